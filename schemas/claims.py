@@ -1,0 +1,107 @@
+"""The memory that graph builders apply as upserts, and the receipt for each input."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from factmill.schemas.base import Message, UtcTime
+from factmill.schemas.extraction import Evidence, Precision
+from factmill.schemas.fragments import BlockRef, Tier
+
+__all__ = [
+    "Claim",
+    "ClaimFailure",
+    "ClaimResult",
+    "ConfidenceInterval",
+    "Entity",
+    "ProvenanceEntry",
+    "Receipt",
+]
+
+
+class ConfidenceInterval(BaseModel):
+    lower: float
+    upper: float
+
+
+class ProvenanceEntry(BaseModel):
+    """One fragment's support for a claim."""
+
+    source_type: str = "extraction"
+    source_id: str
+    timestamp: UtcTime
+    confidence_contribution: float
+    context: str
+    fragment_id: str
+    conversation_id: str | None = None
+    said_at: UtcTime
+    evidence: list[Evidence] = []
+    document: BlockRef | None = None
+
+
+class Claim(Message):
+    """The whole current record of a claim, published on each change."""
+
+    group_id: str
+    namespace: str
+    tier: Tier
+    change: Literal["created", "corroborated", "updated"]
+    status: Literal["active", "ended", "superseded", "contested"]
+    subject: str
+    predicate: str
+    object: str
+    raw_expression: str
+    negated: bool = False
+    hedged: bool = False
+    valid_at: UtcTime | None = None
+    invalid_at: UtcTime | None = None
+    precision: Precision = "unknown"
+    ended: bool = False
+    confidence: ConfidenceInterval
+    nato: str
+    provenance: list[ProvenanceEntry]
+    source_count: int
+    subject_id: str | None = None
+    object_id: str | None = None
+    superseded_by: str | None = None
+    contradicts: list[str] = []
+
+
+class Entity(Message):
+    group_id: str
+    name: str
+    type: str
+    aliases: list[str] = []
+    merged_into: str | None = None
+
+
+class ClaimResult(BaseModel):
+    claim_id: str
+    status: Literal["created", "corroborated"]
+    subject: str
+    predicate: str
+    object: str
+    raw_expression: str
+    confidence: ConfidenceInterval
+
+
+class ClaimFailure(BaseModel):
+    reason: str
+    raw_expression: str = ""
+
+
+class Receipt(Message):
+    """Says that a fragment or a retraction has taken its full effect.
+
+    `SKIPPED` means that a later record had already revised or retracted the fragment.
+    """
+
+    group_id: str
+    status: Literal["OK", "RETRACTED", "SKIPPED"] = "OK"
+    fragment_id: str | None = None
+    conversation_id: str | None = None
+    revision: int | None = None
+    claims_created: list[ClaimResult] = []
+    claims_corroborated: list[ClaimResult] = []
+    failures: list[ClaimFailure] = []
+    retracted: int = 0

@@ -1,0 +1,48 @@
+"""A record that could not be processed, with all that is needed to try again."""
+
+import base64
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, PlainSerializer, WithJsonSchema
+
+from factmill.schemas.base import Message, Origin
+from factmill.schemas.errors import ErrorInfo
+from factmill.schemas.topics import Topic
+
+__all__ = ["DeadLetter", "OriginalRecord"]
+
+
+def _from_base64(value: Any) -> Any:
+    return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+
+
+# Pydantic's own option writes the URL-safe alphabet, which most languages' default decoders refuse.
+RawBytes = Annotated[
+    bytes,
+    BeforeValidator(_from_base64),
+    PlainSerializer(lambda value: base64.b64encode(value).decode(), return_type=str, when_used="json"),
+    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+]
+
+
+class OriginalRecord(BaseModel):
+    """The bytes as they were sent. In JSON they are base64."""
+
+    key: RawBytes | None = None
+    headers: list[tuple[str, RawBytes | None]] = []
+    value: RawBytes | None = None
+
+
+class DeadLetter(Message):
+    """`original` is null once the letter is resolved, or when it would not fit: `source` points to it."""
+
+    status: Literal["open", "resolved"] = "open"
+    error: ErrorInfo
+    agent: str
+    attempts: int
+    group_id: str
+    record_id: str | None = None
+    source: Origin
+    original: OriginalRecord | None = None
+    stage: Topic
+    part: str | None = None

@@ -1,0 +1,49 @@
+"""The formats of the internal topics. They are stored, so each carries a version."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from factmill.schemas.base import SCHEMA_VERSION, Origin
+from factmill.schemas.dead_letters import OriginalRecord
+from factmill.schemas.extraction import Extraction
+from factmill.schemas.requests import Retraction
+
+ENVELOPE_VERSION = 1
+
+
+class Envelope(BaseModel, frozen=True):
+    """Travels in a header beside a record's untouched value."""
+
+    version: int
+    origin: Origin
+    # The producer's key and headers, kept for a dead letter.
+    sent: OriginalRecord = OriginalRecord()
+    # Tells apart the records that one input gave rise to, such as a document's blocks.
+    part: str | None = None
+    # Names the replay or redrive that sent this record again.
+    replay: str | None = None
+    # Ignore the recorded result.
+    fresh: bool = False
+    # `corrected` carries an operator's payload; `moved` tells a letter that its correction is in another group.
+    redrive: Literal["same", "corrected", "moved"] | None = None
+    # A copy of a retraction, whose receipt is owed by another copy.
+    quiet: bool = False
+
+
+class Outcome(BaseModel):
+    """What the extraction agent tells the claims agent.
+
+    - `extraction`: apply this revision, which may be a repeat or have the status `RETRACTED`.
+    - `duplicate`: send the fragment's recorded receipt again.
+    - `skipped`: a later record had revised or retracted the fragment.
+    - `retraction`: every fragment that it names has now been withdrawn.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    kind: Literal["extraction", "duplicate", "skipped", "retraction"]
+    fragment_id: str | None = None
+    conversation_id: str | None = None
+    extraction: Extraction | None = None
+    retraction: Retraction | None = None
+    retracted: int = 0
