@@ -1,0 +1,1 @@
+"""The memory: claims and entities derived from extractions."""

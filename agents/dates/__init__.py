@@ -1,0 +1,5 @@
+"""When a fact began and ended. A model picks the words; code does the calendar."""
+
+from factmill.agents.dates.resolve import ResolvedTime, resolve_time
+
+__all__ = ["ResolvedTime", "resolve_time"]

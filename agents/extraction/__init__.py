@@ -1,0 +1,1 @@
+"""Entities, relations and claims from fragments."""

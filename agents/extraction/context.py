@@ -1,0 +1,43 @@
+"""The earlier turns that a fragment is read with."""
+
+from pydantic import BaseModel
+
+from factmill.agents.state import State, Table
+from factmill.agents.turns import Turn
+from factmill.schemas import digest
+
+# Only the end of a long turn is kept: that is what the next one leans on.
+_KEPT_CHARACTERS = 1000
+
+
+class _Heard(BaseModel):
+    turn: Turn
+    # Fixed when the fragment is first admitted, so that a replay sees the same turns.
+    before: list[str]
+
+
+_HEARD = Table("turn", _Heard)
+_RECENT = Table("recent", list[str])
+
+
+def context_of(state: State, key: str, conversation_id: str | None) -> list[Turn]:
+    """The turns before this one as they now read, less any that were retracted."""
+    heard = _HEARD.get(state, key)
+    keys = heard.before if heard else _RECENT.get(state, digest(conversation_id)) or []
+    return [earlier.turn for other in keys if other != key and (earlier := _HEARD.get(state, other))]
+
+
+def hear(state: State, key: str, conversation_id: str | None, turn: Turn, *, depth: int) -> None:
+    if heard := _HEARD.get(state, key):
+        before = heard.before
+    else:
+        conversation = digest(conversation_id)
+        before = [other for other in _RECENT.get(state, conversation) or [] if other != key]
+        _RECENT.put(state, conversation, [*before, key][-depth:])
+    if len(turn.text) > _KEPT_CHARACTERS:
+        turn = turn.model_copy(update={"text": turn.text[-_KEPT_CHARACTERS:]})
+    _HEARD.put(state, key, _Heard(turn=turn, before=before))
+
+
+def unhear(state: State, key: str) -> None:
+    _HEARD.delete(state, key)

@@ -1,0 +1,53 @@
+"""What a retraction can name a record by, and the cut-offs that retractions leave. Digests only."""
+
+from itertools import product
+from typing import Self
+
+from pydantic import BaseModel
+
+from factmill.agents.state import State, Table
+from factmill.schemas import Address, Origin, Retraction, digest
+
+_CUT_OFFS = Table("cut-off", Origin)
+# Present once a group has a cut-off, which spares most groups the dozen look-ups of `is_cut_off`.
+_ANY = "any"
+
+
+class Labels(BaseModel, frozen=True):
+    ids: tuple[str, ...] = ()
+    conversation: str | None = None
+    speakers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, address: Address, *more_ids: str) -> Self:
+        return cls(
+            ids=tuple(digest(name) for name in dict.fromkeys((*more_ids, *address.ids))),
+            conversation=digest(address.conversation_id) if address.conversation_id else None,
+            speakers=tuple(digest(name) for name in address.speakers),
+        )
+
+    def selectors(self) -> set[str]:
+        """Every selector that matches this record."""
+        choices = product((*self.ids, ""), (self.conversation or "", ""), (*self.speakers, ""))
+        return {"-".join(choice) for choice in choices}
+
+
+def selector(retraction: Retraction) -> str:
+    names = (retraction.id, retraction.conversation_id, retraction.speaker_id)
+    return "-".join(digest(name) if name else "" for name in names)
+
+
+def cut_off(state: State, retraction: Retraction, origin: Origin) -> None:
+    """From now on, refuse matching records that are no later than `origin`."""
+    key = selector(retraction)
+    standing = _CUT_OFFS.get(state, key)
+    if standing is None or standing.rank < origin.rank:
+        _CUT_OFFS.put(state, key, origin)
+        _CUT_OFFS.put(state, _ANY, origin)
+
+
+def is_cut_off(state: State, labels: Labels, origin: Origin) -> bool:
+    if _CUT_OFFS.get(state, _ANY) is None:
+        return False
+    limits = (_CUT_OFFS.get(state, key) for key in labels.selectors())
+    return any(limit is not None and origin.rank <= limit.rank for limit in limits)

@@ -1,0 +1,18 @@
+"""Language models: the adapter protocol, the providers, and the gateway that every call goes through."""
+
+from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, MockLLMAdapter, Prompt, Reply
+from factmill.agents.llm.errors import LLMError
+from factmill.agents.llm.gateway import Gateway
+from factmill.agents.llm.openai import OpenAIAdapter
+
+__all__ = [
+    "ChatModel",
+    "Gateway",
+    "LLMAdapter",
+    "LLMConfig",
+    "LLMError",
+    "MockLLMAdapter",
+    "OpenAIAdapter",
+    "Prompt",
+    "Reply",
+]

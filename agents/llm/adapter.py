@@ -1,0 +1,92 @@
+"""What a language model looks like to factmill."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Protocol, runtime_checkable
+
+from factmill.schemas import Usage
+
+
+@runtime_checkable
+class LLMAdapter(Protocol):
+    async def complete(
+        self, prompt: str, *, temperature: float = 0.2, max_tokens: int = 4096, timeout_seconds: float = 30.0
+    ) -> str: ...
+
+
+@dataclass(frozen=True)
+class LLMConfig:
+    provider: str = "openai"
+    model: str = ""
+    api_key: str | None = field(default=None, repr=False)
+    base_url: str | None = None
+    temperature: float = 0.2
+    max_tokens: int = 4096
+    timeout_seconds: float = 30.0
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`system` is the same from call to call, so that providers can cache it. Users' text goes in `user`."""
+
+    system: str
+    user: str
+    schema: dict[str, Any] | None = None
+    schema_name: str = "reply"
+
+    @property
+    def text(self) -> str:
+        return f"{self.system}\n\n{self.user}" if self.system else self.user
+
+    @property
+    def hash(self) -> str:
+        return sha256(self.text.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+
+
+class ChatModel(ABC):
+    """An adapter that also takes a reply schema and reports usage."""
+
+    @abstractmethod
+    async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
+        """Makes one attempt. Raises LLMError."""
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    async def complete(
+        self, prompt: str, *, temperature: float = 0.2, max_tokens: int = 4096, timeout_seconds: float = 30.0
+    ) -> str:
+        reply = await self.chat(
+            Prompt("", prompt),
+            temperature=temperature,
+            max_tokens=max_tokens,
+            timeout_seconds=timeout_seconds,
+        )
+        return reply.text
+
+
+class MockLLMAdapter:
+    """Answers from a function of the prompt, or from a list whose last item repeats. Exceptions are raised."""
+
+    def __init__(self, responses: str | Sequence[str | Exception] | Callable[[str], str]) -> None:
+        self._responses = [responses] if isinstance(responses, str) else responses
+        self.prompts: list[str] = []
+
+    async def complete(
+        self, prompt: str, *, temperature: float = 0.2, max_tokens: int = 4096, timeout_seconds: float = 30.0
+    ) -> str:
+        self.prompts.append(prompt)
+        if callable(self._responses):
+            return self._responses(prompt)
+        response = self._responses[min(len(self.prompts), len(self._responses)) - 1]
+        if isinstance(response, Exception):
+            raise response
+        return response

@@ -1,0 +1,94 @@
+"""An agent's view of its stored state: sorted keys, layered changes and typed tables."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from typing import Generic, Protocol, TypeVar, cast
+
+from pydantic import TypeAdapter
+from sortedcontainers import SortedDict
+
+ValueT = TypeVar("ValueT")
+
+# Sorts after every character that a key may hold.
+KEY_END = "\x7f"
+
+
+class Store(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
+        """Entries with `low <= key < high`, in order. Writing while this is consumed is safe."""
+        ...
+
+
+class Layer:
+    """Changes that lie over a store without touching it. None marks a deleted key."""
+
+    __slots__ = ("_below", "changes")
+
+    def __init__(self, below: Store | None = None) -> None:
+        self._below = below
+        self.changes: dict[str, bytes | None] = {}
+
+    def get(self, key: str) -> bytes | None:
+        if key in self.changes:
+            return self.changes[key]
+        return self._below.get(key) if self._below else None
+
+    def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
+        # Most layers are never scanned, and sorting them would cost more than the rest of their use.
+        ordered = self.changes = self.changes if isinstance(self.changes, SortedDict) else SortedDict(self.changes)
+        mine = {key: ordered[key] for key in cast(SortedDict, ordered).irange(low, high, (True, False))}
+        below = self._below.between(low, high) if self._below else iter(())
+        if not mine:
+            return below
+        return heapq.merge(
+            ((key, value) for key, value in mine.items() if value is not None),
+            (entry for entry in below if entry[0] not in mine),
+        )
+
+    def release(self, changes: Mapping[str, bytes | None]) -> None:
+        """Drops those of these changes that nothing has overwritten since."""
+        for key, value in changes.items():
+            if self.changes.get(key, b"") is value:
+                del self.changes[key]
+
+
+class State:
+    """One group's part of a partition's state."""
+
+    __slots__ = ("layer", "scope")
+
+    def __init__(self, layer: Layer, scope: str) -> None:
+        self.layer = layer
+        self.scope = scope
+
+
+class Table(Generic[ValueT]):
+    """Values of one type, stored as JSON under `/`-separated ASCII keys.
+
+    A key outlives its value as a tombstone, so it holds digests and numbers, never users' text.
+    """
+
+    def __init__(self, name: str, value_type: type[ValueT]) -> None:
+        self._name = f"/{name}/"
+        self._codec = TypeAdapter(value_type)
+
+    def get(self, state: State, key: str) -> ValueT | None:
+        stored = state.layer.get(state.scope + self._name + key)
+        return None if stored is None else self._codec.validate_json(stored)
+
+    def put(self, state: State, key: str, value: ValueT) -> None:
+        state.layer.changes[state.scope + self._name + key] = self._codec.dump_json(value)
+
+    def delete(self, state: State, key: str) -> None:
+        stored_key = state.scope + self._name + key
+        if state.layer.get(stored_key) is not None:
+            state.layer.changes[stored_key] = None
+
+    def scan(self, state: State, prefix: str = "", *, after: str | None = None) -> Iterator[tuple[str, ValueT]]:
+        """Entries whose key starts with `prefix`, in order. Lazy: stopping early saves the rest."""
+        root = state.scope + self._name
+        low = root + (prefix if after is None else after + "\x01")
+        for key, stored in state.layer.between(low, root + prefix + KEY_END):
+            yield key[len(root) :], self._codec.validate_json(stored)
