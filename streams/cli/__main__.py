@@ -1,0 +1,3 @@
+from factmill.streams.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The commands for a running pipeline."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,63 @@
+"""Flags that several commands take. Each overrides the setting of the same name."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from factmill.schemas import Topic
+from factmill.streams.logs import configure_logging
+from factmill.streams.settings import Settings
+from factmill.streams.settings_sources import load_settings
+
+
+class Kind(StrEnum):
+    FRAGMENTS = "fragments"
+    FACTS = "facts"
+    DOCUMENTS = "documents"
+    LINKS = "links"
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.value)
+
+
+Files = Annotated[list[Path], typer.Argument(help="Files to read; `-` is standard input.", show_default=False)]
+KindFlag = Annotated[Kind, typer.Option("--kind", help="What the files hold.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Broker = Annotated[str | None, typer.Option("--broker", help="Bootstrap servers.")]
+Prefix = Annotated[str | None, typer.Option("--prefix", help="Starts every topic's name.")]
+OutputPrefix = Annotated[str | None, typer.Option("--output-prefix", help="Names a second pipeline's topics.")]
+DataDir = Annotated[Path | None, typer.Option("--data-dir", help="For the state cache and the broker's data.")]
+Model = Annotated[str | None, typer.Option("--model", help="builtin, openai:NAME, anthropic:NAME or ollama:NAME.")]
+BaseUrl = Annotated[str | None, typer.Option("--base-url", help="The address of a compatible server.")]
+OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, YAML or TOML file of types.")]
+BatchSize = Annotated[int | None, typer.Option("--batch-size", help="Records of one group in one call.")]
+Concurrency = Annotated[int | None, typer.Option("--concurrency", help="Calls in flight.")]
+HttpPort = Annotated[int | None, typer.Option("--http-port", help="For /metrics and health; 0 picks a free one.")]
+Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting.")]
+
+
+def configure(overrides: list[str] | None = None, *, quiet: bool = True, **flags: Any) -> Settings:
+    """Loads the settings and sets up logging. A quiet command logs only warnings, and as text."""
+    for override in overrides or ():
+        name, equals, value = override.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"{override!r} is not NAME=VALUE", param_hint="--set")
+        flags[name.strip().lower().replace("-", "_")] = value
+    settings = load_settings(**flags)
+    if quiet and "log_level" not in settings.model_fields_set:
+        configure_logging("warning", "text")
+    else:
+        configure_logging(settings.log_level, settings.log_format)
+    return settings
+
+
+def named_topic(name: str, among: Sequence[Topic], settings: Settings) -> Topic:
+    """Takes a topic's name with or without its prefix."""
+    for topic in among:
+        if name in (topic, settings.topic_name(topic)):
+            return topic
+    raise typer.BadParameter(f"{name!r} is not one of {', '.join(among)}")

@@ -1,0 +1,129 @@
+"""`factmill run`: files in, results out, and nothing left behind."""
+
+import asyncio
+import signal
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from factmill.schemas import SetupError, Topic
+from factmill.schemas.topics import OUTPUTS
+from factmill.streams.broker import EmbeddedBroker
+from factmill.streams.cli import options as flags
+from factmill.streams.cli.results import Results
+from factmill.streams.cli.send import send_files
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, print_published
+from factmill.streams.runners import Runner
+from factmill.streams.settings import Settings
+
+# A worker waits out an outage. Someone at a terminal would rather be told.
+_PATIENCE_SECONDS = 15
+
+Inputs = Sequence[tuple[Topic, Sequence[Path]]]
+
+
+def run(
+    files: flags.Files,
+    kind: flags.KindFlag = flags.Kind.FRAGMENTS,
+    as_json: flags.AsJson = False,
+    direct: Annotated[bool, typer.Option("--direct", help="Run in this process, with no broker.")] = False,
+    model: flags.Model = None,
+    base_url: flags.BaseUrl = None,
+    ontology: flags.OntologyFile = None,
+    batch_size: flags.BatchSize = None,
+    concurrency: flags.Concurrency = None,
+    overrides: flags.Overrides = None,
+) -> None:
+    """Send files through a throwaway Kafka and show the results.
+
+    Exits with 0, with 1 if there are dead letters, or with 2 if it could not run.
+    """
+    settings = flags.configure(
+        overrides,
+        model=model,
+        base_url=base_url,
+        ontology=ontology,
+        batch_size=batch_size,
+        concurrency=concurrency,
+    )
+    results = run_files(settings, [(kind.topic, files)], direct=direct, as_json=as_json)
+    if not as_json:
+        results.show()
+    raise typer.Exit(EXIT_DEAD_LETTERS if results.dead_letters else 0)
+
+
+def run_files(settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool = False) -> Results:
+    for path in (path for _, paths in inputs for path in paths):
+        if str(path) != "-" and not path.exists():
+            raise SetupError(f"{path} does not exist.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        if not direct:
+            settings = stack.enter_context(_throwaway_kafka(settings))
+        return asyncio.run(_run(settings, inputs, direct=direct, as_json=as_json))
+
+
+@contextmanager
+def _throwaway_kafka(settings: Settings) -> Iterator[Settings]:
+    err.print("Starting Kafka")
+    with EmbeddedBroker() as kafka, tempfile.TemporaryDirectory(prefix="factmill-") as folder:
+        local = {
+            "broker": kafka.address,
+            "security_protocol": "PLAINTEXT",
+            "data_dir": Path(folder),
+            "agents": None,
+        }
+        yield settings.model_copy(update=local | {"partitions": 1, "replication": 1, "shutdown_grace": 0.1})
+
+
+async def _run(settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool) -> Results:
+    from factmill.streams.direct import DirectRunner
+    from factmill.streams.kafka_runner import KafkaRunner
+
+    results = Results()
+    async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:
+        await _process(runner, inputs)
+        for topic in OUTPUTS:
+            async for published in runner.read(topic):
+                if as_json:
+                    print_published(published)
+                if not as_json or topic is Topic.DEAD_LETTERS:
+                    results.add(published)
+    return results
+
+
+async def _process(runner: Runner, inputs: Inputs) -> None:
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        line = progress.add_task("Reading")
+        sending = asyncio.create_task(_send_all(runner, inputs))
+        flowing_at = logged_at = time.monotonic()
+        try:
+            while True:
+                sent = sending.done() and sending.result()
+                if not (left := await runner.backlog()) and sent is not False:
+                    break
+                hold = runner.models.gateway and runner.models.gateway.tally.hold
+                if not hold:
+                    flowing_at = time.monotonic()
+                elif time.monotonic() - flowing_at > _PATIENCE_SECONDS:
+                    raise SetupError(f"Giving up: {hold}")
+                description = hold or f"Working: about {left:,} left"
+                progress.update(line, description=description)
+                if not err.is_terminal and time.monotonic() - logged_at > 5:
+                    err.print(description)
+                    logged_at = time.monotonic()
+                await asyncio.sleep(0.2)
+        finally:
+            sending.cancel()
+    err.print(f"Processed {sent:,} {'record' if sent == 1 else 'records'}.")
+
+
+async def _send_all(runner: Runner, inputs: Inputs) -> int:
+    return sum([await send_files(runner.send, paths, topic) for topic, paths in inputs])

@@ -1,0 +1,97 @@
+"""The commands that keep running: `broker`, `worker` and `up`."""
+
+import asyncio
+import signal
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from factmill.schemas import SetupError
+from factmill.streams.broker import EmbeddedBroker
+from factmill.streams.cli import options as flags
+from factmill.streams.cli.terminal import err
+from factmill.streams.settings import Settings
+
+Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
+
+
+def broker(port: Port = None, data_dir: flags.DataDir = None) -> None:
+    """Run the embedded Kafka alone. Its data is kept."""
+    settings = flags.configure(data_dir=data_dir)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), _kept_broker(settings, port) as kafka:
+        print(f"Kafka is listening on {kafka.address}", flush=True)
+        while kafka.is_running:
+            time.sleep(0.2)
+        raise _stopped(settings)
+
+
+def worker(
+    broker: flags.Broker = None,
+    prefix: flags.Prefix = None,
+    output_prefix: flags.OutputPrefix = None,
+    data_dir: flags.DataDir = None,
+    model: flags.Model = None,
+    base_url: flags.BaseUrl = None,
+    ontology: flags.OntologyFile = None,
+    batch_size: flags.BatchSize = None,
+    concurrency: flags.Concurrency = None,
+    http_port: flags.HttpPort = None,
+    overrides: flags.Overrides = None,
+) -> None:
+    """Run the agents against a broker. Start more to scale."""
+    asyncio.run(_work(flags.configure(quiet=False, **locals())))
+
+
+def up(
+    port: Port = None,
+    prefix: flags.Prefix = None,
+    data_dir: flags.DataDir = None,
+    model: flags.Model = None,
+    base_url: flags.BaseUrl = None,
+    ontology: flags.OntologyFile = None,
+    batch_size: flags.BatchSize = None,
+    concurrency: flags.Concurrency = None,
+    http_port: flags.HttpPort = None,
+    overrides: flags.Overrides = None,
+) -> None:
+    """Run the embedded Kafka and one worker."""
+    settings = flags.configure(quiet=False, **{name: value for name, value in locals().items() if name != "port"})
+    with _kept_broker(settings, port) as kafka:
+        print(f"Kafka is listening on {kafka.address}", flush=True)
+        asyncio.run(_work(settings.model_copy(update={"broker": kafka.address}), kafka))
+
+
+def _kept_broker(settings: Settings, port: int | None) -> EmbeddedBroker:
+    if port is None:
+        host, _, named = settings.broker.rpartition(":")
+        port = int(named) if host in ("127.0.0.1", "localhost") and named.isdigit() else 9092
+    return EmbeddedBroker(settings.data_dir / "kafka", port)
+
+
+def _stopped(settings: Settings) -> SetupError:
+    return SetupError(f"Kafka has stopped. See {settings.data_dir / 'kafka' / 'broker.log'}.")
+
+
+async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
+    from factmill.streams.worker import Worker
+
+    running = Worker(settings)
+
+    def stop(number: int, _: object) -> None:
+        err.print("Finishing the running calls. Signal again to stop at once; nothing is lost either way.")
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(running.stop)
+
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    task = asyncio.create_task(running.run())
+    while not task.done():
+        await asyncio.wait([task], timeout=1)
+        if kafka and not kafka.is_running:
+            running.stop()
+            raise _stopped(settings)
+    task.result()

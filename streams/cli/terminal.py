@@ -1,0 +1,41 @@
+"""Writing to a terminal, where users' text must stay text."""
+
+import json
+import re
+import sys
+
+from rich.console import Console
+from rich.text import Text
+
+from factmill.streams.runners import Published
+
+EXIT_DEAD_LETTERS = 1
+EXIT_CANNOT_RUN = 2
+
+# Control characters start escape sequences, and the bidirectional ones can reorder what is shown.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 140)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def _escape(text: str) -> str:
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_escape(str(text)), style)
+
+
+def complain(message: str) -> None:
+    err.print(Text("error: ", "bold red") + plain(message), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    """One line of UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(_escape(json.dumps(value, ensure_ascii=False)).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_published(published: Published) -> None:
+    print_json({"topic": published.topic, "key": published.key, "value": published.value})

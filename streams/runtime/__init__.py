@@ -1,0 +1,1 @@
+"""What a worker is made of: from a fetched record to a committed transaction."""

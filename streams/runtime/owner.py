@@ -1,0 +1,221 @@
+"""The owner of one partition: it opens the state, admits records, and commits what they led to."""
+
+import asyncio
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
+from aiokafka.errors import KafkaError
+
+from factmill.agents.contract import AnyAgent
+from factmill.agents.records import Record
+from factmill.agents.state import Layer
+from factmill.schemas import SetupError, Topic
+from factmill.schemas.topics import INTERNAL
+from factmill.streams.cluster import Cluster
+from factmill.streams.runtime.cache import StateCache
+from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
+from factmill.streams.runtime.restore import restore
+from factmill.streams.runtime.scheduler import Scheduler
+from factmill.streams.runtime.settling import CacheError, Settlement
+from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.topics import Layout
+
+_COMMIT_INTERVAL_SECONDS = 0.1
+# Records written in one transaction, unless a single settlement has more.
+_MOST_WRITES = 5000
+# Admission stops at any of these. The first is the least that may wait for a call, so that batches fill.
+_MOST_WAITING = 500
+_MOST_UNFINISHED = 10_000
+_MOST_BYTES = 32 * 1024 * 1024
+_MOST_AHEAD = 25_000
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the owners of one agent's partitions share."""
+
+    agent: AnyAgent
+    slots: asyncio.Semaphore
+    on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
+
+
+class Owner:
+    """Lives for one `run`. After any error nothing in memory is trusted: a new owner opens from Kafka."""
+
+    def __init__(self, cluster: Cluster, layout: Layout, stage: Stage, partition: TopicPartition) -> None:
+        self.stage = stage
+        self._cluster = cluster
+        self._layout = layout
+        self._partition = partition
+        self._state = TopicPartition(cluster.settings.state_topic_name(stage.agent.topic), partition.partition)
+        self._most_waiting = max(_MOST_WAITING, 2 * stage.agent.concurrency * stage.agent.batch_size)
+        self._scheduler: Scheduler | None = None
+        # Admitted and not yet committed: each offset's size and time.
+        self._admitted: dict[int, tuple[int, int]] = {}
+        self._admitted_bytes = 0
+        self._settled: deque[Settlement] = deque()
+        self._ready = asyncio.Event()
+        self._committed = asyncio.Event()
+        self._watermark = self._purged = 0
+        self._stopping = False
+
+    @property
+    def is_open(self) -> bool:
+        return self._scheduler is not None
+
+    @property
+    def oldest_unfinished_ms(self) -> int | None:
+        return next((time_ms for _, time_ms in self._admitted.values()), None)
+
+    def wants(self) -> int | None:
+        """The offset to read from, or None while there is no room."""
+        if self._scheduler is None or self._stopping:
+            return None
+        full = (
+            self._scheduler.waiting >= self._most_waiting
+            or len(self._settled) >= _MOST_WAITING * 4
+            or len(self._admitted) >= _MOST_UNFINISHED
+            or self._admitted_bytes >= _MOST_BYTES
+            or (self._admitted and self._progress.position - self._watermark >= _MOST_AHEAD)
+        )
+        return None if full else self._progress.position
+
+    def take(self, start: int, end: int, records: Sequence[Record]) -> None:
+        """Admits all that lies between two offsets. Anything but the very next stretch is dropped, and read again."""
+        if self._scheduler is None or self._stopping or start != self._progress.position:
+            return
+        needed = self._progress.advance((record.offset for record in records), end)
+        try:
+            for record in records:
+                if record.offset in needed:
+                    self._admitted[record.offset] = (record.size, record.timestamp_ms)
+                    self._admitted_bytes += record.size
+                    self._scheduler.submit(record)
+        except Exception as error:
+            self._stopping = True
+            if not self._scheduler.failure.done():
+                self._scheduler.failure.set_result(error)
+        if not needed:
+            self._ready.set()
+
+    async def run(self) -> None:
+        """Returns after `stop`; raises if the partition must be opened afresh."""
+        settings = self._cluster.settings
+        transactions = Transactions(settings, self._layout, self._partition, self._state)
+        cache = None
+        try:
+            await transactions.fence()
+            cache = StateCache(settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}")
+            await self._open(cache)
+            await self._commit_until_stopped(transactions, cache)
+        except CacheError:
+            if cache:
+                cache.clear()
+            raise
+        finally:
+            scheduler, self._scheduler = self._scheduler, None
+            if scheduler:
+                await scheduler.close()
+            if cache:
+                cache.close()
+            await transactions.close()
+
+    async def stop(self, grace: float) -> None:
+        """Lets running calls finish, and has `run` commit them and return."""
+        self._stopping = True
+        if scheduler := self._scheduler:
+            await scheduler.wind_down(grace)
+            await scheduler.close()
+            if not scheduler.failure.done():
+                scheduler.failure.cancel()
+
+    async def purge(self) -> None:
+        """Deletes an internal topic's finished records, which hold users' text and are never read again."""
+        if self.is_open and self.stage.agent.topic in INTERNAL and self._purged < (watermark := self._watermark):
+            with suppress(KafkaError):
+                await self._cluster.admin.delete_records({self._partition: RecordsToDelete(watermark)})
+                self._purged = watermark
+
+    async def _open(self, cache: StateCache) -> None:
+        checkpoint = await restore(self._cluster, self._state, cache)
+        start = (await self._cluster.starts([self._partition]))[self._partition]
+        if checkpoint is None:
+            checkpoint = Checkpoint(version=STATE_VERSION, lineage=uuid.uuid4().hex, frontier=start)
+        elif checkpoint.watermark < start:
+            raise expired(self._partition, checkpoint.watermark)
+        self._progress = Progress(checkpoint)
+        self._watermark, self._purged = checkpoint.watermark, start
+        self._uncommitted = Layer(cache)
+        self._scheduler = Scheduler(
+            self.stage.agent, self._uncommitted, limit=self._limit, slots=self.stage.slots, keep=self._keep
+        )
+        self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
+
+    def _limit(self, topic: Topic | None) -> int:
+        return self._layout.max_bytes[self._cluster.settings.topic_name(topic) if topic else self._state.topic]
+
+    async def _keep(self, settlement: Settlement) -> None:
+        self._uncommitted.changes.update(settlement.changes)
+        self._settled.append(settlement)
+        self._ready.set()
+        # A job in many steps must not outrun the commits.
+        while not settlement.finished and self._settled:
+            self._committed.clear()
+            await self._committed.wait()
+
+    async def _commit_until_stopped(self, transactions: Transactions, cache: StateCache) -> None:
+        assert self._scheduler is not None
+        ended = self._scheduler.failure
+        while True:
+            await self._until_ready(cache)
+            started = time.monotonic()
+            if self._settled or self._progress.watermark != self._watermark:
+                await self._commit(transactions, cache)
+            if self._settled:
+                self._ready.set()
+            elif ended.cancelled():
+                return
+            elif ended.done():
+                raise ended.result()
+            if len(self._settled) < _MOST_WAITING:
+                await asyncio.sleep(started + _COMMIT_INTERVAL_SECONDS - time.monotonic())
+
+    async def _until_ready(self, cache: StateCache) -> None:
+        """Scrubs the cache in the first pause after a deletion."""
+        if not self._ready.is_set():
+            cache.scrub()
+        await self._ready.wait()
+        self._ready.clear()
+
+    async def _commit(self, transactions: Transactions, cache: StateCache) -> None:
+        batch, writes = [], 0
+        while self._settled and writes < _MOST_WRITES:
+            batch.append(settlement := self._settled.popleft())
+            writes += len(settlement.outputs) + len(settlement.changes)
+        finished = [settlement.offset for settlement in batch if settlement.finished]
+        checkpoint = self._progress.finish(finished)
+        changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
+        changes[CHECKPOINT_KEY] = checkpoint.model_dump_json().encode()
+        outputs = [output for settlement in batch for output in settlement.outputs]
+
+        cache.write(changes.items(), await transactions.commit(outputs, changes, checkpoint.watermark))
+
+        self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
+        self._watermark = checkpoint.watermark
+        self._admitted_bytes -= sum(self._admitted.pop(offset)[0] for offset in finished)
+        self._committed.set()
+        self.stage.on_commit(self.stage.agent, batch)
+
+
+def expired(partition: TopicPartition, offset: int) -> SetupError:
+    return SetupError(
+        f"{partition.topic} partition {partition.partition} no longer has offset {offset}, which was not finished: "
+        "retention has passed it, or the topic was made anew. Raise the topic's retention. To go on without the "
+        "missing records, run `factmill skip-expired`."
+    )

@@ -1,0 +1,115 @@
+"""Keeps one owner running for each partition that this worker has been assigned."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+
+import structlog
+from aiokafka import TopicPartition
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    TransactionalIdAuthorizationFailed,
+)
+
+from factmill.agents.records import Record
+from factmill.schemas import SetupError
+from factmill.streams.cluster import Cluster
+from factmill.streams.runtime.owner import Owner, Stage
+from factmill.streams.runtime.settling import CacheError
+from factmill.streams.topics import Layout, ensure_pipeline
+
+log = structlog.get_logger()
+
+_DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
+# What a broker's restart, a lost network or a newer owner can cause.
+_PASSING = (KafkaError, OSError, TimeoutError, CacheError)
+
+
+class Roster:
+    def __init__(
+        self, cluster: Cluster, layout: Layout, stages: Iterable[Stage], halt: Callable[[BaseException], None]
+    ) -> None:
+        self._cluster = cluster
+        self._layout = layout
+        self._stages = {cluster.settings.topic_name(stage.agent.topic): stage for stage in stages}
+        self._halt = halt
+        self._assigned: set[TopicPartition] | None = None
+        self._runs: dict[TopicPartition, asyncio.Task[None]] = {}
+        self._lock = asyncio.Lock()
+        self._stopping = False
+        self.owners: dict[TopicPartition, Owner] = {}
+
+    @property
+    def topics(self) -> list[str]:
+        return list(self._stages)
+
+    @property
+    def is_ready(self) -> bool:
+        opened = {partition for partition, owner in self.owners.items() if owner.is_open}
+        return self._assigned is not None and opened >= self._assigned and not self._stopping
+
+    @property
+    def needs_assignment(self) -> bool:
+        """An owner has failed. Reopening at once could fence a rightful owner, so the group is asked first."""
+        return not self._stopping and not self._lock.locked() and bool((self._assigned or set()) - self.owners.keys())
+
+    async def assign(self, partitions: set[TopicPartition]) -> None:
+        """Owners whose partitions come back carry on, running calls and all."""
+        async with self._lock:
+            if self._stopping:
+                return
+            self._assigned = partitions
+            await self._cancel(self._runs.keys() - partitions)
+            if any(p.partition >= self._layout.partitions[p.topic] for p in partitions):
+                self._layout = await ensure_pipeline(self._cluster)
+            for partition in partitions - self.owners.keys():
+                owner = self.owners[partition] = Owner(
+                    self._cluster, self._layout, self._stages[partition.topic], partition
+                )
+                self._runs[partition] = asyncio.create_task(self._run(partition, owner))
+            log.info("assigned", partitions=len(partitions))
+
+    def wanted(self) -> dict[TopicPartition, int]:
+        return {p: offset for p, owner in self.owners.items() if (offset := owner.wants()) is not None}
+
+    def deliver(self, partition: TopicPartition, start: int, end: int, records: Sequence[Record]) -> None:
+        if owner := self.owners.get(partition):
+            owner.take(start, end, records)
+
+    async def stop(self, grace: float) -> None:
+        self._stopping = True
+        async with self._lock:
+            await self._cancel([partition for partition, owner in self.owners.items() if not owner.is_open])
+            await asyncio.gather(*(owner.stop(grace) for owner in self.owners.values()))
+            await asyncio.gather(*self._runs.values(), return_exceptions=True)
+
+    async def _cancel(self, partitions: Iterable[TopicPartition]) -> None:
+        runs = {partition: self._runs[partition] for partition in partitions}
+        for run in runs.values():
+            run.cancel()
+        await asyncio.gather(*runs.values(), return_exceptions=True)
+        # A task that is cancelled before it starts never reaches its own clean-up.
+        for partition in runs:
+            self._drop(partition)
+
+    def _drop(self, partition: TopicPartition) -> None:
+        self.owners.pop(partition, None)
+        self._runs.pop(partition, None)
+
+    async def _run(self, partition: TopicPartition, owner: Owner) -> None:
+        try:
+            await owner.run()
+        except _DENIED as error:
+            self._halt(SetupError(f"Kafka denied access ({error}). Grant the ACLs listed in the operations guide."))
+        except _PASSING as error:
+            log.warning(
+                "partition will be reopened",
+                topic=partition.topic,
+                partition=partition.partition,
+                cause=type(error).__name__,
+            )
+        except Exception as error:
+            self._halt(error)
+        finally:
+            self._drop(partition)

@@ -1,0 +1,109 @@
+"""Runs an agent's `settle` so that, whatever it does, the record ends in effects that can be stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import structlog
+
+from factmill.agents.contract import AnyAgent, Step
+from factmill.agents.ledger import letters
+from factmill.agents.records import Delivery, Output, record_size
+from factmill.agents.state import Layer, State, Store
+from factmill.schemas import DeadLetter, ErrorCode, FactmillError, RecordError, SetupError, Topic
+from factmill.streams.logs import whereabouts
+
+log = structlog.get_logger()
+
+# The largest record of a topic; None stands for the agent's state topic.
+SizeLimit = Callable[[Topic | None], int]
+
+
+class CacheError(FactmillError):
+    """The local copy of the state cannot be read or written."""
+
+
+# No record is to blame for these, so they stop the scheduler instead of making a dead letter.
+FATAL = (SetupError, CacheError, MemoryError)
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    """Effects that must be stored together. The record is done only when one has `finished` set."""
+
+    offset: int
+    outputs: list[Output]
+    changes: dict[str, bytes | None]
+    finished: bool
+    failure: ErrorCode | None = None
+
+
+def blame(error: Exception) -> RecordError:
+    """A bug that one record sets off must cost that record alone, not loop the worker."""
+    if isinstance(error, RecordError):
+        return error
+    return RecordError(ErrorCode.INTERNAL, f"unexpected {whereabouts(error)}")
+
+
+@dataclass(frozen=True)
+class Settler:
+    agent: AnyAgent
+    store: Store
+    limit: SizeLimit
+
+    async def settle(self, offset: int, delivery: Delivery, scope: str, job: Any, answer: Any) -> Settlement:
+        """`job` is the exception itself if `read` raised one."""
+        try:
+            if isinstance(job, Exception):
+                raise job
+            step = self._step(delivery, scope)
+            await self.agent.settle(job, answer, step)
+            self._check_sizes(step)
+            return Settlement(offset, step.outputs, step.state.layer.changes, not step.unfinished)
+        except FATAL:
+            raise
+        except Exception as cause:
+            error = blame(cause)
+        code = error.info.error_code
+        detail = {"cause": error.info.message} if code is ErrorCode.INTERNAL else {}
+        log.warning("dead letter", agent=self.agent.name, code=code, origin=str(delivery.envelope.origin), **detail)
+        step = self._fail(delivery, scope, job, error)
+        return Settlement(offset, step.outputs, step.state.layer.changes, True, code)
+
+    def _step(self, delivery: Delivery, scope: str) -> Step:
+        return Step(delivery, State(Layer(self.store), scope))
+
+    def _fail(self, delivery: Delivery, scope: str, job: Any, error: RecordError) -> Step:
+        step = self._step(delivery, scope)
+        try:
+            if isinstance(job, Exception):
+                raise job
+            self.agent.fail(job, error, step)
+            step.outputs = [self._without_bytes_if_large(output) for output in step.outputs]
+            self._check_sizes(step)
+        except FATAL:
+            raise
+        except Exception:
+            # Unindexed, so it holds nothing that would need forgetting.
+            step = self._step(delivery, scope)
+            brief = RecordError(error.info.error_code, error.info.message[:500])
+            letter = letters.compose(delivery, brief, stage=self.agent.topic, agent=self.agent.name)
+            step.publish(Topic.DEAD_LETTERS, letter.id, letter.model_copy(update={"original": None}))
+        return step
+
+    def _without_bytes_if_large(self, output: Output) -> Output:
+        if output.topic is not Topic.DEAD_LETTERS or not output.value or output.size <= self.limit(output.topic):
+            return output
+        letter = DeadLetter.model_validate_json(output.value).model_copy(update={"original": None})
+        return replace(output, value=letter.model_dump_json().encode())
+
+    def _check_sizes(self, step: Step) -> None:
+        sizes: list[tuple[Topic | None, int]] = [(output.topic, output.size) for output in step.outputs]
+        sizes += [(None, record_size(key.encode(), value)) for key, value in step.state.layer.changes.items()]
+        for topic, size in sizes:
+            if size > self.limit(topic):
+                raise RecordError(
+                    ErrorCode.TOO_LARGE,
+                    f"it needs a record of {size:,} bytes in {topic or 'state'}, which takes {self.limit(topic):,}; "
+                    "send it in parts, or raise max_message_bytes and the topics' max.message.bytes",
+                )

@@ -1,0 +1,89 @@
+"""A partition's transactional producer."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from aiokafka import TopicPartition
+from aiokafka.partitioner import murmur2
+
+from factmill.agents.records import Output
+from factmill.streams.connection import new_producer
+from factmill.streams.settings import Settings
+from factmill.streams.topics import Layout
+
+# An abandoned transaction hides later records from `read_committed` readers for this long.
+_TIMEOUT_SECONDS = 15
+_CLOSING_SECONDS = 2
+_LARGEST_BATCH = 256 * 1024
+
+
+@lru_cache(maxsize=16_384)
+def partition_for(key: bytes, count: int) -> int:
+    """As Kafka's Java client chooses."""
+    return int(murmur2(key) & 0x7FFFFFFF) % count
+
+
+def _ignore_outcome(future: asyncio.Future[object]) -> None:
+    if not future.cancelled():
+        future.exception()
+
+
+class Transactions:
+    """aiokafka's producers do not heal, and retry without limit: after any error, close this and open another."""
+
+    def __init__(self, settings: Settings, layout: Layout, source: TopicPartition, state: TopicPartition) -> None:
+        self._settings = settings
+        self._layout = layout
+        self._source = source
+        self._state = state
+        self._producer = new_producer(
+            settings,
+            transactional_id=f"{settings.consumer_group}.{source.topic}.{source.partition}",
+            transaction_timeout_ms=_TIMEOUT_SECONDS * 1000,
+            max_request_size=max(layout.max_bytes.values()),
+            max_batch_size=min(_LARGEST_BATCH, *layout.max_bytes.values()),
+            # The next transaction often starts before the broker has closed the last, and must ask again.
+            retry_backoff_ms=20,
+        )
+
+    async def fence(self) -> None:
+        """Shuts out the partition's last owner, and aborts what it left open."""
+        async with asyncio.timeout(_TIMEOUT_SECONDS * 2):
+            await self._producer.start()
+
+    async def commit(self, outputs: Iterable[Output], changes: Mapping[str, bytes | None], watermark: int) -> int:
+        """Stores everything or nothing. Returns the state topic's offset of the last change."""
+        producer, sends = self._producer, []
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                await producer.begin_transaction()
+                for output in outputs:
+                    topic = self._settings.topic_name(output.topic)
+                    partition = partition_for(output.key, self._layout.partitions[topic])
+                    sends.append(
+                        await producer.send(topic, output.value, output.key, partition, headers=list(output.headers))
+                    )
+                for key, value in changes.items():
+                    sends.append(await producer.send(self._state.topic, value, key.encode(), self._state.partition))
+                await producer.send_offsets_to_transaction({self._source: watermark}, self._settings.consumer_group)
+                # `commit_transaction` would succeed after a failed send.
+                for send in sends:
+                    stored = await send
+                await producer.commit_transaction()
+        except BaseException:
+            for send in sends:
+                send.add_done_callback(_ignore_outcome)
+            raise
+        return int(stored.offset)
+
+    async def close(self) -> None:
+        closing = asyncio.ensure_future(self._producer.stop())
+        closing.add_done_callback(_ignore_outcome)
+        await asyncio.wait([closing], timeout=_CLOSING_SECONDS)
+        if not closing.done():
+            # With the brokers away, `stop` waits for ever on requests that only a second cancel ends.
+            for task in (self._producer._sender.sender_task, closing):
+                if task is not None:
+                    task.cancel()
+            await self._producer.client.close()

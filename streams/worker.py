@@ -1,0 +1,99 @@
+"""A worker: the agents, running against a Kafka cluster."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+
+import structlog
+
+from factmill.agents.contract import AnyAgent
+from factmill.agents.llm import LLMAdapter
+from factmill.agents.models import Models
+from factmill.agents.pipeline import build_agents
+from factmill.schemas import SetupError
+from factmill.streams.cluster import Cluster
+from factmill.streams.delivery import FaustApp
+from factmill.streams.runtime.cache import sweep
+from factmill.streams.runtime.owner import Stage
+from factmill.streams.runtime.roster import Roster
+from factmill.streams.runtime.settling import Settlement
+from factmill.streams.settings import Settings
+from factmill.streams.topics import ensure_pipeline
+
+log = structlog.get_logger()
+
+_TIDY_SECONDS = 30
+_IDLE_CACHE_SECONDS = 3600
+_LEAVING_SECONDS = 10
+
+
+class Worker:
+    """Good for one `run`. Pass `llm` to use an adapter of your own."""
+
+    def __init__(self, settings: Settings, llm: LLMAdapter | None = None) -> None:
+        self.settings = settings
+        self.models = Models(settings, llm)
+        self.roster: Roster | None = None
+        self._stopping = asyncio.Event()
+        self._error: BaseException | None = None
+
+    def stop(self) -> None:
+        """Has `run` finish the running calls, commit them, leave the group and return."""
+        self._stopping.set()
+
+    async def run(self) -> None:
+        """Raises SetupError when an operator must act. Nothing unfinished is ever committed."""
+        async with aclosing(self.models):
+            agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
+            async with Cluster.connect(self.settings) as cluster:
+                stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), self._on_commit) for agent in agents]
+                self.roster = Roster(cluster, await ensure_pipeline(cluster), stages, self._halt)
+                await self._serve(self.roster)
+        if self._error:
+            raise self._error
+
+    async def _serve(self, roster: Roster) -> None:
+        app = FaustApp(self.settings, roster, self._halt)
+        chores = [asyncio.create_task(chore) for chore in (self._run_app(app), self._tidy(roster))]
+        for chore in chores:
+            chore.add_done_callback(lambda done: None if done.cancelled() else self._halt(done.exception()))
+        try:
+            await self._stopping.wait()
+        finally:
+            log.info("stopping")
+            await roster.stop(0 if self._error else self.settings.shutdown_grace)
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(app.stop(), _LEAVING_SECONDS)
+
+    async def _run_app(self, app: FaustApp) -> None:
+        await app.start()
+        while True:
+            app.raise_if_crashed()
+            await app.stay_in_group()
+            await asyncio.sleep(min(1, self.settings.poll_interval / 4))
+
+    async def _tidy(self, roster: Roster) -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS)
+            sweep(self.settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
+            for owner in list(roster.owners.values()):
+                await owner.purge()
+
+    def _on_commit(self, agent: AnyAgent, settlements: Sequence[Settlement]) -> None:
+        pass
+
+    def _halt(self, error: BaseException | None) -> None:
+        if not self._stopping.is_set():
+            self._error = error
+            self._stopping.set()
+
+
+def _chosen(agents: list[AnyAgent], names: str | None) -> list[AnyAgent]:
+    known = {agent.name for agent in agents}
+    wanted = {name.strip() for name in names.split(",")} if names else known
+    if unknown := sorted(wanted - known):
+        raise SetupError(f"There is no agent {unknown[0]!r}. Choose among {', '.join(sorted(known))}.")
+    return [agent for agent in agents if agent.name in wanted]

@@ -1,0 +1,73 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from factmill.agents.builtin import LocalModels
+from factmill.streams.direct import DirectRunner
+from factmill.streams.logs import configure_logging
+from factmill.streams.settings import Settings
+from tests.support.brokers import any_broker
+from tests.support.fake_model import FakeModel
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=100,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("FACTMILL_") or name.endswith("_API_KEY")]:
+        monkeypatch.delenv(name)
+    configure_logging("warning", "json")
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """The address of a real broker."""
+    with any_broker() as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def local_models():
+    models = LocalModels()
+    yield models
+    models.close()
+
+
+@pytest.fixture
+def kafka_settings(kafka, tmp_path):
+    """A pipeline of the test's own on the shared broker."""
+    return Settings(
+        broker=kafka,
+        prefix=f"t{uuid.uuid4().hex[:8]}.",
+        data_dir=tmp_path / "data",
+        partitions=2,
+        session_timeout=4,
+        shutdown_grace=1,
+        http_port=0,
+    )
+
+
+@pytest.fixture
+def model():
+    return FakeModel()
+
+
+@pytest.fixture(params=["direct", pytest.param("kafka", marks=pytest.mark.kafka)])
+def runner(request, model):
+    """Each of the two runners in turn, not yet entered, answered by `model`."""
+    if request.param == "direct":
+        return DirectRunner(Settings(model="openai:fake"), model)
+    from factmill.streams.kafka_runner import KafkaRunner
+
+    return KafkaRunner(request.getfixturevalue("kafka_settings").model_copy(update={"model": "openai:fake"}), model)

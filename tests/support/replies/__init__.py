@@ -1,0 +1,1 @@
+"""Rule-made replies, one module for each kind of prompt."""
