@@ -1,1 +1,25 @@
 """Everything that moves records: the Kafka worker, the direct runner, the client and the command line."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factmill.streams.client import BlockingClient, Client, DeadLettered, NoReply, Update
+    from factmill.streams.direct import DirectRunner
+    from factmill.streams.settings import Settings
+    from factmill.streams.worker import Worker
+
+__all__ = ["BlockingClient", "Client", "DeadLettered", "DirectRunner", "NoReply", "Settings", "Update", "Worker"]
+
+# Imported on first use, so that a producer never pays for Faust or the agents.
+_HOMES = {"DirectRunner": "direct", "Settings": "settings", "Worker": "worker"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'client')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,303 @@
+"""The asynchronous client."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self, TypeVar
+
+from aiokafka import AIOKafkaProducer
+from pydantic import BaseModel, ValidationError
+
+from factmill.agents.records import Headers, Record, record_size
+from factmill.schemas import (
+    DEFAULT_GROUP,
+    ClaimSummary,
+    DeadLetter,
+    ErrorCode,
+    FactAnswer,
+    FactRequest,
+    Fragment,
+    Message,
+    Origin,
+    Receipt,
+    RecordError,
+    Retraction,
+    Tier,
+    Topic,
+)
+from factmill.schemas.topics import INPUTS
+from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
+from factmill.streams.client.replies import Replies, Wait
+from factmill.streams.client.subscription import Subscription
+from factmill.streams.cluster import Cluster
+from factmill.streams.connection import connect, new_producer
+from factmill.streams.message_types import INPUT_TYPES
+from factmill.streams.runners import encode, group_key
+from factmill.streams.settings import Settings
+from factmill.streams.settings_sources import load_settings
+from factmill.streams.topics import ensure_topics
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+MessageT = TypeVar("MessageT", bound=Message)
+ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
+
+Fields = Mapping[str, Any]
+OneOrMore = ModelT | Fields | Iterable[ModelT | Fields]
+
+_CLOSING_SECONDS = 10
+# An ERROR answer and its dead letter are committed together, but lie on different topics.
+_LETTER_SECONDS = 3
+
+
+@dataclass
+class _Session:
+    cluster: Cluster
+    producer: AIOKafkaProducer
+    replies: Replies
+    stack: AsyncExitStack
+    topics: set[Topic] = field(default_factory=set)
+    # Fair, so that calls started in order are sent in order even while the first one creates the topic.
+    queueing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    subscriptions: set[Subscription[Message]] = field(default_factory=set)
+
+
+class Client:
+    """Use it with `async with`. Any number of tasks of one event loop may share it.
+
+    Keyword arguments are settings, such as `broker` and `prefix`. They override `settings`, or, when that is
+    not given, the `FACTMILL_*` variables and `factmill.toml`. `timeout` is each call's default, in seconds.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, timeout: float = 180, **overrides: Any) -> None:
+        if settings is None:
+            settings = load_settings(**overrides)
+        elif overrides:
+            settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | overrides)
+        self.settings = settings
+        self.timeout = timeout
+        self._entered: _Session | None = None
+
+    async def __aenter__(self) -> Self:
+        if self._entered:
+            raise RuntimeError("This client is already open.")
+        async with AsyncExitStack() as stack:
+            cluster = await stack.enter_async_context(Cluster.connect(self.settings))
+            producer = new_producer(self.settings)
+            await connect(producer, self.settings)
+            stack.push_async_callback(_stop, producer)
+            replies = Replies(cluster)
+            stack.push_async_callback(replies.close)
+            self._entered = _Session(cluster, producer, replies, stack.pop_all())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        session, self._entered = self._session, None
+        async with session.stack as stack:
+            for subscription in session.subscriptions:
+                stack.push_async_callback(subscription.close)
+
+    async def send_fragments(
+        self, fragments: OneOrMore[Fragment], *, headers: Headers = (), timeout: float | None = None
+    ) -> list[Origin]:
+        """Returns where each lies, once Kafka has them all. If one is invalid, none is sent."""
+        return await self._send_all(Topic.FRAGMENTS, fragments, headers, timeout)
+
+    async def send_facts(
+        self, requests: OneOrMore[FactRequest], *, headers: Headers = (), timeout: float | None = None
+    ) -> list[Origin]:
+        """As `send_fragments`. The answers come on `fact-dates`."""
+        return await self._send_all(Topic.FACTS, requests, headers, timeout)
+
+    async def extract(
+        self,
+        /,
+        text: str,
+        namespace: str | None = None,
+        tier: Tier = "persistent",
+        source_id: str | None = None,
+        existing_context: Sequence[ClaimSummary | Fields | str] | None = None,
+        *,
+        headers: Headers = (),
+        timeout: float | None = None,
+        **fields: Any,
+    ) -> Receipt:
+        """Sends one fragment, and returns when its claims are published.
+
+        `fields` are its other fields, such as `group_id`, `id`, `speaker` and `timestamp`.
+        Raises DeadLettered or NoReply.
+        """
+        given = {"content": text, "namespace": namespace, "tier": tier, "source_id": source_id}
+        fragment = _checked(Fragment, fields | given | {"existing_context": existing_context or []})
+        return await self._ask(Topic.FRAGMENTS, fragment, Receipt, headers, timeout)
+
+    async def resolve_dates(
+        self,
+        /,
+        edge_fact: str,
+        current_episode: str,
+        reference_timestamp: datetime | str,
+        previous_episodes: Sequence[str] = (),
+        *,
+        group_id: str = DEFAULT_GROUP,
+        timezone: str | None = None,
+        headers: Headers = (),
+        timeout: float | None = None,
+        **fields: Any,
+    ) -> FactAnswer:
+        """When a fact began and ended, going by the episode that states it. The answer's status is always `OK`.
+
+        `fields` are the request's other fields, such as `request_id`. Raises DeadLettered or NoReply.
+        """
+        asked = {
+            "group_id": group_id,
+            "edge_fact": edge_fact,
+            "current_episode": current_episode,
+            "previous_episodes": previous_episodes,
+            "reference_timestamp": reference_timestamp,
+            "timezone": timezone,
+        }
+        request = _checked(FactRequest, fields | {"input": asked})
+        return await self._ask(Topic.FACTS, request, FactAnswer, headers, timeout)
+
+    async def forget(
+        self,
+        group_id: str,
+        *,
+        id: str | None = None,
+        conversation_id: str | None = None,
+        speaker_id: str | None = None,
+        all: bool = False,
+        kinds: Iterable[Topic | str] | None = None,
+        headers: Headers = (),
+        timeout: float | None = None,
+    ) -> list[Receipt]:
+        """Withdraws the group's records that match every name given, and returns a receipt for each of `kinds`.
+
+        `kinds` are input topics, by default all four. Narrow them when an `id` is in use on several.
+        """
+        if not group_id:
+            raise RecordError(ErrorCode.INVALID_ARGUMENT, "group_id: say whose memory this is")
+        names = {"id": id, "conversation_id": conversation_id, "speaker_id": speaker_id, "all": all}
+        retraction = _checked(Retraction, {"group_id": group_id, **names})
+        chosen = list(INPUTS if kinds is None else dict.fromkeys([kinds] if isinstance(kinds, str) else kinds))
+        if not chosen or set(chosen) - set(INPUTS):
+            raise RecordError(ErrorCode.INVALID_ARGUMENT, f"kinds: choose among {', '.join(INPUTS)}")
+        # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
+        asks = (self._ask(Topic(kind), retraction, Receipt, headers, timeout) for kind in chosen)
+        receipts = []
+        for outcome in await asyncio.gather(*asks, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            receipts.append(outcome)
+        return receipts
+
+    def subscribe(
+        self, *types: type[MessageT], consumer_group: str | None = None, from_start: bool = True, follow: bool = True
+    ) -> Subscription[MessageT]:
+        """The committed records of the topics that carry these types, such as `Claim` and `Entity`.
+
+        A `consumer_group` resumes where it stopped, and shares the partitions among its members.
+        Without `follow`, it ends at what the topics held when it was opened.
+        """
+        session = self._session
+        return Subscription(
+            session.cluster,
+            types,
+            session.subscriptions,
+            consumer_group=consumer_group,
+            from_start=from_start,
+            follow=follow,
+        )
+
+    @property
+    def _session(self) -> _Session:
+        if self._entered is None:
+            raise RuntimeError("The client is not open. Use it inside `async with Client() as client:`.")
+        return self._entered
+
+    async def _send_all(
+        self, topic: Topic, records: OneOrMore[Any], headers: Headers, timeout: float | None
+    ) -> list[Origin]:
+        several = [records] if isinstance(records, BaseModel | Mapping | str) else records
+        prepared = [self._prepare(_checked(INPUT_TYPES[topic], record), headers) for record in several]
+        seconds = self.timeout if timeout is None else timeout
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                return await self._produce(topic, prepared, headers)
+        raise NoReply(f"Kafka did not confirm every record within {seconds:g} s. Some may have arrived.")
+
+    async def _ask(
+        self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, timeout: float | None
+    ) -> ReplyT:
+        prepared, replies, origin = self._prepare(request, headers), self._session.replies, None
+        seconds = self.timeout if timeout is None else timeout
+        with suppress(TimeoutError), kafka_errors():
+            async with asyncio.timeout(seconds), replies.expect() as wait:
+                [origin] = await self._produce(topic, [prepared], headers)
+                replies.place(wait, origin)
+                return await _reply(wait, reply_type)
+        if origin is None:
+            raise NoReply(f"Kafka did not confirm the record within {seconds:g} s. It may have arrived.")
+        raise NoReply(
+            f"No reply to {origin} within {seconds:g} s. The record is in Kafka and will still be processed. "
+            f"Is a worker running with the prefix {self.settings.pipeline_prefix!r}? See `factmill status`.",
+            origin,
+        )
+
+    def _prepare(self, request: BaseModel, headers: Headers) -> tuple[bytes | None, bytes | None]:
+        value = encode(request)
+        key = group_key(value)
+        if (size := record_size(key, value, headers)) > (limit := self.settings.max_message_bytes):
+            raise RecordError(ErrorCode.TOO_LARGE, f"the record has {size:,} bytes and max_message_bytes is {limit:,}")
+        return key, value
+
+    async def _produce(
+        self, topic: Topic, records: Sequence[tuple[bytes | None, bytes | None]], headers: Headers
+    ) -> list[Origin]:
+        session, name = self._session, self.settings.topic_name(topic)
+        with kafka_errors():
+            async with session.queueing:
+                if topic not in session.topics:
+                    await ensure_topics(session.cluster, [topic])
+                    session.topics.add(topic)
+                queued: list[Awaitable[Any]] = [
+                    await session.producer.send(name, value, key, headers=list(headers)) for key, value in records
+                ]
+            stored = await asyncio.gather(*queued)
+        return [Record(name, place.partition, place.offset, place.timestamp, None, None).origin for place in stored]
+
+
+def _checked(model: type[ModelT], given: object) -> ModelT:
+    try:
+        return model.model_validate(dict(given) if isinstance(given, Mapping) else given)
+    except ValidationError as error:
+        raise RecordError.invalid(error) from None
+
+
+async def _reply(wait: Wait, reply_type: type[ReplyT]) -> ReplyT:
+    wanted = Topic.RECEIPTS if reply_type is Receipt else Topic.FACT_DATES
+    reply = reply_type.model_validate(await _next_of(wait, wanted))
+    if isinstance(reply, FactAnswer) and reply.error:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_next_of(wait, None), _LETTER_SECONDS)
+        raise RecordError(reply.error.error_code, reply.error.message, details=reply.error.details)
+    return reply
+
+
+async def _next_of(wait: Wait, topic: Topic | None) -> Any:
+    """Raises DeadLettered if an open letter comes first."""
+    while (reply := await wait.next()).topic is not topic:
+        # A success also publishes the earlier letters that it has resolved.
+        if reply.topic is Topic.DEAD_LETTERS and (letter := DeadLetter.model_validate(reply.value)).status == "open":
+            raise DeadLettered(letter)
+    return reply.value
+
+
+async def _stop(producer: AIOKafkaProducer) -> None:
+    """`stop` waits without end for records that no broker takes. Their senders have already been told."""
+    try:
+        await asyncio.wait_for(producer.stop(), _CLOSING_SECONDS)
+    except TimeoutError:
+        await producer.client.close()
