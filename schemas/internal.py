@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from factmill.schemas.base import SCHEMA_VERSION, Origin
 from factmill.schemas.dead_letters import OriginalRecord
+from factmill.schemas.errors import ErrorInfo
 from factmill.schemas.extraction import Extraction
 from factmill.schemas.requests import Retraction
 
@@ -29,6 +30,8 @@ class Envelope(BaseModel, frozen=True):
     redrive: Literal["same", "corrected", "moved"] | None = None
     # A copy of a retraction, whose receipt is owed by another copy.
     quiet: bool = False
+    # Why intake could not forward the record. The value then holds only the fields that say whose it was.
+    refusal: ErrorInfo | None = None
 
 
 class Outcome(BaseModel):

@@ -1,8 +1,8 @@
 """Questions to the cluster: which partitions exist, where they start and end, and how far workers have got."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,6 +30,10 @@ _patient = retry(
 
 def to_record(read: ConsumerRecord) -> Record:
     return Record(read.topic, read.partition, read.offset, read.timestamp, read.key, read.value, read.headers)
+
+
+def _distance(positions: Offsets, ends: Offsets) -> int:
+    return sum(max(0, end - positions[partition]) for partition, end in ends.items())
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,27 @@ class Cluster:
     async def backlog(self) -> int:
         """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
         return sum((await self.lag(*INPUTS, *INTERNAL)).values())
+
+    async def catch_up(self, report: Callable[[int], None] = lambda left: None) -> None:
+        """Waits until what is on the internal topics now has taken its full effect, whatever arrives meanwhile."""
+        for topic in INTERNAL:
+            partitions = await self.partitions(topic)
+            starts, ends = await self.starts(partitions), await self.ends(partitions)
+            while left := _distance(starts | await self.committed(), ends):
+                report(left)
+                await asyncio.sleep(0.2)
+
+    @_patient
+    async def has_workers(self) -> bool:
+        [response] = await self.admin.describe_consumer_groups([self.settings.consumer_group])
+        return any(members for _, _, _, _, _, members, *_ in response.groups)
+
+    async def first_record(self, partition: TopicPartition, offset: int, end: int) -> Record | None:
+        async with aclosing(self.read({partition: offset}, {partition: end})) as fetches:
+            async for records in fetches:
+                if records:
+                    return records[0]
+        return None
 
     async def read(self, starts: Offsets, ends: Offsets) -> AsyncGenerator[list[Record], None]:
         """The committed records between these offsets, a fetch at a time."""

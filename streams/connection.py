@@ -1,5 +1,6 @@
 """The one place that says how to reach the brokers."""
 
+import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +15,7 @@ from factmill.streams.settings import Settings
 # A broker serves one request of a connection at a time, so a long poll delays the next fetch by this much.
 _FETCH_WAIT_MS = 100
 _BATCH_BYTES = 256 * 1024
+_CLOSING_SECONDS = 2
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
@@ -86,3 +88,22 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
         yield client
     finally:
         await disconnect(client)
+
+
+async def abandon(producer: AIOKafkaProducer) -> None:
+    """Closes a producer whose unsent records no longer matter, even if the brokers are away."""
+    closing = asyncio.ensure_future(producer.stop())
+    closing.add_done_callback(ignore_outcome)
+    # With no broker, `stop` waits for ever to flush, and then for requests that only a second cancel ends.
+    for _ in range(3):
+        if (await asyncio.wait([closing], timeout=_CLOSING_SECONDS / 3))[0]:
+            return
+        if sending := producer._sender.sender_task:
+            sending.cancel()
+    closing.cancel()
+    await producer.client.close()
+
+
+def ignore_outcome(future: asyncio.Future[object]) -> None:
+    if not future.cancelled():
+        future.exception()

@@ -3,15 +3,14 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from functools import partial
 from typing import Self
 
-from factmill.agents.intake import route
 from factmill.agents.llm import LLMAdapter
 from factmill.agents.models import Models
 from factmill.agents.pipeline import build_agents
-from factmill.agents.records import Delivery, Headers, Record
+from factmill.agents.records import Headers, Output, Record
 from factmill.agents.state import Layer
 from factmill.schemas import Topic
 from factmill.schemas.topics import INTERNAL
@@ -64,8 +63,8 @@ class DirectRunner:
         encoded = encode(value)
         self._append(Topic(topic), key or group_key(encoded), encoded, headers)
 
-    async def resend(self, topic: Topic, delivery: Delivery) -> None:
-        for output in route(topic, delivery):
+    async def resend(self, work: Iterable[Output]) -> None:
+        for output in work:
             self._append(output.topic, output.key, output.value, output.headers)
 
     async def backlog(self) -> int:

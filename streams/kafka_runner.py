@@ -1,12 +1,12 @@
 """A worker, a producer and a reader in one process, on a real broker."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack
 from typing import Self
 
 from factmill.agents.llm import LLMAdapter
-from factmill.agents.records import Delivery, Headers
+from factmill.agents.records import Headers, Output
 from factmill.schemas import Topic
 from factmill.streams.cluster import Cluster
 from factmill.streams.runners import Published, Sendable
@@ -42,8 +42,8 @@ class KafkaRunner:
     async def send(self, topic: Topic, value: Sendable, *, key: bytes | None = None, headers: Headers = ()) -> None:
         await self._sender.send(topic, value, key=key, headers=headers)
 
-    async def resend(self, topic: Topic, delivery: Delivery) -> None:
-        await self._sender.resend(topic, delivery)
+    async def resend(self, work: Iterable[Output]) -> None:
+        await self._sender.resend(work)
 
     async def backlog(self) -> int:
         if self._running.done():

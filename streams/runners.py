@@ -1,14 +1,14 @@
 """What the two runners have in common."""
 
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pydantic import BaseModel
 
 from factmill.agents.models import Models
-from factmill.agents.records import Delivery, Headers, Record
+from factmill.agents.records import Headers, Output, Record
 from factmill.schemas import Address, RecordError, Topic
 from factmill.schemas.decoding import decode
 
@@ -58,8 +58,8 @@ class Runner(Protocol):
         """`key` defaults to the record's group."""
         ...
 
-    async def resend(self, topic: Topic, delivery: Delivery) -> None:
-        """Puts a record of an input topic to work again, past intake, as a replay or redrive does."""
+    async def resend(self, work: Iterable[Output]) -> None:
+        """Puts records straight on the internal topics, past intake, as a replay or redrive does."""
         ...
 
     async def backlog(self) -> int:

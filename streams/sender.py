@@ -1,15 +1,14 @@
 """Writes records to Kafka, and checks that each arrived."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from factmill.agents.intake import route
-from factmill.agents.records import Delivery, Headers, record_size
+from factmill.agents.records import Headers, Output, record_size
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
 from factmill.streams.connection import connected, new_producer
 from factmill.streams.runners import Sendable, encode, group_key
@@ -44,9 +43,9 @@ class Sender:
         encoded = encode(value)
         return await self._send(topic, key or group_key(encoded) or b"", encoded, headers)
 
-    async def resend(self, topic: Topic, delivery: Delivery) -> None:
-        """Writes past intake, straight to this pipeline's work topics, so that the origin is kept."""
-        for output in route(topic, delivery):
+    async def resend(self, work: Iterable[Output]) -> None:
+        """Writes past intake, straight to this pipeline's internal topics, so that the origin is kept."""
+        for output in work:
             await self._send(output.topic, output.key, output.value, output.headers)
 
     async def flush(self) -> None:

@@ -1,7 +1,6 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 import structlog
@@ -13,10 +12,12 @@ from factmill.agents.pipeline import build_agents
 from factmill.schemas import SetupError
 from factmill.streams.cluster import Cluster
 from factmill.streams.delivery import FaustApp
+from factmill.streams.monitoring.heartbeat import send_heartbeats
+from factmill.streams.monitoring.http import serve_http
+from factmill.streams.monitoring.monitor import Monitor
 from factmill.streams.runtime.cache import sweep
 from factmill.streams.runtime.owner import Stage
 from factmill.streams.runtime.roster import Roster
-from factmill.streams.runtime.settling import Settlement
 from factmill.streams.settings import Settings
 from factmill.streams.topics import ensure_pipeline
 
@@ -33,7 +34,8 @@ class Worker:
     def __init__(self, settings: Settings, llm: LLMAdapter | None = None) -> None:
         self.settings = settings
         self.models = Models(settings, llm)
-        self.roster: Roster | None = None
+        self.monitor = Monitor(self.models)
+        self.http_port: int | None = None
         self._stopping = asyncio.Event()
         self._error: BaseException | None = None
 
@@ -43,25 +45,29 @@ class Worker:
 
     async def run(self) -> None:
         """Raises SetupError when an operator must act. Nothing unfinished is ever committed."""
+        settings, monitor = self.settings, self.monitor
         async with aclosing(self.models):
-            agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
-            async with Cluster.connect(self.settings) as cluster:
-                stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), self._on_commit) for agent in agents]
-                self.roster = Roster(cluster, await ensure_pipeline(cluster), stages, self._halt)
-                await self._serve(self.roster)
+            agents = _chosen(build_agents(settings, self.models), settings.agents)
+            async with serve_http(settings, monitor) as self.http_port, Cluster.connect(settings) as cluster:
+                stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), monitor.count) for agent in agents]
+                roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, self._halt)
+                log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
+                await self._serve(cluster, roster)
         if self._error:
             raise self._error
 
-    async def _serve(self, roster: Roster) -> None:
+    async def _serve(self, cluster: Cluster, roster: Roster) -> None:
         app = FaustApp(self.settings, roster, self._halt)
-        chores = [asyncio.create_task(chore) for chore in (self._run_app(app), self._tidy(roster))]
+        duties = (self._run_app(app), self._tidy(roster), send_heartbeats(cluster, self.monitor))
+        chores = [asyncio.create_task(duty) for duty in duties]
         for chore in chores:
             chore.add_done_callback(lambda done: None if done.cancelled() else self._halt(done.exception()))
         try:
             await self._stopping.wait()
         finally:
             log.info("stopping")
-            await roster.stop(0 if self._error else self.settings.shutdown_grace)
+            # Calls that are being held back will not finish, however long we wait.
+            await roster.stop(0 if self._error or self.monitor.tally.hold else self.settings.shutdown_grace)
             for chore in chores:
                 chore.cancel()
             await asyncio.wait(chores)
@@ -81,9 +87,6 @@ class Worker:
             sweep(self.settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
             for owner in list(roster.owners.values()):
                 await owner.purge()
-
-    def _on_commit(self, agent: AnyAgent, settlements: Sequence[Settlement]) -> None:
-        pass
 
     def _halt(self, error: BaseException | None) -> None:
         if not self._stopping.is_set():

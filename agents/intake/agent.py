@@ -1,9 +1,9 @@
+import json
 from dataclasses import replace
 
 from factmill.agents.contract import Agent, Step
-from factmill.agents.ledger import letters
 from factmill.agents.records import Delivery, Output
-from factmill.schemas import DEFAULT_GROUP, Address, RecordError, Retraction, Topic
+from factmill.schemas import DEFAULT_GROUP, Address, OriginalRecord, RecordError, Retraction, Topic
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.topics import WORK
 
@@ -53,7 +53,15 @@ class IntakeAgent(Agent[Delivery, None, None]):
         step.outputs += route(self.topic, job)
 
     def fail(self, job: Delivery, error: RecordError, step: Step) -> None:
-        # Only a record too large to forward fails here. No group's owner could erase its bytes, so none are kept.
-        job = replace(job, group_id=_guess_group(job))
-        letter = letters.compose(job, error, stage=WORK[self.topic], agent=self.name)
-        step.publish(Topic.DEAD_LETTERS, letter.id, letter.model_copy(update={"original": None}))
+        """The record is too large to forward, so its group's owner gets only word of it, for a dead letter."""
+        try:
+            address = Address.of(decode(job.value))
+        except RecordError:
+            address = Address(_guess_group(job))
+        envelope = job.envelope.model_copy(update={"refusal": error.info, "sent": OriginalRecord()})
+        fields = {
+            **dict(zip(("id", "request_id", "idempotency_key"), address.ids, strict=False)),
+            **dict(zip(("speaker_id", "speaker"), address.speakers, strict=False)),
+            "conversation_id": address.conversation_id,
+        }
+        step.outputs.append(Delivery(address.group_id, json.dumps(fields).encode(), envelope).to(WORK[self.topic]))

@@ -114,6 +114,8 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         fields: dict[str, Any] = {}
         try:
             fields = decode(delivery.value)
+            if refusal := delivery.envelope.refusal:
+                raise RecordError(refusal.error_code, refusal.message)
             if "op" in fields:
                 return Erasure(delivery, validate(Retraction, fields))
             request = validate(self.request_type, fields)

@@ -32,6 +32,7 @@ def find(state: State, identifier: str) -> Filed | None:
 def compose(
     delivery: Delivery, error: RecordError, *, stage: Topic, agent: str, record_id: str | None = None
 ) -> DeadLetter:
+    original = delivery.envelope.sent.model_copy(update={"value": delivery.value})
     return DeadLetter(
         id=letter_id(stage, delivery),
         error=error.info,
@@ -40,7 +41,7 @@ def compose(
         group_id=delivery.group_id,
         record_id=record_id,
         source=delivery.envelope.origin,
-        original=delivery.envelope.sent.model_copy(update={"value": delivery.value}),
+        original=None if delivery.envelope.refusal else original,
         stage=stage,
         part=delivery.envelope.part,
     )

@@ -37,6 +37,8 @@ OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, Y
 BatchSize = Annotated[int | None, typer.Option("--batch-size", help="Records of one group in one call.")]
 Concurrency = Annotated[int | None, typer.Option("--concurrency", help="Calls in flight.")]
 HttpPort = Annotated[int | None, typer.Option("--http-port", help="For /metrics and health; 0 picks a free one.")]
+Group = Annotated[str | None, typer.Option("--group", help="Only this group_id.")]
+Wait = Annotated[bool, typer.Option(help="Wait until the workers have done it.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting.")]
 
 

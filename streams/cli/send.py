@@ -1,12 +1,19 @@
 """`factmill send`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
 
+import typer
+
+from factmill.agents.intake import route
+from factmill.agents.records import Delivery, Output, Record
 from factmill.schemas import RecordError, SetupError, Topic
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err
+from factmill.streams.cli.dry_run import DryRun, show_estimate
+from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.cluster import Cluster
 from factmill.streams.files import read_records
 from factmill.streams.sender import Sender
@@ -20,14 +27,43 @@ PLACE_HEADER = "factmill-place"
 def send(
     files: flags.Files,
     kind: flags.KindFlag = flags.Kind.FRAGMENTS,
+    dry_run: DryRun = False,
+    as_json: flags.AsJson = False,
     broker: flags.Broker = None,
     prefix: flags.Prefix = None,
+    model: flags.Model = None,
     overrides: flags.Overrides = None,
 ) -> None:
-    """Send files to an input topic."""
-    settings = flags.configure(overrides, broker=broker, prefix=prefix)
+    """Send files to an input topic.
+
+    The workers' settings decide the model; --model only tells --dry-run what they are.
+    """
+    if model and not dry_run:
+        raise typer.BadParameter("give it to `factmill worker`, which calls the model", param_hint="--model")
+    settings = flags.configure(overrides, broker=broker, prefix=prefix, model=model)
+    if dry_run:
+        asyncio.run(_rehearse(settings, files, kind.topic, as_json=as_json))
+        return
     count = asyncio.run(_send(settings, files, kind.topic))
-    err.print(f"Sent {count:,} to {settings.topic_name(kind.topic)}.")
+    if as_json:
+        print_json({"records": count})
+    else:
+        out.print(f"Sent {count:,} to {settings.topic_name(kind.topic)}.")
+
+
+async def _rehearse(settings: Settings, files: Sequence[Path], topic: Topic, *, as_json: bool) -> None:
+    async def work() -> AsyncIterator[list[Output]]:
+        now = time.time_ns() // 1_000_000
+        for offset, read in enumerate(record for path in files for record in read_records(path, topic)):
+            yield route(topic, Delivery.from_producer(Record("dry-run", 0, offset, now, None, read.value)))
+
+    async with AsyncExitStack() as stack:
+        try:
+            cluster = await stack.enter_async_context(Cluster.connect(settings))
+        except SetupError:
+            err.print(plain(f"Kafka at {settings.broker} cannot be reached, so every record counts as new."))
+            cluster = None
+        await show_estimate(settings, cluster, work(), as_json=as_json)
 
 
 async def _send(settings: Settings, files: Sequence[Path], topic: Topic) -> int:

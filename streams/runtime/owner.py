@@ -70,6 +70,11 @@ class Owner:
         return self._scheduler is not None
 
     @property
+    def watermark(self) -> int:
+        """The lowest offset that is not yet committed as finished."""
+        return self._watermark
+
+    @property
     def oldest_unfinished_ms(self) -> int | None:
         return next((time_ms for _, time_ms in self._admitted.values()), None)
 

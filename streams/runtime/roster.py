@@ -38,6 +38,7 @@ class Roster:
         self._runs: dict[TopicPartition, asyncio.Task[None]] = {}
         self._lock = asyncio.Lock()
         self._stopping = False
+        self.reopenings = 0
         self.owners: dict[TopicPartition, Owner] = {}
 
     @property
@@ -103,6 +104,7 @@ class Roster:
         except _DENIED as error:
             self._halt(SetupError(f"Kafka denied access ({error}). Grant the ACLs listed in the operations guide."))
         except _PASSING as error:
+            self.reopenings += 1
             log.warning(
                 "partition will be reopened",
                 topic=partition.topic,

@@ -8,13 +8,12 @@ from aiokafka import TopicPartition
 from aiokafka.partitioner import murmur2
 
 from factmill.agents.records import Output
-from factmill.streams.connection import new_producer
+from factmill.streams.connection import abandon, ignore_outcome, new_producer
 from factmill.streams.settings import Settings
 from factmill.streams.topics import Layout
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15
-_CLOSING_SECONDS = 2
 _LARGEST_BATCH = 256 * 1024
 
 
@@ -22,11 +21,6 @@ _LARGEST_BATCH = 256 * 1024
 def partition_for(key: bytes, count: int) -> int:
     """As Kafka's Java client chooses."""
     return int(murmur2(key) & 0x7FFFFFFF) % count
-
-
-def _ignore_outcome(future: asyncio.Future[object]) -> None:
-    if not future.cancelled():
-        future.exception()
 
 
 class Transactions:
@@ -73,17 +67,9 @@ class Transactions:
                 await producer.commit_transaction()
         except BaseException:
             for send in sends:
-                send.add_done_callback(_ignore_outcome)
+                send.add_done_callback(ignore_outcome)
             raise
         return int(stored.offset)
 
     async def close(self) -> None:
-        closing = asyncio.ensure_future(self._producer.stop())
-        closing.add_done_callback(_ignore_outcome)
-        await asyncio.wait([closing], timeout=_CLOSING_SECONDS)
-        if not closing.done():
-            # With the brokers away, `stop` waits for ever on requests that only a second cancel ends.
-            for task in (self._producer._sender.sender_task, closing):
-                if task is not None:
-                    task.cancel()
-            await self._producer.client.close()
+        await abandon(self._producer)

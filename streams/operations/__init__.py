@@ -1,0 +1,1 @@
+"""What operators do to a pipeline: replay, redrive, estimate, inspect and repair."""

@@ -1,0 +1,139 @@
+"""Counts the calls and tokens that some work would cost, and changes nothing."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterable, Callable, Sequence
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from aiokafka import TopicPartition
+
+from factmill.agents.contract import AnyAgent, Step
+from factmill.agents.llm import Gateway, MockLLMAdapter, Prompt, estimate_tokens
+from factmill.agents.models import Models
+from factmill.agents.pipeline import build_agents
+from factmill.agents.records import Delivery, Output, Record
+from factmill.agents.state import Layer, State
+from factmill.schemas import ErrorCode, RecordError, Topic, digest
+from factmill.streams.cluster import Cluster
+from factmill.streams.runtime.cache import StateCache
+from factmill.streams.runtime.restore import restore
+from factmill.streams.runtime.transactions import partition_for
+from factmill.streams.settings import Settings
+
+
+@dataclass
+class Estimate:
+    """With full batches and no retries. Replies, and the claims agent's judge, depend on what the model finds."""
+
+    records: int = 0
+    # Fragments, blocks, facts and links with no recorded result.
+    need_model: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+
+
+class _CountingGateway:
+    def __init__(self, model: str, estimate: Estimate) -> None:
+        self.model = model
+        self._estimate = estimate
+
+    async def ask(
+        self, items: Sequence[Any], render: Callable[[Sequence[Any]], Prompt], *_: Any, **__: Any
+    ) -> list[RecordError]:
+        self._estimate.calls += 1
+        self._estimate.input_tokens += estimate_tokens(render(items))
+        return [RecordError(ErrorCode.MODEL_UNAVAILABLE, "a dry run") for _ in items]
+
+    async def aclose(self) -> None:
+        pass
+
+
+async def estimate(settings: Settings, cluster: Cluster | None, work: AsyncIterable[list[Output]]) -> Estimate:
+    """Plans the work as the agents would, on a private copy of the state. With no cluster, the state is empty."""
+    total = Estimate()
+    async with AsyncExitStack() as stack:
+        models = Models(settings, None if settings.model == "builtin" else MockLLMAdapter(""))
+        await stack.enter_async_context(aclosing(models))
+        if models.gateway:
+            models.gateway = cast(Gateway, _CountingGateway(models.gateway.model, total))
+        rehearsal = _Rehearsal(build_agents(settings, models), _StateCopies(cluster, stack), total, models)
+        async for outputs in work:
+            total.records += 1
+            for output in outputs:
+                await rehearsal.take(output)
+        await rehearsal.finish()
+    return total
+
+
+class _StateCopies:
+    """Restores a partition's state into a temporary folder when it is first needed."""
+
+    def __init__(self, cluster: Cluster | None, stack: AsyncExitStack) -> None:
+        self._cluster = cluster
+        self._stack = stack
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="factmill-")))
+        self._counts: dict[str, int] | None = None
+        self._layers: dict[TopicPartition | Topic, Layer] = {}
+
+    async def layer(self, topic: Topic, key: bytes) -> Layer:
+        cluster = self._cluster
+        if cluster and self._counts is None:
+            self._counts = await cluster.partition_counts()
+        if not cluster or not self._counts or (name := cluster.settings.state_topic_name(topic)) not in self._counts:
+            return self._layers.setdefault(topic, Layer())
+        partition = TopicPartition(name, partition_for(key, self._counts[name]))
+        if partition not in self._layers:
+            cache = StateCache(self._folder, f"{name}-{partition.partition}")
+            self._stack.callback(cache.close)
+            await restore(cluster, partition, cache)
+            self._layers[partition] = Layer(cache)
+        return self._layers[partition]
+
+
+class _Rehearsal:
+    def __init__(self, agents: list[AnyAgent], copies: _StateCopies, total: Estimate, models: Models) -> None:
+        self._agents = {agent.topic: agent for agent in agents}
+        del self._agents[Topic.OUTCOMES]
+        self._copies = copies
+        self._total = total
+        self._has_llm = models.gateway is not None
+        self._batches: dict[tuple[Topic, bytes], list[Any]] = defaultdict(list)
+
+    async def take(self, output: Output) -> None:
+        if (agent := self._agents.get(output.topic)) is None:
+            return
+        delivery = Delivery.from_agent(Record(output.topic, 0, 0, 0, output.key, output.value, output.headers))
+        state = State(await self._copies.layer(output.topic, output.key), digest(delivery.group_id))
+        job = agent.read(delivery)
+        # These two call no model, and what they do decides what later records cost.
+        if output.topic is Topic.WORK_DOCUMENTS or agent.is_barrier(job):
+            await self._settle(agent, job, Step(delivery, state))
+        elif (task := agent.plan(job, state)) is not None:
+            self._total.need_model += 1
+            batch = self._batches[output.topic, output.key]
+            batch.append(task)
+            if len(batch) == agent.batch_size:
+                await self._call(output.topic, output.key)
+
+    async def finish(self) -> None:
+        for topic, key in list(self._batches):
+            await self._call(topic, key)
+
+    async def _settle(self, agent: AnyAgent, job: Any, step: Step) -> None:
+        try:
+            await agent.settle(job, None, step)
+            while step.unfinished:
+                step.unfinished = False
+                await agent.settle(job, None, step)
+        except RecordError:
+            return
+        for output in step.outputs:
+            await self.take(output)
+
+    async def _call(self, topic: Topic, key: bytes) -> None:
+        tasks = self._batches.pop((topic, key))
+        if self._has_llm:
+            await self._agents[topic].work(tasks)

@@ -1,0 +1,88 @@
+"""Puts a range of an input topic to work again."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from factmill.agents.intake import route
+from factmill.agents.records import Delivery, Output, Record
+from factmill.schemas import SetupError, Topic, format_utc
+from factmill.streams.cluster import Cluster, Offsets
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Times are those at which records reached Kafka. `until` and `to_offset` are exclusive."""
+
+    topic: Topic
+    since: datetime | None = None
+    until: datetime | None = None
+    partition: int | None = None
+    from_offset: int | None = None
+    to_offset: int | None = None
+    group_id: str | None = None
+
+
+def replayed(topic: Topic, record: Record, *, replay: str, fresh: bool = False) -> list[Output]:
+    """The work records for one input record. `replay` names this replay; each one needs a new name."""
+    delivery = Delivery.from_producer(record)
+    envelope = delivery.envelope.model_copy(update={"replay": replay, "fresh": fresh})
+    return route(topic, replace(delivery, envelope=envelope))
+
+
+async def bounds(cluster: Cluster, selection: Selection) -> tuple[Offsets, Offsets]:
+    """The offsets to read. Raises SetupError if any of the range that was asked for has expired."""
+    name = cluster.settings.topic_name(selection.topic)
+    partitions = [p for p in await cluster.partitions(selection.topic) if selection.partition in (None, p.partition)]
+    if not partitions:
+        raise SetupError(f"There is no {'topic' if selection.partition is None else 'such partition of'} {name}.")
+    kept, ends = await cluster.starts(partitions), await cluster.ends(partitions)
+    await _refuse_expired(cluster, selection, kept, ends)
+    starts = {partition: max(offset, selection.from_offset or 0) for partition, offset in kept.items()}
+    if selection.since:
+        first = await cluster.offsets_at(partitions, _ms(selection.since))
+        starts = {partition: max(offset, first[partition]) for partition, offset in starts.items()}
+    # Intake will reach the rest by itself, and in order.
+    limits = [ends, await cluster.committed()]
+    if selection.until:
+        limits.append(await cluster.offsets_at(partitions, _ms(selection.until)))
+    if selection.to_offset is not None:
+        limits.append(dict.fromkeys(partitions, selection.to_offset))
+    return starts, {p: max(starts[p], min(limit[p] for limit in limits if p in limit)) for p in partitions}
+
+
+async def _refuse_expired(cluster: Cluster, selection: Selection, kept: Offsets, ends: Offsets) -> None:
+    for partition, start in kept.items():
+        if start == 0:
+            continue
+        where = f"{partition.topic} partition {partition.partition}"
+        lowest = selection.from_offset if selection.from_offset is not None or selection.to_offset is None else 0
+        if lowest is not None and lowest < start:
+            raise SetupError(f"That range has expired: retention has removed {where} below offset {start}.")
+        if lowest is None and (asked := selection.since or selection.until):
+            first = await cluster.first_record(partition, start, ends[partition])
+            if first is None or first.timestamp_ms > _ms(asked):
+                left = f"before {format_utc(first.origin.time)}" if first else "entirely"
+                raise SetupError(f"That range has expired: retention has removed {where} {left}.")
+
+
+async def replay_work(
+    cluster: Cluster,
+    selection: Selection,
+    span: tuple[Offsets, Offsets],
+    *,
+    replay: str,
+    fresh: bool,
+    advance: Callable[[int], None],
+) -> AsyncIterator[list[Output]]:
+    """The work records of each selected input record. `advance` is told how many were read."""
+    async for records in cluster.read(*span):
+        for record in records:
+            work = replayed(selection.topic, record, replay=replay, fresh=fresh)
+            if selection.group_id is None or work[0].key == selection.group_id.encode():
+                yield work
+        advance(len(records))
+
+
+def _ms(moment: datetime) -> int:
+    return max(0, int(moment.timestamp() * 1000))

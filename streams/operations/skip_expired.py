@@ -1,0 +1,54 @@
+"""Moves checkpoints past records that retention removed before they were finished."""
+
+import tempfile
+from pathlib import Path
+
+from aiokafka import TopicPartition
+
+from factmill.schemas import Topic
+from factmill.schemas.topics import INPUTS, INTERNAL
+from factmill.streams.cluster import Cluster
+from factmill.streams.runtime.cache import StateCache
+from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.runtime.restore import restore
+from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.topics import Layout, ensure_pipeline
+
+
+async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]]:
+    """Returns each moved partition's old and new offset. It fences running owners, which then reopen."""
+    layout, moved = await ensure_pipeline(cluster), {}
+    with tempfile.TemporaryDirectory(prefix="factmill-") as folder:
+        for topic in INPUTS + INTERNAL:
+            for partition in await cluster.partitions(topic):
+                if change := await _move(cluster, layout, topic, partition, Path(folder)):
+                    moved[partition] = change
+    return moved
+
+
+async def _move(
+    cluster: Cluster, layout: Layout, topic: Topic, partition: TopicPartition, folder: Path
+) -> tuple[int, int] | None:
+    state = TopicPartition(cluster.settings.state_topic_name(topic), partition.partition)
+    transactions = Transactions(cluster.settings, layout, partition, state)
+    cache = StateCache(folder, f"{state.topic}-{state.partition}")
+    try:
+        await transactions.fence()
+        old = await restore(cluster, state, cache)
+        start, end = (await cluster.starts([partition]))[partition], (await cluster.ends([partition]))[partition]
+        if old is None or (start <= old.watermark and old.frontier <= end):
+            return None
+        new = _within(old, start, end)
+        await transactions.commit([], {CHECKPOINT_KEY: new.model_dump_json().encode()}, new.watermark)
+        return old.watermark, new.watermark
+    finally:
+        cache.close()
+        await transactions.close()
+
+
+def _within(checkpoint: Checkpoint, start: int, end: int) -> Checkpoint:
+    if checkpoint.frontier > end:
+        # The topic was made anew, so nothing in it has been seen.
+        return checkpoint.model_copy(update={"frontier": start, "unfinished": []})
+    unfinished = [(max(first, start), last) for first, last in checkpoint.unfinished if last >= start]
+    return checkpoint.model_copy(update={"frontier": max(checkpoint.frontier, start), "unfinished": unfinished})
