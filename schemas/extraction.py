@@ -143,3 +143,4 @@ class ExtractionResult(BaseModel):
     fragment_ids_processed: list[str] = []
     errors: list[str] = []
     rejected: list[Rejected] = []
+    warnings: list[str] = []

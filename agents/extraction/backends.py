@@ -12,5 +12,5 @@ from factmill.schemas import Ontology
 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
     if models.gateway:
-        return ChunkingExtractor(LLMExtractor(models.gateway, ontology), config)
+        return ChunkingExtractor(LLMExtractor(models.gateway, ontology, config), config)
     return ChunkingExtractor(BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config)), config)

@@ -10,5 +10,6 @@ class ExtractionOptions(BaseModel):
     max_text_length: int = Field(50_000, ge=1, description="Longer fragments are refused, in characters")
     context_claims_limit: int = Field(20, ge=0, description="Known claims shown from `existing_context`")
     extraction_timeout: float = Field(120, gt=0, description="Seconds of model time for one fragment, holds aside")
+    instructions: Path | None = Field(None, description="A text file that is added to the extraction prompt")
     chunking: Literal["paragraph", "section", "tokens"] = Field("paragraph", description="Where long text is cut")
     chunk_size: int = Field(10_000, ge=100, le=10_000, description="The longest chunk, in characters")

@@ -1,9 +1,10 @@
 """Language models: the adapter protocol, the providers, and the gateway that every call goes through."""
 
-from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, MockLLMAdapter, Prompt, Reply
+from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, MockLLMAdapter, Prompt, Reply, estimate_tokens
 from factmill.agents.llm.errors import LLMError
 from factmill.agents.llm.gateway import Gateway
 from factmill.agents.llm.openai import OpenAIAdapter
+from factmill.agents.llm.reply_schema import strict_schema
 
 __all__ = [
     "ChatModel",
@@ -15,4 +16,6 @@ __all__ = [
     "OpenAIAdapter",
     "Prompt",
     "Reply",
+    "estimate_tokens",
+    "strict_schema",
 ]

@@ -1,5 +1,7 @@
 """What a language model looks like to factmill."""
 
+import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -45,6 +47,11 @@ class Prompt:
         return sha256(self.text.encode()).hexdigest()[:16]
 
 
+def estimate_tokens(prompt: Prompt) -> int:
+    """The input tokens of a call, roughly: a quarter of the prompt's and the schema's characters."""
+    return math.ceil((len(prompt.text) + (len(json.dumps(prompt.schema)) if prompt.schema else 0)) / 4)
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -71,6 +78,15 @@ class ChatModel(ABC):
             timeout_seconds=timeout_seconds,
         )
         return reply.text
+
+
+async def converse(llm: LLMAdapter, prompt: Prompt, config: LLMConfig) -> Reply:
+    """One attempt, with the reply schema if the adapter can take one."""
+    temperature, max_tokens, timeout = config.temperature, config.max_tokens, config.timeout_seconds
+    if isinstance(llm, ChatModel):
+        return await llm.chat(prompt, temperature=temperature, max_tokens=max_tokens, timeout_seconds=timeout)
+    text = await llm.complete(prompt.text, temperature=temperature, max_tokens=max_tokens, timeout_seconds=timeout)
+    return Reply(text if isinstance(text, str) else "")
 
 
 class MockLLMAdapter:

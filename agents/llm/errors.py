@@ -1,11 +1,50 @@
 """Failed calls, named for what the caller should do next."""
 
-from factmill.schemas import FactmillError
+from factmill.schemas import FactmillError, Usage
 
 
 class LLMError(FactmillError):
     """A call failed. Unless a subclass says otherwise, it is worth trying again."""
 
+    def __init__(
+        self, message: str = "", *, detail: str = "", wait: float | None = None, usage: Usage | None = None
+    ) -> None:
+        super().__init__(f"{message}: {detail}" if detail else message)
+        # The message less the server's own words, which may quote a record.
+        self.summary = message
+        # The seconds that the server asked us to wait.
+        self.wait = wait
+        # What the failed call cost.
+        self.usage = usage
+
+
+class Unavailable(LLMError):
+    """The server failed, or could not be reached."""
+
+
+class TimedOut(Unavailable):
+    """No reply came in time."""
+
+
+class RateLimited(LLMError):
+    """Wait, and slow down. This never counts against a record."""
+
 
 class Misconfigured(LLMError):
     """No call will succeed until an operator acts."""
+
+
+class BadRequest(LLMError):
+    """The server refused the request without saying whether the record or the set-up is at fault."""
+
+
+class Refused(LLMError):
+    """The model declines this text."""
+
+
+class CutOff(LLMError):
+    """The reply is incomplete. Ask about less."""
+
+
+class TooLong(CutOff):
+    """The prompt does not fit the model. Ask about less."""

@@ -1,28 +1,64 @@
-"""Finds each "Name works at Name" and "Name lives in Name" in the fragments of an extraction prompt."""
+"""Finds each "Name works at Name", "Name lives in Name" and "Name keeps things" in an extraction prompt.
+
+"I work at" and "I live in" are the speaker's. "since 2019" or "until 2019" straight after a statement dates it.
+"""
 
 import json
 import re
 
-_STATEMENT = re.compile(r"([A-Z]\w+) (works at|lives in) ([A-Z]\w+)")
-_MEANING = {"works at": ("WORKS_AT", "Organization"), "lives in": ("LIVES_IN", "Location")}
+_WHEN = r"(?: since (?P<began>\d{4}))?(?: until (?P<stopped>\d{4}))?"
+_RELATION = re.compile(r"\b(?P<who>[A-Z]\w+|I) (?P<verb>work|live)s? (?:at|in) (?P<what>[A-Z]\w+)" + _WHEN)
+_CLAIM = re.compile(r"\b(?P<who>[A-Z]\w+) keeps (?P<what>[a-z]+)" + _WHEN)
+_MEANING = {"work": ("WORKS_AT", "Organization"), "live": ("LIVES_IN", "Location")}
+
+
+def blocks(prompt):
+    """The kind, header and text of each block, in the prompt's order; none if this is another kind of prompt."""
+    opening = re.search(r"^Block mark: (\S+)$", prompt, re.MULTILINE)
+    if not opening:
+        return []
+    found = []
+    for block in prompt[opening.end() :].split(f"\n{opening[1]} ")[1:-1]:
+        head, _, text = block.partition("\n")
+        kind, _, header = head.partition(" ")
+        found.append((kind, json.loads(header or "{}"), text))
+    return found
+
+
+def fragments(prompt):
+    """The header and text of each fragment to extract from, by number."""
+    asked = [(header, text) for kind, header, text in blocks(prompt) if kind == "fragment"]
+    return sorted(asked, key=lambda fragment: fragment[0]["n"])
 
 
 def texts(prompt):
     """The fragments to extract from, in order; none if this is another kind of prompt."""
-    if "Entity types" not in prompt:
-        return []
-    return [json.loads(line)["text"] for line in prompt.split("\n") if line.startswith('{"n"')]
+    return [text for _, text in fragments(prompt)]
 
 
 def answer(prompt):
-    found = [{"n": n, **_findings(text)} for n, text in enumerate(texts(prompt), 1)]
+    found = [{"n": header["n"], **_findings(text, header.get("speaker"))} for header, text in fragments(prompt)]
     return json.dumps({"fragments": found}) if found else None
 
 
-def _findings(text):
-    entities, relations = [], []
-    for match in _STATEMENT.finditer(text):
-        relation, kind = _MEANING[match[2]]
-        entities += [{"name": match[1], "type": "Person"}, {"name": match[3], "type": kind}]
-        relations.append({"from_entity": match[1], "relation_type": relation, "to_entity": match[3], "quote": match[0]})
-    return {"entities": entities, "relations": relations}
+def _findings(text, speaker):
+    entities, relations, claims = [], [], []
+    for match in _RELATION.finditer(text):
+        relation, kind = _MEANING[match["verb"]]
+        if who := speaker if match["who"] == "I" else match["who"]:
+            entities += [_entity(who, "Person"), _entity(match["what"], kind)]
+            relations.append({"from_entity": who, "relation_type": relation, "to_entity": match["what"]} | _said(match))
+    for match in _CLAIM.finditer(text):
+        entities.append(_entity(match["who"], "Person"))
+        triple = {"subject": match["who"], "predicate": "keeps", "object": match["what"], "claim_type": "Fact"}
+        claims.append(triple | _said(match))
+    return {"entities": entities, "relations": relations, "claims": claims}
+
+
+def _entity(name, kind):
+    return {"name": name, "type": kind, "aliases": []}
+
+
+def _said(match):
+    dates = {"began": match["began"] or "", "stopped": match["stopped"] or "", "dates": ""}
+    return {"quote": match[0], "flags": [], **dates, "confidence": "high"}

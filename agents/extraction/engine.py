@@ -1,0 +1,108 @@
+"""Extraction as a library call: no broker, no state, no retries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from factmill.agents.dates.options import DateOptions
+from factmill.agents.extraction.grounding import Grounding
+from factmill.agents.extraction.passages import Passage
+from factmill.agents.extraction.prompt import ExtractionPrompt
+from factmill.agents.llm import LLMAdapter, LLMConfig, LLMError
+from factmill.agents.llm.adapter import converse
+from factmill.agents.llm.recovery import recover_json
+from factmill.agents.turns import Turn
+from factmill.schemas import ExtractionResult, Findings, MemoryFragment, Ontology, default_ontology
+from factmill.schemas.extraction import Item
+
+ItemT = TypeVar("ItemT", bound=Item)
+
+
+@dataclass(frozen=True)
+class ConsolidationConfig:
+    extraction_batch_size: int = 5
+
+    def __post_init__(self) -> None:
+        if self.extraction_batch_size < 1:
+            raise ValueError("extraction_batch_size must be at least 1")
+
+
+def build_extraction_prompt(
+    fragments: Sequence[MemoryFragment], *, ontology: Ontology | None = None, instructions: str = ""
+) -> str:
+    """The text that `ExtractionEngine` sends for one batch."""
+    prompt = ExtractionPrompt(ontology or default_ontology(), instructions=instructions, full_headers=True)
+    return prompt.render(_passages(fragments)).text
+
+
+class ExtractionEngine:
+    """Makes one call for each batch, one after another. A batch that fails adds an error and nothing else."""
+
+    def __init__(
+        self,
+        llm: LLMAdapter,
+        llm_config: LLMConfig | None = None,
+        consolidation_config: ConsolidationConfig | None = None,
+        *,
+        ontology: Ontology | None = None,
+        instructions: str = "",
+    ) -> None:
+        ontology = ontology or default_ontology()
+        self._llm = llm
+        self._config = llm_config or LLMConfig()
+        self._batch_size = (consolidation_config or ConsolidationConfig()).extraction_batch_size
+        self._prompt = ExtractionPrompt(ontology, instructions=instructions, full_headers=True)
+        self._grounding = Grounding(ontology, DateOptions(), keep_hints=True)
+
+    async def extract(self, fragments: Sequence[MemoryFragment]) -> ExtractionResult:
+        result = ExtractionResult()
+        for number, start in enumerate(range(0, len(fragments), self._batch_size), 1):
+            batch = fragments[start : start + self._batch_size]
+            passages = _passages(batch)
+            try:
+                reply = await converse(self._llm, self._prompt.render(passages), self._config)
+            except (LLMError, TimeoutError) as error:
+                result.errors.append(f"Batch {number}: LLM call failed: {str(error) or type(error).__name__}")
+                continue
+            try:
+                found = self._grounding.read(recover_json(reply.text), passages)
+            except (LLMError, ValueError) as error:
+                result.errors.append(f"Batch {number}: Invalid JSON reply: {error}")
+                continue
+            _add(result, [fragment.id for fragment in batch], found)
+        return result
+
+
+def _passages(fragments: Sequence[MemoryFragment]) -> list[Passage]:
+    """Each fragment, with those before it in its conversation as context."""
+    passages = []
+    heard: dict[tuple[str | None, ...], list[Turn]] = {}
+    for fragment in fragments:
+        # Without a timestamp there is nothing to count "yesterday" from: the clock is never used.
+        said_at = fragment.timestamp and fragment.said_at(datetime.min.replace(tzinfo=UTC))
+        turn = Turn(text=fragment.content, speaker=fragment.speaker, said_at=said_at, timezone=fragment.timezone)
+        earlier = heard.setdefault((fragment.group_id or fragment.namespace, fragment.conversation_id), [])
+        passages.append(Passage(fragment, turn, tuple(earlier)))
+        earlier.append(turn)
+    return passages
+
+
+def _add(result: ExtractionResult, ids: list[str], found: list[Findings]) -> None:
+    result.entities += _credit(ids, [findings.entities for findings in found])
+    result.relations += _credit(ids, [findings.relations for findings in found])
+    result.claims += _credit(ids, [findings.claims for findings in found])
+    rejected = (item for findings in found for item in findings.rejected)
+    result.rejected += {item.model_dump_json(): item for item in rejected}.values()
+    result.warnings += [warning for findings in found for warning in findings.warnings]
+    result.fragment_ids_processed += ids
+
+
+def _credit(ids: list[str], found: list[list[ItemT]]) -> list[ItemT]:
+    """One item for what several fragments say alike. Its evidence lies in the first of them."""
+    merged: dict[str, ItemT] = {}
+    for identifier, items in zip(ids, found, strict=True):
+        for item in items:
+            first = merged.setdefault(item.model_dump_json(exclude={"evidence"}), item)
+            first.source_fragment_ids.append(identifier)
+    return list(merged.values())

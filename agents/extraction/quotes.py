@@ -1,0 +1,101 @@
+"""Finds a model's quotes and names in their source, despite case, spacing and quote marks."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+from factmill.schemas import Evidence
+
+_QUOTE_MARKS = "\"'`´‘’‚‛“”„‟«»‹›′″ʼ「」『』＂＇"
+_SAME = {"ı": "i", "İ": "i"} | dict.fromkeys("‐‑‒–—―−", "-")
+_EDGE_PUNCTUATION = ".,;:!?。、"
+# Scripts that put no space between words, or none before a particle: each character counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
+# A name of some length may carry a case ending, as in "Tallinnas".
+_SHORTEST_INFLECTED, _LONGEST_ENDING = 4, 3
+
+
+def words_of(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of the same words are equal."""
+    return "".join(map(_fold_character, text))
+
+
+class Source:
+    """A text to look things up in. Spans count its own code points, whatever was folded to find them."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def quote(self, quote: str) -> Evidence | None:
+        if (start := self.text.find(quote)) >= 0:
+            return self._evidence(start, start + len(quote)) if _WORD.search(quote) else None
+        folded = fold(quote)
+        for wanted in (folded, folded.strip(_EDGE_PUNCTUATION)):
+            for start, end in self._folded_spans(wanted):
+                return self._evidence(start, end)
+        return None
+
+    def name(self, name: str) -> Evidence | None:
+        """Like `quote`, but not from inside a longer word."""
+        start = self.text.find(name) if name else -1
+        if start >= 0 and self._is_edge(start) and self._is_edge(start + len(name)):
+            return self._evidence(start, start + len(name))
+        spans = [span for span in self._folded_spans(fold(name)) if self._is_edge(span[0])]
+        whole = [span for span in spans if self._is_edge(span[1])]
+        if not whole and len(name) >= _SHORTEST_INFLECTED:
+            whole = [span for span in spans if self._is_inflected(name, *span)]
+        return self._evidence(*whole[0]) if whole else None
+
+    def sentence(self, start: int, end: int) -> tuple[int, int]:
+        """The span widened to whole sentences."""
+        before = [match.end() for match in _SENTENCE_END.finditer(self.text, max(0, start - 500), start)]
+        after = _SENTENCE_END.search(self.text, max(start, end - 1))
+        return before[-1] if before else max(0, start - 500), after.start() + 1 if after else len(self.text)
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_of(self.text)
+
+    @cached_property
+    def _folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def _origins(self) -> list[int]:
+        return [index for index, character in enumerate(self.text) for _ in _fold_character(character)]
+
+    def _folded_spans(self, wanted: str) -> Iterator[tuple[int, int]]:
+        at = self._folded.find(wanted) if wanted else -1
+        while at >= 0:
+            yield self._origins[at], self._origins[at + len(wanted) - 1] + 1
+            at = self._folded.find(wanted, at + 1)
+
+    def _is_edge(self, index: int) -> bool:
+        if not 0 < index < len(self.text):
+            return True
+        pair = self.text[index - 1 : index + 1]
+        # Only scripts with capitals keep names apart from the words around them.
+        return not all(c.isdigit() or c.lower() != c.upper() or unicodedata.combining(c) for c in pair)
+
+    def _is_inflected(self, name: str, start: int, end: int) -> bool:
+        ends = range(end + 1, end + _LONGEST_ENDING + 1)
+        return self.text[start] == name[0] and any(map(self._is_edge, ends))
+
+    def _evidence(self, start: int, end: int) -> Evidence:
+        while end < len(self.text) and unicodedata.combining(self.text[end]):
+            end += 1
+        return Evidence(start=start, end=end, quote=self.text[start:end])
+
+
+@lru_cache(maxsize=8192)
+def _fold_character(character: str) -> str:
+    if character.isspace() or character in _QUOTE_MARKS or unicodedata.category(character) == "Cf":
+        return ""
+    return _SAME.get(character) or unicodedata.normalize("NFKD", character).casefold().replace(" ", "")

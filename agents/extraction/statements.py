@@ -1,0 +1,87 @@
+"""What relations and claims share: confidence, negation, hedges and dates."""
+
+import math
+import re
+from typing import Any
+
+from factmill.agents.calibration import Calibrated, calibrate
+from factmill.agents.dates.dating import ClaimedDates, Dating, Question, check_dates
+from factmill.agents.dates.options import DateOptions
+from factmill.agents.extraction.passages import Passage
+from factmill.agents.extraction.quotes import Source
+from factmill.agents.extraction.reply import OfferedClaim, OfferedStatement
+from factmill.schemas import TemporalInfo
+
+# Read only when the reply has no flags of its own.
+_NEGATION = re.compile(r"\b(?:not(?! only| just)|never|cannot)\b|n['’]t\b", re.IGNORECASE)
+_HEDGE = re.compile(
+    r"\b(?:maybe|perhaps|probably|possibly|reportedly|apparently|allegedly|supposedly|might|i think|i guess)\b"
+    r"|(?-i:\bmay\b)",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
+_NO_HINT = TemporalInfo()
+
+
+def stance(offer: OfferedStatement, words: str, *, quoted: bool) -> dict[str, Any]:
+    """`words` are those that state it. Without a quote, no confidence earns more than the low tier."""
+    confidence = _confidence(offer.confidence) if quoted else calibrate()
+    if offer.flags is not None:
+        negated, hedged = "negated" in offer.flags, "hedged" in offer.flags
+    else:
+        # A predicate that holds the "not" itself must not be negated twice.
+        spelt_out = isinstance(offer, OfferedClaim) and _NEGATION.search(f"{offer.predicate} {offer.object}")
+        negated, hedged = not spelt_out and bool(_NEGATION.search(words)), bool(_HEDGE.search(words))
+    return {
+        "confidence": confidence.score,
+        "confidence_tier": confidence.tier,
+        "negated": negated if offer.negated is None else offer.negated,
+        "hedged": hedged if offer.hedged is None else offer.hedged,
+    }
+
+
+def date(
+    offer: OfferedStatement,
+    fact: str,
+    passage: Passage,
+    source: Source,
+    focus: tuple[int, int] | None,
+    options: DateOptions,
+) -> Dating:
+    hint = offer.temporal_info or _NO_HINT
+    start, _, end = offer.dates.partition("/")
+    claimed = ClaimedDates(
+        began=_as_written(offer.began, source),
+        stopped=_as_written(offer.stopped, source),
+        valid_at=_in_full(start or offer.valid_at or hint.occurred_at),
+        invalid_at=_in_full(end or offer.invalid_at or hint.occurred_until),
+        ended=offer.ended or "ended" in (offer.flags or ()),
+    )
+    return check_dates(Question(fact, passage.turn, passage.context, focus, passage.group_id), claimed, options)
+
+
+def temporal_info(dating: Dating) -> TemporalInfo | None:
+    if not (dating.valid_at or dating.invalid_at):
+        return None
+    dates = dating.model_dump(mode="json", include={"valid_at", "invalid_at"})
+    return TemporalInfo(occurred_at=dates["valid_at"], occurred_until=dates["invalid_at"], precision=dating.precision)
+
+
+def _confidence(given: float | str | None) -> Calibrated:
+    try:
+        number = float(given or 0)
+    except ValueError:
+        return calibrate(label=str(given))
+    return calibrate(number if math.isfinite(number) and given not in (None, "") else None)
+
+
+def _as_written(phrase: str, source: Source) -> str:
+    found = source.quote(phrase) if phrase else None
+    return found.quote if found else phrase
+
+
+def _in_full(day: str | None) -> str:
+    day = (day or "").strip()
+    if parts := _DATE.fullmatch(day):
+        return f"{parts[1]}-{parts[2] or '01'}-{parts[3] or '01'}T00:00:00Z"
+    return day
