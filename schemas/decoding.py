@@ -1,30 +1,109 @@
 """From a record's bytes to its fields, and from fields to a model."""
 
+import json
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from factmill.schemas.errors import ErrorCode, RecordError
+from factmill.schemas.fields import Input
+from factmill.schemas.limits import MOST_DEPTH, MOST_DIGITS, SURROGATE, Repeated, check_size, check_values
+from factmill.schemas.requests import ADDRESS_FIELDS, respell_address
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
+class _Fields(dict[str, Any]):
+    """A record that is past a limit still has an address. So `decode` notes what it finds, and `validate` refuses."""
+
+    size = 0
+    # Address fields that no message could repeat, and that are therefore kept out of the mapping.
+    withheld: dict[str, str] | None = None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        fields |= {name: Repeated() for name, value in pairs if value is not fields[name] and value != fields[name]}
+    return fields
+
+
+# Unlike pydantic's parser, this one shows repeated keys, and reads past a lone surrogate or NaN.
+JSON = json.JSONDecoder(object_pairs_hook=_object)
+
+
 def decode(value: bytes | None) -> dict[str, Any]:
-    """The JSON object in a record. Raises RecordError, and nothing else, whatever the bytes."""
+    """The JSON object in a record, with `op` and the fields of its address under their own names.
+
+    Raises RecordError, and nothing else, whatever the bytes.
+    """
     if value is None:
-        raise RecordError(ErrorCode.INVALID_ARGUMENT, "the record's value is null; send a JSON object")
-    try:
-        fields = from_json(value, allow_inf_nan=False)
-    except ValueError as error:
-        raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record is not JSON: {error}") from None
-    if not isinstance(fields, dict):
-        raise RecordError(ErrorCode.INVALID_ARGUMENT, "the record is JSON, but not an object")
+        raise _invalid("the record's value is null; send a JSON object")
+    parsed = _parse(_text(value))
+    if not isinstance(parsed, dict):
+        kind = "a list; send one record for each item" if isinstance(parsed, list) else "not an object"
+        raise _invalid(f"the record is JSON, but {kind}")
+    fields = _Fields(respell_address(parsed))
+    fields.size = len(value)
+    if b"\\ud" in value or b"\\uD" in value or b"\0" in value:
+        unfit = [
+            name for name in ADDRESS_FIELDS if isinstance(text := fields.get(name), str) and SURROGATE.search(text)
+        ]
+        fields.withheld = {name: fields.pop(name) for name in unfit}
     return fields
 
 
 def validate(model: type[ModelT], fields: dict[str, Any]) -> ModelT:
+    """Raises RecordError. The limits hold for inputs alone, since outputs have inputs nested in them."""
+    if issubclass(model, Input):
+        if isinstance(fields, _Fields):
+            check_size(fields.size)
+            if fields.withheld:
+                check_values(fields.withheld)
+        check_values(fields)
     try:
         return model.model_validate(fields)
     except ValidationError as error:
         raise RecordError.invalid(error) from None
+
+
+def _text(value: bytes) -> str:
+    if value[:1] == b"\0" and value[5:6] == b"{":
+        raise _invalid("the record starts with a schema registry's header; send plain JSON")
+    encoding = "utf-8" if value[:2] == b'{"' else json.detect_encoding(value)
+    try:
+        return value.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _invalid(f"the record is not UTF-8: byte {error.start + 1} is 0x{value[error.start]:02X}") from None
+
+
+def _parse(text: str) -> object:
+    try:
+        return JSON.decode(text)
+    except json.JSONDecodeError as error:
+        if not text.strip():
+            raise _invalid("the record is empty; send a JSON object") from None
+        raise _invalid(f"the record is not JSON: {describe_syntax(error)} at character {error.pos + 1}") from None
+    except ValueError:
+        raise _invalid(f"the record has a number of more than {MOST_DIGITS} digits") from None
+    except RecursionError:
+        raise RecordError(ErrorCode.TOO_LARGE, f"the record is nested more than {MOST_DEPTH} levels deep") from None
+
+
+def describe_syntax(error: json.JSONDecodeError) -> str:
+    """The cause of a syntax error, without its place."""
+    before, rest = error.doc[: error.pos][-200:].rstrip(), error.doc[error.pos : error.pos + 2]
+    if rest[:1] in ("}", "]") and before.endswith(","):
+        return "a comma after the last item"
+    if rest[:1] in ("'", "“", "”", "‘"):
+        return 'a text that is not in straight double quotes (")'
+    if rest in ("//", "/*"):
+        return "a comment"
+    if not rest:
+        return "an unexpected end"
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    return cause[0].lower() + cause[1:]
+
+
+def _invalid(message: str) -> RecordError:
+    return RecordError(ErrorCode.INVALID_ARGUMENT, message)

@@ -1,20 +1,40 @@
 """A fragment: one chat turn, note or block of a document."""
 
+import re
 import uuid
 from datetime import UTC, datetime
 from typing import Annotated, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AliasChoices, BaseModel, Field, JsonValue, StringConstraints
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, JsonValue, StringConstraints
 
 from factmill.schemas.base import Origin, digest
-from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName
+from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_keyword
 from factmill.schemas.requests import Request
 
 __all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Tier"]
 
 Tier = Literal["ephemeral", "task", "project", "persistent"]
-NatoCode = Annotated[str, StringConstraints(pattern=r"^[A-Fa-f][1-6]$", to_upper=True)]
+
+_MOST_SLASHES = 5
+_MOST_LISTED = 10_000
+
+
+def _nato_code(value: object) -> str:
+    code = value.strip().upper() if isinstance(value, str) else ""
+    if not re.fullmatch("[A-F][1-6]", code):
+        raise ValueError("must be a NATO code: a letter from A to F and a digit from 1 to 6, such as B2")
+    return code
+
+
+def _not_too_deep(namespace: str) -> str:
+    if namespace.count("/") > _MOST_SLASHES:
+        raise ValueError(f"may have {_MOST_SLASHES} slashes at most")
+    return namespace
+
+
+NatoCode = Annotated[str, StringConstraints(pattern=r"^[A-Fa-f][1-6]$"), BeforeValidator(_nato_code)]
+Namespace = Annotated[Identifier, AfterValidator(_not_too_deep)]
 
 
 class FragmentSource(Input):
@@ -43,8 +63,8 @@ class BlockRef(BaseModel):
 
     doc_id: str
     section: str | None = None
-    start: int
-    end: int
+    start: int = Field(ge=0, lt=2**31)
+    end: int = Field(ge=0, lt=2**31)
 
 
 class Fragment(Request):
@@ -56,18 +76,18 @@ class Fragment(Request):
     timestamp: Timestamp | None = None
     timezone: ZoneName | None = None
     source_id: Identifier | None = None
-    namespace: Identifier | None = None
-    tier: Tier = "persistent"
-    existing_context: list[ClaimSummary | str] = []
+    namespace: Namespace | None = None
+    tier: Annotated[Tier, BeforeValidator(as_keyword)] = "persistent"
+    existing_context: list[ClaimSummary | str] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     document: BlockRef | None = None
 
     type: str = "Fact"
     dynamic_type: str | None = None
     confidence: NatoCode | None = None
     properties: dict[str, JsonValue] = {}
-    participants: list[JsonValue] = []
-    causal_chain: list[JsonValue] = []
-    sources: list[FragmentSource] = []
+    participants: list[JsonValue] = Field([], max_length=_MOST_LISTED, fail_fast=True)
+    causal_chain: list[JsonValue] = Field([], max_length=_MOST_LISTED, fail_fast=True)
+    sources: list[FragmentSource] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     agent_id: Identifier | None = None
 
     def identity(self, payload_digest: str, origin: Origin) -> str:

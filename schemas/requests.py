@@ -1,16 +1,45 @@
 """What the records of all four input topics have in common, and the retraction that each accepts."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from factmill.schemas.base import Origin, digest
-from factmill.schemas.fields import Identifier, Input
+from factmill.schemas.fields import Identifier, Input, as_identifier, as_keyword, shape_of
+from factmill.schemas.spelling import by_fold, fold, nearest, quoted
 
 __all__ = ["DEFAULT_GROUP", "Address", "Request", "Retraction"]
 
 DEFAULT_GROUP = "default"
+
+_GROUP = ("group_id", "namespace")
+_IDS = ("id", "request_id", "idempotency_key")
+_SPEAKERS = ("speaker_id", "speaker")
+ADDRESS_FIELDS = (*_GROUP, *_IDS, "conversation_id", *_SPEAKERS)
+# What is read of a record before it is validated.
+_READ_EARLY = by_fold((*ADDRESS_FIELDS, "op", "input"))
+_PLAIN = frozenset({*ADDRESS_FIELDS, "input", "content", "text", "timestamp", "timezone", "source_id", "tier"})
+
+
+def respell_address(given: dict[str, Any]) -> dict[str, Any]:
+    """The same values, with `op`, `input` and the address under their own names.
+
+    A second spelling of a field stays as it is, for validation to compare with the first.
+    """
+    if given.keys() <= _PLAIN:
+        return given
+    fields: dict[str, Any] = {}
+    for key, value in given.items():
+        name = _READ_EARLY.get(fold(key))
+        if name is None:
+            fields[key] = value
+        elif value is not None:
+            is_free = name not in fields and given.get(name) is None
+            fields[name if is_free else key] = value
+    return fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,20 +54,33 @@ class Address:
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
         """Reads whatever it can, so that an invalid record too can be routed and forgotten."""
-        nested = fields.get("input")
-        known = {**fields, **nested} if isinstance(nested, dict) else fields
-
-        def read(*names: str) -> tuple[str, ...]:
-            values = (known.get(name) for name in names)
-            texts = (str(value) for value in values if type(value) in (str, int))
-            return tuple(text for text in texts if 0 < len(text) <= 1024)
-
+        known = respell_address(fields)
+        if nested := _envelope(known):
+            outer = {name: value for name, value in known.items() if value is not None}
+            known = nested | outer | {"group_id": nested.get("group_id", outer.get("group_id"))}
         return cls(
-            group_id=next(iter(read("group_id", "namespace")), DEFAULT_GROUP),
-            ids=read("id", "request_id", "idempotency_key"),
-            conversation_id=next(iter(read("conversation_id")), None),
-            speakers=read("speaker_id", "speaker"),
+            group_id=next(_identifiers(known, _GROUP), DEFAULT_GROUP),
+            ids=tuple(_identifiers(known, _IDS)),
+            conversation_id=next(_identifiers(known, ("conversation_id",)), None),
+            speakers=tuple(_identifiers(known, _SPEAKERS)),
         )
+
+
+def _identifiers(fields: dict[str, Any], names: tuple[str, ...]) -> Iterator[str]:
+    for name in names:
+        if name in fields:
+            with suppress(ValueError):
+                yield as_identifier(fields[name])
+
+
+def _envelope(fields: dict[str, Any]) -> dict[str, Any] | None:
+    """The fields under `input`, unless that is just one more unknown field beside a fragment's text."""
+    nested = fields.get("input")
+    if not isinstance(nested, dict):
+        return None
+    if any(fold(key) in ("content", "text") for key in fields) and all(fold(key) != "edgefact" for key in nested):
+        return None
+    return respell_address(nested)
 
 
 class Request(Input):
@@ -54,10 +96,19 @@ class Request(Input):
     conversation_id: Identifier | None = None
     speaker_id: Identifier | None = None
 
+    @model_validator(mode="after")
+    def _has_one_group(self) -> Self:
+        inner = getattr(self.__dict__.get("input"), "group_id", None)
+        outer = self.model_extra and next(_identifiers(respell_address(self.model_extra), ("group_id",)), None)
+        if inner and outer and inner != outer:
+            raise ValueError("group_id: differs from input.group_id")
+        return self
+
     def digests(self) -> tuple[str, str]:
         """The digest of the payload, and of the part of it that the model reads."""
         # Defaults are left out, so that adding a field does not change the digests already stored.
         payload = self.model_dump(mode="json", exclude_defaults=True, exclude=self.correlation_fields)
+        _fold_unknown(self, payload)
         whole = digest(payload)
         if self.unread_fields.isdisjoint(payload):
             return whole, whole
@@ -68,13 +119,28 @@ class Request(Input):
         return self.id or self.idempotency_key or payload_digest
 
 
+def _fold_unknown(model: Input, payload: dict[str, Any]) -> None:
+    """Makes the case of an unknown field's name no part of the payload."""
+    for name in model.model_extra or ():
+        if name in payload and fold(name) not in payload:
+            payload[fold(name)] = payload.pop(name)
+    if isinstance(nested := model.__dict__.get("input"), Input) and "input" in payload:
+        _fold_unknown(nested, payload["input"])
+
+
+def _only_retract(op: object) -> object:
+    if as_keyword(op) != "retract":
+        raise ValueError('must be "retract", or left out')
+    return "retract"
+
+
 class Retraction(Input):
     """Withdraws the group's records that match every field given."""
 
     # A misspelt field would otherwise widen what is erased.
     model_config = ConfigDict(extra="forbid")
 
-    op: Literal["retract"] = "retract"
+    op: Annotated[Literal["retract"], BeforeValidator(_only_retract)] = "retract"
     group_id: Identifier | None = None
     namespace: Identifier | None = None
     id: Identifier | None = None
@@ -83,6 +149,16 @@ class Retraction(Input):
     all: bool = False
     idempotency_key: Identifier | None = None
     request_id: Identifier | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_stray_field(cls, given: Any) -> Any:
+        if isinstance(given, dict) and as_keyword(given.get("op", "retract")) == "retract":
+            for key in given:
+                if fold(key) not in shape_of(cls).spellings:
+                    hint = f"; did you mean {meant!r}?" if (meant := nearest(key, cls.model_fields)) else ""
+                    raise ValueError(f"{quoted(key)} is not a field of a retraction{hint}")
+        return given
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
