@@ -1,6 +1,8 @@
 """Finds names in sentences."""
 
+import hashlib
 import json
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +13,8 @@ from tokenizers import Tokenizer
 from factmill.agents.builtin.weights import model_folder
 
 MODEL = "dslim/bert-base-NER"
+
+_REMEMBERED = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +32,19 @@ class Tagger:
         self._tokenizer.enable_truncation(512)
         self._head = dict(np.load(folder / "head.npz"))
         self._labels = json.loads((folder / "source.json").read_text())["id2label"]
+        # A turn comes back as the context of the next few. Keyed by hash, so that no text is kept.
+        self._recent: OrderedDict[bytes, list[Name]] = OrderedDict()
 
     def names(self, sentences: Sequence[str]) -> list[list[Name]]:
-        return [self._names(sentence) for sentence in sentences]
+        """Each sentence runs alone: padding would let its neighbours move a close call."""
+        found = []
+        for sentence in sentences:
+            key = hashlib.blake2b(sentence.encode(), digest_size=16).digest()
+            self._recent[key] = self._recent.pop(key) if key in self._recent else self._names(sentence)
+            found.append(list(self._recent[key]))
+            if len(self._recent) > _REMEMBERED:
+                self._recent.popitem(last=False)
+        return found
 
     def _names(self, sentence: str) -> list[Name]:
         encoding = self._tokenizer.encode(sentence)

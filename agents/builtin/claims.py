@@ -1,0 +1,143 @@
+"""Turns a clause into a claim that can be read on its own, unless it is small talk."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from factmill.agents.builtin.english import lexicon
+from factmill.agents.builtin.english.clauses import Clause
+from factmill.agents.builtin.english.stance import is_imagined, verb_group
+from factmill.agents.builtin.english.words import Word, render
+from factmill.agents.builtin.reading import Assertion
+
+_VAGUE_SUBJECTS = lexicon.word_set("this that these those things all let") | lexicon.QUESTION_WORDS
+_VAGUE_SUBJECTS |= lexicon.PRONOUNS - {"one", "nobody", "everyone"}
+_VERDICTS = lexicon.word_set(
+    "great good nice cool awesome amazing wonderful fantastic incredible lovely cute sweet fun interesting exciting "
+    "inspiring fine ok okay right true key best special beautiful glad sorry sure happy excited stoked thankful "
+    "grateful "
+    "so such really very super pretty well here there too much a an the lot tough rough hard important awful perfect"
+)
+_PLEASANTRY = re.compile(
+    r"(?:(?:am|is|are|will|would|do|have|can|not|\w+ly|just|so|also|always) )*"
+    r"(?:agree|bet|hope|appreciate|thank|wait|believe|imagine|mean|understand|wonder|guess|think|glad|sorry|sure|"
+    r"(?:know|see|get|got|do|try|love|like)(?: it| that| this| what .*| how .*)?$|keep (?:you|that|it)|let you|"
+    r"look(?:ing)? forward|(?:have|need|got) to (?:go|run)$|sounds?|seems?|looks? (?:like|so|great|good|amazing|"
+    r"awesome))\b"
+)
+_DECISION = re.compile(r"\b(?:decided|decides?|chose|chosen|agreed|opted|resolved|settled on|approved|rejected)\b")
+_OUTCOME = re.compile(r"\b(?:resulted|led to|succeeded|failed|won|ended up|paid off|turned out)\b")
+_OBSERVATION = re.compile(r"\b(?:noticed|observed|saw|spotted|seems?|appears?|feels?|felt)\b")
+_PARTICLES = lexicon.word_set("up down out off away back over")
+_DENIALS = lexicon.word_set("not never")
+_LONGEST = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Proposition:
+    content: str
+    subject: str
+    predicate: str
+    object: str
+    claim_type: str
+    chance: float
+
+
+def propose(assertion: Assertion) -> Proposition | None:
+    clause = assertion.clause
+    if not clause.has_verb or len(clause.words) > _LONGEST or _is_small_talk(clause) or not _stands_alone(clause):
+        return None
+    words, group = clause.words, verb_group(clause)
+    end = clause.verb + len(group)
+    while end < len(words) - 1 and end < clause.verb + len(group) + 2 and _extends_verb(words[end], words[end + 1]):
+        end += 1
+    rest = _without_dates(words[end:])
+    subject = render(clause.subject_words)
+    predicate = _predicate(clause, words[clause.verb : end])
+    content = _sentence(render(words, keep_pronouns=True))
+    if assertion.stance.doubted:
+        content = f"It is doubted that {render(words, keep_pronouns=True)}."
+    is_anchored = any(word.is_thing for word in clause.subject_words)
+    chance = 0.8 if is_anchored else 0.6
+    if assertion.stance.hedged or is_imagined([word.low for word in group]):
+        chance = 0.5
+    return Proposition(content, subject, predicate, render(rest).removeprefix("no "), _type(group, words), chance)
+
+
+def _is_small_talk(clause: Clause) -> bool:
+    words = clause.words
+    is_specific = any(word.kind == "name" and word.label != "PER" for word in words)
+    if any(word.low in ("you", "your", "yours", "yourself", "ya") for word in words) and not is_specific:
+        return True
+    predicate = [word.low or "_" for word in words[clause.verb :]]
+    is_speaker = clause.subject_words[0].low in ("i", "we")
+    pleasantry = _PLEASANTRY.match(" ".join(predicate))
+    if pleasantry and not is_specific and (is_speaker or pleasantry[0].startswith(("sound", "look"))):
+        return True
+    complement = predicate[len(verb_group(clause)) :]
+    is_verdict = all(word in _VERDICTS or word in lexicon.BE or lexicon.is_adverb(word) for word in complement)
+    is_linking = verb_group(clause)[-1].low in lexicon.AUXILIARIES | lexicon.BE | _VERDICTS | _DENIALS | {
+        "going",
+        "doing",
+    }
+    return is_verdict and is_linking and not any(word.kind == "name" for word in clause.subject_words)
+
+
+def _stands_alone(clause: Clause) -> bool:
+    subject = clause.subject_words
+    first = subject[0]
+    if not first.referents and (first.low in _VAGUE_SUBJECTS or first.low in lexicon.INTERJECTIONS - {"great", "nice"}):
+        return False
+    if first.low in lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES:
+        return False
+    is_command = (
+        lexicon.verb_forms(first.low) == {"VB"} and len(subject) > 1 and subject[1].low in lexicon.FUNCTION_WORDS
+    )
+    if is_command or any(word.low in lexicon.SUBJECTS for word in subject[1:] if "and" not in {w.low for w in subject}):
+        return len(subject) > 2 and first.low in lexicon.DETERMINERS
+    after = clause.words[clause.verb + len(verb_group(clause)) :]
+    is_dangling = any(w.kind == "pronoun" and not w.referents for w in (*subject, *after[:2]))
+    return not is_dangling and [word.low for word in after] not in (["that"], ["this"], ["one"], ["so"])
+
+
+def _extends_verb(word: Word, following: Word) -> bool:
+    """As "to" does in "moved to Graz"."""
+    return (word.low in lexicon.PREPOSITIONS or word.low in _PARTICLES) and following.label != "TIME"
+
+
+def _predicate(clause: Clause, words: Sequence[Word]) -> str:
+    """Affirmative, so that a claim and its denial differ in `negated` alone."""
+    kept = [word for word in words if word.low not in _DENIALS | {"no", "longer"}]
+    if len(kept) < len(words) and len(kept) > 1 and kept[0].low in ("do", "does", "did"):
+        helper, *kept = kept
+        lows = [word.low for word in kept]
+        at = next((index for index, low in enumerate(lows) if "VB" in lexicon.verb_forms(low)), 0)
+        if helper.low == "did":
+            lows[at] = lexicon.past(lows[at])
+        elif helper.low == "does" or [word.low for word in clause.subject_words] in (["i"], ["you"]):
+            lows[at] = lexicon.third_person(lows[at])
+        return " ".join(lows)
+    subject = render(clause.subject_words)
+    return render([*clause.subject_words, *kept]).removeprefix(subject).strip()
+
+
+def _without_dates(words: Sequence[Word]) -> Sequence[Word]:
+    """A closing date belongs in `valid_at`, not in the object."""
+    if not words or words[-1].label != "TIME" or len(words) == 1:
+        return [] if words and words[-1].label == "TIME" else words
+    return words[:-2] if words[-2].low in ("in", "on", "since", "until", "at", ",") else words[:-1]
+
+
+def _sentence(text: str) -> str:
+    first = text.split()[0]
+    return (text[0].upper() + text[1:] if first.islower() else text) + ("" if text.endswith(".") else ".")
+
+
+def _type(group: Sequence[Word], words: Sequence[Word]) -> str:
+    verbs = " ".join(word.low for word in words[words.index(group[0]) :][: len(group) + 1])
+    for name, pattern in (("Decision", _DECISION), ("Outcome", _OUTCOME), ("Observation", _OBSERVATION)):
+        if pattern.search(verbs):
+            return name
+    main = group[-1].low
+    is_past = "VBD" in lexicon.verb_forms(main) and main not in lexicon.AUXILIARIES
+    return "Event" if is_past and group[0].low not in ("am", "is", "are") else "Fact"

@@ -1,0 +1,112 @@
+"""Matches an ontology's relation types with the senses of `senses.toml`, which explains its own notation."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from factmill.schemas import RelationType
+
+_LITTLE_WORD = (
+    r"(?:have|has|had|is|was|are|were|am|be|been|being|do|does|did|will|not|never|no|longer|also|just|still|now|then|"
+    r"later|first|once|both|all|already|always|together|even|\w+ly|might|may|maybe|perhaps|got|used to|going to|"
+    r"back|here|home|full-time|part-time|the|a|an|one of|(?:in |on |since )?T|\"|,(?! [PAB])|and P|\([^()]*\))"
+)
+_GAPS = {"tight": rf"(?:{_LITTLE_WORD} ){{0,8}}", "loose": r"(?:\S+ ){0,30}?"}
+_MORE_WORDS = r"(?:(?!(?:and|but|of|to|in|at|by|with|for|from|is|was|who) )[a-zJNOT][^ ]* ){0,3}"
+_IGNORED = re.compile(r"\{from\}(?:'s)?|\{to\}(?:'s)?|\b(?:an?|the|is|was|are|were|has|had|have|been)\b|[.!]")
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    tight: re.Pattern[str]
+    loose: re.Pattern[str]
+    a: tuple[str, ...]
+    b: tuple[str, ...]
+    ask: str | None
+    unless: re.Pattern[str] | None
+    named: re.Pattern[str] | None
+    not_named: re.Pattern[str] | None
+    ends: bool
+    # "(1896-1970)", which could as well be a term of office.
+    lifespan: bool
+
+    def suits(self, name: str, shape: str) -> bool:
+        is_barred = (self.not_named and self.not_named.search(name)) or (self.unless and self.unless.search(shape))
+        return not is_barred and (not self.named or bool(self.named.search(name)))
+
+
+@dataclass(frozen=True, slots=True)
+class Sense:
+    name: str
+    means: re.Pattern[str]
+    inverse: re.Pattern[str] | None
+    single: bool
+    wordings: tuple[Wording, ...]
+
+
+def senses_text() -> str:
+    return files(__package__).joinpath("senses.toml").read_text(encoding="utf-8")
+
+
+def senses_of(relation: RelationType) -> list[tuple[Sense, bool]]:
+    """The senses that the relation has, each with whether `from` is its B."""
+    phrase = relation.sentence("{from}", "{to}")
+    words = " ".join(_IGNORED.sub(" ", phrase).lower().split())
+    # "{to} employs {from}" reads backwards, and "{from} is {to}'s father" means "father of".
+    backwards = phrase.find("{to}") < phrase.find("{from}")
+    if re.search(r"\} \w+ \{\w+\}'s", phrase):
+        words += " of"
+    found = []
+    for sense in _senses():
+        if sense.means.fullmatch(words):
+            found.append((sense, backwards))
+        elif sense.inverse and sense.inverse.fullmatch(words):
+            found.append((sense, not backwards))
+    return found
+
+
+@cache
+def _senses() -> list[Sense]:
+    table = tomllib.loads(senses_text())
+    words = table.pop("words")
+    return [
+        Sense(
+            name,
+            re.compile(sense["means"]),
+            re.compile(sense["inverse"]) if "inverse" in sense else None,
+            sense.get("single", False),
+            tuple(_wording(sense | wording, words) for wording in sense["wordings"]),
+        )
+        for name, sense in table.items()
+    ]
+
+
+def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
+    def spelt_out(pattern: str) -> str:
+        return re.sub(r"<(\w+)>", lambda name: words[name[1]], pattern).replace("__ ", _MORE_WORDS)
+
+    def optional(key: str) -> re.Pattern[str] | None:
+        if key not in entry:
+            return None
+        pattern = spelt_out(entry[key])
+        return re.compile(pattern.replace("(?i)", ""), re.IGNORECASE if "(?i)" in pattern else 0)
+
+    # In "Ines's brother works at Orbel", Ines does not.
+    when = re.sub(r"\b([AB])( ~|$)", r"\1(?! 's)\2", entry["when"])
+    when = spelt_out(when)
+    tight, loose = (re.compile(r"(?<!\S)(?:" + when.replace("~ ", gap) + r")(?![\w-])") for gap in _GAPS.values())
+    return Wording(
+        tight,
+        loose,
+        tuple(entry["a"]),
+        tuple(entry["b"]),
+        entry.get("ask"),
+        optional("unless"),
+        optional("named"),
+        optional("not_named"),
+        entry.get("ends", False),
+        entry.get("lifespan", False),
+    )
