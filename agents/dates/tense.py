@@ -1,0 +1,47 @@
+"""Whether an English sentence puts its time phrase in the past or the future."""
+
+import re
+
+from factmill.agents.dates.periods import Tense
+from factmill.agents.dates.vocabulary import word_list
+
+_SENTENCE_END = re.compile(r"[.!?;]\s|\n")
+_WORD = re.compile(r"[a-z]+(?:n't)?")
+# As far as a verb is looked for, in characters.
+_REACH = 200
+
+
+def tense_at(text: str, start: int, end: int) -> Tense | None:
+    """By the verb nearest before the phrase, or else the first after it."""
+    before = _words(_SENTENCE_END.split(text[max(start - _REACH, 0) : start])[-1])
+    after = _words(_SENTENCE_END.split(text[end : end + _REACH])[0])
+    lead = [word for word in before[-2:] if word != "the"][-1:]
+    if lead == ["since"]:
+        return "past"
+    # "I booked it for Friday".
+    if lead == ["for"]:
+        return "future"
+    backwards = (_tense_of(before, n) for n in reversed(range(len(before))))
+    forwards = (_tense_of(after, n) for n in range(len(after)))
+    return next(filter(None, backwards), None) or next(filter(None, forwards), None)
+
+
+def is_past_form(word: str) -> bool:
+    regular = word.endswith("ed") and word not in word_list("en", "not_past")
+    return regular or word in word_list("en", "past_verbs")
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower().replace("’", "'").replace("can't", "can t"))
+
+
+def _tense_of(words: list[str], position: int) -> Tense | None:
+    word, lead = words[position], words[max(position - 3, 0) : position]
+    if word in word_list("en", "future_words") and (word != "set" or words[position + 1 : position + 2] == ["to"]):
+        return "past" if {"was", "were", "had"} & set(lead) else "future"
+    if is_past_form(word):
+        # "Will be married", "is getting married".
+        return "future" if lead[-1:] in (["be"], ["get"], ["getting"], ["being"]) else "past"
+    if word in word_list("en", "present_verbs") and not {"to", "the", "a", "my", "did", "didn't"} & set(lead[-1:]):
+        return "future"
+    return None
