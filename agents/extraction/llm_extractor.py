@@ -8,7 +8,12 @@ from factmill.agents.extraction.grounding import Grounding
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import TEMPLATE_ID, ExtractionPrompt
 from factmill.agents.llm import Gateway
-from factmill.schemas import Findings, Ontology, Provenance, RecordError, SetupError, digest
+from factmill.agents.turns import Turn
+from factmill.agents.extraction.chunks import halve
+from factmill.schemas import Findings, Fragment, Ontology, Provenance, RecordError, SetupError, digest
+
+_EASY_TEXT = "The shop opens at nine."
+_CANARY = Passage(Fragment(content=_EASY_TEXT), Turn(text=_EASY_TEXT))
 
 
 class LLMExtractor:
@@ -27,6 +32,9 @@ class LLMExtractor:
             self._prompt.render,
             self._grounding.read,
             group_id=passages[0].group_id,
+            divide=halve,
+            canary=_CANARY,
+            time_limit=self._time_limit,
         )
         for answer in answers:
             if not isinstance(answer, RecordError):

@@ -13,3 +13,4 @@ class ExtractionOptions(BaseModel):
     instructions: Path | None = Field(None, description="A text file that is added to the extraction prompt")
     chunking: Literal["paragraph", "section", "tokens"] = Field("paragraph", description="Where long text is cut")
     chunk_size: int = Field(10_000, ge=100, le=10_000, description="The longest chunk, in characters")
+    chunk_tokens: int = Field(2000, ge=25, description="With `tokens` chunking, the size at four characters a token")

@@ -1,20 +1,27 @@
 """Language models: the adapter protocol, the providers, and the gateway that every call goes through."""
 
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, MockLLMAdapter, Prompt, Reply, estimate_tokens
-from factmill.agents.llm.errors import LLMError
+from factmill.agents.llm.anthropic import AnthropicAdapter
+from factmill.agents.llm.errors import LLMError, Misconfigured, RateLimited, Refused
 from factmill.agents.llm.gateway import Gateway
+from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.reply_schema import strict_schema
 
 __all__ = [
+    "AnthropicAdapter",
     "ChatModel",
     "Gateway",
     "LLMAdapter",
     "LLMConfig",
     "LLMError",
+    "Misconfigured",
     "MockLLMAdapter",
+    "OllamaAdapter",
     "OpenAIAdapter",
     "Prompt",
+    "RateLimited",
+    "Refused",
     "Reply",
     "estimate_tokens",
     "strict_schema",

@@ -5,10 +5,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from typing import Any, Protocol, runtime_checkable
 
 from factmill.schemas import Usage
+
+
+_NOTHING = '{"entities":[],"relations":[],"claims":[]}'
 
 
 @runtime_checkable
@@ -27,6 +31,8 @@ class LLMConfig:
     temperature: float = 0.2
     max_tokens: int = 4096
     timeout_seconds: float = 30.0
+    # Only Ollama is told this.
+    context_window: int = 16_384
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Prompt:
     def text(self) -> str:
         return f"{self.system}\n\n{self.user}" if self.system else self.user
 
-    @property
+    @cached_property
     def hash(self) -> str:
         return sha256(self.text.encode()).hexdigest()[:16]
 
@@ -92,7 +98,7 @@ async def converse(llm: LLMAdapter, prompt: Prompt, config: LLMConfig) -> Reply:
 class MockLLMAdapter:
     """Answers from a function of the prompt, or from a list whose last item repeats. Exceptions are raised."""
 
-    def __init__(self, responses: str | Sequence[str | Exception] | Callable[[str], str]) -> None:
+    def __init__(self, responses: str | Sequence[str | Exception] | Callable[[str], str] = _NOTHING) -> None:
         self._responses = [responses] if isinstance(responses, str) else responses
         self.prompts: list[str] = []
 

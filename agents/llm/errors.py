@@ -7,9 +7,11 @@ class LLMError(FactmillError):
     """A call failed. Unless a subclass says otherwise, it is worth trying again."""
 
     def __init__(
-        self, message: str = "", *, detail: str = "", wait: float | None = None, usage: Usage | None = None
+        self, message: str = "", *, detail: str = "", fix: str = "", wait: float | None = None, usage: Usage | None = None
     ) -> None:
-        super().__init__(f"{message}: {detail}" if detail else message)
+        cause = f"{message}: {detail}" if detail else str(message)
+        super().__init__(f"{cause.rstrip('.')}. {fix}" if fix else cause)
+        self.cause = cause
         # The message less the server's own words, which may quote a record.
         self.summary = message
         # The seconds that the server asked us to wait.
@@ -36,6 +38,10 @@ class Misconfigured(LLMError):
 
 class BadRequest(LLMError):
     """The server refused the request without saying whether the record or the set-up is at fault."""
+
+
+class Unusable(LLMError):
+    """The reply has the wrong shape. Say so, and ask once more."""
 
 
 class Refused(LLMError):

@@ -1,22 +1,58 @@
 """The one way from an agent to a language model."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import math
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
-from tenacity import AsyncRetrying, retry_if_not_exception_type, stop_after_attempt, wait_random_exponential
+from pydantic import ValidationError
 
-from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt, Reply
-from factmill.agents.llm.errors import LLMError, Misconfigured
+from factmill.agents.llm import line
+from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt
+from factmill.agents.llm.anthropic import AnthropicAdapter
+from factmill.agents.llm.errors import BadRequest, CutOff, LLMError, Refused, TimedOut, TooLong, Unavailable, Unusable
+from factmill.agents.llm.line import Account, Line
+from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
-from factmill.schemas import ErrorCode, RecordError, SetupError, Usage
+from factmill.agents.llm.provider import Provider
+from factmill.agents.llm.recovery import recover_json
+from factmill.agents.llm.suspicion import Suspicion
+from factmill.agents.llm.tally import Tally
+from factmill.schemas import ErrorCode, RecordError, Usage
+from factmill.schemas.errors import describe_problems
+
+__all__ = ["Answered", "Division", "Gateway", "Tally", "together"]
 
 ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
 
-_ATTEMPTS = 4
+_PROVIDERS: dict[str, type[Provider]] = {
+    "openai": OpenAIAdapter,
+    "anthropic": AnthropicAdapter,
+    "ollama": OllamaAdapter,
+}
+# The first match decides.
+_CODES = (
+    (TooLong, ErrorCode.TOO_LARGE),
+    (CutOff, ErrorCode.MODEL_CUT_OFF),
+    (Unusable, ErrorCode.MODEL_INVALID_REPLY),
+    (Refused, ErrorCode.MODEL_REFUSED),
+    (BadRequest, ErrorCode.MODEL_REFUSED),
+    (TimedOut, ErrorCode.TIMEOUT),
+    (LLMError, ErrorCode.MODEL_UNAVAILABLE),
+)
+_BEYOND_REPAIR = (CutOff, Unusable, Refused)
+_NO_USAGE = Usage()
+_LONGEST_GUIDANCE = 1000
+# A prompt longer than this that times out is more likely too much work than unlucky.
+_SLOW_CHARACTERS = 3000
+_DEEPEST_DIVISION = 6
+_LONGEST_CHECK_PAUSE_SECONDS = 10.0
+_SANITY_CHECK = Prompt("", 'This is a health check. Reply with this JSON alone: {"ok":true}')
+_SANE = re.compile(r'"ok"\s*:\s*true|^\W*ok\W*$', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,38 +62,64 @@ class Answered(Generic[ValueT]):
     prompt_hash: str
 
 
-@dataclass
-class Tally:
-    """What the gateway has done since it was made. The worker's status and metrics read this."""
+@dataclass(frozen=True)
+class Division(Generic[ItemT, ValueT]):
+    """An item cut into smaller ones, and how their answers make its own."""
 
-    calls: int = 0
-    usage: Usage = field(default_factory=Usage)
-    # Why calls are being held back, with no users' text in it; None while they flow.
-    hold: str | None = None
+    parts: Sequence[ItemT]
+    join: Callable[[Sequence[ValueT]], ValueT]
+
+
+@dataclass(frozen=True, slots=True)
+class _Task(Generic[ItemT, ValueT]):
+    render: Callable[[Sequence[ItemT]], Prompt]
+    parse: Callable[[str, Sequence[ItemT]], Sequence[ValueT]]
+    review: Callable[[ValueT], Sequence[str]] | None
+    divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None
+    canary: ItemT | None
+    group_id: str
+    time_limit: float
+
+
+@dataclass(eq=False, slots=True)
+class _Case(Generic[ItemT, ValueT]):
+    """One item on its way to an answer or a failure."""
+
+    item: ItemT
+    account: Account
+    outcome: tuple[ValueT, str] | LLMError | None = None
 
 
 class Gateway:
-    def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions) -> None:
-        self._llm = llm
-        self._config = config
-        self._slots = asyncio.Semaphore(options.concurrency)
+    def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, *, owns_llm: bool = False) -> None:
         self.model = f"{config.provider}:{config.model}"
         self.tally = Tally()
+        self._owned = llm if owns_llm and isinstance(llm, ChatModel) else None
+        self._line = Line(llm, config, options, self.tally)
+        self._suspicion = Suspicion()
+        # One caller at a time checks the model. While it is broken, the others queue behind that one.
+        self._checking = asyncio.Lock()
+        self._is_broken = False
+        self._breakdowns = 0
+        self._usable_replies = 0
 
     @classmethod
     def build(cls, options: ModelOptions, llm: LLMAdapter | None = None) -> Self:
+        """An adapter that is passed in stays the caller's to close."""
         provider, _, model = options.model.partition(":")
-        key = options.api_key.get_secret_value() if options.api_key else None
+        if llm and not model:
+            provider, model = "custom", type(llm).__name__
         config = LLMConfig(
             provider,
             model,
-            key,
+            options.api_key.get_secret_value() if options.api_key else None,
             options.base_url,
             options.temperature,
             options.max_tokens,
             options.timeout_seconds,
+            options.context_window,
         )
-        return cls(llm or OpenAIAdapter(config), config, options)
+        return cls(llm or _PROVIDERS[provider](config), config, options, owns_llm=llm is None)
 
     async def ask(
         self,
@@ -67,71 +129,201 @@ class Gateway:
         *,
         group_id: str,
         review: Callable[[ValueT], Sequence[str]] | None = None,
+        divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None = None,
+        canary: ItemT | None = None,
+        time_limit: float = math.inf,
     ) -> list[Answered[ValueT] | RecordError]:
-        """Puts the items in one prompt and returns an answer or an error for each.
+        """Puts the items in one prompt and returns an answer or an error for each. Raises SetupError.
 
         `parse` gets the reply's JSON text and raises ValueError, with the reason, for a wrong shape. `review`
         lists what is wrong with a well-formed answer. Either earns one guided re-prompt; an answer that
-        `review` still faults is returned all the same. A batch that fails is asked again item by item.
+        `review` still faults is returned all the same. A batch that fails is asked again in parts, and
+        `divide` cuts up a single item that is too much for one reply. `canary` is an easy item with no user's
+        text in it: a model that fails that too is broken, and work holds. `time_limit` is each item's model time.
         """
-        prompt, spent = render(items), Usage()
-        try:
-            for last in (False, True):
-                reply = await self._call(prompt)
-                spent += reply.usage
-                try:
-                    values = parse(reply.text.strip().removeprefix("```json").strip("`"), items)
-                except ValueError as error:
-                    problems = [str(error)]
-                else:
-                    problems = [problem for value in values for problem in review(value)] if review else []
-                    if last or not problems:
-                        shares = zip(values, spent.split(len(items)), strict=True)
-                        return [Answered(value, usage, prompt.hash) for value, usage in shares]
-                prompt = replace(prompt, user=f"{prompt.user}\n\nYour last reply was refused: {'; '.join(problems)}")
-            raise RecordError(ErrorCode.MODEL_INVALID_REPLY, "; ".join(problems), attempts=2)
-        except RecordError as error:
-            if len(items) == 1:
-                return [error]
-        alone = (self.ask([item], render, parse, group_id=group_id, review=review) for item in items)
-        return [answers[0] for answers in await asyncio.gather(*alone)]
-
-    async def _call(self, prompt: Prompt) -> Reply:
-        retrying = AsyncRetrying(
-            stop=stop_after_attempt(_ATTEMPTS),
-            wait=wait_random_exponential(0.5, 20),
-            retry=retry_if_not_exception_type((Misconfigured, asyncio.CancelledError)),
-            reraise=True,
-        )
-        try:
-            reply: Reply = await retrying(self._attempt, prompt)
-        except Misconfigured as error:
-            raise SetupError(str(error)) from None
-        except LLMError as error:
-            raise RecordError(ErrorCode.MODEL_UNAVAILABLE, str(error), attempts=_ATTEMPTS) from None
-        self.tally.usage += reply.usage
-        return reply
-
-    async def _attempt(self, prompt: Prompt) -> Reply:
-        config = self._config
-        async with self._slots:
-            self.tally.calls += 1
-            if isinstance(self._llm, ChatModel):
-                return await self._llm.chat(
-                    prompt,
-                    temperature=config.temperature,
-                    max_tokens=config.max_tokens,
-                    timeout_seconds=config.timeout_seconds,
-                )
-            return Reply(
-                await self._llm.complete(
-                    prompt.text,
-                    temperature=config.temperature,
-                    max_tokens=config.max_tokens,
-                    timeout_seconds=config.timeout_seconds,
-                )
-            )
+        task = _Task(render, parse, review, divide, canary, group_id, time_limit)
+        cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(time_limit)) for item in items]
+        open_cases = cases
+        while open_cases:
+            breakdowns, usable = self._breakdowns, self._usable_replies
+            await self._resolve(task, open_cases)
+            open_cases = [case for case in open_cases if isinstance(case.outcome, _BEYOND_REPAIR)]
+            if open_cases and usable == self._usable_replies and not self._suspicion.is_raised:
+                # If the model has just broken, other records are about to show it.
+                await asyncio.sleep(line.FIRST_PAUSE_SECONDS)
+            if not (open_cases and await self._met_breakdown(task, open_cases[0], breakdowns)):
+                break
+            for case in open_cases:
+                case.account = Account(time_limit, usage=case.account.usage)
+        return [_conclude(case) for case in cases]
 
     async def aclose(self) -> None:
-        if isinstance(self._llm, ChatModel):
-            await self._llm.aclose()
+        if self._owned:
+            await self._owned.aclose()
+
+    async def _resolve(self, task: _Task[ItemT, ValueT], cases: Sequence[_Case[ItemT, ValueT]]) -> None:
+        """Gives each case an outcome."""
+        if len(cases) == 1:
+            try:
+                cases[0].outcome = await self._answer_one(task, cases[0], cases[0].item, _DEEPEST_DIVISION)
+            except LLMError as failure:
+                cases[0].outcome = failure
+            return
+        # A batch's time and attempts are not its members' fault, so they start afresh if it fails.
+        account, parts = Account(task.time_limit), []
+        try:
+            items = [case.item for case in cases]
+            answers = await self._exchange(task, cases, items, task.render(items), account, can_split=True, timeouts=2)
+            for case, answer in zip(cases, answers, strict=True):
+                case.outcome = answer
+        except CutOff:
+            parts = [cases[: len(cases) // 2], cases[len(cases) // 2 :]]
+        except LLMError:
+            parts = [[case] for case in cases]
+        if account.usage:
+            for case, share in zip(cases, account.usage.split(len(cases)), strict=True):
+                case.account.add(share)
+        if parts:
+            await together(self._resolve(task, part) for part in parts)
+
+    async def _answer_one(
+        self, task: _Task[ItemT, ValueT], case: _Case[ItemT, ValueT], item: ItemT, depth: int
+    ) -> tuple[ValueT, str]:
+        prompt, account = task.render([item]), case.account
+        division = task.divide(item) if task.divide and depth else None
+        is_long = division is not None and len(prompt.user) > _SLOW_CHARACTERS
+        timeouts = 1 if is_long else line.ATTEMPTS
+        try:
+            [answer] = await self._exchange(
+                task, [case], [item], prompt, account, can_split=division is not None, timeouts=timeouts
+            )
+        except (CutOff, TimedOut) as failure:
+            if division is None or account.is_out_of_time or (isinstance(failure, TimedOut) and not is_long):
+                raise
+            # One after another, so that a text that always runs away fails after one descent.
+            answers = [await self._answer_one(task, case, part, depth - 1) for part in division.parts]
+            return division.join([value for value, _ in answers]), answers[0][1]
+        return answer
+
+    async def _exchange(
+        self,
+        task: _Task[ItemT, ValueT],
+        cases: Sequence[_Case[ItemT, ValueT]],
+        items: Sequence[ItemT],
+        prompt: Prompt,
+        account: Account,
+        *,
+        can_split: bool,
+        timeouts: int,
+    ) -> list[tuple[ValueT, str]]:
+        """A call and, if its reply calls for it, one guided re-prompt. Each value comes with its prompt's hash."""
+
+        async def answers_to(asked: Prompt) -> list[tuple[ValueT, str]]:
+            if self._is_broken:
+                async with self._checking:
+                    pass
+            try:
+                reply = await self._line.call(asked, account, timeouts=timeouts)
+                values = _read(task, reply.text, items)
+            except _BEYOND_REPAIR:
+                self._suspicion.note_unusable(cases, task.group_id)
+                raise
+            self._usable_replies += 1
+            self._suspicion.note_usable(cases)
+            return [(value, asked.hash) for value in values]
+
+        try:
+            first = await answers_to(prompt)
+        except Unusable as failure:
+            return await answers_to(_guided(prompt, failure.summary))
+        except CutOff as failure:
+            if can_split or isinstance(failure, TooLong):
+                raise
+            return await answers_to(_guided(prompt, "it ran too long; give each item once, and nothing else"))
+        faults = [task.review(value) for value, _ in first] if task.review else []
+        if not any(faults):
+            return first
+        label = "item {}: " if len(items) > 1 else ""
+        problems = (label.format(number) + problem for number, found in enumerate(faults, 1) for problem in found)
+        try:
+            second = await answers_to(_guided(prompt, "; ".join(problems)))
+        except LLMError:
+            return first
+        return [again if faulted else kept for kept, again, faulted in zip(first, second, faults, strict=True)]
+
+    async def _met_breakdown(self, task: _Task[ItemT, ValueT], case: _Case[ItemT, ValueT], breakdowns: int) -> bool:
+        """Whether the model was broken when the case failed. If so, it has recovered by the time this returns."""
+        async with self._checking:
+            if self._breakdowns != breakdowns:
+                return True
+            if not self._suspicion.is_raised:
+                return False
+            if not (fault := await self._check(task, task.canary, case)):
+                self._suspicion.clear()
+                return False
+            self._is_broken = True
+            reason = f"the model's replies are unusable ({fault}); check FACTMILL_MODEL and FACTMILL_MAX_TOKENS"
+            try:
+                with self.tally.holding(reason):
+                    waits = line.pauses(_LONGEST_CHECK_PAUSE_SECONDS)
+                    while fault:
+                        await asyncio.sleep(next(waits))
+                        fault = await self._check(task, task.canary, case) and await self._check(task, case.item, case)
+                self._suspicion.clear()
+            finally:
+                self._is_broken = False
+                self._breakdowns += 1
+            return True
+
+    async def _check(self, task: _Task[ItemT, ValueT], item: ItemT | None, case: _Case[ItemT, ValueT]) -> str | None:
+        """The error code that a question about `item` ends in, if any. With no item, it is a trivial one."""
+        try:
+            reply = await self._line.call(_SANITY_CHECK if item is None else task.render([item]), Account())
+            if item is not None or not _SANE.search(reply.text):
+                _read(task, reply.text, [case.item if item is None else item])
+        except LLMError as failure:
+            return _code(failure)
+        return None
+
+
+async def together(jobs: Iterable[Awaitable[ValueT]]) -> list[ValueT]:
+    """Runs the jobs side by side. The first exception ends the others and is raised as it is."""
+    running = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*running)
+    except Exception:
+        for job in running:
+            job.cancel()
+        await asyncio.wait(running)
+        raise
+
+
+def _read(task: _Task[ItemT, ValueT], reply: str, items: Sequence[ItemT]) -> Sequence[ValueT]:
+    try:
+        return task.parse(recover_json(reply), items)
+    except ValidationError as error:
+        raise Unusable("; ".join(describe_problems(error))) from None
+    except ValueError as error:
+        raise Unusable(str(error)[:_LONGEST_GUIDANCE]) from None
+
+
+def _guided(prompt: Prompt, problem: str) -> Prompt:
+    # On one line, so that words of a record that it quotes cannot pass for part of the prompt.
+    problem = " ".join(problem.split())[:_LONGEST_GUIDANCE]
+    guidance = f"Your last reply was refused: {problem}. Reply again, with only the JSON that was asked for."
+    return replace(prompt, user=f"{prompt.user}\n\n{guidance}")
+
+
+def _code(failure: LLMError) -> ErrorCode:
+    return next(code for kind, code in _CODES if isinstance(failure, kind))
+
+
+def _conclude(case: _Case[ItemT, ValueT]) -> Answered[ValueT] | RecordError:
+    account, outcome = case.account, case.outcome or Unavailable("the model was not asked")
+    if not isinstance(outcome, LLMError):
+        return Answered(outcome[0], account.usage or _NO_USAGE, outcome[1])
+    message = outcome.cause
+    if isinstance(outcome, TimedOut):
+        limit = f"extraction_timeout ({account.time_limit:g} s)" if account.is_out_of_time else "timeout_seconds"
+        message = f"the model did not finish within {limit}, though it answers other calls"
+    return RecordError(_code(outcome), message, attempts=max(1, account.attempts))

@@ -1,50 +1,58 @@
 """OpenAI's chat completions, and servers that speak the same protocol."""
 
-import os
 from typing import Any
 
-import httpx
-from httpx_aiohttp import AiohttpTransport
-
-from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply
-from factmill.agents.llm.errors import LLMError, Misconfigured
+from factmill.agents.llm.adapter import Prompt, Reply
+from factmill.agents.llm.errors import CutOff, Refused, Unavailable
+from factmill.agents.llm.provider import Provider, chat_messages, count
+from factmill.agents.llm.quirks import Dialect
 from factmill.schemas import Usage
 
+_UNFINISHED = {
+    "length": (CutOff, "the reply reached max_tokens"),
+    "model_length": (CutOff, "the reply reached the end of the model's context"),
+    "content_filter": (Refused, "the provider's content filter stopped the reply"),
+    "error": (Unavailable, "the server failed during the reply"),
+    "abort": (Unavailable, "the server abandoned the reply"),
+}
 
-class OpenAIAdapter(ChatModel):
-    def __init__(self, config: LLMConfig) -> None:
-        self._model = config.model
-        key = config.api_key or (None if config.base_url else os.environ.get("OPENAI_API_KEY"))
-        self._client = httpx.AsyncClient(
-            base_url=config.base_url or "https://api.openai.com/v1",
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            # httpx's own pool is quadratic in its connections.
-            transport=AiohttpTransport(limits=httpx.Limits(max_connections=None)),
-        )
 
-    async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
-        turns = (("system", prompt.system), ("user", prompt.user))
+class OpenAIAdapter(Provider):
+    default_url = "https://api.openai.com/v1"
+    key_variable = "OPENAI_API_KEY"
+
+    def _first_dialect(self, url_has_version: bool) -> Dialect:
+        # Some compatible servers ignore the newer name, and would then reply without limit.
+        return Dialect("/chat/completions", token_field="max_completion_tokens" if self._is_official else "max_tokens")
+
+    def _request(self, prompt: Prompt, dialect: Dialect, temperature: float, max_tokens: int) -> dict[str, Any]:
         body: dict[str, Any] = {
-            "model": self._model,
-            "messages": [{"role": role, "content": text} for role, text in turns if text],
-            "temperature": temperature,
-            "max_tokens": max_tokens,
+            "model": self._config.model,
+            "messages": chat_messages(prompt, dialect),
+            dialect.token_field: max_tokens,
         }
-        if prompt.schema:
+        if dialect.temperature:
+            body["temperature"] = temperature
+        if prompt.schema and dialect.output == "schema":
             strict = {"name": prompt.schema_name, "schema": prompt.schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": strict}
-        try:
-            response = await self._client.post("chat/completions", json=body, timeout=timeout_seconds)
-        except httpx.HTTPError as error:
-            raise LLMError(f"the model could not be reached: {type(error).__name__}") from None
-        if response.status_code in (401, 403, 404):
-            raise Misconfigured(f"The model answered {response.status_code}. Check the key, model and base URL.")
-        if response.is_error:
-            raise LLMError(f"the model answered {response.status_code}")
-        answer = response.json()
-        spent = answer.get("usage") or {}
-        usage = Usage(input_tokens=spent.get("prompt_tokens", 0), output_tokens=spent.get("completion_tokens", 0))
-        return Reply(answer["choices"][0]["message"]["content"] or "", usage)
+        elif prompt.schema and dialect.output == "json":
+            body["response_format"] = {"type": "json_object"}
+        return body
 
-    async def aclose(self) -> None:
-        await self._client.aclose()
+    def _reply(self, answer: dict[str, Any]) -> Reply:
+        choice, spent = answer["choices"][0], answer.get("usage")
+        usage = Usage(
+            input_tokens=count(spent, "prompt_tokens"),
+            output_tokens=count(spent, "completion_tokens"),
+            cached_tokens=count(spent, "prompt_tokens_details", "cached_tokens"),
+            reasoning_tokens=count(spent, "completion_tokens_details", "reasoning_tokens"),
+        )
+        if refusal := choice["message"].get("refusal"):
+            raise Refused("the model refused", detail=self._detail(str(refusal)), usage=usage)
+        if unfinished := _UNFINISHED.get(choice.get("finish_reason")):
+            raise unfinished[0](unfinished[1], usage=usage)
+        content = choice["message"].get("content") or ""
+        if not isinstance(content, str):
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        return Reply(content, usage)

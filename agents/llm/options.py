@@ -1,4 +1,6 @@
-from pydantic import BaseModel, Field, SecretStr
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, Field, SecretStr, field_validator
 
 
 class ModelOptions(BaseModel):
@@ -14,3 +16,20 @@ class ModelOptions(BaseModel):
     temperature: float = Field(0.2, ge=0, description="Sampling temperature")
     max_tokens: int = Field(4096, ge=1, description="The longest reply")
     timeout_seconds: float = Field(30, gt=0, description="The limit on one attempt")
+    context_window: int = Field(16_384, ge=1024, description="The context that Ollama is asked for, in tokens")
+    requests_per_minute: float | None = Field(None, gt=0, description="Calls per worker, evenly spaced")
+    tokens_per_minute: int | None = Field(None, gt=0, description="Input and output tokens per worker")
+    daily_token_budget: int | None = Field(None, gt=0, description="Tokens per worker and UTC day; then work pauses")
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_web_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url := url.strip())
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+                return url
+        except ValueError:
+            pass
+        raise ValueError("must be an address such as http://localhost:8000/v1")

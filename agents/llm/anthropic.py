@@ -1,0 +1,59 @@
+"""Anthropic's messages."""
+
+from typing import Any
+
+from factmill.agents.llm.adapter import Prompt, Reply
+from factmill.agents.llm.errors import CutOff, Refused, TooLong, Unusable
+from factmill.agents.llm.provider import Provider, count
+from factmill.agents.llm.quirks import Dialect
+from factmill.schemas import Usage
+
+_FINISHED = ("end_turn", "stop_sequence")
+_UNFINISHED = {
+    "max_tokens": (CutOff, "the reply reached max_tokens"),
+    "model_context_window_exceeded": (TooLong, "the reply reached the end of the model's context"),
+    "refusal": (Refused, "the model refused"),
+    "schema_enforcement_failed": (Unusable, "the reply could not be held to the schema"),
+}
+
+
+class AnthropicAdapter(Provider):
+    """Sends no temperature: the API's current request type has no sampling settings."""
+
+    default_url = "https://api.anthropic.com"
+    key_variable = "ANTHROPIC_API_KEY"
+
+    def _first_dialect(self, url_has_version: bool) -> Dialect:
+        return Dialect("/messages" if url_has_version else "/v1/messages", temperature=False)
+
+    def _headers(self, key: str) -> dict[str, str]:
+        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+
+    def _request(self, prompt: Prompt, dialect: Dialect, temperature: float, max_tokens: int) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self._config.model,
+            "max_tokens": max_tokens,
+            "messages": [{"role": "user", "content": prompt.user}],
+        }
+        if prompt.system:
+            cached = {"cache_control": {"type": "ephemeral"}} if dialect.cache_marks else {}
+            body["system"] = [{"type": "text", "text": prompt.system, **cached}]
+        if prompt.schema and dialect.output == "schema":
+            body["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        return body
+
+    def _reply(self, answer: dict[str, Any]) -> Reply:
+        text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
+        spent = answer.get("usage")
+        cached = count(spent, "cache_read_input_tokens")
+        usage = Usage(
+            # Anthropic counts cached input apart; the other providers include it.
+            input_tokens=count(spent, "input_tokens") + count(spent, "cache_creation_input_tokens") + cached,
+            output_tokens=count(spent, "output_tokens"),
+            cached_tokens=cached,
+            reasoning_tokens=count(spent, "output_tokens_details", "thinking_tokens"),
+        )
+        if (reason := answer.get("stop_reason")) not in _FINISHED:
+            kind, message = _UNFINISHED.get(str(reason), (Unusable, "the reply stopped for an unknown reason"))
+            raise kind(message, usage=usage)
+        return Reply(text, usage)

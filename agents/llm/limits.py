@@ -1,0 +1,128 @@
+"""The limits that calls wait for: how many at once, how many a minute, and how many tokens a day."""
+
+import asyncio
+import time
+from collections import deque
+from datetime import UTC, date, datetime
+
+from factmill.agents.llm.tally import Tally
+
+_BACK_OFF = 0.5
+_REGROW_SECONDS = 1.0
+_RECHECK_SECONDS = 0.5
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+class Slots:
+    """Calls in flight. The limit starts full, halves on a 429, and regains one slot with each success."""
+
+    def __init__(self, most: int) -> None:
+        self.limit = self._most = most
+        self._taken = 0
+        self._queue: deque[asyncio.Future[None]] = deque()
+        self._cut_at = -1.0
+        self._regrowth: asyncio.TimerHandle | None = None
+
+    async def __aenter__(self) -> None:
+        if self._taken < self.limit and not self._queue:
+            self._taken += 1
+            return
+        self._queue.append(turn := asyncio.get_running_loop().create_future())
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._taken -= 1
+        self._admit()
+
+    def succeeded(self) -> None:
+        self.limit = min(self._most, self.limit + 1)
+
+    def back_off(self, started_at: float) -> None:
+        # Calls that were already out at the last cut say nothing about the new limit.
+        if started_at > self._cut_at:
+            self._cut_at = time.monotonic()
+            self.limit = max(1, int(self.limit * _BACK_OFF))
+            self._regrow_later()
+
+    def _regrow_later(self) -> None:
+        # Time restores the limit too, or one hung call could keep the only slot.
+        if self._regrowth:
+            self._regrowth.cancel()
+        self._regrowth = asyncio.get_running_loop().call_later(_REGROW_SECONDS, self._regrow)
+
+    def _regrow(self) -> None:
+        self.limit = min(self._most, self.limit * 2)
+        self._admit()
+        if self.limit < self._most:
+            self._regrow_later()
+
+    def _admit(self) -> None:
+        while self._queue and self._taken < self.limit:
+            if not (turn := self._queue.popleft()).done():
+                self._taken += 1
+                turn.set_result(None)
+
+
+class Pace:
+    """Spreads a minute's allowance evenly, since providers enforce theirs over shorter spans."""
+
+    def __init__(self, per_minute: float) -> None:
+        self._seconds_each = 60 / per_minute
+        self._free_at = 0.0
+        self._queue = asyncio.Lock()
+
+    async def take(self, amount: int) -> None:
+        async with self._queue:
+            while (wait := self._free_at - time.monotonic()) > 0:
+                await asyncio.sleep(min(wait, _RECHECK_SECONDS))
+            self._free_at = time.monotonic() + amount * self._seconds_each
+
+    def correct(self, difference: int) -> None:
+        """Books what a call cost beyond, or short of, what it took."""
+        base = max(self._free_at, time.monotonic()) if difference > 0 else self._free_at
+        self._free_at = base + difference * self._seconds_each
+
+
+class Budget:
+    """Tokens for one UTC day. Calls in flight count at their estimate, so it is overrun by their replies alone."""
+
+    def __init__(self, tokens: int, tally: Tally) -> None:
+        self._tokens = tokens
+        self._tally = tally
+        self._day = today()
+        self._spent = 0
+        self._reserved = 0
+        self._queue = asyncio.Lock()
+
+    async def reserve(self, estimate: int) -> None:
+        async with self._queue:
+            while self._reserved and self._left() <= self._reserved:
+                await asyncio.sleep(_RECHECK_SECONDS / 10)
+            if self._left() <= 0:
+                reason = (
+                    f"the daily budget of {self._tokens:,} tokens is spent; "
+                    "work resumes at midnight UTC, or with a higher FACTMILL_DAILY_TOKEN_BUDGET"
+                )
+                with self._tally.holding(reason):
+                    while self._left() <= 0:
+                        await asyncio.sleep(_RECHECK_SECONDS)
+            self._reserved += estimate
+
+    def settle(self, estimate: int, spent: int) -> None:
+        self._left()
+        self._reserved -= estimate
+        self._spent += spent
+
+    def _left(self) -> int:
+        if (day := today()) != self._day:
+            self._day, self._spent = day, 0
+        return self._tokens - self._spent

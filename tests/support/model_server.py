@@ -1,0 +1,143 @@
+"""A model server on loopback that speaks OpenAI's, Anthropic's and Ollama's protocols, and can be scripted."""
+
+import asyncio
+import inspect
+import json
+from collections import deque
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.support.fake_model import reply_to
+from tests.support.replies import extraction
+
+
+@dataclass
+class Say:
+    """A chat reply in the caller's protocol."""
+
+    text: str
+    cut_off: bool = False
+
+
+@dataclass
+class Raw:
+    """A response as it is. A body that is not text is sent as JSON."""
+
+    status: int
+    body: object = ""
+    headers: dict = field(default_factory=dict)
+
+
+def failure(status, message="failed", headers=None, **fields):
+    return Raw(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+# Never answers.
+HANG = object()
+# Closes the connection with no response.
+DROP = object()
+
+
+@dataclass
+class Call:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def prompt(self):
+        system = [block["text"] for block in self.body.get("system", [])]
+        return "\n\n".join([*system, *(message["content"] for message in self.body["messages"])])
+
+    @property
+    def schema(self):
+        openai = self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+        anthropic = self.body.get("output_config", {}).get("format", {}).get("schema")
+        return openai or anthropic or self.body.get("format")
+
+    @property
+    def texts(self):
+        """The fragments that it asks about."""
+        return extraction.texts(self.prompt)
+
+
+class ModelServer:
+    """Use it with `async with`. Each call takes the next of `script`, else what `rule(call)` gives.
+
+    An answer is text, `Say`, `Raw`, `HANG`, `DROP`, or None for the fake model's. `rule` may be async.
+    """
+
+    def __init__(self, *script, rule=None, port=0):
+        self.script = deque(script)
+        self.rule = rule
+        self.port = port
+        self.calls = []
+        self.in_flight = 0
+        self.most_in_flight = 0
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def settings(self, provider="openai"):
+        """The settings that point factmill here."""
+        return {"model": f"{provider}:fake", "base_url": self.url + ("/v1" if provider == "openai" else "")}
+
+    async def __aenter__(self):
+        """It keeps its port when it is left and entered again."""
+        self._runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.01)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start()
+        self.port = self._runner.addresses[0][1]
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    async def _handle(self, request):
+        call = Call(request.path, dict(request.headers), json.loads(await request.content.read()))
+        self.calls.append(call)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            answer = self.script.popleft() if self.script else self.rule and self.rule(call)
+            answer = await answer if inspect.isawaitable(answer) else answer
+            if answer is HANG:
+                await asyncio.Event().wait()
+        finally:
+            self.in_flight -= 1
+        if answer is DROP:
+            request.transport.close()
+            return web.Response()
+        if not isinstance(answer, Raw):
+            answer = reply_to(call.prompt) if answer is None else answer
+            answer = Raw(200, chat_reply(call, answer if isinstance(answer, Say) else Say(answer)))
+        text = answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
+        return web.Response(status=answer.status, text=text, headers=answer.headers, content_type="application/json")
+
+
+def chat_reply(call, say):
+    asked, said, model = len(call.prompt) // 4, len(say.text) // 4, call.body["model"]
+    message = {"role": "assistant", "content": say.text}
+    if call.path.endswith("/messages"):
+        return message | {
+            "id": "msg_1",
+            "type": "message",
+            "model": model,
+            "content": [{"type": "text", "text": say.text}],
+            "stop_reason": "max_tokens" if say.cut_off else "end_turn",
+            "usage": {"input_tokens": asked, "output_tokens": said},
+        }
+    reason = "length" if say.cut_off else "stop"
+    if call.path.endswith("/api/chat"):
+        counts = {"prompt_eval_count": asked, "eval_count": said}
+        return {"model": model, "message": message, "done": True, "done_reason": reason, **counts}
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said},
+    }
