@@ -149,9 +149,7 @@ class _Reading:
             if allowed and end in self._types and set(allowed).isdisjoint(self._types[end]):
                 raise _Unsupported(f"{kind.name} must {side} the type {' or '.join(allowed)}")
         evidence = [quote] if quote else sorted(named, key=lambda found: found.start)
-        # Without a quote, a "not" counts only between the two names.
-        words = self._source.text[evidence[0].start if len(named) > 1 or quote else 0 : evidence[-1].end]
-        words = words[max(0, self._source.sentence(evidence[-1].start, evidence[-1].end)[0] - evidence[0].start) :]
+        words = quote.quote if quote else self._source.text[slice(*self._source.sentence(*_span(evidence[-1:])))]
         stance = statements.stance(offer, words, quoted=quote is not None)
         dating = self._date(offer, kind.sentence(*names), evidence)
         if self._is_new(*ends, kind.name, stance["negated"], dating.valid_at, dating.invalid_at, dating.ended):
@@ -164,7 +162,7 @@ class _Reading:
                 **_item_fields(offer.properties, evidence),
             )
             self.findings.relations.append(relation)
-            self._note(ends, evidence, kind.name, dating.problems)
+            self._note(ends, evidence, kind.name, dating)
 
     def _claim(self, offer: OfferedClaim) -> None:
         quote = self._quote(offer.quote) or (self._source.quote(offer.raw_expression) if offer.raw_expression else None)
@@ -178,7 +176,7 @@ class _Reading:
         kind = self._type("claim", offer.claim_type) if offer.claim_type else claim_types[0]
         stated = quote or self._source.quote(said)
         evidence = [stated] if stated else sorted(named, key=lambda found: found.start) or self._shared_word(said)
-        stance = statements.stance(offer, quote.quote if quote else said, quoted=quote is not None)
+        stance = statements.stance(offer, offer.content or (quote.quote if quote else said), quoted=quote is not None)
         if quote and not offer.content and (stance["negated"] or stance["hedged"]):
             said = offer.raw_expression or quote.quote
         dating = self._date(offer, said, evidence)
@@ -200,7 +198,7 @@ class _Reading:
                 **_item_fields(offer.properties, evidence),
             )
             self.findings.claims.append(claim)
-            self._note(map(fold, names), evidence, "claim", dating.problems)
+            self._note(map(fold, names), evidence, "claim", dating)
 
     def _quote(self, quote: str) -> Evidence | None:
         if not quote:
@@ -264,7 +262,7 @@ class _Reading:
         return any(turn.text.rstrip().endswith(("?", "？")) for turn in self._passage.context[-1:])
 
     def _short_form(self, name: str) -> Evidence | None:
-        """ "Lena" in the text, for a "Lena Voigt" who spoke or was named earlier."""
+        """The text's "Lena", for a "Lena Voigt" who spoke or was named earlier."""
         parts = name.split()
         if len(parts) < 2 or not (self._is_speaker(name) or self._earlier.name(name)):
             return None
@@ -290,7 +288,7 @@ class _Reading:
         return Source("\n".join(f"{turn.speaker or ''}: {turn.text}" for turn in self._passage.context))
 
     def _date(self, offer: OfferedRelation | OfferedClaim, fact: str, evidence: list[Evidence]) -> Dating:
-        focus = (evidence[0].start, evidence[-1].end) if evidence else None
+        focus = _span(evidence) if evidence else None
         return statements.date(offer, fact, self._passage, self._source, focus, self._rules.dates)
 
     def _is_new(self, *identity: object) -> bool:
@@ -298,10 +296,12 @@ class _Reading:
         self._seen.add(identity)
         return not known
 
-    def _note(self, names: Iterable[str], evidence: list[Evidence], label: str, problems: list[str]) -> None:
+    def _note(self, names: Iterable[str], evidence: list[Evidence], label: str, dating: Dating) -> None:
         for name in names:
             self._used.setdefault(name, evidence)
-        self.findings.warnings += [f"{label}: {problem}" for problem in problems]
+        for problem in (*dating.problems, *dating.warnings):
+            if self._is_new(warning := f"{label}: {problem}"):
+                self.findings.warnings.append(warning)
 
 
 def _item_fields(properties: dict[str, Any] | None, evidence: list[Evidence]) -> dict[str, Any]:
@@ -323,6 +323,10 @@ def _triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
         if predicate and target:
             return subject, predicate, target
     return offer.subject or next(iter(names), ""), "states", sentence.text
+
+
+def _span(evidence: list[Evidence]) -> tuple[int, int]:
+    return evidence[0].start, evidence[-1].end
 
 
 def _plain(name: str) -> str:

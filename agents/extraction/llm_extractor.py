@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from factmill.agents.config import AgentConfig
+from factmill.agents.dates.dating import RULES_VERSION
+from factmill.agents.extraction.chunks import halve
 from factmill.agents.extraction.grounding import Grounding
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import TEMPLATE_ID, ExtractionPrompt
 from factmill.agents.llm import Gateway
 from factmill.agents.turns import Turn
-from factmill.agents.extraction.chunks import halve
 from factmill.schemas import Findings, Fragment, Ontology, Provenance, RecordError, SetupError, digest
 
 _EASY_TEXT = "The shop opens at nine."
@@ -24,7 +25,9 @@ class LLMExtractor:
             ontology, instructions=_read_instructions(config.instructions), known_claims=config.context_claims_limit
         )
         self._grounding = Grounding(ontology, config)
-        self.fingerprint = digest(gateway.model, self._prompt.fingerprint, ontology.fingerprint, config.date_order)
+        self.fingerprint = digest(
+            gateway.model, self._prompt.fingerprint, ontology.fingerprint, config.date_order, RULES_VERSION
+        )
 
     async def extract(self, passages: Sequence[Passage]) -> list[Findings | RecordError]:
         answers = await self._gateway.ask(

@@ -9,7 +9,7 @@ from factmill.agents.dates.dating import ClaimedDates, Dating, Question, check_d
 from factmill.agents.dates.options import DateOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import Source
-from factmill.agents.extraction.reply import OfferedClaim, OfferedStatement
+from factmill.agents.extraction.reply import OfferedClaim, OfferedRelation, OfferedStatement
 from factmill.schemas import TemporalInfo
 
 # Read only when the reply has no flags of its own.
@@ -19,19 +19,18 @@ _HEDGE = re.compile(
     r"|(?-i:\bmay\b)",
     re.IGNORECASE,
 )
+_CONTRAST = re.compile(r"\bbut\b|;")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 _NO_HINT = TemporalInfo()
 
 
-def stance(offer: OfferedStatement, words: str, *, quoted: bool) -> dict[str, Any]:
+def stance(offer: OfferedRelation | OfferedClaim, words: str, *, quoted: bool) -> dict[str, Any]:
     """`words` are those that state it. Without a quote, no confidence earns more than the low tier."""
     confidence = _confidence(offer.confidence) if quoted else calibrate()
     if offer.flags is not None:
         negated, hedged = "negated" in offer.flags, "hedged" in offer.flags
     else:
-        # A predicate that holds the "not" itself must not be negated twice.
-        spelt_out = isinstance(offer, OfferedClaim) and _NEGATION.search(f"{offer.predicate} {offer.object}")
-        negated, hedged = not spelt_out and bool(_NEGATION.search(words)), bool(_HEDGE.search(words))
+        negated, hedged = _reads_negated(offer, words), bool(_HEDGE.search(words))
     return {
         "confidence": confidence.score,
         "confidence_tier": confidence.tier,
@@ -67,12 +66,30 @@ def temporal_info(dating: Dating) -> TemporalInfo | None:
     return TemporalInfo(occurred_at=dates["valid_at"], occurred_until=dates["invalid_at"], precision=dating.precision)
 
 
+def _reads_negated(offer: OfferedRelation | OfferedClaim, words: str) -> bool:
+    """Whether a "not" stands in the clause before the second of the statement's two ends."""
+    if not _NEGATION.search(words):
+        return False
+    if isinstance(offer, OfferedRelation):
+        ends = (offer.from_entity, offer.to_entity)
+    elif _NEGATION.search(f"{offer.predicate} {offer.object}"):
+        # The triple holds the "not" itself, and must not be negated twice.
+        return False
+    else:
+        ends = (offer.subject, offer.object)
+    starts = sorted(found.start for found in map(Source(words).name, ends) if found)
+    between = words[starts[0] : starts[1]] if len(starts) == 2 else words
+    return bool(_NEGATION.search(_CONTRAST.split(between)[-1]))
+
+
 def _confidence(given: float | str | None) -> Calibrated:
+    if given is None:
+        return calibrate()
     try:
-        number = float(given or 0)
+        number = float(given)
     except ValueError:
         return calibrate(label=str(given))
-    return calibrate(number if math.isfinite(number) and given not in (None, "") else None)
+    return calibrate(number if math.isfinite(number) else None)
 
 
 def _as_written(phrase: str, source: Source) -> str:

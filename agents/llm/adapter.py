@@ -11,7 +11,6 @@ from typing import Any, Protocol, runtime_checkable
 
 from factmill.schemas import Usage
 
-
 _NOTHING = '{"entities":[],"relations":[],"claims":[]}'
 
 

@@ -7,7 +7,13 @@ class LLMError(FactmillError):
     """A call failed. Unless a subclass says otherwise, it is worth trying again."""
 
     def __init__(
-        self, message: str = "", *, detail: str = "", fix: str = "", wait: float | None = None, usage: Usage | None = None
+        self,
+        message: str = "",
+        *,
+        detail: str = "",
+        fix: str = "",
+        wait: float | None = None,
+        usage: Usage | None = None,
     ) -> None:
         cause = f"{message}: {detail}" if detail else str(message)
         super().__init__(f"{cause.rstrip('.')}. {fix}" if fix else cause)

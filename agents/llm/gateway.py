@@ -44,7 +44,6 @@ _CODES = (
     (TimedOut, ErrorCode.TIMEOUT),
     (LLMError, ErrorCode.MODEL_UNAVAILABLE),
 )
-_BEYOND_REPAIR = (CutOff, Unusable, Refused)
 _NO_USAGE = Usage()
 _LONGEST_GUIDANCE = 1000
 # A prompt longer than this that times out is more likely too much work than unlucky.
@@ -147,7 +146,7 @@ class Gateway:
         while open_cases:
             breakdowns, usable = self._breakdowns, self._usable_replies
             await self._resolve(task, open_cases)
-            open_cases = [case for case in open_cases if isinstance(case.outcome, _BEYOND_REPAIR)]
+            open_cases = [case for case in open_cases if isinstance(case.outcome, LLMError)]
             if open_cases and usable == self._usable_replies and not self._suspicion.is_raised:
                 # If the model has just broken, other records are about to show it.
                 await asyncio.sleep(line.FIRST_PAUSE_SECONDS)
@@ -225,7 +224,7 @@ class Gateway:
             try:
                 reply = await self._line.call(asked, account, timeouts=timeouts)
                 values = _read(task, reply.text, items)
-            except _BEYOND_REPAIR:
+            except LLMError:
                 self._suspicion.note_unusable(cases, task.group_id)
                 raise
             self._usable_replies += 1
@@ -262,7 +261,10 @@ class Gateway:
                 self._suspicion.clear()
                 return False
             self._is_broken = True
-            reason = f"the model's replies are unusable ({fault}); check FACTMILL_MODEL and FACTMILL_MAX_TOKENS"
+            reason = (
+                f"the model gives no usable reply even to an easy question ({fault}); "
+                "check FACTMILL_MODEL, FACTMILL_MAX_TOKENS and FACTMILL_TIMEOUT_SECONDS"
+            )
             try:
                 with self.tally.holding(reason):
                     waits = line.pauses(_LONGEST_CHECK_PAUSE_SECONDS)

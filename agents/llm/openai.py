@@ -1,6 +1,6 @@
 """OpenAI's chat completions, and servers that speak the same protocol."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, Refused, Unavailable
@@ -19,7 +19,7 @@ _UNFINISHED = {
 
 class OpenAIAdapter(Provider):
     default_url = "https://api.openai.com/v1"
-    key_variable = "OPENAI_API_KEY"
+    key_variable: ClassVar[str | None] = "OPENAI_API_KEY"
 
     def _first_dialect(self, url_has_version: bool) -> Dialect:
         # Some compatible servers ignore the newer name, and would then reply without limit.
