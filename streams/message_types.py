@@ -3,13 +3,17 @@
 from factmill.schemas import (
     Claim,
     DeadLetter,
+    DocumentIR,
+    DocumentRequest,
     Entity,
     Extraction,
     FactAnswer,
     FactRequest,
     Fragment,
+    LinkRequest,
     Message,
     Receipt,
+    Relationships,
     Request,
     Topic,
 )
@@ -18,11 +22,15 @@ from factmill.schemas import (
 INPUT_TYPES: dict[Topic, type[Request]] = {
     Topic.FRAGMENTS: Fragment,
     Topic.FACTS: FactRequest,
+    Topic.DOCUMENTS: DocumentRequest,
+    Topic.LINKS: LinkRequest,
 }
 
 OUTPUT_TYPES: dict[Topic, type[Message]] = {
     Topic.EXTRACTIONS: Extraction,
     Topic.FACT_DATES: FactAnswer,
+    Topic.DOCUMENT_IR: DocumentIR,
+    Topic.RELATIONSHIPS: Relationships,
     Topic.CLAIMS: Claim,
     Topic.ENTITIES: Entity,
     Topic.RECEIPTS: Receipt,

@@ -53,6 +53,8 @@ class BlockingClient:
 
     send_fragments = _blocking(Client.send_fragments)
     send_facts = _blocking(Client.send_facts)
+    send_documents = _blocking(Client.send_documents)
+    send_links = _blocking(Client.send_links)
     extract = _blocking(Client.extract)
     resolve_dates = _blocking(Client.resolve_dates)
     forget = _blocking(Client.forget)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
@@ -15,18 +15,22 @@ from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
     DeadLetter,
+    DocumentRequest,
     ErrorCode,
     FactAnswer,
     FactRequest,
     Fragment,
+    LinkRequest,
     Message,
     Origin,
     Receipt,
     RecordError,
     Retraction,
+    SetupError,
     Tier,
     Topic,
 )
+from factmill.schemas.errors import describe_problems
 from factmill.schemas.topics import INPUTS
 from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
 from factmill.streams.client.replies import Replies, Wait
@@ -44,7 +48,7 @@ MessageT = TypeVar("MessageT", bound=Message)
 ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
 
 Fields = Mapping[str, Any]
-OneOrMore = ModelT | Fields | Iterable[ModelT | Fields]
+OneOrMore: TypeAlias = ModelT | Fields | Iterable[ModelT | Fields]
 
 _CLOSING_SECONDS = 10
 # An ERROR answer and its dead letter are committed together, but lie on different topics.
@@ -74,7 +78,10 @@ class Client:
         if settings is None:
             settings = load_settings(**overrides)
         elif overrides:
-            settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | overrides)
+            try:
+                settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | overrides)
+            except ValidationError as error:
+                raise SetupError(f"Invalid settings: {'; '.join(describe_problems(error))}") from None
         self.settings = settings
         self.timeout = timeout
         self._entered: _Session | None = None
@@ -109,6 +116,18 @@ class Client:
     ) -> list[Origin]:
         """As `send_fragments`. The answers come on `fact-dates`."""
         return await self._send_all(Topic.FACTS, requests, headers, timeout)
+
+    async def send_documents(
+        self, documents: OneOrMore[DocumentRequest], *, headers: Headers = (), timeout: float | None = None
+    ) -> list[Origin]:
+        """As `send_fragments`. Each comes out on `document-ir`, and its blocks go on to extraction."""
+        return await self._send_all(Topic.DOCUMENTS, documents, headers, timeout)
+
+    async def send_links(
+        self, requests: OneOrMore[LinkRequest], *, headers: Headers = (), timeout: float | None = None
+    ) -> list[Origin]:
+        """As `send_fragments`. The answers come on `relationships`."""
+        return await self._send_all(Topic.LINKS, requests, headers, timeout)
 
     async def extract(
         self,
@@ -247,7 +266,10 @@ class Client:
         )
 
     def _prepare(self, request: BaseModel, headers: Headers) -> tuple[bytes | None, bytes | None]:
-        value = encode(request)
+        try:
+            value = encode(request)
+        except ValueError as error:
+            raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
         key = group_key(value)
         if (size := record_size(key, value, headers)) > (limit := self.settings.max_message_bytes):
             raise RecordError(ErrorCode.TOO_LARGE, f"the record has {size:,} bytes and max_message_bytes is {limit:,}")
