@@ -3,10 +3,14 @@
 import sys
 
 import typer
+from aiokafka.errors import KafkaError
 
 from factmill.schemas import FactmillError
-from factmill.streams.cli import operate, run, send, serve, tail
+from factmill.streams.cli import operate, report, run, schemas, send, serve, tail
 from factmill.streams.cli.terminal import EXIT_CANNOT_RUN, complain
+
+# What a shell reports for a command whose reader has gone. Typer and rich say 1, which here means dead letters.
+_EXIT_BROKEN_PIPE = 141
 
 app = typer.Typer(
     help="Turns a Kafka stream of chat turns, notes and documents into dated, sourced facts.",
@@ -15,7 +19,7 @@ app = typer.Typer(
     # Rich tracebacks can print local variables, and so keys.
     pretty_exceptions_enable=False,
 )
-for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.tail):
+for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.tail, report.report, schemas.schemas):
     app.command()(command)
 app.add_typer(operate.app)
 
@@ -26,3 +30,10 @@ def main() -> None:
     except FactmillError as error:
         complain(str(error))
         sys.exit(EXIT_CANNOT_RUN)
+    except KafkaError as error:
+        complain(f"Kafka failed: {error!r}. Check that the brokers are up, and that this user may use the topics.")
+        sys.exit(EXIT_CANNOT_RUN)
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):
+            sys.exit(_EXIT_BROKEN_PIPE)
+        raise

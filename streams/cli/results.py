@@ -1,68 +1,108 @@
 """A run's outputs as tables that a person can read."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from rich.table import Table
 
-from factmill.schemas import DeadLetter, Topic
-from factmill.schemas.topics import COMPACTED
+from factmill.agents.records import ORIGIN_HEADER
+from factmill.schemas import (
+    Claim,
+    DeadLetter,
+    DocumentIR,
+    Entity,
+    Extraction,
+    FactAnswer,
+    FactRequest,
+    RecordError,
+    Relationships,
+    Topic,
+    format_utc,
+)
+from factmill.schemas.decoding import decode, validate
 from factmill.streams.cli.send import PLACE_HEADER
 from factmill.streams.cli.terminal import out, plain
+from factmill.streams.current import Current
 from factmill.streams.runners import Published
+from factmill.streams.wording import counted, date_text, predicate_text
 
-_SHOWN_LENGTH = {"year": 4, "month": 7, "exact": 20}
+Row = tuple[object, ...]
+
+_MOST_NAMES = 12
+_MOST_WARNINGS = 20
 
 
 class Results:
+    """Takes the outputs, and the records of `facts`, since an answer does not repeat its fact."""
+
     def __init__(self) -> None:
-        self.published: list[Published] = []
-        self._current: dict[Topic, dict[str, Any]] = defaultdict(dict)
+        self.current = Current()
+        self._fact_requests: dict[bytes, bytes | None] = {}
 
     def add(self, published: Published) -> None:
-        self.published.append(published)
-        current, value = self._current[published.topic], published.value
-        if value is None:
-            current.pop(published.key, None)
+        if published.topic is Topic.FACTS:
+            self._fact_requests[str(published.record.origin).encode()] = published.record.value
         else:
-            current[published.key if published.topic in COMPACTED else value["id"]] = value
+            self.current.add(published)
 
     @property
     def dead_letters(self) -> list[DeadLetter]:
-        letters = (DeadLetter.model_validate(value) for value in self._current[Topic.DEAD_LETTERS].values())
-        return [letter for letter in letters if letter.status == "open"]
+        return self.current.dead_letters
 
     def show(self) -> None:
-        rows = []
-        for extraction in self._current[Topic.EXTRACTIONS].values():
-            for relation in extraction["relations"]:
-                rows.append(
-                    (
-                        relation["from_entity"],
-                        relation["relation_type"],
-                        relation["to_entity"],
-                        *_period(relation),
-                    )
-                )
-        show_table("Facts", ("Subject", "Relation", "Object", "From", "Until"), rows)
+        current = self.current
+        claims, extractions, links = current.claims, current.all(Extraction), current.all(Relationships)
+        entities = [entity for entity in current.all(Entity) if not entity.merged_into]
+        documents, answers, letters = current.all(DocumentIR), self._answers(), self.dead_letters
+
         show_table(
-            "Fact dates",
-            ("Request", "From", "Until", "Because"),
-            [
-                (
-                    answer["request_id"],
-                    *_period(answer | answer["output"]),
-                    ", ".join(e["quote"] for e in answer["evidence"]),
-                )
-                for answer in self._current[Topic.FACT_DATES].values()
-                if answer["output"]
-            ],
+            "Documents", ("Document", "Source", "Date", "Blocks", "Tables", "Title"), [*map(_document, documents)]
         )
-        show_table(
-            "Dead letters",
-            ("From", "Code", "Cause"),
-            [(place_of(letter), letter.error.error_code, letter.error.message) for letter in self.dead_letters],
-        )
+        _show_claims(claims, {entity.id: entity.name for entity in entities})
+        show_table("Entities", ("Type", "Count", "Names"), _entity_rows(entities, claims))
+        dated = [_answer(fact, answer) for fact, answer in answers]
+        show_table("Fact dates", ("Fact", "From", "Until", "Because"), dated)
+        show_table("Links", ("From", "Kind", "To", "Confidence", "Because"), list(_link_rows(links)))
+        warnings = [(extraction.fragment_id, extraction.warnings) for extraction in extractions]
+        warnings += [(document.doc_id, document.warnings) for document in documents]
+        warnings += [(item.request_id, item.warnings) for item in links]
+        warnings += [(answer.request_id, answer.warnings) for _, answer in answers]
+        show_table("Warnings", ("In", "Warning"), _warning_rows(warnings))
+        failures = [(place_of(letter), letter.error.error_code, letter.error.message) for letter in letters]
+        show_table("Dead letters", ("From", "Code", "Cause"), failures)
+
+        summary = []
+        if extractions:
+            found = f"{counted(len(claims), 'claim')} and {counted(len(entities), 'entity', 'entities')}"
+            summary.append(
+                f"Found {found if claims or entities else 'nothing'} in {counted(len(extractions), 'fragment')}."
+            )
+        if answers:
+            count = sum(any(row[1:3]) for row in dated)
+            summary.append(f"Dated {count:,} of {counted(len(answers), 'fact')}.")
+        if links:
+            count = sum(len(item.relationships) for item in links)
+            summary.append(f"Found {counted(count, 'link')} for {counted(len(links), 'request')}.")
+        if letters:
+            summary.append(f"{counted(len(letters), 'record')} could not be processed.")
+        if summary or not documents:
+            out.print(" ".join(summary) or "There are no results: the input was empty, or all of it was retracted.")
+
+    def _answers(self) -> list[tuple[str, FactAnswer]]:
+        """Each with its fact. A failed request is shown among the dead letters."""
+        latest = {}
+        for published in self.current.records(Topic.FACT_DATES):
+            if (answer := FactAnswer.model_validate(published.value)).output:
+                asked = self._fact_requests.get(published.record.header(ORIGIN_HEADER) or b"")
+                try:
+                    request = validate(FactRequest, decode(asked))
+                except RecordError:
+                    latest[answer.group_id, answer.id] = answer.request_id, answer
+                else:
+                    latest[answer.group_id, request.id or answer.id] = request.input.edge_fact, answer
+        return list(latest.values())
 
 
 def place_of(letter: DeadLetter) -> str:
@@ -72,14 +112,79 @@ def place_of(letter: DeadLetter) -> str:
 
 def show_table(title: str, columns: tuple[str, ...], rows: list[Any]) -> None:
     if rows:
-        table = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False)
-        for column in columns:
-            table.add_column(column, overflow="fold", header_style="dim")
+        table = Table(box=None, pad_edge=False)
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+            # In a narrow terminal, prose wraps and dates stay whole.
+            short = max(len(str(cell)) for cell in cells) <= 12
+            table.add_column(column, overflow="fold", header_style="dim", no_wrap=short)
         for row in rows:
             table.add_row(*(plain(cell) for cell in row))
-        out.print(table, "")
+        out.print(plain(title, "bold"), table, "")
 
 
-def _period(fact: dict[str, Any]) -> tuple[str, str]:
-    length = _SHOWN_LENGTH.get(fact["precision"], 10)
-    return (fact["valid_at"] or "")[:length], (fact["invalid_at"] or "")[:length] or ("ended" if fact["ended"] else "")
+def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
+    def subject(claim: Claim) -> str:
+        return names.get(claim.subject_id or "", claim.subject)
+
+    def order(claim: Claim) -> tuple[str, str, str]:
+        moment = claim.valid_at or claim.invalid_at
+        return claim.group_id, subject(claim).casefold(), format_utc(moment) if moment else "undated"
+
+    groups = [(name, list(own)) for name, own in groupby(sorted(claims, key=order), lambda claim: claim.group_id)]
+    for group_id, own in groups:
+        rows = [
+            (
+                subject(claim),
+                f"{predicate_text(claim)} {claim.object}" if claim.predicate else claim.raw_expression,
+                date_text(claim.valid_at, claim.precision),
+                date_text(claim.invalid_at, claim.precision),
+                claim.status,
+            )
+            for claim in own
+        ]
+        title = "Claims" if len(groups) == 1 else f"Claims of {group_id}"
+        show_table(title, ("Subject", "Claim", "From", "Until", "Status"), rows)
+
+
+def _entity_rows(entities: list[Entity], claims: list[Claim]) -> list[Row]:
+    mentions = Counter(identifier for claim in claims for identifier in (claim.subject_id, claim.object_id))
+    by_type = defaultdict(list)
+    for entity in sorted(entities, key=lambda entity: -mentions[entity.id]):
+        by_type[entity.type].append(entity.name)
+    return [(kind, len(names), _some(names, _MOST_NAMES)) for kind, names in by_type.items()]
+
+
+def _some(names: list[str], most: int) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _answer(fact: str, answer: FactAnswer) -> Row:
+    start, end = (answer.output.valid_at, answer.output.invalid_at) if answer.output else (None, None)
+    until = date_text(end, answer.precision) or ("ended" if answer.ended else "")
+    because = ", ".join(f'"{evidence.quote}"' for evidence in answer.evidence)
+    return fact, date_text(start, answer.precision), until, because or ("" if start or end else "no time is given")
+
+
+def _document(document: DocumentIR) -> Row:
+    title = next((block.text for block in document.blocks if block.type == "title"), document.metadata.get("title"))
+    sizes = len(document.blocks), len(document.tables)
+    return document.doc_id, document.source, date_text(document.date, "day"), *sizes, title or ""
+
+
+def _link_rows(answers: list[Relationships]) -> Iterator[Row]:
+    for link in (link for answer in answers for link in answer.relationships):
+        confidence = f"{link.confidence:.2f} {link.confidence_tier}"
+        yield link.source_id, link.relationship, link.target_id, confidence, link.rationale or ""
+
+
+def _warning_rows(warned: list[tuple[str, list[str]]]) -> list[Row]:
+    places = defaultdict(list)
+    for name, warnings in warned:
+        for warning in warnings:
+            places[warning].append(name)
+    commonest = sorted(places.items(), key=lambda item: -len(item[1]))
+    rows: list[Row] = [(_some(names, 2), warning) for warning, names in commonest[:_MOST_WARNINGS]]
+    if len(commonest) > _MOST_WARNINGS:
+        rows.append(("", f"and {len(commonest) - _MOST_WARNINGS:,} more; --json prints them all"))
+    return rows

@@ -16,9 +16,11 @@ from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import OUTPUTS
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.cli import options as flags
+from factmill.streams.cli.report import check_writable
 from factmill.streams.cli.results import Results
 from factmill.streams.cli.send import send_files
-from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, print_published
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_published
+from factmill.streams.report import REPORTED_TOPICS, write_report
 from factmill.streams.runners import Runner
 from factmill.streams.settings import Settings
 
@@ -33,6 +35,7 @@ def run(
     kind: flags.KindFlag = flags.Kind.FRAGMENTS,
     as_json: flags.AsJson = False,
     direct: Annotated[bool, typer.Option("--direct", help="Run in this process, with no broker.")] = False,
+    report: Annotated[Path | None, typer.Option("--report", help="Also write an HTML page to this file.")] = None,
     model: flags.Model = None,
     base_url: flags.BaseUrl = None,
     ontology: flags.OntologyFile = None,
@@ -52,21 +55,31 @@ def run(
         batch_size=batch_size,
         concurrency=concurrency,
     )
-    results = run_files(settings, [(kind.topic, files)], direct=direct, as_json=as_json)
+    results = run_files(settings, [(kind.topic, files)], direct=direct, as_json=as_json, report=report)
     if not as_json:
         results.show()
     raise typer.Exit(EXIT_DEAD_LETTERS if results.dead_letters else 0)
 
 
-def run_files(settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool = False) -> Results:
+def run_files(
+    settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool = False, report: Path | None = None
+) -> Results:
+    """With `as_json` it prints the outputs, and keeps only what the exit code and the report need."""
     for path in (path for _, paths in inputs for path in paths):
         if str(path) != "-" and not path.exists():
             raise SetupError(f"{path} does not exist.")
+    if report:
+        check_writable(report)
+    kept = (Topic.FACTS, *OUTPUTS) if not as_json else REPORTED_TOPICS if report else (Topic.DEAD_LETTERS,)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         if not direct:
             settings = stack.enter_context(_throwaway_kafka(settings))
-        return asyncio.run(_run(settings, inputs, direct=direct, as_json=as_json))
+        results = asyncio.run(_run(settings, inputs, kept, direct=direct, printed=OUTPUTS if as_json else ()))
+    if report:
+        write_report(results.current, report)
+        err.print(plain(f"Wrote {report}."), soft_wrap=True)
+    return results
 
 
 @contextmanager
@@ -82,18 +95,20 @@ def _throwaway_kafka(settings: Settings) -> Iterator[Settings]:
         yield settings.model_copy(update=local | {"partitions": 1, "replication": 1, "shutdown_grace": 0.1})
 
 
-async def _run(settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool) -> Results:
+async def _run(
+    settings: Settings, inputs: Inputs, kept: Sequence[Topic], *, direct: bool, printed: Sequence[Topic]
+) -> Results:
     from factmill.streams.direct import DirectRunner
     from factmill.streams.kafka_runner import KafkaRunner
 
     results = Results()
     async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:
         await _process(runner, inputs)
-        for topic in OUTPUTS:
+        for topic in dict.fromkeys((*printed, *kept)):
             async for published in runner.read(topic):
-                if as_json:
+                if topic in printed:
                     print_published(published)
-                if not as_json or topic is Topic.DEAD_LETTERS:
+                if topic in kept:
                     results.add(published)
     return results
 

@@ -1,0 +1,61 @@
+"""`factmill report`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from factmill.schemas import Claim, DeadLetter, Extraction, SetupError
+from factmill.streams.cli import options as flags
+from factmill.streams.cli.terminal import err, plain
+from factmill.streams.cluster import Cluster
+from factmill.streams.current import Current
+from factmill.streams.report import REPORTED_TOPICS, write_report
+from factmill.streams.runners import Published
+from factmill.streams.settings import Settings
+from factmill.streams.wording import counted
+
+_FILE = Path("report.html")
+
+
+def report(
+    out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = _FILE,
+    group: Annotated[str | None, typer.Option("--group", help="Only this group's memory.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most claims, fragments and dead letters; the latest.")] = 5000,
+    broker: flags.Broker = None,
+    prefix: flags.Prefix = None,
+    output_prefix: flags.OutputPrefix = None,
+    overrides: flags.Overrides = None,
+) -> None:
+    """Write one HTML page of what is known: a graph by date, timelines, source text and dead letters."""
+    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
+    check_writable(out)
+    current = Current(group_id=group, most=limit)
+    asyncio.run(_read(settings, current))
+    write_report(current, out)
+    totals = {"claim": current.count(Claim), "fragment": current.count(Extraction)}
+    totals["dead letter"] = current.count(DeadLetter)
+    parts = ((f"{limit:,} of " if count > limit else "") + counted(count, name) for name, count in totals.items())
+    err.print(plain(f"Wrote {out}: {', '.join(parts)}."), soft_wrap=True)
+
+
+def check_writable(path: Path) -> None:
+    """Catches a mistyped path before the work is done."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise SetupError(f"{path} cannot be written: {'it is a folder' if path.is_dir() else 'no such folder'}.")
+
+
+async def _read(settings: Settings, current: Current) -> None:
+    async with Cluster.connect(settings) as cluster:
+        if not await cluster.partitions(*REPORTED_TOPICS):
+            raise SetupError(
+                f"{settings.broker} has no pipeline with the prefix {settings.pipeline_prefix!r}. "
+                "Check --prefix, or start a worker."
+            )
+        for topic in REPORTED_TOPICS:
+            async for record in cluster.read_all(topic):
+                try:
+                    current.add(Published(topic, record))
+                except (ValueError, LookupError, TypeError):
+                    raise SetupError(f"{record.origin} is not a record that factmill wrote.") from None
