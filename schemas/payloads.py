@@ -1,8 +1,10 @@
 """Documents of known sources, as typed records told apart by `payload_type`."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
 from factmill.schemas.fields import Identifier, Text
 
@@ -207,6 +209,18 @@ _IDENTIFIED_BY = {
     "nice_guideline": ("uid",),
     "uspstf_guideline": ("id",),
 }
+
+
+def as_payload(raw: AdapterDocumentPayload | Mapping[str, Any]) -> AdapterDocumentPayload:
+    """Raises ValidationError for fields that are no payload."""
+    if hasattr(raw, "payload_type"):
+        return raw  # type: ignore[return-value]
+    return _any_payload().validate_python(raw)
+
+
+@cache
+def _any_payload() -> TypeAdapter[AdapterDocumentPayload]:
+    return TypeAdapter(AdapterDocumentPayload)
 
 
 def own_id(payload: AdapterDocumentPayload) -> str | None:

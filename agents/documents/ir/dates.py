@@ -1,0 +1,37 @@
+"""Reads the date that a document states."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_FORMS = [
+    re.compile(form, re.ASCII)
+    for form in (
+        r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)?",
+        r"(?P<y>\d{4})\b(?:[-/. ](?P<m>\d\d?\b|[a-z]+)(?:[-/. ](?P<d>\d\d?)\b)?)?",
+        r"(?:(?P<d>\d\d?)(?:st|nd|rd|th)? )?(?P<m>[a-z]+)\.?,? (?P<y>\d{4})\b",
+        r"(?P<m>[a-z]+)\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})\b",
+    )
+]
+# Beyond these a change of time zone overflows.
+_YEARS = range(2, 9999)
+
+
+def stated_date(stated: object) -> datetime | None:
+    """A month or a year stands for its first day. The result has a zone only if the text has one."""
+    if not isinstance(stated, str):
+        return None
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(stated.strip())
+        return moment if moment.year in _YEARS else None
+    match = next(filter(None, (form.match(stated.strip().lower()) for form in _FORMS)), None)
+    if match is None or int(match["y"]) not in _YEARS:
+        return None
+    month = match["m"] or "1"
+    if not month.isdigit():
+        month = _MONTHS.index(month[:3]) + 1 if month[:3] in _MONTHS else 1
+    try:
+        return datetime(int(match["y"]), int(month), int(match["d"] or 1))  # noqa: DTZ001 (the writer's own calendar)
+    except ValueError:
+        return None
