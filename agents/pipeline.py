@@ -12,8 +12,10 @@ from factmill.agents.claims.agent import ClaimsAgent
 from factmill.agents.config import AgentConfig
 from factmill.agents.contract import AnyAgent
 from factmill.agents.dates.agent import DatesAgent
+from factmill.agents.documents.agent import DocumentsAgent
 from factmill.agents.extraction.agent import ExtractionAgent
 from factmill.agents.intake import IntakeAgent
+from factmill.agents.links.agent import LinksAgent
 from factmill.agents.models import Models
 from factmill.agents.ontology_file import load_ontology
 from factmill.schemas.topics import INPUTS
@@ -24,7 +26,9 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
     ontology = load_ontology(config.ontology)
     return [
         *(IntakeAgent(topic) for topic in INPUTS),
+        DocumentsAgent(config),
         ExtractionAgent(config, models, ontology),
         DatesAgent(config, models),
+        LinksAgent(models),
         ClaimsAgent(config, models, ontology),
     ]
