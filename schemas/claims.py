@@ -37,6 +37,7 @@ class ProvenanceEntry(BaseModel):
     said_at: UtcTime
     evidence: list[Evidence] = []
     document: BlockRef | None = None
+    agent_id: str | None = None
 
 
 class Claim(Message):
@@ -57,6 +58,8 @@ class Claim(Message):
     invalid_at: UtcTime | None = None
     precision: Precision = "unknown"
     ended: bool = False
+    # When it has ended and `invalid_at` is unknown: the time by which it was over.
+    ended_by: UtcTime | None = None
     confidence: ConfidenceInterval
     nato: str
     provenance: list[ProvenanceEntry]

@@ -1,15 +1,35 @@
 """The agent of the `outcomes` topic."""
 
+from pydantic import BaseModel
+
+from factmill.agents.claims.matcher import ClaimMatcher
+from factmill.agents.claims.memory import APPLIED, Applied, Means, Memory
+from factmill.agents.claims.neighbours import Neighbours
+from factmill.agents.claims.phrasing import Phrasebook
 from factmill.agents.config import AgentConfig
 from factmill.agents.contract import Agent, Step
 from factmill.agents.ledger import letters
-from factmill.agents.ledger.agent import retraction_receipt
+from factmill.agents.ledger.agent import retraction_receipt, skipped_receipt
 from factmill.agents.ledger.labels import Labels
 from factmill.agents.models import Models
 from factmill.agents.records import Delivery
-from factmill.schemas import Ontology, RecordError, Topic
+from factmill.agents.state import Table
+from factmill.schemas import Address, ErrorCode, Extraction, Ontology, RecordError, Topic, digest
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome
+
+_LETTERS_IN_A_STEP = 500
+_MOST_LETTERS = 100
+
+
+class Failed(BaseModel):
+    """A revision that could not be applied. Its fragment's next duplicate tries it again."""
+
+    extraction: Extraction
+    letters: list[str]
+
+
+_FAILED = Table("failed", Failed)
 
 
 class ClaimsAgent(Agent[Delivery, None, None]):
@@ -17,15 +37,93 @@ class ClaimsAgent(Agent[Delivery, None, None]):
     topic = Topic.OUTCOMES
 
     def __init__(self, config: AgentConfig, models: Models, ontology: Ontology) -> None:
-        self._ontology = ontology
+        neighbours = Neighbours(models.local, config.embedding_model)
+        self._means = Means(ontology, Phrasebook(ontology), neighbours, ClaimMatcher(models), config)
 
     def read(self, delivery: Delivery) -> Delivery:
         return delivery
 
     async def settle(self, job: Delivery, answer: RecordError | None, step: Step) -> None:
-        outcome = validate(Outcome, decode(job.value))
-        if outcome.kind == "retraction" and not job.envelope.quiet:
+        outcome = _outcome(job)
+        if outcome.kind == "skipped":
+            step.publish(Topic.RECEIPTS, job.group_id, skipped_receipt(job, outcome.fragment_id))
+        elif outcome.kind == "retraction":
+            await self._acknowledge(outcome, step)
+        else:
+            await self._apply(outcome, step)
+        if job.envelope.replay and not step.unfinished:
+            letters.resolve(step, letters.letter_id(self.topic, job))
+
+    async def _apply(self, outcome: Outcome, step: Step) -> None:
+        state, fragment = step.state, _fragment_key(outcome)
+        applied, failed = APPLIED.get(state, fragment), _FAILED.get(state, fragment)
+        extraction = outcome.extraction or (failed.extraction if failed else None)
+        memory = Memory(step, self._means)
+        if extraction and (applied is None or applied.revision < extraction.revision):
+            applied = memory.replace(fragment, applied, extraction)
+        if applied and not applied.is_complete:
+            await memory.work(fragment if applied.is_first else None)
+            if not step.unfinished:
+                memory.complete(fragment, applied)
+            APPLIED.put(state, fragment, applied)
+        if step.unfinished:
+            return
+        if failed and applied and failed.extraction.revision <= applied.revision:
+            _FAILED.delete(state, fragment)
+            for letter in failed.letters:
+                letters.resolve(step, letter)
+        if extraction is None or extraction.status == "OK":
+            self._answer(outcome, applied, step)
+
+    def _answer(self, outcome: Outcome, applied: Applied | None, step: Step) -> None:
+        receipt = applied.receipt if applied else None
+        if receipt is None or (outcome.extraction and outcome.extraction.revision != receipt.revision):
+            receipt = skipped_receipt(step.delivery, outcome.fragment_id)
+        step.publish(Topic.RECEIPTS, step.delivery.group_id, receipt)
+
+    async def _acknowledge(self, outcome: Outcome, step: Step) -> None:
+        job = step.delivery
+        # The receipt promises that all is gone, even what a step that failed has left undone.
+        await Memory(step, self._means).work(None)
+        if outcome.retraction and not step.unfinished:
+            erased = letters.erase(step, outcome.retraction, job.envelope.origin, most=_LETTERS_IN_A_STEP)
+            step.unfinished = erased == _LETTERS_IN_A_STEP
+        if not step.unfinished and not job.envelope.quiet:
             step.publish(Topic.RECEIPTS, job.group_id, retraction_receipt(job, outcome.retracted))
 
     def fail(self, job: Delivery, error: RecordError, step: Step) -> None:
-        letters.post(step, letters.compose(job, error, stage=self.topic, agent=self.name), Labels())
+        letter = letters.compose(job, error, stage=self.topic, agent=self.name)
+        try:
+            outcome = _outcome(job)
+        except RecordError:
+            letters.post(step, letter, Labels())
+            return
+        letter.record_id = outcome.fragment_id
+        fragment = _fragment_key(outcome)
+        failed = _FAILED.get(step.state, fragment)
+        if outcome.extraction and (failed is None or failed.extraction.revision < outcome.extraction.revision):
+            failed = Failed(extraction=outcome.extraction, letters=failed.letters if failed else [])
+        speakers = (failed.extraction.speaker_id, failed.extraction.speaker) if failed else ()
+        address = Address(
+            job.group_id,
+            ids=(outcome.fragment_id,) if outcome.fragment_id else (),
+            conversation_id=outcome.conversation_id,
+            speakers=tuple(filter(None, speakers)),
+        )
+        letters.post(step, letter, Labels.of(address))
+        if failed:
+            failed.letters = list(dict.fromkeys([*failed.letters, letter.id]))[:_MOST_LETTERS]
+            _FAILED.put(step.state, fragment, failed)
+
+
+def _outcome(delivery: Delivery) -> Outcome:
+    outcome = validate(Outcome, decode(delivery.value))
+    if extraction := outcome.extraction:
+        outcome.fragment_id, outcome.conversation_id = extraction.fragment_id, extraction.conversation_id
+    elif outcome.kind == "extraction":
+        raise RecordError(ErrorCode.INVALID_ARGUMENT, "an outcome of the kind `extraction` needs an extraction")
+    return outcome
+
+
+def _fragment_key(outcome: Outcome) -> str:
+    return digest(outcome.fragment_id, outcome.conversation_id)

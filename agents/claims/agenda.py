@@ -1,0 +1,82 @@
+"""The work that an outcome has still to do. What one step leaves undone waits in the state for the next."""
+
+from enum import IntEnum
+from itertools import islice
+
+from factmill.agents.contract import Step
+from factmill.agents.state import Table
+
+# A step takes up no more work beyond these, which keeps it well within one transaction.
+_MOST_WRITES = 2500
+_MOST_OUTPUTS = 200
+_PAGE = 200
+
+
+class Stage(IntEnum):
+    """The earliest stage that has work goes first. The numbers are stored."""
+
+    NAME = 1  # Decide whom a name stands for.
+    MENTIONS = 2  # Find the fragments that use a name whose meaning has changed.
+    DROP = 3  # Remove a contribution.
+    PAIR = 4  # Find the claims in free words about two entities whose relations have changed.
+    PLACE = 5  # Put a fragment's contributions on their timelines.
+    TIMELINE = 6  # Derive a timeline's claims.
+    ENTITY = 7  # Publish an entity.
+    CLAIM = 8  # Publish a claim.
+
+
+# Each value says where the item's work goes on from.
+_ITEMS = Table("agenda", str)
+_WAITING = Table("agenda-stages", list[Stage])
+
+
+class Agenda:
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._items: dict[Stage, dict[str, str]] = {stage: {} for stage in Stage}
+        self._stored = set(_WAITING.get(step.state, "") or ())
+
+    def add(self, stage: Stage, key: str, cursor: str = "") -> None:
+        """An item that is added twice is done once, from the earlier cursor."""
+        items = self._items[stage]
+        if stage in self._stored and (stored := _ITEMS.get(self._step.state, f"{stage}/{key}")) is not None:
+            _ITEMS.delete(self._step.state, f"{stage}/{key}")
+            cursor = min(cursor, stored)
+        items[key] = min(cursor, items.get(key, cursor))
+
+    @property
+    def is_full(self) -> bool:
+        step = self._step
+        owed = sum(map(len, self._items.values()))
+        return len(step.state.layer.changes) + owed > _MOST_WRITES or len(step.outputs) > _MOST_OUTPUTS
+
+    def take(self) -> tuple[Stage, str, str] | None:
+        """The next item and its cursor. With None the step is over, and `unfinished` if anything is left."""
+        if self.is_full:
+            self._put_off()
+            return None
+        for stage, items in self._items.items():
+            if not items and stage in self._stored:
+                self._load(stage)
+            if items:
+                key = next(iter(items))
+                return stage, key, items.pop(key)
+        _WAITING.delete(self._step.state, "")
+        return None
+
+    def _load(self, stage: Stage) -> None:
+        state = self._step.state
+        page = list(islice(_ITEMS.scan(state, f"{stage}/"), _PAGE))
+        for key, cursor in page:
+            _ITEMS.delete(state, key)
+            self._items[stage][key.partition("/")[2]] = cursor
+        if len(page) < _PAGE:
+            self._stored.discard(stage)
+
+    def _put_off(self) -> None:
+        for stage, items in self._items.items():
+            for key, cursor in items.items():
+                _ITEMS.put(self._step.state, f"{stage}/{key}", cursor)
+                self._stored.add(stage)
+        _WAITING.put(self._step.state, "", sorted(self._stored))
+        self._step.unfinished = True

@@ -1,0 +1,13 @@
+"""What decides whether two sentences make the same claim."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+Verdict = Literal["same", "contradicts", "different"]
+Pair = tuple[str, str]
+
+
+class Judge(Protocol):
+    async def judge(self, pairs: Sequence[Pair], group_id: str) -> Sequence[Verdict | None]:
+        """A verdict on each pair, or None where none could be had."""
+        ...

@@ -1,0 +1,176 @@
+"""Finds the wordings that lie nearest a sentence, among those that share an entity with it.
+
+The state holds the vectors. Memory holds a copy of each pool that was searched lately, and a stamp says whether that
+copy still stands, so that neither a lost cache nor a discarded step changes any answer.
+"""
+
+import asyncio
+import base64
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from factmill.agents.builtin import LocalModels
+from factmill.agents.claims.vectors import Vector, VectorSet, cosine, from_bytes
+from factmill.agents.state import State, Table
+from factmill.schemas import digest
+
+if TYPE_CHECKING:
+    from factmill.agents.builtin.embedder import Embedder
+
+# Vectors kept in memory, over all groups; a pool counts for a few more than it has.
+_MOST_CACHED, _POOL_OVERHEAD = 250_000, 8
+_EMBEDDED_AT_ONCE = 64
+# Vectors that a search had to make, as after a change of model, are stored while the step has fewer writes than this.
+_MOST_STORED = 2000
+
+
+class Pool(BaseModel):
+    size: int = 0
+    # Changes with every change of the members.
+    stamp: str = ""
+
+
+class Embedding(BaseModel):
+    model: str
+    base64: str
+
+
+_POOLS = Table("pool", Pool)
+# pool/wording.
+_MEMBERS = Table("member", bool)
+_EMBEDDINGS = Table("embedding", Embedding)
+
+
+class _Copy:
+    def __init__(self, stamp: str, members: Iterable[str]) -> None:
+        self.stamp = stamp
+        self.vectors = VectorSet()
+        self.unread = set(members)
+
+    @property
+    def weight(self) -> int:
+        return len(self.vectors) + len(self.unread) + _POOL_OVERHEAD
+
+
+class Neighbours:
+    """One for the agent. Nothing is embedded until two wordings share a pool."""
+
+    def __init__(self, models: LocalModels, model_name: str) -> None:
+        self._models = models
+        self._model_name = model_name
+        self._copies: OrderedDict[str, _Copy] = OrderedDict()
+        self._cached = 0
+
+    @cached_property
+    def _embedder(self) -> "Embedder":
+        from factmill.agents.builtin.embedder import Embedder
+
+        return Embedder(self._model_name)
+
+    async def embed(self, sentences: Sequence[str]) -> list[Vector]:
+        return await self._models.run(lambda: self._embedder.embed(sentences))
+
+    async def similarities(self, sentence: str, others: Sequence[str]) -> list[float]:
+        own, *vectors = await self.embed([sentence, *others])
+        return [cosine(own, vector) for vector in vectors]
+
+    def add(self, state: State, wording: str, sentence: str, pools: Sequence[str], vector: Vector | None) -> None:
+        if vector is not None:
+            self._store(state, wording, vector)
+        for pool in pools:
+            _MEMBERS.put(state, f"{pool}/{wording}", True)
+            if copy := self._restamp(state, pool, 1, wording, sentence):
+                copy.unread.add(wording)
+
+    def remove(self, state: State, wording: str, pools: Sequence[str]) -> None:
+        _EMBEDDINGS.delete(state, wording)
+        for pool in pools:
+            _MEMBERS.delete(state, f"{pool}/{wording}")
+            if copy := self._restamp(state, pool, -1, wording):
+                copy.unread.discard(wording)
+                copy.vectors.discard(wording)
+
+    def _restamp(self, state: State, pool: str, change: int, *cause: str) -> _Copy | None:
+        """Returns the copy in memory, if there is one that stood until now."""
+        old = _POOLS.get(state, pool) or Pool()
+        new = Pool(size=old.size + change, stamp=digest(old.stamp, *cause))
+        if new.size:
+            _POOLS.put(state, pool, new)
+        else:
+            _POOLS.delete(state, pool)
+        copy = self._copies.get(state.scope + pool)
+        if copy and copy.stamp == old.stamp and new.size:
+            copy.stamp = new.stamp
+            self._cached += change
+            return copy
+        self._evict(state.scope + pool)
+        return None
+
+    async def search(
+        self,
+        state: State,
+        sentence: str,
+        pools: Sequence[str],
+        *,
+        least: float,
+        most: int,
+        sentence_of: Callable[[str], str],
+    ) -> tuple[Vector | None, list[str]]:
+        """The sentence's vector, if it needed one, and the nearest wordings in order."""
+        stamps = {pool: found.stamp for pool in pools if (found := _POOLS.get(state, pool))}
+        if not stamps:
+            return None, []
+        [vector] = await self.embed([sentence])
+        scores: dict[str, float] = {}
+        for pool, stamp in stamps.items():
+            copy = self._copy(state, pool, stamp)
+            await self._read(state, copy, sentence_of)
+            scores |= copy.vectors.nearest(vector, least, most)
+        return vector, sorted(scores, key=lambda wording: (-scores[wording], wording))[:most]
+
+    def _copy(self, state: State, pool: str, stamp: str) -> _Copy:
+        key = state.scope + pool
+        copy = self._copies.get(key)
+        if copy is None or copy.stamp != stamp:
+            self._evict(key)
+            copy = self._copies[key] = _Copy(
+                stamp, (entry[len(pool) + 1 :] for entry, _ in _MEMBERS.scan(state, f"{pool}/"))
+            )
+            self._cached += copy.weight
+        self._copies.move_to_end(key)
+        while self._cached > _MOST_CACHED and len(self._copies) > 1:
+            self._evict(next(iter(self._copies)))
+        return copy
+
+    def _evict(self, key: str) -> None:
+        if copy := self._copies.pop(key, None):
+            self._cached -= copy.weight
+
+    async def _read(self, state: State, copy: _Copy, sentence_of: Callable[[str], str]) -> None:
+        unread = sorted(copy.unread)
+        for at in range(0, len(unread), _EMBEDDED_AT_ONCE):
+            if at:
+                await asyncio.sleep(0)
+            vectors = {wording: self._load(state, wording) for wording in unread[at : at + _EMBEDDED_AT_ONCE]}
+            if missing := [wording for wording, vector in vectors.items() if vector is None]:
+                for wording, made in zip(missing, await self.embed([*map(sentence_of, missing)]), strict=True):
+                    vectors[wording] = made
+                    if len(state.layer.changes) < _MOST_STORED:
+                        self._store(state, wording, made)
+            for wording, vector in vectors.items():
+                if vector is not None:
+                    copy.vectors.add(wording, vector)
+                    copy.unread.discard(wording)
+
+    def _load(self, state: State, wording: str) -> Vector | None:
+        stored = _EMBEDDINGS.get(state, wording)
+        return from_bytes(base64.b64decode(stored.base64)) if stored and stored.model == self._model_name else None
+
+    def _store(self, state: State, wording: str, vector: Vector) -> None:
+        _EMBEDDINGS.put(
+            state, wording, Embedding(model=self._model_name, base64=base64.b64encode(vector.tobytes()).decode())
+        )

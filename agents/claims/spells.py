@@ -1,0 +1,268 @@
+"""Derives a timeline's spells from its marks. Each spell is one claim. The order of arrival plays no part."""
+
+import calendar
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import product
+from math import inf
+
+from factmill.agents.claims.contributions import Mark, Stance, side_of
+from factmill.schemas import Precision
+
+_DAY = 86_400
+# Two reports of an end that lie this close together are of the same end.
+_SLACK = 31 * _DAY
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment(seconds: int) -> datetime:
+    return _EPOCH + timedelta(seconds=seconds)
+
+
+@dataclass(frozen=True, slots=True)
+class Date:
+    """A date stands for the whole of its day, month or year: from `at` up to `until`."""
+
+    at: int
+    until: int
+    precision: Precision
+    mark: Mark
+
+    @classmethod
+    def of(cls, at: int, mark: Mark) -> "Date":
+        precision, when = mark.stance.precision, moment(at)
+        days = 0 if at % _DAY else 1
+        # A statement has one precision for both its dates, so the date itself must bear it out.
+        if days and when.day == 1 and precision in ("month", "year"):
+            whole_year = precision == "year" and when.month == 1
+            days = 365 + calendar.isleap(when.year) if whole_year else calendar.monthrange(when.year, when.month)[1]
+        return cls(at, at + (days * _DAY or 1), precision, mark)
+
+    @property
+    def latest(self) -> int:
+        """The last moment at which it can have happened, given when it was told."""
+        return max(self.at, min(self.until - 1, self.mark.said))
+
+    def is_within(self, other: "Date") -> bool:
+        return other.at <= self.at and self.until <= other.until and self.until - self.at < other.until - other.at
+
+
+@dataclass(eq=False, slots=True)
+class Spell:
+    stance: Stance
+    # The first moment at which it is known to hold, and the rank of the mark that says so.
+    begins: int
+    opened_by: str
+    marks: dict[str, Mark] = field(default_factory=dict)
+    start: Date | None = None
+    end: Date | None = None
+    # When it was first said to be over, with no date.
+    over_by: int | None = None
+    # When its successor took over.
+    cut: int | None = None
+    cut_date: Date | None = None
+    successor: "Spell | None" = None
+    rivals: set["Spell"] = field(default_factory=set)
+    hedged: bool = True
+    last_said: float = -inf
+    last_affirmed: str = ""
+
+    @property
+    def finishes(self) -> float:
+        """The last moment at which it may still hold."""
+        told = self.end.latest if self.end else self.over_by
+        return min(inf if told is None else told, inf if self.cut is None else self.cut)
+
+    @property
+    def has_ended(self) -> bool:
+        """A planned end does not count: nothing here reads the clock."""
+        end = self.end
+        return self.over_by is not None or bool(end and (end.mark.stance.ended or end.at <= end.mark.said))
+
+    @property
+    def last_date(self) -> Date | None:
+        """The end that was told, unless a successor came before the end that was planned."""
+        if self.end and (self.has_ended or not self.cut_date or self.end.at <= self.cut_date.at):
+            return self.end
+        if self.cut_date and (self.over_by is None or self.cut_date.at <= self.over_by):
+            return self.cut_date
+        return None
+
+
+def derive(marks: Mapping[str, Mark]) -> list[Spell]:
+    sweep = _Sweep()
+    for *_, key, mark in sorted((*_position(mark), mark.rank, key, mark) for key, mark in marks.items()):
+        sweep.take(key, mark)
+    sweep.contest()
+    return sweep.spells
+
+
+def _position(mark: Mark) -> tuple[int, int]:
+    """Its event time. At one instant, what ends comes before what begins."""
+    stance = mark.stance
+    if stance.start is not None:
+        return stance.start, 1
+    if not _is_ending(mark):
+        return mark.said, 2
+    return (mark.said, 2) if stance.end is None else _ending_position(Date.of(stance.end, mark))
+
+
+def _ending_position(end: Date) -> tuple[int, int]:
+    # An end that is told as it happens falls among the other things said in that second.
+    return end.latest, 2 if end.latest == end.mark.said else 0
+
+
+def _is_ending(mark: Mark) -> bool:
+    stance = mark.stance
+    return stance.ended or (stance.end is not None and stance.end <= mark.said)
+
+
+class _Sweep:
+    def __init__(self) -> None:
+        self.spells: list[Spell] = []
+        self._sides: dict[str, list[Spell]] = defaultdict(list)
+        self._opposed: dict[str, set[str]] = defaultdict(set)
+        # The spells of an exclusive relation that nothing has replaced yet.
+        self._holders: list[Spell] = []
+
+    def take(self, key: str, mark: Mark) -> None:
+        stance = mark.stance
+        start = None if stance.start is None else Date.of(stance.start, mark)
+        end = None if stance.end is None else Date.of(stance.end, mark)
+        for side in (side_of(stance.thread, not stance.negated), *stance.opposes):
+            self._opposed[stance.side].add(side)
+            self._opposed[side].add(stance.side)
+        earlier = self._sides[stance.side]
+        spell = earlier[-1] if earlier else None
+        at, ending = _position(mark)[0], _is_ending(mark)
+        if spell is None or not _continues(spell, mark, start, end):
+            spell = Spell(stance, at, mark.rank)
+            earlier.append(spell)
+            self.spells.append(spell)
+        _extend(spell, key, mark, start, end)
+        if start and not stance.hedged:
+            self._overtake(spell, start)
+        if stance.exclusive and not stance.negated and (start or not ending) and spell.cut is None:
+            self._displace(spell, mark, at)
+
+    def _overtake(self, spell: Spell, start: Date) -> None:
+        """What began after its opposite was last heard of is a change, and no contradiction."""
+        for side in self._opposed[spell.stance.side]:
+            for other in self._sides[side][-1:]:
+                if other.last_said < start.latest and other.begins < start.until and other.finishes >= start.until:
+                    _supersede(other, spell, start.at)
+
+    def _displace(self, spell: Spell, mark: Mark, at: int) -> None:
+        self._holders = [other for other in self._holders if other is not spell and other.cut is None]
+        if not mark.stance.hedged:
+            dated = mark.stance.start is not None
+            standing = []
+            for other in self._holders:
+                if other.finishes < at:
+                    continue
+                if not dated and not other.hedged and other.start and at < other.start.latest:
+                    # Said on the 10th, and the move "in March" was told of on the 28th.
+                    _supersede(spell, other, at)
+                    standing.append(other)
+                elif _clash(other, spell, mark, at):
+                    spell.rivals.add(other)
+                    other.rivals.add(spell)
+                    standing.append(other)
+                else:
+                    _supersede(other, spell, at)
+            self._holders = standing
+        self._holders.append(spell)
+
+    def contest(self) -> None:
+        for side, opposed in self._opposed.items():
+            others = (spell for other in opposed for spell in self._sides[other])
+            for spell, other in product(self._sides[side], others):
+                if spell is not other and _overlap(spell, other):
+                    spell.rivals.add(other)
+
+
+def _continues(spell: Spell, mark: Mark, start: Date | None, end: Date | None) -> bool:
+    """Whether a mark belongs to the latest spell of its side."""
+    stance, told_end = mark.stance, spell.end.until if spell.end else spell.over_by
+    if start:
+        if stance.corrects or (spell.start and start.at < spell.start.until):
+            return True
+        if spell.start and spell.end is None and stance.occasion:
+            return False
+        if spell.start and spell.end is None and spell.over_by is not None and not _is_ending(mark):
+            return False
+        return start.at < min(spell.finishes, spell.end.at if spell.end else inf)
+    if _is_ending(mark):
+        return end is None or told_end is None or stance.corrects or end.at <= told_end + _SLACK
+    if stance.occasion:
+        return True
+    if spell.successor and spell.successor.start and mark.said < spell.successor.start.latest:
+        return True
+    return mark.said < spell.finishes
+
+
+def _extend(spell: Spell, key: str, mark: Mark, start: Date | None, end: Date | None) -> None:
+    stance = mark.stance
+    # "I might leave" does not end what was said for sure.
+    may_end = spell.hedged or not stance.hedged
+    spell.marks[key] = mark
+    spell.hedged &= stance.hedged
+    spell.last_said = max(spell.last_said, mark.said)
+    if start and _is_better(start, spell.start, keep_earlier=True):
+        spell.start, spell.begins = start, start.at
+    if end and may_end and _is_better(end, spell.end, keep_earlier=False):
+        spell.end = end
+    if not _is_ending(mark):
+        spell.last_affirmed = max(spell.last_affirmed, mark.rank)
+    elif end is None and may_end and mark.rank != spell.last_affirmed:
+        spell.over_by = mark.said if spell.over_by is None else min(spell.over_by, mark.said)
+
+
+def _is_better(new: Date, old: Date | None, *, keep_earlier: bool) -> bool:
+    """A correction wins, then the more precise date, then the earliest start or the latest end."""
+    if old is None:
+        return True
+    last = max(new, old, key=lambda date: date.mark.rank)
+    if last.mark.stance.corrects:
+        return last is new
+    if new.is_within(old) or old.is_within(new):
+        return new.is_within(old)
+    return new.at < old.at if keep_earlier else new.at > old.at
+
+
+def _clash(holder: Spell, new: Spell, mark: Mark, at: int) -> bool:
+    """Whether two objects of an exclusive relation are said to hold at once."""
+    if holder.hedged:
+        return False
+    if mark.stance.start is None:
+        at_once, until = holder.opened_by == mark.rank and holder.start is None, at
+    else:
+        until = Date.of(at, mark).until
+        # A spell that both began and ended in the year when the other began leaves room for it.
+        at_once = holder.begins == at and holder.end is None and holder.over_by is None and new.end is None
+    return at_once or bool(holder.end and holder.has_ended and holder.end.at > until)
+
+
+def _supersede(spell: Spell, successor: Spell, at: int) -> None:
+    spell.successor, spell.cut = successor, at
+    # A successor's own start dates the change only if it falls within the old spell.
+    start = successor.start
+    spell.cut_date = start if start and (spell.start is None or start.at >= spell.start.at) else None
+
+
+def _overlap(a: Spell, b: Spell) -> bool:
+    if a.successor is b or b.successor is a:
+        return False
+    if a.stance.occasion and a.start and b.start and not (a.end or b.end):
+        return a.start.at < b.start.until and b.start.at < a.start.until
+    return max(a.begins, b.begins) < min(_certain_until(a), _certain_until(b))
+
+
+def _certain_until(spell: Spell) -> float:
+    return min(spell.finishes, spell.end.at if spell.end else inf)
+
+
+def best_reliability(marks: Iterable[Mark]) -> str:
+    return min(mark.stance.reliability for mark in marks)

@@ -1,0 +1,121 @@
+"""What is stored of a claim, and the record that is published from it. All text is read from contributions."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from factmill.agents.claims import confidence
+from factmill.agents.claims.contributions import CONTRIBUTIONS, Mark
+from factmill.agents.claims.spells import moment
+from factmill.agents.contract import Step
+from factmill.agents.state import Table
+from factmill.schemas import Claim, Precision, Tier, Topic, digest
+
+MOST_SHOWN = 50
+
+
+class Course(BaseModel):
+    """The part of a claim that only its whole timeline can tell."""
+
+    # The contribution whose words the claim shows.
+    voice: str
+    status: Literal["active", "ended", "superseded", "contested"]
+    negated: bool
+    hedged: bool
+    start: int | None
+    end: int | None
+    precision: Precision
+    ended: bool
+    ended_by: int | None
+    superseded_by: str | None
+    contradicts: list[str]
+    reliability: str
+    contradicted_by: str | None
+    requested_tier: Tier
+
+
+class Standing(BaseModel):
+    timeline: str
+    course: Course
+    # How many independent sources give each confidence.
+    sources: dict[int, int]
+    # The rank and the key of its latest contributions, oldest first.
+    latest: list[tuple[str, str]]
+    # The fragment whose receipt says "created".
+    founder: str
+    # A digest of the record that was last published.
+    published: str | None = None
+
+
+STANDINGS = Table("claim", Standing)
+# timeline/contribution.
+MARKS = Table("mark", Mark)
+
+
+def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
+    """Publishes a claim if it has changed. `newcomer` is the fragment that is being applied for the first time."""
+    state = step.state
+    if (standing := STANDINGS.get(state, claim_id)) is None:
+        return
+    mark = MARKS.get(state, f"{standing.timeline}/{standing.course.voice}")
+    if mark is None or mark.claim != claim_id:
+        STANDINGS.delete(state, claim_id)
+        if standing.published:
+            step.publish(Topic.CLAIMS, claim_id, None)
+        return
+    claim = _claim(step, claim_id, standing)
+    if (fingerprint := digest(claim.model_dump_json())) == standing.published:
+        return
+    if standing.published is None:
+        claim.change = "created"
+    elif newcomer and _is_backed_by(step, claim_id, standing, newcomer):
+        claim.change = "corroborated"
+    step.publish(Topic.CLAIMS, claim_id, claim)
+    standing.published = fingerprint
+    STANDINGS.put(state, claim_id, standing)
+
+
+def _is_backed_by(step: Step, claim_id: str, standing: Standing, fragment: str) -> bool:
+    if standing.founder == fragment:
+        return False
+    return any(mark.claim == claim_id for _, mark in MARKS.scan(step.state, f"{standing.timeline}/{fragment}/"))
+
+
+def _claim(step: Step, claim_id: str, standing: Standing) -> Claim:
+    course = standing.course
+    keys = dict.fromkeys([course.voice, *(key for _, key in standing.latest)])
+    found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}
+    voice = found[course.voice]
+    if (placed := voice.placed) is None:
+        raise KeyError("a claim rests on a contribution that has no place")
+    bounds, count = confidence.interval(standing.sources), sum(standing.sources.values())
+    valid_at, invalid_at, ended_by = (
+        None if at is None else moment(at) for at in (course.start, course.end, course.ended_by)
+    )
+    return Claim(
+        id=claim_id,
+        group_id=step.delivery.group_id,
+        namespace=voice.namespace,
+        tier=confidence.earned_tier(course.requested_tier, bounds.lower),
+        change="updated",
+        status=course.status,
+        subject=placed.subject,
+        predicate=placed.predicate,
+        object=placed.object,
+        raw_expression=voice.raw_expression,
+        negated=course.negated,
+        hedged=course.hedged,
+        valid_at=valid_at,
+        invalid_at=invalid_at,
+        precision=course.precision,
+        ended=course.ended,
+        ended_by=ended_by,
+        confidence=bounds,
+        nato=confidence.nato(course.reliability, count, course.contradicted_by),
+        provenance=[found[key].provenance for _, key in standing.latest],
+        source_count=count,
+        subject_id=placed.subject_id,
+        object_id=placed.object_id,
+        superseded_by=course.superseded_by,
+        contradicts=course.contradicts,
+    )

@@ -1,0 +1,102 @@
+"""Whatever arrives in whatever order, the memory is that of the surviving fragments in order."""
+
+import asyncio
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from factmill.agents.claims import agenda, timelines
+from factmill.schemas import Topic
+from tests.agents.claims.mill import Mill, relation
+
+DATES = st.sampled_from([None, None, None, "2010", "2012-03", "2012-03-09", "2020", "2021-02-10", "2030"])
+RARELY = st.sampled_from([False] * 5 + [True])
+
+
+@st.composite
+def statements(draw):
+    kind = draw(st.sampled_from(["WORKS_AT", "LIVES_IN", "LIVES_IN"]))
+    subject = draw(st.sampled_from(["Oskar", "Oskar", "Oskar Ilves", "Oskar Ilves", "Oskar M Ilves", "Oskar Berg"]))
+    target = draw(st.sampled_from(["Graz", "Linz"] if kind == "LIVES_IN" else ["Norvik", "Norvik Freight"]))
+    flags = {name: draw(RARELY) for name in ("ended", "negated", "hedged")}
+    return relation(
+        subject, kind, target, draw(DATES), draw(DATES), confidence=draw(st.sampled_from([0.6, 0.9])), **flags
+    )
+
+
+FRAGMENTS = st.lists(st.tuples(st.lists(statements(), min_size=1, max_size=2), st.sampled_from("abc")), max_size=10)
+
+
+def memory(mill):
+    """Without the claims' ids, which may differ."""
+    claims, entities = mill.current(Topic.CLAIMS), mill.current(Topic.ENTITIES)
+
+    def name(id):
+        one = claims[id]
+        return one["predicate"], one["object"], [entry["fragment_id"] for entry in one["provenance"]]
+
+    described = []
+    for one in claims.values():
+        assert entities[one["subject_id"]]["merged_into"] is None
+        assert not (one["valid_at"] and one["invalid_at"]) or one["valid_at"] <= one["invalid_at"]
+        links = {
+            "id": name(one["id"]),
+            "superseded_by": one["superseded_by"] and name(one["superseded_by"]),
+            "contradicts": sorted(map(name, one["contradicts"])),
+        }
+        described.append(one | links | {"change": None, "provenance": None})
+    return sorted(described, key=repr), mill.entities
+
+
+async def compare(fragments, chance):
+    said = {f"f{n}": f"{2011 + n // 12 * 10}-{n % 12 + 1:02}-10" for n in range(len(fragments))}
+    told = dict(zip(said, fragments, strict=True))
+    shuffled, ordered, standing = Mill(), Mill(), {}
+    for id in chance.sample(list(told), len(told)):
+        await shuffled.say(*told[id][0], id=id, said=said[id], source_id=told[id][1])
+        standing[id] = told[id]
+        other, roll = chance.choice(list(standing)), chance.random()
+        if roll < 0.2:
+            await shuffled.forget(other)
+            del standing[other]
+        elif roll < 0.3:
+            items, source = standing[other] = chance.choice(fragments)
+            await shuffled.say(*items, id=other, said=said[other], source_id=source)
+        elif roll < 0.4:
+            await shuffled.repeat(other)
+            await shuffled.apply(shuffled.sent[other], replay="r")
+
+    with pytest.MonkeyPatch.context() as plain:
+        plain.setattr(timelines, "_SHORTEST_RUN", 10**6)
+        for id in sorted(standing, key=said.get):
+            await ordered.say(*standing[id][0], id=id, said=said[id], source_id=standing[id][1])
+    assert memory(shuffled) == memory(ordered)
+
+    for id in chance.sample(list(standing), len(standing)):
+        await shuffled.forget(id)
+    assert shuffled.tables <= {"fragment"}
+    assert not shuffled.current(Topic.CLAIMS) and not shuffled.current(Topic.ENTITIES)
+
+
+@given(FRAGMENTS, st.integers(), st.sampled_from([12, 2500]))
+def test_any_order_with_retractions_revisions_and_duplicates(fragments, seed, step_size):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(agenda, "_MOST_WRITES", step_size)
+        asyncio.run(compare(fragments, random.Random(seed)))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(statements(), st.integers(1, 14)), min_size=1, max_size=3), st.integers())
+def test_the_short_cut_for_repeats_changes_nothing(repeats, seed):
+    chance = random.Random(seed)
+    fragments = [
+        ([item | {"from_entity": "Oskar", "confidence": chance.choice([0.6, 0.9])}], chance.choice("abcdefg"))
+        for item, times in repeats
+        for _ in range(times)
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(timelines, "_SHORTEST_RUN", 2)
+        patch.setattr(timelines, "MOST_SHOWN", 3)
+        asyncio.run(compare(fragments, chance))

@@ -1,0 +1,129 @@
+import pytest
+
+from tests.agents.claims.mill import Mill, claim, entity, works
+
+INES, ORBEL = entity("Ines"), entity("Orbel", "Organization")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (claim("Ines keeps bees", "Ines|keeps|bees"), claim("Beekeeping is her hobby", "INES|Keep|the bees")),
+        (claim("Ines keeps bees."), claim("ines keeps bees")),
+        (claim("Ines keeps bees", "Ines|keeps|bees"), claim("Ines keeps bees.")),
+        (works("Ines", "Orbel"), claim("Ines has a job there", "Ines|works_at|Orbel")),
+        (works("Ines", "Orbel"), claim("Ines works at Orbel.")),
+    ],
+)
+async def test_the_same_normal_form_corroborates_with_no_model(first, second):
+    mill = Mill(embedding_model="/no/such/model")
+    created = await mill.say(INES, ORBEL, first)
+    corroborated = await mill.say(INES, ORBEL, second)
+
+    [only] = mill.claims
+    assert [one["claim_id"] for one in created["claims_created"] + corroborated["claims_corroborated"]] == [
+        only["id"]
+    ] * 2
+    assert (only["change"], mill.model.prompts) == ("corroborated", [])
+
+
+async def test_the_judge_is_asked_once_for_a_fragment_and_never_again(mill):
+    await mill.say(INES, claim("Ines keeps bees"), claim("Ines loves jazz"), claim("The lift is broken"))
+    await mill.say(INES, claim("Ines raises bees"), claim("Ines adores jazz"), id="again")
+    assert sorted(len(one["provenance"]) for one in mill.claims) == [1, 2, 2]
+
+    await mill.apply(mill.sent["again"], replay="r")
+    await mill.repeat("again")
+    await mill.say(INES, claim("Ines raises bees"))
+    assert len(mill.model.prompts) == 1
+
+
+async def test_the_judge_can_find_a_contradiction(mill):
+    await mill.say(INES, claim("Ines loves jazz"))
+    await mill.say(INES, claim("Ines hates jazz"))
+    a, b = mill.claims
+    assert (a["status"], a["contradicts"], b["contradicts"]) == ("contested", [b["id"]], [a["id"]])
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (claim("Ines has 2 cats", "Ines|has|cats"), claim("Ines has three cats", "Ines|has|cats")),
+        (claim("Ines eats fish", "Ines|eats|fish"), claim("Ines doesn't eat fish", "Ines|eats|fish")),
+        (claim("Ines eats fish"), claim("Ines will not touch fish")),
+        (claim("Ines lent Bo a bike"), claim("Bo lent Ines a bike")),
+    ],
+)
+async def test_numbers_negation_and_roles_keep_claims_apart_whatever_the_judge_says(mill, a, b):
+    async def same(prompt, **_):
+        return '{"verdicts": [{"n": 1, "verdict": "same"}]}'
+
+    mill.model.complete = same
+    await mill.say(INES, entity("Bo"), a)
+    await mill.say(INES, entity("Bo"), b)
+    assert len(mill.claims) == 2
+
+
+async def test_an_unusable_verdict_keeps_both_claims(mill):
+    mill.model.broken.add("raises")
+    await mill.say(INES, claim("Ines keeps bees"))
+    receipt = await mill.say(INES, claim("Ines raises bees"))
+    assert (len(receipt["claims_created"]), len(mill.claims)) == (1, 2)
+
+
+async def test_namespaces_and_other_peoples_claims_are_never_compared(mill):
+    await mill.say(INES, ORBEL, claim("Ines sings in the Orbel choir"), namespace="a/b")
+    await mill.say(INES, ORBEL, claim("Ines sings in the Orbel choir"), namespace="a/c")
+    await mill.say(entity("Inez"), ORBEL, claim("Inez sings in the Orbel choir"), namespace="a/c")
+    assert ([one["namespace"] for one in mill.claims], mill.judged) == (["a/b", "a/c", "a/c"], [])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+async def test_free_words_meet_the_relation_that_they_state(mill, step):
+    for said, item in [("2020", works("Ines", "Orbel")), ("2021", claim("Ines is employed by Orbel"))][::step]:
+        await mill.say(INES, ORBEL, item, id=said, said=said)
+    assert [(one["predicate"], one["source_count"]) for one in mill.claims] == [("WORKS_AT", 2)]
+
+    await mill.forget("2020")
+    assert [(one["predicate"], one["raw_expression"]) for one in mill.claims] == [("", "Ines is employed by Orbel")]
+
+
+@pytest.mark.parametrize(
+    ("quote", "content", "count"),
+    [
+        ("Ines has worked at Orbel since June 2019", None, 1),
+        ("Ines joined Orbel two years ago", None, 1),
+        ("Ines works at Orbel as a welder", None, 2),
+        ("Ines works at Orbel but hates it", "Ines hates Orbel", 2),
+    ],
+)
+async def test_a_claim_that_only_restates_a_relation_does_not_double_it(mill, quote, content, count):
+    await mill.say(INES, ORBEL, works("Ines", "Orbel", quote=quote), claim(content or quote))
+    assert len(mill.claims) == count
+
+
+async def test_matching_goes_on_under_another_embedding_model(mill):
+    await mill.say(INES, claim("Ines keeps bees"))
+    await mill.say(INES, claim("Ines loves jazz"))
+    # As if another model, with vectors of another length, had stored them.
+    stored = [key for key in mill.store.changes if "/embedding/" in key]
+    mill.store.changes.update(dict.fromkeys(stored, b'{"model": "other", "base64": "AQID"}'))
+    mill.restart()
+
+    receipt = await mill.say(INES, claim("Ines raises bees"))
+    assert (len(stored), len(receipt["claims_corroborated"])) == (2, 1)
+    assert not mill.holds('"other"')
+
+
+async def test_similar_text_does_not_merge_opposites(local_models):
+    mill = Mill(local_models=local_models)
+    for text in ("Ines eats fish", "Ines does not eat fish", "Ines bought a new car", "Ines purchased a new car"):
+        await mill.say(INES, claim(text))
+    assert [(one["status"], len(one["provenance"])) for one in mill.claims] == [("contested", 1)] * 2 + [("active", 2)]
+
+
+async def test_unrelated_facts_do_not_end_each_other(local_models):
+    mill = Mill(local_models=local_models)
+    await mill.say(INES, ORBEL, works("Ines", "Orbel"))
+    await mill.say(INES, ORBEL, claim("Ines runs Orbel's choir"))
+    assert [(one["status"], one["invalid_at"]) for one in mill.claims] == [("active", None)] * 2
