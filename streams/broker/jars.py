@@ -97,6 +97,7 @@ def _with_maven(target: Path, report: Callable[[str], None]) -> None:
 def _with_jgo(target: Path, report: Callable[[str], None]) -> None:
     import jgo
 
-    for artifact in jgo.resolve("+".join(":".join(parts) for parts in _COORDINATES)):
+    # One at a time: together, Log4j's dependency management would pull Kafka's client back to 3.8.
+    for artifact in (found for parts in _COORDINATES for found in jgo.resolve(":".join(parts))):
         report(artifact.filename)
         shutil.copy(artifact.resolve(), target)

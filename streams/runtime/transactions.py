@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from aiokafka import TopicPartition
+from aiokafka.errors import IllegalOperation, IllegalStateError
 from aiokafka.partitioner import murmur2
 
 from factmill.agents.records import Output
@@ -65,10 +66,14 @@ class Transactions:
                 for send in sends:
                     stored = await send
                 await producer.commit_transaction()
-        except BaseException:
+        except (AssertionError, IllegalOperation) as error:
+            # How the producer says that its transaction has already failed.
+            failed = (send.exception() for send in sends if send.done() and not send.cancelled())
+            raise next(filter(None, failed), IllegalStateError("the transaction has failed")) from error
+        finally:
             for send in sends:
-                send.add_done_callback(ignore_outcome)
-            raise
+                if not send.done():
+                    send.add_done_callback(ignore_outcome)
         return int(stored.offset)
 
     async def close(self) -> None:
