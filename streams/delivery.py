@@ -21,14 +21,14 @@ from typing import Any
 import faust
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import OffsetOutOfRangeError
+from aiokafka.errors import KafkaError
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from factmill.agents.records import Record
 from factmill.streams.cluster import Offsets, to_record
 from factmill.streams.connection import new_consumer
-from factmill.streams.runtime.owner import expired
 from factmill.streams.runtime.roster import Roster
 from factmill.streams.settings import Settings
 
@@ -81,7 +81,15 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         self._epoch = (self._epoch | 1) + 1
         await super().on_partitions_assigned(assigned, generation_id)
 
-    async def fetch(self, wanted: Offsets) -> list[Stretch]:
+    async def fetch(self, wanted: Offsets) -> list[Stretch] | KafkaError:
+        """Returns its error: one that is raised here kills the thread."""
+        epoch = self._epoch
+        try:
+            return await self._fetch(wanted)
+        except KafkaError as error:
+            return error if epoch == self._epoch and not error.retriable else []
+
+    async def _fetch(self, wanted: Offsets) -> list[Stretch]:
         consumer, epoch = self._ensure_consumer(), self._epoch
         assigned = consumer.assignment() if epoch % 2 == 0 else ()
         if not (wanted := {partition: offset for partition, offset in wanted.items() if partition in assigned}):
@@ -121,10 +129,9 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> dict[TP, list[ConsumerRecord]]:
         app: FaustApp = self.app
         await app.until_delivered()
-        try:
-            stretches = await self._thread.call_thread(self._thread.fetch, app.roster.wanted())
-        except OffsetOutOfRangeError as error:
-            app.halt(expired(*next(iter(error.args[0].items()))))
+        stretches = await self._thread.call_thread(self._thread.fetch, app.roster.wanted())
+        if isinstance(stretches, KafkaError):
+            app.roster.fetch_failed(stretches)
             return {}
         app.expect(len(stretches))
         # Offset 0, since Faust would drop an event whose offset is below that of the one before.
@@ -141,6 +148,13 @@ class _Transport(driver.Transport):  # type: ignore[misc]
 class _Undecoded(faust.Schema):  # type: ignore[misc]
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
         return message.value
+
+
+class _NoTables(TableManager):  # type: ignore[misc]
+    async def on_start(self) -> None:
+        """Faust would first wait a second for tables to be declared."""
+        await self._update_channels()
+        await self.recovery.start()
 
 
 class _NoProducer(faust.App.BootStrategy):  # type: ignore[misc]
@@ -164,6 +178,7 @@ class FaustApp(faust.App):  # type: ignore[misc]
             stream_wait_empty=False,
             stream_recovery_delay=0,
             key_serializer="raw",
+            TableManager=_NoTables,
         )
         self.settings = settings
         self.roster = roster

@@ -7,7 +7,7 @@ import traceback
 import structlog
 
 # These log every retry, and below WARNING whole records. factmill reports the failures that matter itself.
-_LIBRARIES = ("aiokafka", "faust", "mode", "asyncio", "httpx", "aiohttp")
+_LIBRARIES = ("aiokafka", "faust", "mode", "factmill.streams.delivery", "asyncio", "httpx", "aiohttp")
 
 
 def configure_logging(level: str = "info", form: str = "auto") -> None:

@@ -103,11 +103,15 @@ class Owner:
                     self._admitted_bytes += record.size
                     self._scheduler.submit(record)
         except Exception as error:
-            self._stopping = True
-            if not self._scheduler.failure.done():
-                self._scheduler.failure.set_result(error)
+            self.abort(error)
         if not needed:
             self._ready.set()
+
+    def abort(self, error: Exception) -> None:
+        """Has `run` raise this."""
+        if self._scheduler and not self._scheduler.failure.done():
+            self._stopping = True
+            self._scheduler.failure.set_result(error)
 
     async def run(self) -> None:
         """Returns after `stop`; raises if the partition must be opened afresh."""
@@ -117,7 +121,7 @@ class Owner:
         try:
             await transactions.fence()
             cache = StateCache(settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}")
-            await self._open(cache)
+            await self._open(transactions, cache)
             await self._commit_until_stopped(transactions, cache)
         except CacheError:
             if cache:
@@ -147,13 +151,15 @@ class Owner:
                 await self._cluster.admin.delete_records({self._partition: RecordsToDelete(watermark)})
                 self._purged = watermark
 
-    async def _open(self, cache: StateCache) -> None:
+    async def _open(self, transactions: Transactions, cache: StateCache) -> None:
         checkpoint = await restore(self._cluster, self._state, cache)
         start = (await self._cluster.starts([self._partition]))[self._partition]
         if checkpoint is None:
             checkpoint = Checkpoint(version=STATE_VERSION, lineage=uuid.uuid4().hex, frontier=start)
-        elif checkpoint.watermark < start:
-            raise expired(self._partition, checkpoint.watermark)
+        elif checkpoint.watermark < start or checkpoint.frontier > await self._end():
+            # A newer owner could have got ahead meanwhile. If one has, this commit fails instead.
+            await transactions.commit([], {CHECKPOINT_KEY: checkpoint.model_dump_json().encode()}, checkpoint.watermark)
+            raise _expired(self._partition, checkpoint.watermark)
         self._progress = Progress(checkpoint)
         self._watermark, self._purged = checkpoint.watermark, start
         self._uncommitted = Layer(cache)
@@ -161,6 +167,9 @@ class Owner:
             self.stage.agent, self._uncommitted, limit=self._limit, slots=self.stage.slots, keep=self._keep
         )
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
+
+    async def _end(self) -> int:
+        return (await self._cluster.ends([self._partition]))[self._partition]
 
     def _limit(self, topic: Topic | None) -> int:
         return self._layout.max_bytes[self._cluster.settings.topic_name(topic) if topic else self._state.topic]
@@ -218,7 +227,7 @@ class Owner:
         self.stage.on_commit(self.stage.agent, batch)
 
 
-def expired(partition: TopicPartition, offset: int) -> SetupError:
+def _expired(partition: TopicPartition, offset: int) -> SetupError:
     return SetupError(
         f"{partition.topic} partition {partition.partition} no longer has offset {offset}, which was not finished: "
         "retention has passed it, or the topic was made anew. Raise the topic's retention. To go on without the "

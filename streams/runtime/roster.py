@@ -8,6 +8,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
     KafkaError,
+    OffsetOutOfRangeError,
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
 )
@@ -24,6 +25,10 @@ log = structlog.get_logger()
 _DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
 # What a broker's restart, a lost network or a newer owner can cause.
 _PASSING = (KafkaError, OSError, TimeoutError, CacheError)
+
+
+def _denied(error: Exception) -> SetupError:
+    return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/operations.md lists.")
 
 
 class Roster:
@@ -78,6 +83,16 @@ class Roster:
         if owner := self.owners.get(partition):
             owner.take(start, end, records)
 
+    def fetch_failed(self, error: KafkaError) -> None:
+        if isinstance(error, _DENIED):
+            self._halt(_denied(error))
+        elif isinstance(error, OffsetOutOfRangeError):
+            # The owner may only be stale. Its successor finds out whether records have really expired.
+            for partition in error.args[0].keys() & self.owners.keys():
+                self.owners[partition].abort(error)
+        else:
+            log.warning("fetch failed", cause=type(error).__name__)
+
     async def stop(self, grace: float) -> None:
         self._stopping = True
         async with self._lock:
@@ -102,7 +117,7 @@ class Roster:
         try:
             await owner.run()
         except _DENIED as error:
-            self._halt(SetupError(f"Kafka denied access ({error}). Grant the ACLs listed in the operations guide."))
+            self._halt(_denied(error))
         except _PASSING as error:
             self.reopenings += 1
             log.warning(
