@@ -66,18 +66,18 @@ def parse_timestamp(value: object, order: DateOrder | None = None) -> datetime:
 
 
 def date_orders(text: str) -> tuple[DateOrder, ...] | None:
-    """The orders in which a date such as `03/04/2021` can be read. None if the order makes no difference."""
-    match = _YEAR_LAST_FORM.fullmatch(_tidy(text)) if len(text) <= _LONGEST else None
-    if match is None or (int(match["first"]) == int(match["second"]) and len(match["year"]) == 4):
+    """The orders in which a date such as `03/04/2021` can be read. None if the order makes no difference.
+
+    With a year of two digits there is none: any of the three numbers could be the year.
+    """
+    if len(text) > _LONGEST or text[:4].isdecimal() or not (match := _YEAR_LAST_FORM.fullmatch(_tidy(text))):
         return None
-    return _orders(match) or None
-
-
-def _orders(match: re.Match[str]) -> tuple[DateOrder, ...]:
     first, second = int(match["first"]), int(match["second"])
-    day_first: tuple[DateOrder, ...] = ("DMY",) if second <= 12 else ()
-    # No country writes the month first with dots.
-    return day_first if first > 12 or (match["mark"] == "." and day_first) else (*day_first, "MDY")
+    if len(match["year"]) == 2:
+        return ()
+    if first == second or min(first, second) > 12 or min(first, second) == 0:
+        return None
+    return ("DMY",) if first > 12 else ("MDY",) if second > 12 else ("DMY", "MDY")
 
 
 def _parse(value: object, order: DateOrder | None) -> datetime:
@@ -155,8 +155,8 @@ def _year_last(match: re.Match[str], order: DateOrder | None) -> tuple[int, int,
             raise ValueError("the year needs four digits; write it as YYYY-MM-DD")
         year += 2000 if year < 69 else 1900
     if order is None:
-        orders = _orders(match)
-        if len(orders) == 2 and first != second:
+        # No country writes the month first with dots.
+        if max(first, second) <= 12 and first != second and match["mark"] != ".":
             raise ValueError("the day or the month could come first; write it as YYYY-MM-DD")
-        order = orders[0] if orders else "DMY"
+        order = "MDY" if second > 12 else "DMY"
     return (year, second, first) if order == "DMY" else (year, first, second)

@@ -1,0 +1,202 @@
+"""Opens the wrappers that exports put around records, and turns chat messages into fragments."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from factmill.schemas import digest
+from factmill.schemas.spelling import fold
+from factmill.streams.files.layouts import Layout
+from factmill.streams.files.rows import Row
+
+# These are folded names.
+_MESSAGE_LISTS = ("messages", "chatmessages", "conversation", "conversations", "turns", "history", "contents")
+_CONVERSATION_IDS = ("conversationid", "threadid", "chatid", "sessionid", "id", "uuid")
+_SAID_BY = frozenset({"role", "sender", "from"})
+# What a chat API keeps beside a message's words.
+_MECHANICS = frozenset({"toolcalls", "toolcallid", "functioncall", "refusal", "annotations", "audio"})
+
+_INHERITED = ("group_id", "namespace", "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
+_TEXT_PARTS = (None, "text", "input_text", "output_text")
+_DEEPEST_WRAPPER = 4
+
+
+def is_message(value: object) -> bool:
+    return isinstance(value, dict) and any(fold(key) == "role" for key in value)
+
+
+def join(fields: dict[str, Any], layout: Layout, conversation: object, number: int) -> dict[str, Any]:
+    """A turn with the ids that it lacks, so that it is the same turn each time that its file is sent."""
+    given = {layout.field(key): value for key, value in fields.items() if value is not None}
+    if "op" in given:
+        return fields
+    ids = {} if "conversation_id" in given else {"conversation_id": conversation}
+    if "id" not in given and "idempotency_key" not in given:
+        ids["id"] = f"{number}-{digest(repr(conversation), words_of(fields, layout))[:12]}"
+    return fields | ids
+
+
+def words_of(fields: dict[str, Any], layout: Layout) -> str:
+    """Who said what, however the file spelt it."""
+    given = {layout.field(key): value for key, value in fields.items() if isinstance(value, str)}
+    return digest(given.get("speaker"), given.get("content"))
+
+
+class Unwrapper:
+    """Reads one file's JSON values, in order."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._takes_chats = layout.required == "content"
+        self._seen: Counter[str] = Counter()
+        # Tool calls and pictures.
+        self.wordless = 0
+
+    def rows(self, row: Row, depth: int = 0) -> Iterator[Row]:
+        value = row.value
+        if self._takes_chats and isinstance(value, list) and any(map(is_message, value)):
+            yield from self._conversation(row, {}, value)
+        elif not isinstance(value, dict) or self._layout.is_plain(value):
+            yield row
+        elif wrapped := self._wrapped(value, depth):
+            for name, items in wrapped.items():
+                yield from self._open(row, name, items, depth)
+        elif (fields := self._record(value)) is not None:
+            row.is_turn = row.is_turn or (self._takes_chats and is_message(value))
+            if fields is not value:
+                row.change(fields)
+            yield row
+
+    def _wrapped(self, fields: dict[str, Any], depth: int) -> dict[str, list[Any]]:
+        """The lists of records in an object that is not a record itself."""
+        layout = self._layout
+        held = {fold(key): v for key, v in fields.items() if isinstance(v, list | dict) and not layout.field(key)}
+        named = {layout.field(key) for key in fields}
+        if not held or depth == _DEEPEST_WRAPPER or named & {layout.required, "op", "input"}:
+            return {}
+        if self._takes_chats:
+            if isinstance(tree := held.get("mapping"), dict):
+                return {"messages": _shown_branch(tree, fields.get("current_node"))}
+            if chats := {name: items for name in _MESSAGE_LISTS if isinstance(items := held.get(name), list)}:
+                return chats
+        if "speaker" in named:
+            return {}
+        lists = {name: items for name, items in held.items() if isinstance(items, list)}
+        return {name: items for name, items in lists.items() if any(self._is_of_use(item, depth) for item in items)}
+
+    def _is_of_use(self, item: object, depth: int) -> bool:
+        if not isinstance(item, dict):
+            return False
+        meanings = {self._layout.meaning(key) for key in item}
+        return bool(meanings & {self._layout.required, "op", "input"} or self._wrapped(item, depth + 1))
+
+    def _open(self, row: Row, name: str, items: list[Any], depth: int) -> Iterator[Row]:
+        nests = any(
+            isinstance(item, list)
+            or (isinstance(item, dict) and not is_message(item) and self._wrapped(item, depth + 1))
+            for item in items
+        )
+        if not nests and self._takes_chats and (name in _MESSAGE_LISTS or any(map(is_message, items))):
+            yield from self._conversation(row, row.value, items)
+            return
+        shared = self._shared(row.value)
+        for number, item in enumerate(items, 1):
+            inner = Row(row.line, self._inherit(item, shared), within=_within(row, f"item {number}"))
+            yield from self.rows(inner, depth + 1)
+
+    def _conversation(self, row: Row, wrapper: dict[str, Any], messages: list[Any]) -> Iterator[Row]:
+        turns = [self._turn(message) for message in messages]
+        given = {fold(key): value for key, value in wrapper.items() if value is not None}
+        conversation = next((given[name] for name in _CONVERSATION_IDS if name in given), None)
+        if conversation is None:
+            words = digest([words_of(turn, self._layout) for turn in turns if isinstance(turn, dict)])
+            conversation = f"chat-{digest(words, self._seen[words])[:16]}"
+            self._seen[words] += 1
+        shared = self._shared(wrapper)
+        for number, (message, turn) in enumerate(zip(messages, turns, strict=True), 1):
+            if isinstance(turn, dict):
+                turn = join(self._inherit(turn, shared), self._layout, conversation, number)
+            if turn is not None or message is None:
+                yield Row(row.line, turn, within=_within(row, f"message {number}"))
+
+    def _turn(self, message: object) -> object:
+        if isinstance(message, str):
+            return {"content": message}
+        return self._record(message) if isinstance(message, dict) else message
+
+    def _shared(self, wrapper: dict[str, Any]) -> dict[str, Any]:
+        """What a wrapper says for all that it holds."""
+        renames = self._layout.renames([key for key, value in wrapper.items() if value is not None])
+        named = ((renames.get(key) or self._layout.field(key), value) for key, value in wrapper.items())
+        return {name: value for name, value in named if name and name in _INHERITED and value is not None}
+
+    def _inherit(self, item: Any, shared: dict[str, Any]) -> Any:
+        if not shared or not isinstance(item, dict):
+            return item
+        own = {self._layout.meaning(key) for key, value in item.items() if value is not None}
+        if "op" in own:
+            own |= shared.keys() - {"group_id", "namespace"}
+        return item | {name: value for name, value in shared.items() if name not in own}
+
+    def _record(self, fields: dict[str, Any]) -> dict[str, Any] | None:
+        """None for a message that rightly has no words."""
+        if self._takes_chats and not _SAID_BY.isdisjoint(map(fold, fields)):
+            if (spoken := _spoken(fields)) is None:
+                self.wordless += 1
+                return None
+            fields = spoken
+        return self._layout.arrange(fields)
+
+
+def _within(row: Row, position: str) -> str:
+    return f"{row.within}, {position}" if row.within else position
+
+
+def _spoken(message: dict[str, Any]) -> dict[str, Any] | None:
+    """A message with its words as one text, and without the API's mechanics."""
+    keys = {fold(key): key for key in message}
+    fields = {key: value for key, value in message.items() if fold(key) not in _MECHANICS}
+    if "uuid" in keys and "id" not in keys:
+        fields["id"] = fields.pop(keys["uuid"])
+    holder = next((keys[name] for name in ("content", "parts") if name in keys), None)
+    if holder is None and "text" not in keys and "value" in keys:
+        holder = keys["value"]
+    content = fields.pop(holder) if holder else None
+    may_be_silent = any(message.get(keys.get(name, "")) for name in _MECHANICS)
+    if isinstance(content, list) and (texts := _texts(content)) is not None:
+        # Exports that give parts also give them flattened, with placeholders for those that are not text.
+        flattened = fields.pop(keys["text"]) if "text" in keys else None
+        may_be_silent = may_be_silent or bool(content)
+        content = "\n".join(texts) if content else flattened
+    if may_be_silent and not content and not fields.get(keys.get("text", "")):
+        return None
+    return fields | {"content": content} if holder else fields
+
+
+def _texts(parts: list[Any]) -> list[str] | None:
+    """None if the list is not one of parts."""
+    if not all(isinstance(part, str | dict) for part in parts):
+        return None
+    texts = [
+        part if isinstance(part, str) else part.get("text", "")
+        for part in parts
+        if isinstance(part, str) or part.get("type") in _TEXT_PARTS
+    ]
+    return [text for text in texts if text.strip()] if all(isinstance(text, str) for text in texts) else None
+
+
+def _shown_branch(tree: dict[str, Any], last: object) -> list[dict[str, Any]]:
+    """ChatGPT exports each edit as a branch of a tree. `last` ends the one that the user kept."""
+    nodes = {key: node for key, node in tree.items() if isinstance(node, dict)}
+    if not isinstance(last, str) or last not in nodes:
+        last = next(reversed(nodes), None)
+    messages = []
+    while isinstance(last, str) and (node := nodes.pop(last, None)):
+        last, message = node.get("parent"), node.get("message")
+        if isinstance(message, dict):
+            author, content = message.get("author"), message.get("content")
+            parts = content.get("parts") if isinstance(content, dict) else [content]
+            role = author.get("role") if isinstance(author, dict) else author
+            known = {"id": message.get("id"), "role": role, "timestamp": message.get("create_time")}
+            messages.append(known | {"content": parts or [""]})
+    return messages[::-1]

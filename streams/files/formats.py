@@ -1,0 +1,105 @@
+"""Tells a file's format from how it starts. Its extension only settles doubts."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from factmill.schemas import SetupError
+from factmill.schemas.decoding import JSON
+from factmill.schemas.spelling import quoted
+from factmill.streams.files.json_values import is_remark, json_lines, json_values, parse
+from factmill.streams.files.layouts import Layout
+from factmill.streams.files.notes import notes
+from factmill.streams.files.rows import Row
+from factmill.streams.files.source import PADDING, Source
+from factmill.streams.files.tables import Header, Table, find_header
+
+_HEAD = 1 << 17
+
+_LINES_SUFFIXES = (".jsonl", ".ndjson", ".jsonlines")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log")
+_UNREAD_SUFFIXES = (".yaml", ".yml", ".toml")
+
+_STARTS_JSON = re.compile(r"""\{\s*(?:["'“}]|$|//)|\[\s*(?:[{"\]]|\[\s*\{|$|//)""")
+_STARTS_MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """`rows` starts from the top each time."""
+
+    rows: Callable[[], Iterator[Row]]
+    is_json: bool = False
+
+
+def recognise(source: Source, layout: Layout) -> Format:
+    lines = source.head(_HEAD).split("\n")
+    content = [line for line in lines if (text := line.strip(PADDING)) and not is_remark(text)]
+    start = "\n".join(content).lstrip(PADDING)
+    objects = sum(line.lstrip(PADDING).startswith('{"') for line in content)
+    says_json = source.suffix in (".json", *_LINES_SUFFIXES)
+    if _STARTS_JSON.match(start) or (objects and (says_json or objects * 2 >= len(content))):
+        read = json_lines if _is_one_a_line(content, source.suffix) else json_values
+        return Format(partial(read, source), is_json=True)
+    if _STARTS_MARKUP.match(start):
+        raise SetupError(f"{source.name} is XML or HTML. Read it with --kind documents.")
+    header = find_header(lines, layout)
+    if header and _heads_a_table(header, lines, source.suffix):
+        if layout.required not in header.meanings and "op" not in header.meanings:
+            raise _no_column(source, header.line, layout, ", ".join(header.names))
+        return Format(Table(source, header, layout).rows)
+    if says_json:
+        return Format(partial(json_values if source.suffix == ".json" else json_lines, source), is_json=True)
+    if content and (source.suffix in _TABLE_SUFFIXES or _looks_like_a_table(content, source.suffix)):
+        raise _no_column(source, lines.index(content[0]) + 1, layout, content[0])
+    if content and (layout.required != "content" or source.suffix in _UNREAD_SUFFIXES):
+        raise SetupError(f"{source.name}:1: the file is not JSON, nor a table with a column {layout.required!r}.")
+    return Format(partial(notes, source))
+
+
+def _is_one_a_line(content: list[str], suffix: str) -> bool:
+    """Whether it is JSON Lines, even if its first line is one of the broken ones."""
+    first, *others = (line.strip(PADDING) for line in content)
+    if first[0] == "[":
+        # Arrays on lines of their own are separate conversations.
+        return bool(others) and (parse(first) is not None or (suffix in _LINES_SUFFIXES and first[-1] == "]"))
+    if first[0] != "{":
+        return True
+    try:
+        _, end = JSON.raw_decode("\n".join([first, *others]))
+    except (ValueError, RecursionError):
+        if not others:
+            return suffix != ".json"
+        spans_lines = first[-1] in "{[" or others[0].startswith('"') or content[1][0].isspace()
+        return not spans_lines
+    return end <= len(first) and not first[end:].lstrip(", ").startswith("{")
+
+
+def _heads_a_table(header: Header, lines: list[str], suffix: str) -> bool:
+    """A line of prose may hold a word such as "text" between commas, or be a heading such as "Notes"."""
+    if suffix in _TABLE_SUFFIXES:
+        return True
+    names = [name for name in header.names if name]
+    above = [line for line in lines[: header.line - 1] if line.strip(PADDING)]
+    if len(names) == 1:
+        return names[0] in ("content", "text") and not above and suffix not in _TEXT_SUFFIXES
+    below = [line for line in lines[header.line :] if line.strip(PADDING)][:1]
+    is_followed = all(line.count(header.separator) >= len(names) - 1 for line in below)
+    are_names = all(len(name.split()) <= 3 for name in names) and not names[-1].endswith((".", "!", "?"))
+    return len(header.meanings) * 2 > len(names) or (is_followed and are_names)
+
+
+def _looks_like_a_table(content: list[str], suffix: str) -> bool:
+    """Whether every line has the same separators, and the first has nothing but names between them."""
+    for separator in ",\t;":
+        names = content[0].split(separator)
+        are_names = all(re.fullmatch(r'"?[^\W\d]\w*"?', name) for name in names)
+        if len(names) > 1 and len(content) > 1 and are_names and suffix not in _TEXT_SUFFIXES:
+            return all(line.count(separator) >= len(names) - 1 for line in content[:3])
+    return False
+
+
+def _no_column(source: Source, line: int, layout: Layout, found: str) -> SetupError:
+    return source.fault(line, f"the table needs a header with a column {layout.required!r}, but has {quoted(found)}.")

@@ -1,0 +1,138 @@
+"""The names that files give to each topic's fields, beyond the spellings that Kafka records may use."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from factmill.schemas import FactInput, FactRequest, Fragment, LinkRequest, Topic
+from factmill.schemas.fields import shape_of
+from factmill.schemas.spelling import fold
+
+_TEXTS = ("message", "body", "utterance", "message_text", "msg", "note", "notes", "comment", "memory", "sentence")
+_SPEAKERS = ("speaker_name", "author", "sender", "from", "role")
+_TIMES = ("created_at", "create_time", "sent_at", "datetime", "@timestamp", "ts", "date", "time")
+_NO_DATE = re.compile(r"\d\d?:\d\d.{0,30}|\d{1,5}(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    models: tuple[type[BaseModel], ...]
+    # The field without which a table is no table of these records.
+    required: str
+    # For a field that a record lacks, the keys that may stand in for it, best first.
+    stand_ins: Mapping[str, tuple[str, ...]]
+    timestamp: str | None = None
+    # The model of the fields that belong under `input`.
+    envelope: type[BaseModel] | None = None
+
+    @cached_property
+    def fields(self) -> dict[str, FieldInfo]:
+        return {name: field for model in self.models for name, field in model.model_fields.items()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        spellings = {key: name for model in self.models for key, name in shape_of(model).spellings.items()}
+        if self.envelope:
+            # As a flattening tool writes them: `input.edge_fact`.
+            spellings |= {f"input{key}": name for key, name in shape_of(self.envelope).spellings.items()}
+        return spellings | {"op": "op", "all": "all"}
+
+    @cached_property
+    def _stands_for(self) -> dict[str, str]:
+        return {fold(key): name for name, keys in self.stand_ins.items() for key in keys}
+
+    @cached_property
+    def _plain(self) -> frozenset[str]:
+        return frozenset(self.models[0].model_fields) | ({"text"} if self.required == "content" else set())
+
+    def is_plain(self, fields: dict[str, Any]) -> bool:
+        """Whether every key is a field's own name, so that there is nothing to arrange."""
+        return fields.keys() <= self._plain
+
+    def field(self, key: str) -> str | None:
+        """The field that a key is a spelling of."""
+        return self._spellings.get(fold(key))
+
+    def meaning(self, key: str) -> str | None:
+        """The field that a key is a spelling of, or may stand in for."""
+        return self.field(key) or self._stands_for.get(fold(key))
+
+    def renames(self, keys: list[str]) -> dict[str, str]:
+        """The keys that stand in for a field, each with that field."""
+        if self._stands_for.keys().isdisjoint(map(fold, keys)):
+            return {}
+        present, folded = {self.field(key) for key in keys}, {fold(key): key for key in keys}
+        renames = {}
+        for name, stand_ins in self.stand_ins.items():
+            # Beside a role, a name is the speaker's. Alone, it may be anything's.
+            choices = ("name", *stand_ins) if name == "speaker" and "role" in folded else stand_ins
+            if name not in present and (key := next((folded[fold(c)] for c in choices if fold(c) in folded), None)):
+                renames[key] = name
+        return renames
+
+    def arrange(self, fields: dict[str, Any], renames: dict[str, str] | None = None) -> dict[str, Any]:
+        """The record that the fields stand for; the same object if they are one already."""
+        if any(self.field(key) in ("op", "input") and value is not None for key, value in fields.items()):
+            return fields
+        if renames is None:
+            renames = self.renames([key for key, value in fields.items() if value is not None])
+        if renames:
+            fields = _renamed(fields, renames)
+        if self.envelope is None:
+            return fields
+        inner, nested, outer = self.envelope.model_fields, {}, {}
+        for key, value in fields.items():
+            if (name := self.field(key)) and name in inner:
+                nested[name if fold(key).startswith("input") else key] = value
+            else:
+                outer[key] = value
+        return outer | {"input": nested} if nested else fields
+
+    def find_timestamp(self, fields: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
+        """The object that holds the record's timestamp as text, and its key."""
+        if self.envelope:
+            fields = next((v for key, v in fields.items() if fold(key) == "input" and isinstance(v, dict)), fields)
+        for key in [self.timestamp] if self.timestamp in fields else fields:
+            if key and self.timestamp and self.field(key) == self.timestamp and isinstance(fields[key], str):
+                return fields, key
+        return None
+
+
+def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
+    fields, keys = dict(fields), {fold(key): key for key in fields}
+    day, time, role = keys.get("date", ""), keys.get("time", ""), keys.get("role", "")
+    if time and isinstance(fields[time], str | int | float) and _NO_DATE.fullmatch(str(fields[time])):
+        # A time of day completes a date. Alone it is a place in a recording, and no timestamp.
+        renames = {key: name for key, name in renames.items() if key != time}
+        if day in renames and isinstance(fields[day], str) and ":" in str(fields[time]):
+            fields[day] = f"{fields[day]} {fields.pop(time)}"
+    moved = {name: fields.pop(key) for key, name in renames.items() if key in fields}
+    if role in fields and any(fold(key) == "name" for key in renames):
+        moved.setdefault("speaker", fields.pop(role))
+    return fields | moved
+
+
+@cache
+def layout_of(topic: Topic) -> Layout:
+    if topic is Topic.FACTS:
+        stand_ins = {
+            "edge_fact": ("fact",),
+            "current_episode": ("episode", "content", "text"),
+            "reference_timestamp": ("reference_time", "timestamp", *_TIMES),
+        }
+        return Layout((FactRequest, FactInput), "edge_fact", stand_ins, "reference_timestamp", FactInput)
+    if topic is Topic.LINKS:
+        return Layout((LinkRequest,), "artifact_id", {"chunks": ("content", "text")})
+    stand_ins = {
+        "content": _TEXTS,
+        "speaker": _SPEAKERS,
+        "timestamp": _TIMES,
+        "id": ("message_id",),
+        "conversation_id": ("thread_id", "chat_id"),
+    }
+    return Layout((Fragment,), "content", stand_ins, "timestamp")

@@ -1,0 +1,51 @@
+"""What each format's reader gives, and how that becomes a record."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from factmill.schemas import SetupError
+
+
+@dataclass(frozen=True, slots=True)
+class FileRecord:
+    """`place` is `file:line`, for messages. A record that is invalid is still sent, to become a dead letter."""
+
+    value: bytes
+    place: str
+
+
+@dataclass(slots=True)
+class Row:
+    """One value of a file. `raw` is its JSON as written, kept until something is changed."""
+
+    line: int
+    value: Any
+    raw: str | None = None
+    # Tells apart values that share a line, such as "message 3".
+    within: str = ""
+    # A turn of the one conversation that the file as a whole is.
+    is_turn: bool = False
+
+    def change(self, fields: dict[str, Any]) -> None:
+        self.value, self.raw = fields, None
+
+    def place(self, name: str) -> str:
+        return f"{name}:{self.line} ({self.within})" if self.within else f"{name}:{self.line}"
+
+    def record(self, name: str) -> FileRecord:
+        try:
+            text = _dump(self.value) if self.raw is None else self.raw
+        except TypeError:
+            raise SetupError(f"{self.place(name)}: a key is given twice, with different values.") from None
+        except RecursionError:
+            raise SetupError(f"{self.place(name)}: the JSON is nested too deeply.") from None
+        try:
+            # Damaged bytes go out as they came in.
+            value = text.encode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            value = text.encode(errors="backslashreplace")
+        return FileRecord(value, self.place(name))
+
+
+_dump = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode

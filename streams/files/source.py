@@ -1,0 +1,117 @@
+"""A file or standard input as text that can be read more than once."""
+
+import io
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import structlog
+
+from factmill.agents.text_encoding import Encoding, declared_encoding, detect_encoding
+from factmill.schemas import SetupError
+
+log = structlog.get_logger()
+
+# Of a line, or of one JSON value that holds many records, in characters. It bounds the memory that reading takes.
+LONGEST_VALUE = 64_000_000
+
+FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w+-]*\s*")
+# A mark in mid-file is left by joining files; DOS ends one with Ctrl-Z.
+PADDING = " \t\n\r\f\v\xa0\ufeff\x1a\0"
+
+_ENCODING_FIX = "Save it as UTF-8, or name the encoding: --set file_encoding={encoding}"
+
+
+class Source:
+    """Bytes that the encoding does not allow are read as lone surrogates, so that one record alone fails."""
+
+    def __init__(self, name: str, suffix: str, file: IO[bytes], encoding: str) -> None:
+        self.name = name
+        self.suffix = suffix
+        self._file = file
+        self._encoding = encoding
+
+    def fault(self, line: int, cause: str) -> SetupError:
+        return SetupError(f"{self.name}:{line}: {cause}")
+
+    @contextmanager
+    def text(self) -> Iterator[io.TextIOWrapper]:
+        """From the start, with every kind of line end as `\\n`."""
+        if self._file.seekable():
+            self._file.seek(0)
+        errors = "surrogatepass" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+        text = io.TextIOWrapper(self._file, self._encoding, errors)
+        try:
+            yield text
+        except UnicodeError:
+            raise SetupError(f"{self.name} is not valid {self._encoding}; it may have been cut short.") from None
+        finally:
+            if not self._file.closed:
+                text.detach()
+
+    def head(self, size: int) -> str:
+        with self.text() as text:
+            return text.read(size).removeprefix("\ufeff")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each with its number, and with its line end."""
+        with self.text() as text:
+            number = 0
+            while line := text.readline(LONGEST_VALUE + 1):
+                number += 1
+                if len(line) > LONGEST_VALUE:
+                    raise self.fault(number, f"the line has more than {LONGEST_VALUE:,} characters.")
+                yield number, line.removeprefix("\ufeff")
+
+
+class Opened:
+    """A file before its encoding is known. It may be a pipe."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        is_stdin = str(path) == "-"
+        self.name = "stdin" if is_stdin else str(path)
+        self._suffix = path.suffix.lower()
+        self._stack = stack
+        self._file: IO[bytes] = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
+        self.is_pipe = not self._file.seekable() or self._file.tell() != 0
+        self.first_line = self._file.readline(1 << 20) if self.is_pipe else b""
+
+    def live(self) -> Source:
+        """A pipe as UTF-8, to be read once and as it is written."""
+        return Source(self.name, self._suffix, io.BufferedReader(_Rejoined(self.first_line, self._file)), "utf-8")
+
+    def whole(self, given_encoding: str | None) -> Source:
+        file = self._file
+        if self.is_pipe:
+            file = self._stack.enter_context(tempfile.SpooledTemporaryFile(1 << 20))  # noqa: SIM115
+            file.write(self.first_line)
+            shutil.copyfileobj(self._file, file)
+            file.seek(0)
+        if given_encoding:
+            encoding = Encoding(declared_encoding(file.read(4096), self.name) or given_encoding)
+        else:
+            encoding = detect_encoding(file, self.name, fix=_ENCODING_FIX)
+        if encoding.inferred:
+            log.warning("not UTF-8; set file_encoding if this is wrong", file=self.name, read_as=encoding.name)
+        return Source(self.name, self._suffix, file, encoding.name)
+
+
+class _Rejoined(io.RawIOBase):
+    """A pipe with its first line put back."""
+
+    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
+        self._start = io.BytesIO(start)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "bytearray | memoryview") -> int:  # type: ignore[override]
+        data = self._start.read(len(buffer)) or self._rest.readline(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
