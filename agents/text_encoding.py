@@ -42,7 +42,7 @@ _WESTERN = "cp1252"
 _OTHER_SCRIPTS = ("cp1251", "gbk", "cp932", "cp949", "cp950", "cp1253", "cp1255", "cp1256", "cp874")
 # What a wrong page makes of letters: a sign inside a word, a word of nothing but accents, a capital in mid-word.
 _GARBLED = re.compile(
-    r"[^\W\d_][¡-©¬¯-³¶¸¹¼-¿÷¢£¤¥ˆ˜†‡‰‚„ˇ˘˛˝][^\W\d_]|[a-zß-ÿ][ŽŠŸƒ]|[À-ÖØ-öø-ž]{5}|(?<![^\W\d_])[À-ÖØ-öø-ž]{3,}\b"
+    r"[^\W\d_][¡-©¬¯-³¶¸¹¼-¿÷ˆ˜†‡‰‚„ˇ˘˛˝][^\W\d_]|[¡-ª¬-º¼-ž]{4}|(?<![^\W\d_])[À-ÖØ-öø-ž]{3}\b|[ß-ÿ][À-ÖØ-Þ]|[a-z][ŽŠŸƒ]"
 )
 _NOT_ASCII = re.compile(rb"[^\r\n]{0,40}[\x80-\xff][^\r\n]{0,400}")
 _UNDECODED = re.compile("[\udc80-\udcff]")

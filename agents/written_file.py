@@ -21,7 +21,7 @@ _SYNTAX_BY_SUFFIX = {".json": "JSON", ".toml": "TOML", ".yaml": "YAML", ".yml": 
 
 # What copying from a web page or a chat adds. Lines are emptied, not removed, so that the others keep their numbers.
 _FENCE = re.compile(r"\A(\s*)```\w*[ \t]*$(.*)^```\s*\Z", re.MULTILINE | re.DOTALL)
-_SPACING = re.compile(r"^[ \t\xa0]*(?:[\w-]+[ \xa0]*[=:]\xa0?)?", re.MULTILINE)
+_SPACING = re.compile(r"^[ \t\xa0]*(?:-[ \xa0]+)?(?:[\w-]+[ \xa0]*[=:]\xa0?)?", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^[ \t]*//.*$", re.MULTILINE)
 _TOML_LINE = re.compile(
     r"""^[ \t]*(?:\[\[?[\w. -]+\]\]?[ \t\r]*$|["']?[\w -]+["']?=|["'][\w -]+["'] +=)""", re.MULTILINE

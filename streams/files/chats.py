@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from factmill.schemas import digest
+from factmill.schemas.fields import as_identifier
 from factmill.schemas.spelling import fold
 from factmill.streams.files.layouts import Layout
 from factmill.streams.files.rows import Row
@@ -32,14 +33,21 @@ def join(fields: dict[str, Any], layout: Layout, conversation: object, number: i
         return fields
     ids = {} if "conversation_id" in given else {"conversation_id": conversation}
     if "id" not in given and "idempotency_key" not in given:
-        ids["id"] = f"{number}-{digest(repr(conversation), words_of(fields, layout))[:12]}"
+        ids["id"] = f"{number}-{digest(_name(conversation), words_of(fields, layout))[:12]}"
     return fields | ids
 
 
 def words_of(fields: dict[str, Any], layout: Layout) -> str:
     """Who said what, however the file spelt it."""
-    given = {layout.field(key): value for key, value in fields.items() if isinstance(value, str)}
-    return digest(given.get("speaker"), given.get("content"))
+    given = {layout.field(key): value for key, value in fields.items() if isinstance(value, str | int)}
+    return digest(_name(given.get("speaker")), given.get("content"))
+
+
+def _name(value: object) -> str | None:
+    try:
+        return as_identifier(value)
+    except ValueError:
+        return None
 
 
 class Unwrapper:
@@ -166,8 +174,8 @@ def _spoken(message: dict[str, Any]) -> dict[str, Any] | None:
     if isinstance(content, list) and (texts := _texts(content)) is not None:
         # Exports that give parts also give them flattened, with placeholders for those that are not text.
         flattened = fields.pop(keys["text"]) if "text" in keys else None
-        may_be_silent = may_be_silent or bool(content)
-        content = "\n".join(texts) if content else flattened
+        may_be_silent = may_be_silent or len(texts) < len(content)
+        content = "\n".join(text for text in texts if text.strip()) if content else flattened
     if may_be_silent and not content and not fields.get(keys.get("text", "")):
         return None
     return fields | {"content": content} if holder else fields
@@ -182,7 +190,7 @@ def _texts(parts: list[Any]) -> list[str] | None:
         for part in parts
         if isinstance(part, str) or part.get("type") in _TEXT_PARTS
     ]
-    return [text for text in texts if text.strip()] if all(isinstance(text, str) for text in texts) else None
+    return texts if all(isinstance(text, str) for text in texts) else None
 
 
 def _shown_branch(tree: dict[str, Any], last: object) -> list[dict[str, Any]]:
@@ -198,5 +206,7 @@ def _shown_branch(tree: dict[str, Any], last: object) -> list[dict[str, Any]]:
             parts = content.get("parts") if isinstance(content, dict) else [content]
             role = author.get("role") if isinstance(author, dict) else author
             known = {"id": message.get("id"), "role": role, "timestamp": message.get("create_time")}
-            messages.append(known | {"content": parts or [""]})
+            # The page keeps empty turns of its own, which it does not show.
+            shown = [part for part in parts if part] if isinstance(parts, list) else []
+            messages.append(known | {"content": shown or [{"type": "hidden"}]})
     return messages[::-1]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import structlog
+
 from factmill.schemas import SetupError
 from factmill.schemas.decoding import JSON
 from factmill.schemas.spelling import quoted
@@ -15,11 +17,16 @@ from factmill.streams.files.rows import Row
 from factmill.streams.files.source import PADDING, Source
 from factmill.streams.files.tables import Header, Table, find_header
 
+log = structlog.get_logger()
+
 _HEAD = 1 << 17
+_MOST_TITLES = 8
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson", ".jsonlines")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
-_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log")
+_PROSE_SUFFIXES = (".md", ".markdown")
+# Excel saves tab-separated tables as .txt.
+_TEXT_SUFFIXES = (".txt", ".text", ".log", *_PROSE_SUFFIXES)
 _UNREAD_SUFFIXES = (".yaml", ".yml", ".toml")
 
 _STARTS_JSON = re.compile(r"""\{\s*(?:["'“}]|$|//)|\[\s*(?:[{"\]]|\[\s*\{|$|//)""")
@@ -46,9 +53,11 @@ def recognise(source: Source, layout: Layout) -> Format:
     if _STARTS_MARKUP.match(start):
         raise SetupError(f"{source.name} is XML or HTML. Read it with --kind documents.")
     header = find_header(lines, layout)
-    if header and _heads_a_table(header, lines, source.suffix):
+    if header and _heads_a_table(header, lines, source.suffix, layout):
         if layout.required not in header.meanings and "op" not in header.meanings:
             raise _no_column(source, header.line, layout, ", ".join(header.names))
+        if skipped := sum(bool(line.strip(PADDING)) for line in lines[: header.line - 1]):
+            log.warning("left out the lines above the header", file=source.name, count=skipped)
         return Format(Table(source, header, layout).rows)
     if says_json:
         return Format(partial(json_values if source.suffix == ".json" else json_lines, source), is_json=True)
@@ -77,12 +86,19 @@ def _is_one_a_line(content: list[str], suffix: str) -> bool:
     return end <= len(first) and not first[end:].lstrip(", ").startswith("{")
 
 
-def _heads_a_table(header: Header, lines: list[str], suffix: str) -> bool:
+def _heads_a_table(header: Header, lines: list[str], suffix: str, layout: Layout) -> bool:
     """A line of prose may hold a word such as "text" between commas, or be a heading such as "Notes"."""
+    names = [name for name in header.names if name]
+    above = [text for line in lines[: header.line - 1] if (text := line.strip(PADDING)) and not is_remark(text)]
+    widths = (sum(bool(cell.strip()) for cell in line.split(header.separator)) for line in above)
+    if len(header.meanings) == 1 and len(names) > 2 and len(names) in widths:
+        # It is a row of data like those above it, with a word such as "note" in one cell.
+        return False
     if suffix in _TABLE_SUFFIXES:
         return True
-    names = [name for name in header.names if name]
-    above = [line for line in lines[: header.line - 1] if line.strip(PADDING)]
+    is_prose_above = len(above) > _MOST_TITLES or any(line.endswith((".", "!", "?")) for line in above)
+    if suffix in _PROSE_SUFFIXES or is_prose_above or (above and layout.required not in header.meanings):
+        return False
     if len(names) == 1:
         return names[0] in ("content", "text") and not above and suffix not in _TEXT_SUFFIXES
     below = [line for line in lines[header.line :] if line.strip(PADDING)][:1]

@@ -42,21 +42,22 @@ def json_lines(source: Source) -> Iterator[Row]:
 def json_values(source: Source) -> Iterator[Row]:
     """After a syntax error nothing says where the next record starts, so it is the file's fault."""
     with source.text() as text:
-        cursor = _Cursor(source, text)
+        cursor, arrays = _Cursor(source, text), 0
         while mark := cursor.peek():
             if mark == "[":
-                yield from _items(cursor)
+                yield from _items(cursor, arrays)
+                arrays += 1
             else:
                 yield cursor.value()
             cursor.take(",")
 
 
-def _items(cursor: "_Cursor") -> Iterator[Row]:
+def _items(cursor: "_Cursor", array: int) -> Iterator[Row]:
     cursor.take("[")
     count, last_line, are_texts = 0, cursor.line, cursor.peek() == '"'
     while not cursor.take("]"):
         row = cursor.value()
-        count += 1
+        row.array, count = array, count + 1
         if row.line == last_line:
             row.within = f"item {count}"
         last_line = row.line

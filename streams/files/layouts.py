@@ -16,6 +16,7 @@ from factmill.schemas.spelling import fold
 _TEXTS = ("message", "body", "utterance", "message_text", "msg", "note", "notes", "comment", "memory", "sentence")
 _SPEAKERS = ("speaker_name", "author", "sender", "from", "role")
 _TIMES = ("created_at", "create_time", "sent_at", "datetime", "@timestamp", "ts", "date", "time")
+_ROLES = ("user", "assistant", "system", "developer", "tool")
 _NO_DATE = re.compile(r"\d\d?:\d\d.{0,30}|\d{1,5}(?:\.\d+)?")
 
 
@@ -114,6 +115,8 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
     moved = {name: fields.pop(key) for key, name in renames.items() if key in fields}
     if role in fields and any(fold(key) == "name" for key in renames):
         moved.setdefault("speaker", fields.pop(role))
+    if role and isinstance(speaker := moved.get("speaker"), str) and fold(speaker) in _ROLES:
+        moved["speaker"] = fold(speaker)
     return fields | moved
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import FENCE, PADDING, Source
+from factmill.streams.files.source import FENCE, Source, tidy
 
 # Editors wrap at 60 columns or more, less the word that did not fit.
 _WRAPPED_FROM = 55
@@ -20,7 +20,7 @@ def notes(source: Source) -> Iterator[Row]:
     start, length = 0, 0
     held: list[str] = []
     for number, line in source.lines():
-        text = line.strip(PADDING)
+        text = tidy(line)
         is_blank = not text or _ORNAMENT.fullmatch(text) or FENCE.fullmatch(text)
         if held and (is_blank or length + len(text) > _LONGEST_JOINED or not _carries_on(held[-1], text)):
             yield _note(start, held)

@@ -77,7 +77,7 @@ def _read_whole(source: Source, layout: Layout, options: FileOptions) -> Iterato
             dates.rewrite(row)
             if _lacks_conversation(row, layout):
                 turns += 1
-                row.change(join(row.value, layout, conversation, turns))
+                row.change(join(row.value, layout, f"{conversation}-{row.array}" if row.array else conversation, turns))
         yield row.record(source.name)
 
 

@@ -24,8 +24,10 @@ class Row:
     raw: str | None = None
     # Tells apart values that share a line, such as "message 3".
     within: str = ""
-    # A turn of the one conversation that the file as a whole is.
+    # A turn that nothing wraps, whose conversation is the file.
     is_turn: bool = False
+    # How many arrays came before its own. Each is another conversation.
+    array: int = 0
 
     def change(self, fields: dict[str, Any]) -> None:
         self.value, self.raw = fields, None

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -24,7 +25,18 @@ FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w+-]*\s*")
 # A mark in mid-file is left by joining files; DOS ends one with Ctrl-Z.
 PADDING = " \t\n\r\f\v\xa0\ufeff\x1a\0"
 
+# No language piles up so many accents, and putting them in order takes quadratic time.
+_PILED_MARKS = re.compile(r"[^\w\x00-\x7f]{200}")
+
 _ENCODING_FIX = "Save it as UTF-8, or name the encoding: --set file_encoding={encoding}"
+
+
+def tidy(text: str) -> str:
+    """A cell or a line of plain text, without padding and with accents joined to their letters."""
+    text = text.strip(PADDING)
+    if text.isascii() or _PILED_MARKS.search(text):
+        return text
+    return unicodedata.normalize("NFC", text)
 
 
 class Source:

@@ -14,7 +14,7 @@ from factmill.streams.files.chats import is_message
 from factmill.streams.files.json_values import parse
 from factmill.streams.files.layouts import Layout
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import FENCE, PADDING, Source
+from factmill.streams.files.source import FENCE, PADDING, Source, tidy
 
 _SEPARATORS = ",\t;|"
 # For a table of one column, whose text may hold any of the others.
@@ -147,7 +147,7 @@ class Table:
         reader, line = _reader(lines, header.separator, quoting), header.line + 1
         try:
             for row in reader:
-                cells = [cell.strip(PADDING) for cell in row]
+                cells = [tidy(cell) for cell in row]
                 is_furniture = cells == header.names or (len(cells) == 1 and FENCE.fullmatch(cells[0]))
                 if not is_furniture and not all(_RULE.fullmatch(cell) for cell in cells if cell):
                     yield line, cells
