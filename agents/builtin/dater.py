@@ -3,34 +3,66 @@
 import re
 from collections.abc import Sequence
 
+from factmill.agents.builtin.english.language import is_english
 from factmill.agents.builtin.local import LocalModels
-from factmill.agents.dates.dating import ClaimedDates, Dating, Question, check_dates
+from factmill.agents.builtin.timing import cues
+from factmill.agents.builtin.timing.fact import Fact
+from factmill.agents.builtin.timing.scopes import split_scopes
+from factmill.agents.builtin.timing.search import Search, Timing
+from factmill.agents.dates.dating import RULES_VERSION, Dating, Question, date_between
+from factmill.agents.dates.mentions import Source
 from factmill.agents.dates.options import DateOptions
 from factmill.schemas import Provenance, RecordError, digest
 
 PROVENANCE = Provenance(model="builtin", template_id="builtin-dates", template_version="1")
 
-_PHRASE = re.compile(r"\b(?:yesterday|today|\d{4})\b")
+_SPEAKER_LABEL = re.compile(r"([^\W\d_][\w.'-]*(?: [A-Z][\w.'-]*){0,2}): ")
+# Characters read on either side of a known focus.
+_AROUND = 400
+_EARLIER_TURNS = 4
+_NOT_ENGLISH = (
+    "This text does not look like English, so its dates are null: the builtin model reads only English. "
+    "For other languages set FACTMILL_MODEL to an LLM."
+)
 
 
 class BuiltinDater:
     def __init__(self, models: LocalModels, options: DateOptions) -> None:
         self._models = models
         self._options = options
-        self.fingerprint = digest(PROVENANCE.model_dump())
+        self.fingerprint = digest(PROVENANCE.model_dump(), RULES_VERSION, cues.SOURCE, options.date_order)
 
     async def date(self, questions: Sequence[Question]) -> list[Dating | RecordError]:
         return [*await self._models.run(self.date_facts, questions)]
 
     def date_facts(self, questions: Sequence[Question]) -> list[Dating]:
-        """Blocks: call it on the models' thread."""
-        return [self._date(question) for question in questions]
+        """Blocks: call it on the models' thread. A text with no time phrase costs no model call."""
+        return [self._date(question).model_copy(update={"provenance": PROVENANCE}) for question in questions]
 
     def _date(self, question: Question) -> Dating:
-        start, end = question.focus or (0, len(question.turn.text))
-        text, claimed = question.turn.text[start:end], ClaimedDates()
-        for phrase in _PHRASE.findall(text):
-            if self._models.entailment.entails([(text, f"{question.fact.rstrip('.')} ({phrase}).")])[0] > 0.5:
-                claimed = ClaimedDates(began=phrase)
-                break
-        return check_dates(question, claimed, self._options).model_copy(update={"provenance": PROVENANCE})
+        current, *earlier = question.sources(self._options)
+        if question.focus is None and not is_english(current.text[:2000]):
+            return Dating(warnings=[_NOT_ENGLISH])
+        search = self._search(question, current, question.turn.speaker)
+        timing = search.run()
+        if not timing and question.focus is None:
+            for source in earlier[:_EARLIER_TURNS]:
+                if source.mentions:
+                    before = self._search(question, source, None)
+                    if before.coverage > max(search.coverage, 0.5) and (found := before.run()):
+                        timing = Timing(found.began, found.stopped, found.ended or timing.ended)
+                        break
+        dating = date_between(timing.began, timing.stopped, ended=timing.ended)
+        # There is no model to ask again, so a contradiction in the text is only reported.
+        return dating.model_copy(update={"problems": [], "warnings": dating.warnings + dating.problems})
+
+    def _search(self, question: Question, source: Source, speaker: str | None) -> Search:
+        text, focus = source.text, question.focus
+        start, end = (max(focus[0] - _AROUND, 0), focus[1] + _AROUND) if focus else (0, len(text))
+        if not speaker and not start and (label := _SPEAKER_LABEL.match(text)):
+            speaker, start = label[1], 0 if focus and focus[0] < label.end() else label.end()
+        scopes = split_scopes(text, source.mentions, start, min(end, len(text)))
+        return Search(Fact(question.fact, speaker), text, scopes, focus, self._judge)
+
+    def _judge(self, premise: str, hypothesis: str) -> float:
+        return self._models.entailment.entails([(premise, hypothesis)])[0]

@@ -1,0 +1,142 @@
+"""What one scope says of a fact: that it begins, that it ends, or nothing."""
+
+from typing import Literal
+
+from factmill.agents.builtin.english import lexicon
+from factmill.agents.builtin.timing import cues
+from factmill.agents.builtin.timing.fact import Fact
+from factmill.agents.builtin.timing.scopes import Scope, Word
+
+Role = Literal["begins", "ends"]
+
+UNTIL = lexicon.word_set("until till til through thru before to ending")
+
+_FIRST_PERSON = lexicon.word_set("i me my we us our")
+_LIFE = lexicon.word_set("born b died d bear die birth death")
+
+
+def own_times(scope: Scope, fact: Fact) -> list[Word]:
+    """Its time phrases, less those that are denied, or that only describe a person or thing in it."""
+    times = [word for word in scope.times if scope.before(word, 1) != ["not"] and not _is_of_a_life(scope, word, fact)]
+    plain = [word for word in times if not word.bracketed and not _is_attributive(scope, word)]
+    if plain or len(times) < 2:
+        return plain or times
+    # In a list of names with dates, each date follows its name.
+    named = [word.end for word in scope.words if word.stem in fact.stems | fact.subject_stems]
+    return [min(times, key=lambda word: min((word.start - end for end in named if end <= word.start), default=1e9))]
+
+
+def role_of(scope: Scope, time: Word, fact: Fact) -> Role:
+    lead = scope.lead(time)
+    denied = bool({"not", "never"} & set(scope.lows)) and not fact.is_negated
+    if lead in UNTIL and (lead != "to" or "from" in scope.lows):
+        return "begins" if denied or not (fact.lasts or lead in ("until", "till")) else "ends"
+    if lead == "since":
+        return "ends" if denied and fact.lasts else "begins"
+    return change_in(scope, fact) or "begins"
+
+
+def change_in(scope: Scope, fact: Fact) -> Role | None:
+    """Whether a verb here ends the fact, or hands something over to it. An event does not end."""
+    if not fact.lasts:
+        return None
+    for position, word in enumerate(scope.words):
+        if word.bracketed or word.is_name or word.lemma == fact.action:
+            continue
+        if ends_something(scope, position) and word.lemma not in fact.lemmas:
+            return "begins" if _governor(scope, position, fact) in ("to", "for") else "ends"
+        if word.is_verb and word.lemma in cues.PASSING:
+            return _side_of(scope, position, fact)
+    # "I came over from Osaka".
+    arrives = next((n for n, word in enumerate(scope.words) if word.lemma in ("come", "join", "arrive")), None)
+    return "ends" if arrives is not None and _governor(scope, arrives, fact) == "from" else None
+
+
+def ends_something(scope: Scope, position: int) -> bool:
+    word = scope.words[position]
+    pair = tuple(other.lemma for other in scope.words[position : position + 2])
+    planned = {"almost", "nearly", "not", "never", "might"} & set(scope.before(word, 2))
+    named = word.low in cues.ENDING_NOUNS or pair in cues.ENDING_PHRASES
+    return not planned and (named or (word.is_verb and word.lemma in cues.ENDING))
+
+
+def is_aside(scope: Scope, fact: Fact) -> bool:
+    """Whether the fact is only taken for granted, as the sibling is in "my brother Oskar moved"."""
+    verbs = scope.verbs
+    if not verbs or any(verb.lemma == fact.action != "be" and verb.lemma != "have" for verb in verbs):
+        return False
+    subjects, objects = _places(scope, fact, fact.subject_stems), _places(scope, fact, fact.object_stems)
+    if not objects:
+        return False
+    if fact.action == "have" and any(set(scope.before(word, 2)) & lexicon.POSSESSIVES for word in objects):
+        return not any(verb.lemma in fact.causes for verb in verbs) or "with" in scope.before(objects[0], 3)
+    pivot = verbs[0].start
+    if not subjects:
+        return objects[-1].start < pivot and fact.action == "be"
+    places = [word.start for word in subjects + objects]
+    if max(places) < pivot:
+        return not any(verb.lemma in fact.causes and verb.lemma in ("marry", "wed", "meet") for verb in verbs)
+    if min(places) > pivot:
+        between = {word.low for word in scope.words if min(places) < word.start < max(places)}
+        return not between & {"as", "to"} and not any(
+            verb.lemma in fact.causes for verb in verbs if fact.action == "be"
+        )
+    return False
+
+
+def _places(scope: Scope, fact: Fact, stems: set[str]) -> list[Word]:
+    spoken = bool(stems & fact.speaker_stems)
+    return [word for word in scope.words if word.stem in stems or (spoken and word.low in _FIRST_PERSON)]
+
+
+def _side_of(scope: Scope, position: int, fact: Fact) -> Role:
+    """Which side of "moved from A to B", "sold A to B" or "A was replaced by B" the fact is on."""
+    verb = scope.words[position]
+    governor = _governor(scope, position, fact)
+    passive = "by" in scope.lows[position:] or bool(set(scope.before(verb, 3)) & lexicon.BE and verb.is_past)
+    if governor is None:
+        takes_over = verb.lemma in ("replace", "succeed") and not passive
+        named_first = any(word.stem in fact.subject_stems for word in scope.words[:position])
+        has_goal = bool({"to", "here", "in"} & set(scope.lows[position:])) and verb.lemma in fact.causes
+        return "begins" if (takes_over and named_first) or (has_goal and "to" not in scope.lows) else "ends"
+    if governor in ("from", "out"):
+        return "ends"
+    if governor in ("to", "into", "by", "for", "with"):
+        return "begins"
+    if verb.lemma in ("replace", "succeed") and not passive:
+        return "ends" if any(word.stem in fact.subject_stems for word in scope.words[position:]) else "begins"
+    return "ends" if verb.lemma in cues.GIVES_UP_OBJECT else "begins"
+
+
+def _governor(scope: Scope, position: int, fact: Fact) -> str | None:
+    """The preposition between a verb and the fact's words after it: "" for none, None without such words."""
+    rest = scope.words[position + 1 :]
+    named = {word.stem for word in scope.words[:position]}
+    stems = (fact.object_stems | fact.subject_stems) - named
+    matches = [n for n, word in enumerate(rest) if word.stem in stems]
+    if not matches:
+        return None
+    first = next((n for n in matches if rest[n].is_name), matches[0])
+    governors = [
+        word.low
+        for word, following in zip(rest[:first], rest[1:], strict=False)
+        if word.low in ("from", "out", "to", "into", "by", "for", "with") and not following.mention
+    ]
+    return governors[-1] if governors else ""
+
+
+def _is_of_a_life(scope: Scope, time: Word, fact: Fact) -> bool:
+    """ "(born 1950)", and the "(1903–1995)" of someone who "was" something."""
+    if not time.bracketed or fact.lemmas & _LIFE:
+        return False
+    if set(scope.before(time, 3)) & _LIFE:
+        return True
+    after = [word.low for word in scope.words if word.start >= time.end and not word.bracketed][1:3]
+    return after[:1] in (["was"], ["is"]) and after[1:] in (["a"], ["an"]) and scope.sentence == 0
+
+
+def _is_attributive(scope: Scope, time: Word) -> bool:
+    """ "The 1988 telethon"."""
+    following = scope.words[scope.words.index(time) + 1 :][:1]
+    has_article = bool(set(scope.before(time, 1)) & (lexicon.ARTICLES | lexicon.POSSESSIVES))
+    return has_article and any(word.stem and not word.is_verb and word.low != "season" for word in following)
