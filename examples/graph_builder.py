@@ -33,12 +33,12 @@ TABLES = [
     "CREATE REL TABLE IF NOT EXISTS MERGED_INTO(FROM Entity TO Entity)",
 ]
 
-# A claim with no known start counts from the beginning. One that was superseded without an end never held.
+# A claim with no known start counts from the beginning.
 HELD_ON = """
     MATCH (c:Claim {group_id: $group_id})
     WHERE NOT c.negated
       AND (c.valid_at IS NULL OR c.valid_at <= $moment)
-      AND (c.over_by > $moment OR (c.over_by IS NULL AND c.status <> 'superseded'))
+      AND (c.over_by IS NULL OR c.over_by > $moment)
     OPTIONAL MATCH (c)-[:NAMES {role: 'subject'}]->(:Entity)-[:MERGED_INTO*0..10]->(s:Entity)
     WHERE NOT EXISTS { MATCH (s)-[:MERGED_INTO]->() }
     OPTIONAL MATCH (c)-[:NAMES {role: 'object'}]->(:Entity)-[:MERGED_INTO*0..10]->(o:Entity)
@@ -85,8 +85,6 @@ class Graph:
         return [tuple(row) for row in self.query(HELD_ON, group_id=group_id, moment=moment)]
 
     def _put_claim(self, claim: Claim) -> None:
-        # "I no longer work there" gives no date, but it was over by the time that was said.
-        last_said = max((entry.said_at for entry in claim.provenance), default=None)
         self.query(
             """MERGE (c:Claim {id: $id})
             SET c.group_id = $group_id, c.subject = $subject, c.predicate = $predicate, c.object = $object,
@@ -95,7 +93,8 @@ class Graph:
             **claim.model_dump(include={"id", "group_id", "subject", "predicate", "object", "negated", "status"}),
             valid_at=claim.valid_at,
             invalid_at=claim.invalid_at,
-            over_by=claim.invalid_at or (last_said if claim.ended else None),
+            # "I no longer work there" gives no date, but it was over by the time that was said.
+            over_by=claim.invalid_at or claim.ended_by,
         )
         self.query("MATCH (:Claim {id: $id})-[link:NAMES]->() DELETE link", id=claim.id)
         for role, entity_id in (("subject", claim.subject_id), ("object", claim.object_id)):

@@ -115,7 +115,7 @@ def show_table(title: str, columns: tuple[str, ...], rows: list[Any]) -> None:
         table = Table(box=None, pad_edge=False)
         for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
             # In a narrow terminal, prose wraps and dates stay whole.
-            short = max(len(str(cell)) for cell in cells) <= 12
+            short = max(len(str(cell)) for cell in cells) <= 13
             table.add_column(column, overflow="fold", header_style="dim", no_wrap=short)
         for row in rows:
             table.add_row(*(plain(cell) for cell in row))
@@ -137,7 +137,8 @@ def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
                 subject(claim),
                 f"{predicate_text(claim)} {claim.object}" if claim.predicate else claim.raw_expression,
                 date_text(claim.valid_at, claim.precision),
-                date_text(claim.invalid_at, claim.precision),
+                date_text(claim.invalid_at, claim.precision)
+                or (f"by {claim.ended_by.date()}" if claim.ended_by else ""),
                 claim.status,
             )
             for claim in own

@@ -63,24 +63,19 @@ def contents(current: Current) -> Json:
     }
 
 
-def periods(claim: Claim) -> tuple[Days | None, Days | None]:
+def periods(claim: Claim) -> tuple[Days | None, Days]:
     """The days on which a claim is known to have held, and those on which it may have."""
     start, end = _day(claim.valid_at), _day(claim.invalid_at)
-    said = [(entry.said_at - _EPOCH).days for entry in claim.provenance]
-    first_said = min(said, default=None)
-    if end is not None:
-        if start is not None:
-            # What began and ended on one day held on that day.
-            return ((start, max(end, start + 1)),) * 2
-        return (end - 1 if first_said is None else min(first_said, end - 1), end), (None, end)
-    if claim.status == "superseded":
-        return None, None
-    if claim.ended:
-        # It was over by the time of the last word on it.
-        if start is None:
-            return None, (None, max(said, default=None))
-        return (start, start + 1), (start, max([*said, start + 1]))
-    return (first_said if start is None else start, None), (start, None)
+    first_said = min(((entry.said_at - _EPOCH).days for entry in claim.provenance), default=None)
+    over = end if end is not None else _day(claim.ended_by)
+    if start is not None and over is not None:
+        # What began and ended on one day held on that day.
+        over = max(over, start + 1)
+    if claim.ended and end is None:
+        return None if start is None else (start, start + 1), (start, over)
+    if start is not None or over is None:
+        return (first_said if start is None else start, over), (start, over)
+    return (over - 1 if first_said is None else min(first_said, over - 1), over), (None, over)
 
 
 def segments(text: str, marks: list[tuple[Evidence, int]], names: list[Evidence]) -> list[tuple[str, list[int], bool]]:
@@ -131,9 +126,10 @@ def _claim(claim: Claim, entities: _Entities, texts: dict[_FragmentName, str]) -
         "from": date_text(claim.valid_at, claim.precision),
         "until": date_text(claim.invalid_at, claim.precision),
         "ended": claim.ended,
+        "by": date_text(claim.ended_by, "day"),
         "held": held,
         "possible": possible,
-        "days": [_day(moment) for moment in (claim.valid_at, claim.invalid_at) if moment]
+        "days": [_day(moment) for moment in (claim.valid_at, claim.invalid_at, claim.ended_by) if moment]
         + [_day(entry.said_at) for entry in claim.provenance[:1] + claim.provenance[-1:]],
         "confidence": [round(claim.confidence.lower, 2), round(claim.confidence.upper, 2)],
         "nato": claim.nato,

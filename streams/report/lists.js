@@ -5,8 +5,8 @@ const sentence = (claim) =>
 
 function period(claim) {
   if (claim.until) return claim.from ? `${claim.from} – ${claim.until}` : `until ${claim.until}`;
-  if (claim.status === "superseded") return [claim.from, "superseded"].filter(Boolean).join(", ");
-  if (claim.ended) return claim.from ? `${claim.from}, since ended` : "ended";
+  const over = claim.by ? `over by ${claim.by}` : "ended";
+  if (claim.ended) return claim.from ? `${claim.from}, ${over}` : over;
   return claim.from ? `from ${claim.from}` : "undated";
 }
 
@@ -20,7 +20,7 @@ function drawFact(claim, owner, view) {
   });
   const subject = claim.subject === owner ? "" : isolated(data.entities[claim.subject].name + " ");
   const row = button(
-    `fact ${claim.status}${claim.possible ? "" : " never"}`,
+    `fact ${claim.status}`,
     () => view.pick(claim),
     html("span", "words", subject, html("em", "", isolated(claim.predicate), " "), isolated(claim.object)),
     html("span", "track", ...bars),

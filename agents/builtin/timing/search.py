@@ -359,10 +359,8 @@ def _qualifies(scope: Scope, adjective: str, fact: Fact) -> bool:
     """Whether "former" stands before the fact's own words, or before a job at its object."""
     position = scope.lows.index(adjective) if adjective in scope.lows else len(scope.words)
     following = scope.words[position + 1 : position + 5]
-    return (
-        (any(word.stem in fact.object_stems for word in following)
-        and scope.lows[position - 1] != "my")
-        or any(word.stem in fact.stems for word in following[:1])
+    return (any(word.stem in fact.object_stems for word in following) and scope.lows[position - 1] != "my") or any(
+        word.stem in fact.stems for word in following[:1]
     )
 
 

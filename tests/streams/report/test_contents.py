@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from factmill.schemas import Evidence
 from factmill.streams.report.contents import contents, periods, segments
-from tests.support.memory import claim, entity, extraction, known
+from tests.support.memory import SAID, claim, entity, extraction, known
 
 
 @given(st.text(min_size=1), st.lists(st.tuples(st.integers(0, 40), st.integers(1, 20)), max_size=6))
@@ -28,9 +28,8 @@ def test_pieces_make_up_the_text_and_each_claims_quote(text, spans):
         ({}, "2025-03-01..", ".."),
         ({"end": "2025-08-01"}, "2025-03-01..2025-08-01", "..2025-08-01"),
         ({"end": "2010-01-01"}, "2009-12-31..2010-01-01", "..2010-01-01"),
-        ({"ended": True}, None, "..2025-03-01"),
-        ({"start": "2019-06-01", "ended": True}, "2019-06-01..2019-06-02", "2019-06-01..2025-03-01"),
-        ({"start": "2019-06-01", "status": "superseded"}, None, None),
+        ({"ended": True, "ended_by": SAID}, None, "..2025-03-01"),
+        ({"start": "2019-06-01", "ended": True, "ended_by": SAID}, "2019-06-01..2019-06-02", "2019-06-01..2025-03-01"),
     ],
 )
 def test_what_is_known_to_have_held_is_told_from_what_may_have(fields, held, possible):
