@@ -225,4 +225,7 @@ def _any_payload() -> TypeAdapter[AdapterDocumentPayload]:
 
 def own_id(payload: AdapterDocumentPayload) -> str | None:
     """What the document's source calls it, in every version."""
-    return next(filter(None, (getattr(payload, name) for name in _IDENTIFIED_BY[payload.payload_type])), None)
+    for name in _IDENTIFIED_BY[payload.payload_type]:
+        if identifier := getattr(payload, name):
+            return str(identifier)
+    return None
