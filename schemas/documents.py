@@ -1,13 +1,13 @@
 """A document on its way in, and its intermediate representation (IR)."""
 
 from bisect import bisect_left, bisect_right
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, Field, JsonValue, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, JsonValue, model_validator
 
 from factmill.schemas.base import Message, Origin, UtcTime
-from factmill.schemas.fields import Identifier, Text, Timestamp, ZoneName
-from factmill.schemas.fragments import NatoCode, Tier
+from factmill.schemas.fields import Identifier, Text, Timestamp, ZoneName, as_keyword
+from factmill.schemas.fragments import Namespace, NatoCode, Tier
 from factmill.schemas.payloads import AdapterDocumentPayload, own_id
 from factmill.schemas.requests import Request
 
@@ -21,7 +21,7 @@ class DocumentRequest(Request):
 
     payload: AdapterDocumentPayload | None = Field(None, validation_alias=AliasChoices("payload", "raw"))
     content: Text | None = Field(None, validation_alias=AliasChoices("content", "text"))
-    format: DocumentFormat | None = None
+    format: Annotated[DocumentFormat | None, BeforeValidator(as_keyword)] = None
     group_id: Identifier | None = None
     uri: str | None = None
     language: Identifier | None = None
@@ -33,8 +33,8 @@ class DocumentRequest(Request):
     # These pass to the fragment of each block.
     speaker: Identifier | None = None
     source_id: Identifier | None = None
-    namespace: Identifier | None = None
-    tier: Tier = "persistent"
+    namespace: Namespace | None = None
+    tier: Annotated[Tier, BeforeValidator(as_keyword)] = "persistent"
     confidence: NatoCode | None = None
     agent_id: Identifier | None = None
 

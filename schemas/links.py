@@ -6,7 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field, StringConstraints, field_va
 
 from factmill.schemas.base import Message, UtcTime
 from factmill.schemas.extraction import ConfidenceTier, Provenance
-from factmill.schemas.fields import Identifier, Input, Text
+from factmill.schemas.fields import Identifier, Input, Text, respell
 from factmill.schemas.requests import Request
 
 __all__ = [
@@ -26,7 +26,7 @@ Kind = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class ArtifactChunk(Input):
-    id: Identifier
+    id: Identifier = Field(validation_alias=AliasChoices("id", "chunk_id"))
     text: Text = Field(validation_alias=AliasChoices("text", "content"))
 
 
@@ -39,7 +39,7 @@ class LinkTarget(Input):
 class KnownLink(Input):
     """A link from the request's artifact. Without `relationship` it stands for every kind."""
 
-    target_id: Identifier = Field(validation_alias=AliasChoices("target_id", "targetId"))
+    target_id: Identifier
     relationship: Kind | None = None
 
 
@@ -48,15 +48,15 @@ class LinkRequest(Request):
 
     group_id: Identifier | None = None
     namespace: Identifier | None = None
-    artifact_id: Identifier = Field(validation_alias=AliasChoices("artifact_id", "artifactId"))
+    artifact_id: Identifier
     title: str | None = None
     chunks: list[ArtifactChunk] = Field(min_length=1)
-    candidates: list[LinkTarget] = Field(validation_alias=AliasChoices("candidates", "targets"))
+    candidates: list[LinkTarget] = Field(validation_alias=AliasChoices("candidates", "targets", "candidate_targets"))
     kinds: list[Kind] = Field(
         list(DEFAULT_LINK_KINDS),
         min_length=1,
         max_length=100,
-        validation_alias=AliasChoices("kinds", "allowed_kinds", "allowedKinds"),
+        validation_alias=AliasChoices("kinds", "allowed_kinds"),
     )
     # Links that the caller has already, and links that another source supports: either makes `medium` eligible.
     known: list[KnownLink] = []
@@ -67,7 +67,8 @@ class LinkRequest(Request):
     def _number_bare_chunks(cls, chunks: Any) -> Any:
         if not isinstance(chunks, list):
             return chunks
-        spelt_out = ({"text": chunk} if isinstance(chunk, str) else chunk for chunk in chunks)
+        given = ({"text": chunk} if isinstance(chunk, str) else chunk for chunk in chunks)
+        spelt_out = (respell(ArtifactChunk, chunk) if isinstance(chunk, dict) else chunk for chunk in given)
         return [{"id": str(n)} | chunk if isinstance(chunk, dict) else chunk for n, chunk in enumerate(spelt_out, 1)]
 
     @field_validator("candidates", mode="before")
@@ -76,6 +77,10 @@ class LinkRequest(Request):
         if not isinstance(targets, list):
             return targets
         return [{"id": target} if isinstance(target, str | int) else target for target in targets]
+
+    def unknown_field_warnings(self) -> list[str]:
+        inner = (warning for item in (*self.chunks, *self.candidates) for warning in item.unknown_field_warnings())
+        return list(dict.fromkeys((*super().unknown_field_warnings(), *inner)))[:50]
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:

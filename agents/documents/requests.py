@@ -1,8 +1,7 @@
 """From a request to valid IR."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import accumulate
-from zoneinfo import ZoneInfo
 
 from factmill.agents.documents.ir.builder import IrBuilder
 from factmill.agents.documents.ir.dates import stated_date
@@ -49,8 +48,8 @@ def build_ir(request: DocumentRequest, doc_id: str, builder: IrBuilder) -> Docum
     ir.warnings = request.unknown_field_warnings()
     if payload:
         ir.warnings += [f"unknown payload field {name[:80]!r}" for name in payload.model_extra or ()]
-    if moment := request.timestamp:
-        ir.date = moment.replace(tzinfo=moment.tzinfo or (ZoneInfo(request.timezone) if request.timezone else UTC))
+    if request.timestamp:
+        ir.date = request.timestamp
     elif ir.metadata.get("date") and ir.date is None:
         ir.warnings.append("the document's date cannot be read, so relative dates count from when it was sent")
     return ir

@@ -12,10 +12,12 @@ from factmill.agents.links.extractor import reply_items
 from factmill.agents.links.invocation import RawRelationshipCandidate
 from factmill.agents.links.linking import Linking, check_links, rejection
 from factmill.agents.llm import Gateway
+from factmill.agents.llm.gateway import Answered, Division
 from factmill.schemas import LinkRequest, Provenance, RecordError, RejectedRelationship, Usage, digest
 from factmill.schemas.errors import describe_problems
 
 _Item = RawRelationshipCandidate | RejectedRelationship
+_CANARY = LinkRequest.model_validate({"artifact_id": "app", "chunks": ["It depends on store."], "candidates": ["store"]})
 
 
 class LLMLinker:
@@ -28,17 +30,12 @@ class LLMLinker:
             request.model_copy(update={"chunks": chunks, "candidates": candidates})
             for chunks, candidates in product(*prompt.paged(request))
         ]
-        calls = [
-            asyncio.ensure_future(
-                self._gateway.ask([page], lambda asked: prompt.render(asked[0]), _parse, group_id=group_id)
-            )
-            for page in pages
-        ]
+        calls = [asyncio.ensure_future(self._ask(page, group_id)) for page in pages]
         items: list[_Item] = []
         usage, hashes = Usage(), []
         try:
             for call in calls:
-                [answer] = await call
+                answer = await call
                 if isinstance(answer, RecordError):
                     return answer
                 items += answer.value
@@ -63,6 +60,21 @@ class LLMLinker:
                 f"the model saw the first {prompt.LONGEST_DESCRIPTION:,} characters of a description"
             )
         return linking
+
+    async def _ask(self, page: LinkRequest, group_id: str) -> Answered[list[_Item]] | RecordError:
+        answers = await self._gateway.ask(
+            [page], lambda asked: prompt.render(asked[0]), _parse, group_id=group_id, divide=_halve, canary=_CANARY
+        )
+        return answers[0]
+
+
+def _halve(page: LinkRequest) -> Division[LinkRequest, list[_Item]] | None:
+    """Fewer candidates make a shorter reply; after that, fewer chunks make a shorter prompt."""
+    name = "candidates" if len(page.candidates) > 1 else "chunks"
+    if not (middle := len(listed := getattr(page, name)) // 2):
+        return None
+    halves = [page.model_copy(update={name: half}) for half in (listed[:middle], listed[middle:])]
+    return Division(halves, lambda answers: [item for answer in answers for item in answer])
 
 
 def _parse(text: str, pages: Sequence[LinkRequest]) -> list[list[_Item]]:

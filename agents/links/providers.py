@@ -3,12 +3,12 @@
 from factmill.agents.links.invocation import ModelInvocationRequest, ModelInvocationResult, ModelInvoker, ModelUsage
 from factmill.agents.llm import ChatModel, LLMAdapter, LLMConfig, Prompt
 from factmill.agents.llm.adapter import converse
+from factmill.agents.llm.provider import Provider
 
 
 def model_invoker(llm: LLMAdapter, config: LLMConfig | None = None) -> ModelInvoker:
     """Makes one attempt for each request, and lets LLMError through. `config` defaults to the provider's own."""
-    own = config or getattr(llm, "config", None)
-    settings = own if isinstance(own, LLMConfig) else LLMConfig()
+    settings = config or (llm._config if isinstance(llm, Provider) else LLMConfig())
 
     async def invoke(request: ModelInvocationRequest) -> ModelInvocationResult:
         reply = await converse(llm, Prompt("", request.prompt, request.schema, "relationships"), settings)

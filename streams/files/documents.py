@@ -6,19 +6,22 @@ import io
 import json
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 from xml.etree.ElementTree import tostring
 
 from pydantic_core import from_json
 
 from factmill.agents.documents.readers import formats
+from factmill.agents.text_encoding import declared_encoding, detect_encoding
 from factmill.schemas import AdapterDocumentPayload, DocumentFormat, RecordError, SetupError
 from factmill.schemas.payloads import own_id
 from factmill.streams.files.reader import FileRecord
@@ -28,97 +31,51 @@ _CHUNK = 65_536
 _LONGEST = 256_000_000
 # A broken XML file up to this length is sent as it is, so that its dead letter holds it.
 _LONGEST_BROKEN = 2_000_000
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
-_BINARY = {
-    b"%PDF-": "a PDF",
-    b"PK\x03\x04": "a ZIP or Office file",
-    b"{\\rtf": "RTF",
-    b"\xd0\xcf\x11": "an Office file",
-}
 _BY_SUFFIX: dict[str, DocumentFormat] = {".md": "markdown", ".markdown": "markdown", ".xml": "xml", ".nxml": "xml"}
 
 
-def read_documents(path: Path) -> Iterator[FileRecord]:
+def read_documents(path: Path, encoding: str | None = None) -> Iterator[FileRecord]:
     """`-` is standard input. A document that cannot be understood is still sent, to become a dead letter.
 
-    Raises SetupError if the file cannot be read at all.
+    `encoding` serves files that do not state their own. Raises SetupError if the file cannot be read at all.
     """
     try:
         with ExitStack() as stack:
-            data: IO[bytes] = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-            yield from _records(_decoded(data, path), path)
+            file = _opened(path, stack)
+            chunks = iter(partial(file.read, _CHUNK), b"")
+            # A damaged byte goes back into its record as it was, so that this record alone fails.
+            yield from _records(codecs.iterdecode(chunks, _encoding(file, path, encoding), "surrogateescape"), path)
     except (OSError, EOFError, zlib.error) as error:
-        raise SetupError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    except UnicodeError as error:
-        raise SetupError(f"{path} is not {getattr(error, 'encoding', 'text')} throughout. Save it as UTF-8.") from None
+        raise SetupError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    except UnicodeError:
+        raise SetupError(f"{path} breaks off inside a character; it may have been cut short.") from None
 
 
-def _decoded(data: IO[bytes], path: Path) -> Iterator[str]:
-    if (head := data.read(_CHUNK)).startswith(b"\x1f\x8b"):
-        data = gzip.GzipFile(fileobj=_Rejoined(head, data))  # type: ignore[assignment]
-        head = data.read(_CHUNK)
-    if kind := next((kind for mark, kind in _BINARY.items() if head.startswith(mark)), None):
-        raise SetupError(f"{path} is {kind}. Convert it to Markdown or plain text first.")
-    chunks = chain([head], iter(partial(data.read, _CHUNK), b""))
-    if encoding := _stated_encoding(head, path):
-        return codecs.iterdecode(chunks, encoding)
-    if b"\0" in head:
-        raise SetupError(f"{path} is not a text file.")
-    return _utf8_or_western(chunks, path)
+def _opened(path: Path, stack: ExitStack) -> IO[bytes]:
+    """Seekable and unpacked."""
+    file: IO[bytes] = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+    if str(path) == "-" or not file.seekable():
+        shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        file.seek(0)
+    is_packed = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    return cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))) if is_packed else file
 
 
-class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back, since standard input cannot seek."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def read(self, size: int = -1) -> bytes:
-        head = self._head.read(size)
-        return head + self._rest.read(size - len(head) if size >= 0 else -1)
-
-
-def _stated_encoding(head: bytes, path: Path) -> str | None:
-    if marked := next((name for mark, name in _MARKS.items() if head.startswith(mark)), None):
-        return marked
-    for name, high, low in (("utf-16-le", head[1:64:2], head[0:64:2]), ("utf-16-be", head[0:64:2], head[1:64:2])):
-        if high.count(0) * 2 > len(high) and not low.count(0):
-            return name
-    if not (declared := _DECLARED.match(head)):
-        return None
-    try:
-        b"<".decode(name := declared[1].decode(), "ignore")
-    except (LookupError, UnicodeError):
-        raise SetupError(f"{path} declares an encoding that is not known. Save it as UTF-8.") from None
-    # A declaration that could be read as ASCII is not in UTF-16, whatever it says: the file was converted.
-    return None if codecs.lookup(name).name.startswith("utf") else name
-
-
-def _utf8_or_western(chunks: Iterator[bytes], path: Path) -> Iterator[str]:
-    """UTF-8, unless the first bytes beyond ASCII are not; then Windows-1252, which covers Latin-1."""
-    decoder, only_ascii = codecs.getincrementaldecoder("utf-8")(), True
-    for chunk in chain(chunks, [b""]):
-        held = decoder.getstate()[0]
+def _encoding(file: IO[bytes], path: Path, given: str | None) -> str:
+    head = file.read(4096)
+    file.seek(0)
+    name = declared_encoding(head, str(path))
+    if not name and (declared := _DECLARED.match(head)):
         try:
-            text = decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError as error:
-            if not (only_ascii and error.object[: error.start].isascii()):
-                raise
-            for rest in chain([held + chunk], chunks):
-                # Western words have an accent here and there. A run of them is another script, misread.
-                if re.search(rb"[\xc0-\xff]{5}|(?:[\x81-\x8f][\x40-\xff]){4}|[\xa1-\xff]{8}", rest):
-                    raise SetupError(f"{path} is neither UTF-8 nor Western European. Save it as UTF-8.") from None
-                yield rest.decode("cp1252")
-            return
-        only_ascii = only_ascii and text.isascii()
-        yield text
+            "a".encode(name := declared[1].decode())
+        except (LookupError, ValueError):
+            raise SetupError(f"{path} declares an encoding that is not known. Save it as UTF-8.") from None
+        # Converters leave this declaration behind: one that could be read as ASCII is not in UTF-16.
+        name = None if codecs.lookup(name).name.startswith("utf") else name
+    name = name or given or detect_encoding(file, str(path)).name
+    return "utf-8-sig" if name == "utf-8" else name
 
 
 def _records(chunks: Iterator[str], path: Path) -> Iterator[FileRecord]:
@@ -175,22 +132,23 @@ def _is_json_lines(head: str) -> bool:
     """Whether the first line is a whole value, or is too long to be a line of indented JSON."""
     first, ended, _ = head.lstrip().partition("\n")
     try:
-        from_json(first)
+        from_json(first.encode(errors="replace"))
     except ValueError:
         return not ended
     return True
 
 
 def _from_json(text: str, place: str) -> Iterator[FileRecord]:
+    data = text.encode(errors="surrogateescape")
     try:
-        items = formats.json_items(from_json(text, allow_inf_nan=False))
+        items = formats.json_items(value := from_json(data, allow_inf_nan=False))
     except ValueError:
-        yield FileRecord(text.encode(), place)
+        yield FileRecord(data, place)
         return
     for number, item in enumerate(items, 1):
         where = f"{place}, document {number}" if len(items) > 1 else place
         if not (isinstance(item, dict) and item.keys() & {"protocolSection", "payload_type"}):
-            yield FileRecord(json.dumps(item, ensure_ascii=False).encode(), where)
+            yield FileRecord(data if item is value else json.dumps(item, ensure_ascii=False).encode(), where)
             continue
         try:
             request = _request(formats.json_payload(item))
@@ -238,4 +196,4 @@ def _request(payload: AdapterDocumentPayload) -> dict[str, Any]:
 
 def _record(request: dict[str, Any], place: str) -> FileRecord:
     given = {name: value for name, value in request.items() if value is not None}
-    return FileRecord(json.dumps(given, ensure_ascii=False).encode(), place)
+    return FileRecord(json.dumps(given, ensure_ascii=False).encode(errors="surrogateescape"), place)

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from factmill.schemas.timestamps import YEARS
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMS = [
     re.compile(form, re.ASCII)
@@ -14,8 +16,6 @@ _FORMS = [
         r"(?P<m>[a-z]+)\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})\b",
     )
 ]
-# Beyond these a change of time zone overflows.
-_YEARS = range(2, 9999)
 
 
 def stated_date(stated: object) -> datetime | None:
@@ -24,9 +24,9 @@ def stated_date(stated: object) -> datetime | None:
         return None
     with suppress(ValueError):
         moment = datetime.fromisoformat(stated.strip())
-        return moment if moment.year in _YEARS else None
+        return moment if YEARS[0] < moment.year < YEARS[-1] else None
     match = next(filter(None, (form.match(stated.strip().lower()) for form in _FORMS)), None)
-    if match is None or int(match["y"]) not in _YEARS:
+    if match is None or not YEARS[0] < int(match["y"]) < YEARS[-1]:
         return None
     month = match["m"] or "1"
     if not month.isdigit():

@@ -16,6 +16,7 @@ from factmill.agents.documents.readers.pubmed import read_pubmed
 from factmill.agents.documents.readers.safe_xml import XmlReader, chunks_of
 from factmill.agents.documents.readers.spl import read_spl
 from factmill.schemas import AdapterDocumentPayload, DocumentFormat, ErrorCode, RecordError
+from factmill.schemas.fields import as_identifier
 from factmill.schemas.payloads import as_payload, own_id
 
 _XML = re.compile(
@@ -94,13 +95,14 @@ def read_payload(content: str, kind: DocumentFormat) -> AdapterDocumentPayload:
 
 def stated_id(content: str, kind: DocumentFormat) -> str | None:
     """The document's own identifier, found without reading the rest. None if it has none, or cannot be read."""
-    with suppress(RecordError):
+    with suppress(RecordError, ValueError):
         if kind == "json":
             return own_id(read_payload(content, kind))
         if kind == "xml":
-            return _xml_id(without_lead(content[:_HEAD]))
-    named = front_matter(content)[0].get("id") if kind == "markdown" else None
-    return named if isinstance(named, str) and 0 < len(named) <= 1024 else None
+            return as_identifier(_xml_id(without_lead(content[:_HEAD])))
+        if kind == "markdown":
+            return as_identifier(front_matter(content)[0].get("id"))
+    return None
 
 
 def unknown_format(what: str) -> RecordError:
@@ -115,9 +117,9 @@ def _xml_id(head: str) -> str | None:
             if element.tag == "title-group":
                 break
             if element.tag != "article-id":
-                return (element.get("root") or line(element))[:1024] or None
+                return element.get("root") or line(element)
             ids.append(element)
-    return next((value[:1024] for value in jats_ids(ids).values() if value), None)
+    return next(filter(None, jats_ids(ids).values()), None)
 
 
 def _parsed(content: str) -> Any:

@@ -61,6 +61,8 @@ class XmlReader:
             self._parser.Parse(chunk, final)
         except expat.ExpatError as error:
             failure = RecordError(ErrorCode.INVALID_ARGUMENT, f"the XML is not well-formed: {error}")
+        except UnicodeError:
+            failure = RecordError(ErrorCode.INVALID_ARGUMENT, f"the XML has damaged bytes after line {self.line}")
         except RecordError as error:
             failure = error
         ready, self._ready = self._ready, []

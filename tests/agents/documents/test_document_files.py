@@ -84,9 +84,9 @@ def test_a_broken_article_is_still_sent_and_spares_the_others(requests_in):
     ("data", "cause"),
     [
         (b"%PDF-1.7", "is a PDF"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text file"),
-        ("Привет, мир".encode("cp1251"), "Save it as UTF-8"),
-        ("é".encode() + b" caf\xe9 ", "Save it as UTF-8"),
+        (bytes(range(256)), "not a text file"),
+        ("Привет".encode("cp1251"), "Save it as UTF-8"),
+        ("Hello".encode("utf-16")[:-1], "cut short"),
         (gzip.compress(b"hello")[:-6], "cannot be read"),
     ],
 )

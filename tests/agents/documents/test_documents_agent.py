@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from factmill.agents.records import Delivery
+from factmill.schemas import Topic
+from factmill.streams.operations.replay import replayed
 from factmill.streams.direct import DirectRunner
 from factmill.streams.files.documents import read_documents
 from factmill.streams.settings import Settings
@@ -31,8 +31,7 @@ async def standing(runner):
 
 async def replay(runner, name):
     for record in [published.record async for published in runner.read("documents")]:
-        delivery = Delivery.from_producer(record)
-        await runner.resend("documents", replace(delivery, envelope=delivery.envelope.model_copy(update={"replay": name})))
+        await runner.resend(replayed(Topic.DOCUMENTS, record, replay=name))
     await runner.drain()
 
 
