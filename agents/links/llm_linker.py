@@ -17,7 +17,9 @@ from factmill.schemas import LinkRequest, Provenance, RecordError, RejectedRelat
 from factmill.schemas.errors import describe_problems
 
 _Item = RawRelationshipCandidate | RejectedRelationship
-_CANARY = LinkRequest.model_validate({"artifact_id": "app", "chunks": ["It depends on store."], "candidates": ["store"]})
+_CANARY = LinkRequest.model_validate(
+    {"artifact_id": "app", "chunks": ["It depends on store."], "candidates": ["store"]}
+)
 
 
 class LLMLinker:

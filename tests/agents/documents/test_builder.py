@@ -71,7 +71,11 @@ def test_pmc_sections_become_blocks():
     sections, tables = [{"title": "Aims", "text": "One.\n\nTwo."}], [{"label": "Table 1", "caption": "Sizes"}]
     ir = valid(raw={"payload_type": "pmc", "pmcid": "PMC1", "title": "T", "sections": sections, "tables": tables})
 
-    assert outline(ir)[1:4] == [("heading", "Aims", "Aims"), ("paragraph", "Aims", "One."), ("paragraph", "Aims", "Two.")]
+    assert outline(ir)[1:4] == [
+        ("heading", "Aims", "Aims"),
+        ("paragraph", "Aims", "One."),
+        ("paragraph", "Aims", "Two."),
+    ]
     assert ir.text[ir.tables[0].start : ir.tables[0].end] == "Table 1: Sizes"
 
 
@@ -88,7 +92,9 @@ def test_arms_become_blocks_and_eligibility_metadata():
     assert ir.metadata["eligibility"] == "Adults only"
 
 
-@pytest.mark.parametrize("kind", [{"payload_type": "nice_guideline", "uid": "NG1"}, {"payload_type": "uspstf_guideline"}])
+@pytest.mark.parametrize(
+    "kind", [{"payload_type": "nice_guideline", "uid": "NG1"}, {"payload_type": "uspstf_guideline"}]
+)
 def test_recommendations_become_annotated_blocks(kind):
     advice = [{"text": "Offer fruit.", "grade": "B", "population": "sailors"}]
     block = valid(raw=kind | {"title": "Scurvy", "recommendations": advice}).blocks[-1]

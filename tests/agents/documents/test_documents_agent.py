@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from factmill.schemas import Topic
-from factmill.streams.operations.replay import replayed
 from factmill.streams.direct import DirectRunner
 from factmill.streams.files.documents import read_documents
+from factmill.streams.operations.replay import replayed
 from factmill.streams.settings import Settings
 from tests.agents.documents.samples import SPL, STUDY, pubmed, pubmed_article
 from tests.support.outputs import current, values
@@ -49,7 +49,9 @@ async def test_a_trial_and_an_abstract_reach_claims_that_trace_to_their_characte
     traces = set()
     for entry in claim["provenance"]:
         place, evidence = entry["document"], entry["evidence"][0]
-        words = documents[place["doc_id"]]["text"][place["start"] + evidence["start"] : place["start"] + evidence["end"]]
+        words = documents[place["doc_id"]]["text"][
+            place["start"] + evidence["start"] : place["start"] + evidence["end"]
+        ]
         assert words == evidence["quote"]
         traces.add((place["doc_id"], place["section"], entry["said_at"]))
     assert traces == {("NCT00000042", "Summary", "2023-02-01T00:00:00Z"), ("101", "AIM", "2020-03-05T00:00:00Z")}

@@ -117,10 +117,30 @@ def test_markdown_loses_its_markup_and_keeps_its_places():
     assert ir.metadata == {"date": "2024-04-18", "title": "Top"}
 
 
-MARKS = ["\n", "\n\n", "\r\n", "\r", " ", "    ", "\t", "# ", "- ", "> ", "**", "`", "```\n", "|", "\n|-|-|\n", "[", "]"]
+MARKS = [
+    "\n",
+    "\n\n",
+    "\r\n",
+    "\r",
+    " ",
+    "    ",
+    "\t",
+    "# ",
+    "- ",
+    "> ",
+    "**",
+    "`",
+    "```\n",
+    "|",
+    "\n|-|-|\n",
+    "[",
+    "]",
+]
 
 
-@given(st.lists(st.sampled_from([*MARKS, "\\*", "&amp;", "&#13;", "<b> ", "<div>", "é\u0301", "===", None]), max_size=40))
+@given(
+    st.lists(st.sampled_from([*MARKS, "\\*", "&amp;", "&#13;", "<b> ", "<div>", "é\u0301", "===", None]), max_size=40)
+)
 def test_any_markdown_gives_valid_ir_whose_words_stand_where_the_map_says(pieces):
     source = "start\n\n" + "".join(piece or f" w{n}w " for n, piece in enumerate(pieces))
     ir = read(source, format="markdown")

@@ -40,12 +40,18 @@ async def test_a_request_gets_calibrated_links_with_their_provenance(runner):
         await runner.send("links", EXAMPLE)
         [answer] = await values(runner, "relationships")
 
-    assert [(r["target_id"], r["relationship"], r["confidence_tier"], r["eligible"]) for r in answer["relationships"]] == [
+    assert [
+        (r["target_id"], r["relationship"], r["confidence_tier"], r["eligible"]) for r in answer["relationships"]
+    ] == [
         ("specs/telemetry.md", "implements", "high", True),
         ("services/tide-store", "depends_on", "high", True),
     ]
     provenance = answer["provenance"]
-    assert (provenance["model"], provenance["template_id"], len(provenance["prompt_hash"])) == ("openai:fake", "links", 16)
+    assert (provenance["model"], provenance["template_id"], len(provenance["prompt_hash"])) == (
+        "openai:fake",
+        "links",
+        16,
+    )
     assert (answer["request_id"], answer["group_id"], answer["revision"]) == ("links-1", "harbour", 1)
 
 

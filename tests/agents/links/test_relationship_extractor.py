@@ -97,7 +97,9 @@ async def test_a_provider_gets_the_schema_and_reports_its_usage():
     class Provider(ChatModel):
         async def chat(self, prompt, **_):
             self.schema = prompt.schema
-            return Reply(f"```json\n{json.dumps({'relationships': [LINK]})}\n```", Usage(input_tokens=9, output_tokens=3))
+            return Reply(
+                f"```json\n{json.dumps({'relationships': [LINK]})}\n```", Usage(input_tokens=9, output_tokens=3)
+            )
 
         async def aclose(self):
             pass
@@ -112,5 +114,11 @@ async def test_a_provider_gets_the_schema_and_reports_its_usage():
 
 def test_links_and_extraction_share_one_calibrator():
     assert calibrate is calibration.calibrate
-    assert [calibrate(score).tier for score in (0.8, 0.79, 0.5, 0.49, None)] == ["high", "medium", "medium", "low", "low"]
+    assert [calibrate(score).tier for score in (0.8, 0.79, 0.5, 0.49, None)] == [
+        "high",
+        "medium",
+        "medium",
+        "low",
+        "low",
+    ]
     assert calibrate(0.1, "high").score == 0.9
