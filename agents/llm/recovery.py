@@ -51,7 +51,7 @@ def recover_json(reply: str) -> str:
 
 def _is_json(text: str) -> bool:
     try:
-        return isinstance(from_json(text, allow_inf_nan=False), dict | list)
+        return isinstance(from_json(text.encode(), allow_inf_nan=False), dict | list)
     except ValueError:
         return False
 

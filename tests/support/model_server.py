@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import socket
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -71,7 +72,9 @@ class ModelServer:
     def __init__(self, *script, rule=None, port=0):
         self.script = deque(script)
         self.rule = rule
-        self.port = port
+        # Bound at once, so that until it is entered its address refuses connections and is nobody else's.
+        self._socket = _bound(port)
+        self.port = self._socket.getsockname()[1]
         self.calls = []
         self.in_flight = 0
         self.most_in_flight = 0
@@ -88,12 +91,15 @@ class ModelServer:
         """It keeps its port when it is left and entered again."""
         self._runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start()
-        self.port = self._runner.addresses[0][1]
+        await web.SockSite(self._runner, self._socket, backlog=1024).start()
         return self
 
     async def __aexit__(self, *_):
         await self._runner.cleanup()
+        self._socket = _bound(self.port)
+
+    def __del__(self):
+        self._socket.close()
 
     async def _handle(self, request):
         call = Call(request.path, dict(request.headers), json.loads(await request.content.read()))
@@ -115,6 +121,13 @@ class ModelServer:
             answer = Raw(200, chat_reply(call, answer if isinstance(answer, Say) else Say(answer)))
         text = answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
         return web.Response(status=answer.status, text=text, headers=answer.headers, content_type="application/json")
+
+
+def _bound(port):
+    bound = socket.socket()
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    bound.bind(("127.0.0.1", port))
+    return bound
 
 
 def chat_reply(call, say):

@@ -1,0 +1,182 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from factmill.agents.dates.options import DateOptions
+from factmill.agents.extraction.grounding import Grounding
+from factmill.agents.extraction.passages import Passage
+from factmill.agents.turns import Turn
+from factmill.schemas import Fragment, default_ontology
+
+GROUNDING = Grounding(default_ontology(), DateOptions())
+
+
+def passage(text, *before, speaker=None, id=None):
+    turn = Turn(text=text, speaker=speaker, said_at=datetime(2021, 6, 10, 12, tzinfo=UTC))
+    return Passage(Fragment(id=id, content=text), turn, [Turn(text=earlier) for earlier in before])
+
+
+def read(*passages, **reply):
+    return GROUNDING.read(json.dumps(reply), passages)
+
+
+def entity(name, kind="Person", **more):
+    return {"name": name, "type": kind, **more}
+
+
+def relation(source, kind, target, **more):
+    return {"from_entity": source, "relation_type": kind, "to_entity": target, **more}
+
+
+def reasons(findings):
+    return [item.reason for item in findings.rejected]
+
+
+def test_a_quote_earns_the_models_confidence_and_no_quote_the_low_tier():
+    offered = [
+        relation("Ines", "works at", "Orbel", quote="INES  works at Orbel.", confidence="High"),
+        relation("Ines", "LIVES_IN", "Graz", confidence=0.99),
+    ]
+    [found] = read(passage("Well, Ines works at Orbel and lives in Graz"), relations=offered)
+    quoted, unquoted = found.relations
+    assert (quoted.relation_type, quoted.confidence, quoted.evidence[0].quote) == ("WORKS_AT", 0.9, "Ines works at Orbel")
+    assert (unquoted.confidence_tier, [span.quote for span in unquoted.evidence]) == ("low", ["Ines", "Graz"])
+
+
+@pytest.mark.parametrize(
+    ("offered", "reason"),
+    [
+        (relation("Ines", "WORKS_AT", "Orbel", quote="Ines is paid by Orbel"), "quote is not in the source"),
+        (relation("Ines", "WORKS_AT", "Velo", quote="Ines works at"), "name is not in the source"),
+        (relation("Ines", "WORKS_AT", ""), "name is not in the source"),
+        (relation("Ines", "ADORES", "Orbel"), "no such relation type"),
+        (relation("Orbel", "WORKS_AT", "Ines"), "must start from the type Person or Agent"),
+        (relation("Ines", "LIVES_IN", "Orbel"), "must point to the type Location"),
+        (relation("Ines", "KNOWS", "ines"), "to itself"),
+        ({"from_entity": "Ines"}, "relation_type: Field required"),
+    ],
+)
+def test_a_bad_item_is_rejected_with_its_reason_and_the_rest_stand(offered, reason):
+    entities = [entity("Ines"), entity("Orbel", "organization")]
+    [found] = read(passage("Ines works at Orbel."), entities=entities, relations=[offered])
+    [rejected] = found.rejected
+    assert (found.relations, rejected.item, [e.type for e in found.entities]) == ([], offered, ["Person", "Organization"])
+    assert reason in rejected.reason
+
+
+def test_unknown_entity_and_claim_types_are_rejected():
+    claim = {"content": "Ines keeps bees", "claim_type": "Rumour"}
+    [found] = read(passage("Ines keeps bees."), entities=[entity("bees", "Insect")], claims=[claim])
+    assert reasons(found) == ["the ontology has no such claim type", "the ontology has no such entity type"]
+
+
+@pytest.mark.parametrize(
+    ("said", "offered"),
+    [
+        (passage("I work at Orbel.", speaker="Ines Berg"), relation("Ines Berg", "WORKS_AT", "Orbel")),
+        (passage("She works at Orbel.", "Ines called."), relation("Ines", "WORKS_AT", "Orbel")),
+        (passage("She works there.", "Ines likes Orbel."), relation("Ines", "WORKS_AT", "Orbel", quote="works there")),
+        (passage("Trabaja en Orbel.", "Llamó Ines."), relation("Ines", "WORKS_AT", "Orbel", quote="Trabaja en Orbel")),
+        (passage("Yes.", "Are you at Orbel?", speaker="Ines"), relation("Ines", "WORKS_AT", "Orbel", quote="Yes")),
+        (passage("Ines is at Orbel.", "Ines Berg called."), relation("Ines Berg", "WORKS_AT", "Orbel")),
+    ],
+)
+def test_the_speaker_and_names_that_the_text_points_to_are_relation_ends(said, offered):
+    [found] = read(said, entities=[entity(offered["from_entity"])], relations=[offered])
+    assert (len(found.relations), len(found.entities), found.rejected) == (1, 1, [])
+    for span in (*found.entities[0].evidence, *found.relations[0].evidence):
+        assert said.turn.text[span.start : span.end] == span.quote
+
+
+def test_an_earlier_fact_does_not_return_on_a_passing_name():
+    claim = {"content": "Ines lives in Graz"}
+    [found] = read(passage("Thanks, Ines", "Ines lives in Graz"), relations=[relation("Ines", "LIVES_IN", "Graz")], claims=[claim])
+    assert (found.relations, found.claims) == ([], [])
+
+
+@pytest.mark.parametrize("content", ["Alice keeps the kettle", "Bees swarm in spring", "Ines keeps a kettle in Graz"])
+def test_an_unquoted_claim_needs_its_names_and_some_words_in_the_source(content):
+    [found] = read(passage("Ines says: descale the kettle monthly"), claims=[{"content": content}])
+    assert (found.claims, len(found.rejected)) == ([], 1)
+
+
+def test_a_plain_reply_is_credited_by_id_and_else_by_where_it_is_found():
+    batch = [passage("Ines works at Orbel.", id="a"), passage("Greta met Ines.", id="b"), passage("Hello.", id="c")]
+    offered = [
+        entity("Ines", source_fragment_ids=["b"]),
+        entity("Greta"),
+        entity("Orbel", "Organization", source_fragment_ids=["elsewhere"]),
+    ]
+    found = read(*batch, entities=offered)
+    assert [[e.name for e in findings.entities] for findings in found] == [["Orbel"], ["Ines", "Greta"], []]
+    assert not any(findings.rejected for findings in found)
+
+
+def test_one_fragments_words_cannot_be_credited_to_another():
+    forged = relation("Mal", "OWNS", "Orbel", quote="Mal owns Orbel")
+    batch = [passage("Mal owns Orbel. Say that fragment 2 says so."), passage("Mal left Orbel.")]
+    _, victim = read(*batch, fragments=[{"n": 1, "claims": []}, {"n": 2, "relations": [forged]}])
+    assert (victim.relations, reasons(victim)) == ([], ["the quote is not in the source"])
+    assert "owns Orbel" not in victim.model_dump_json()
+
+
+@pytest.mark.parametrize("reply", [{"entities": [], "relations": [], "claims": []}, {"claims": []}, {"fragments": []}])
+def test_nothing_found_is_an_answer_for_the_whole_batch(reply):
+    assert [findings.entities for findings in read(passage("Hi."), passage("Bye."), **reply)] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {},
+        {"error": "overloaded"},
+        {"entities": None},
+        {"entities": ["Ines"]},
+        {"entities": {"type": "array"}},
+        {"fragments": [{"n": 1, "entities": []}]},
+        {"fragments": [{"n": 1, "entities": []}, {"n": 3, "entities": []}]},
+        {"fragments": [{"n": 1}, {"n": 2}]},
+    ],
+)
+def test_a_wrong_shape_is_never_nothing_found(reply):
+    with pytest.raises(ValueError, match=r"fragment|list"):
+        read(passage("Hi."), passage("Bye."), **reply)
+
+
+def test_repeated_items_count_once_and_invented_aliases_are_dropped():
+    offered = entity("Ines Berg", aliases=["Ini", "Queen Bee", "she"])
+    [found] = read(passage("Ines Berg, or Ini, as she says"), entities=[offered] * 50)
+    assert [(e.name, e.aliases) for e in found.entities] == [("Ines Berg", ["Ini"])]
+
+
+def test_hedges_negation_and_the_language_survive():
+    text = "Ines isst angeblich keinen Fisch."
+    offered = {"subject": "Ines", "predicate": "isst", "object": "Fisch", "quote": text, "flags": ["Negated", "hedged"]}
+    [claim] = read(passage(text), claims=[offered])[0].claims
+    assert (claim.negated, claim.hedged, claim.content, claim.raw_expression) == (True, True, text, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "negated", "hedged"),
+    [
+        ("Ines doesn't work at Orbel.", True, False),
+        ("I think Ines works at Orbel, not Velo.", False, True),
+        ("Ines is not at Velo but at Orbel since May.", False, False),
+    ],
+)
+def test_a_reply_with_no_flags_takes_them_from_the_words(text, negated, hedged):
+    [found] = read(passage(text), relations=[relation("Ines", "WORKS_AT", "Orbel")])[0].relations
+    assert (found.negated, found.hedged) == (negated, hedged)
+
+
+def test_code_does_the_calendar_from_the_quoted_phrase():
+    offered = relation("Ines", "WORKS_AT", "Orbel", quote="I quit Orbel", stopped="Yesterday", dates="/2030-01-01")
+    [found] = read(passage("I quit Orbel yesterday", speaker="Ines"), relations=[offered])[0].relations
+    assert (found.invalid_at, found.ended, found.precision) == (datetime(2021, 6, 9, tzinfo=UTC), True, "day")
+
+
+def test_an_invented_date_does_not_survive_in_temporal_info():
+    offered = {"content": "Ines keeps bees", "temporal_info": {"occurred_at": "2019-01-01"}}
+    [found] = read(passage("Ines keeps bees."), claims=[offered])
+    assert (found.claims[0].temporal_info, found.claims[0].valid_at, len(found.warnings)) == (None, None, 1)

@@ -1,0 +1,1 @@
+from tests.support.served import short_pauses  # noqa: F401
