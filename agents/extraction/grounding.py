@@ -10,23 +10,12 @@ from factmill.agents.dates.dating import Dating
 from factmill.agents.dates.options import DateOptions
 from factmill.agents.extraction import statements
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import Source, fold, words_of
+from factmill.agents.extraction.quotes import Source, fold
 from factmill.agents.extraction.reply import Offered, OfferedClaim, OfferedEntity, OfferedRelation, read_reply
+from factmill.agents.extraction.support import Support, Unsupported
 from factmill.schemas import Evidence, ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings, Ontology, Rejected
 
-# Words that can stand for a name from an earlier turn, or for the speaker.
-_POINTERS = words_of(
-    "he him his she her hers they them their theirs it its there here that this those these both too same "
-    "er sie ihn ihm ihr dort il elle ils elles lui leur là él ella ellos ellas allí ele ela lei loro hij zij daar "
-    "он она они его её ее там 他 她 它 那 彼 그"
-)
-_FIRST_PERSON = words_of("i me my mine myself we us our ours")
-_FILLERS = _POINTERS | words_of("a an the is are was were be has have had of in on at to for and or with by from not s")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-
-
-class _Unsupported(Exception):
-    """Its message is the reason in `rejected`."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +67,8 @@ class _Reading:
         self._rules = rules
         self._passage = passage
         self._types = types
-        self._source = Source(passage.turn.text)
+        self._support = Support(passage)
+        self._source = self._support.source
         self._seen: set[object] = set()
         # The names that accepted statements use, each with the first such statement's evidence.
         self._used: dict[str, list[Evidence]] = {}
@@ -94,7 +84,7 @@ class _Reading:
                 self._claim(offer.item)
             else:
                 return f"malformed: {offer.item}"
-        except _Unsupported as refusal:
+        except Unsupported as refusal:
             return str(refusal)
         return None
 
@@ -106,7 +96,7 @@ class _Reading:
         if not self._is_new(offer.kind, repr(offer.written)):
             return
         # Another turn's words must go when that turn is retracted, so they are not copied here.
-        others = [self._earlier, *(reading._source for reading in batch)]
+        others = [self._support.earlier, *(reading._source for reading in batch)]
         item = dict(offer.written)
         for key in ("quote", "raw_expression", "content"):
             words = item.get(key)
@@ -116,20 +106,21 @@ class _Reading:
         self.findings.rejected.append(Rejected(kind=offer.kind, item=item, reason=reason))
 
     def _entity(self, offer: OfferedEntity) -> None:
-        self._quote(offer.quote)
-        named = self._source.name(offer.name) or self._short_form(offer.name)
-        evidence = [named] if named else self._used.get(fold(offer.name))
+        self._support.quote(offer.quote)
+        name = self._support.who(offer.name)
+        named = self._support.mention(name)
+        evidence = [named] if named else self._used.get(fold(name))
         if not evidence:
-            raise _Unsupported("the name is not in the source")
+            raise Unsupported("the name is not in the source")
         kind = self._type("entity", offer.type)
-        if self._is_new(fold(offer.name), kind):
+        if self._is_new(fold(name), kind):
             aliases = [
                 alias
                 for alias in dict.fromkeys(offer.aliases)
-                if self._rules.keep_hints or (self._is_alias(alias) and alias != offer.name)
+                if self._rules.keep_hints or (self._support.is_alias(alias) and alias != name)
             ]
             entity = ExtractedEntity(
-                name=offer.name,
+                name=name,
                 type=kind,
                 aliases=aliases,
                 disambiguating_context=offer.disambiguating_context,
@@ -138,24 +129,24 @@ class _Reading:
             self.findings.entities.append(entity)
 
     def _relation(self, offer: OfferedRelation) -> None:
-        quote = self._quote(offer.quote)
-        names = (offer.from_entity, offer.to_entity)
-        named = self._check_names(names, quote)
+        quote = self._support.quote(offer.quote)
+        names = (self._support.who(offer.from_entity), self._support.who(offer.to_entity))
+        named = self._support.names(names, quote)
         kind = self._rules.ontology.relations[self._type("relation", offer.relation_type)]
         ends = [fold(name) for name in names]
         if ends[0] == ends[1]:
-            raise _Unsupported("it relates an entity to itself")
+            raise Unsupported("it relates an entity to itself")
         for side, end, allowed in zip(("start from", "point to"), ends, (kind.domain, kind.range), strict=True):
             if allowed and end in self._types and set(allowed).isdisjoint(self._types[end]):
-                raise _Unsupported(f"{kind.name} must {side} the type {' or '.join(allowed)}")
+                raise Unsupported(f"{kind.name} must {side} the type {' or '.join(allowed)}")
         evidence = [quote] if quote else sorted(named, key=lambda found: found.start)
         words = quote.quote if quote else self._source.text[slice(*self._source.sentence(*_span(evidence[-1:])))]
         stance = statements.stance(offer, words, quoted=quote is not None)
         dating = self._date(offer, kind.sentence(*names), evidence)
         if self._is_new(*ends, kind.name, stance["negated"], dating.valid_at, dating.invalid_at, dating.ended):
             relation = ExtractedRelation(
-                from_entity=offer.from_entity,
-                to_entity=offer.to_entity,
+                from_entity=names[0],
+                to_entity=names[1],
                 relation_type=kind.name,
                 **stance,
                 **dating.statement_fields(),
@@ -165,23 +156,29 @@ class _Reading:
             self._note(ends, evidence, kind.name, dating)
 
     def _claim(self, offer: OfferedClaim) -> None:
-        quote = self._quote(offer.quote) or (self._source.quote(offer.raw_expression) if offer.raw_expression else None)
+        quote = self._support.quote(offer.quote) or (
+            self._source.quote(offer.raw_expression) if offer.raw_expression else None
+        )
+        if (subject := self._support.who(offer.subject)) != offer.subject:
+            offer = offer.model_copy(update={"subject": subject})
         triple = " ".join(filter(None, (offer.subject, offer.predicate, offer.object)))
         said = offer.content or offer.raw_expression or triple
-        # A subject in lower case is a description, such as "the speaker's flat", and may be reworded.
         names = [*offer.involved_entities, *filter(self._is_name, (offer.subject, offer.object))]
-        named = self._check_names(names, quote, alone=True)
-        self._check_wording(said, names, quote)
+        named = self._support.names(names, quote, alone=True)
+        self._support.check_wording(said, names, quote)
         claim_types = self._rules.ontology.claim_types
         kind = self._type("claim", offer.claim_type) if offer.claim_type else claim_types[0]
         stated = quote or self._source.quote(said)
-        evidence = [stated] if stated else sorted(named, key=lambda found: found.start) or self._shared_word(said)
+        evidence = (
+            [stated] if stated else sorted(named, key=lambda found: found.start) or self._support.nearest_sentence(said)
+        )
         stance = statements.stance(offer, offer.content or (quote.quote if quote else said), quoted=quote is not None)
         if quote and not offer.content and (stance["negated"] or stance["hedged"]):
             said = offer.raw_expression or quote.quote
         dating = self._date(offer, said, evidence)
         if self._is_new(fold(said), triple, stance["negated"], dating.valid_at, dating.invalid_at, dating.ended):
             subject, predicate, target = _triple(offer, said)
+            involved = [*offer.involved_entities, *(name for name in names if fold(name) in self._types)]
             hint = offer.temporal_info if self._rules.keep_hints else None
             claim = ExtractedClaim(
                 content=said,
@@ -190,7 +187,7 @@ class _Reading:
                 predicate=predicate,
                 object=target,
                 raw_expression=quote.quote if quote else offer.raw_expression or said,
-                involved_entities=list(dict.fromkeys(names)),
+                involved_entities=list(dict.fromkeys(involved)),
                 confidence_hint=offer.confidence_hint,
                 temporal_info=hint or statements.temporal_info(dating),
                 **stance,
@@ -200,92 +197,15 @@ class _Reading:
             self.findings.claims.append(claim)
             self._note(map(fold, names), evidence, "claim", dating)
 
-    def _quote(self, quote: str) -> Evidence | None:
-        if not quote:
-            return None
-        if found := self._source.quote(quote):
-            return found
-        raise _Unsupported("the quote is not in the source")
-
     def _type(self, kind: str, name: str) -> str:
         if spelling := self._rules.spelling(kind, name):
             return spelling
-        raise _Unsupported(f"the ontology has no such {kind} type")
-
-    def _check_names(self, names: Sequence[str], quote: Evidence | None, *, alone: bool = False) -> list[Evidence]:
-        """Where the text has these names. The others must be the speaker, or earlier names that it points to.
-
-        `alone` lets a statement stand on no name of the text's own, because its wording is checked too.
-        """
-        named, borrowed = [], False
-        for name in names:
-            if found := self._source.name(name) or self._short_form(name):
-                named.append(found)
-            elif self._is_speaker(name):
-                continue
-            elif self._earlier.name(name):
-                borrowed = True
-            else:
-                raise _Unsupported("a name is not in the source")
-        if not (named or quote or alone):
-            raise _Unsupported("a name is not in the source, and there is no quote")
-        # Many languages drop the pronoun, so a quote with one name of its own, or its own wording, is enough.
-        if borrowed and not (quote and (named or alone)) and not self._points_back(quote):
-            raise _Unsupported("a name is not in the source, only in an earlier turn")
-        return named
-
-    def _check_wording(self, said: str, names: Sequence[str], quote: Evidence | None) -> None:
-        """A claim may reword its source, but not lean on an earlier turn alone, or on nothing."""
-        own = words_of(said) - _FILLERS
-        stated = own - words_of(" ".join(names)) or own
-        if not stated.isdisjoint(self._source.words) or (quote and self._answers_question):
-            return
-        if stated and stated <= self._earlier.words and not (quote and self._points_back(quote)):
-            raise _Unsupported("the claim is not in the source, only in an earlier turn")
-        if not quote and not self._shared_word(said):
-            raise _Unsupported("the claim is not in the source")
-
-    def _shared_word(self, said: str) -> list[Evidence]:
-        """The sentence around the longest word that a claim has in common with the text."""
-        shared = sorted((words_of(said) - _FILLERS) & self._source.words, key=lambda word: (-len(word), word))
-        if not shared or not (found := self._source.name(shared[0])):
-            return []
-        start, end = self._source.sentence(found.start, found.end)
-        return [Evidence(start=start, end=end, quote=self._source.text[start:end])]
-
-    def _points_back(self, quote: Evidence | None) -> bool:
-        words = words_of(self._source.text[slice(*self._source.sentence(quote.start, quote.end))]) if quote else None
-        return self._answers_question or not _POINTERS.isdisjoint(self._source.words if words is None else words)
-
-    @property
-    def _answers_question(self) -> bool:
-        return any(turn.text.rstrip().endswith(("?", "？")) for turn in self._passage.context[-1:])
-
-    def _short_form(self, name: str) -> Evidence | None:
-        """The text's "Lena", for a "Lena Voigt" who spoke or was named earlier."""
-        parts = name.split()
-        if len(parts) < 2 or not (self._is_speaker(name) or self._earlier.name(name)):
-            return None
-        found = (self._source.name(part) for part in (parts[0], parts[-1]) if part.casefold() not in _FILLERS)
-        return next((part for part in found if part and not part.quote.islower()), None)
-
-    def _is_speaker(self, name: str) -> bool:
-        speaker = self._passage.turn.speaker
-        return bool(speaker and (name == speaker or Source(speaker).name(name)))
+        raise Unsupported(f"the ontology has no such {kind} type")
 
     def _is_name(self, words: str) -> bool:
-        if not words or words.casefold() in _FIRST_PERSON:
-            return False
+        """As opposed to a description, such as "Ines's flat", which a model may reword."""
         capitalised = all(word[0].isupper() for word in words.split()) and not {"'", "’"} & set(words)
-        return capitalised or fold(words) in self._types
-
-    def _is_alias(self, alias: str) -> bool:
-        is_pronoun = alias.casefold() in _POINTERS or alias.casefold() in _FIRST_PERSON
-        return not is_pronoun and bool(self._source.name(alias) or self._earlier.name(alias))
-
-    @cached_property
-    def _earlier(self) -> Source:
-        return Source("\n".join(f"{turn.speaker or ''}: {turn.text}" for turn in self._passage.context))
+        return bool(words) and (capitalised or fold(words) in self._types)
 
     def _date(self, offer: OfferedRelation | OfferedClaim, fact: str, evidence: list[Evidence]) -> Dating:
         focus = _span(evidence) if evidence else None

@@ -14,8 +14,9 @@ _EDGE_PUNCTUATION = ".,;:!?。、"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
-# A name of some length may carry a case ending, as in "Tallinnas".
-_SHORTEST_INFLECTED, _LONGEST_ENDING = 4, 3
+# A name of some length may carry a case ending, as in "Tallinnas". One letter more makes another name.
+_SHORTEST_INFLECTED = 5
+_CASE_ENDING = re.compile(r"[^\W\d_]{2,3}\b")
 
 
 def words_of(text: str) -> set[str]:
@@ -85,8 +86,7 @@ class Source:
         return not all(c.isdigit() or c.lower() != c.upper() or unicodedata.combining(c) for c in pair)
 
     def _is_inflected(self, name: str, start: int, end: int) -> bool:
-        ends = range(end + 1, end + _LONGEST_ENDING + 1)
-        return self.text[start] == name[0] and any(map(self._is_edge, ends))
+        return self.text[start] == name[0] and bool(_CASE_ENDING.match(self.text, end))
 
     def _evidence(self, start: int, end: int) -> Evidence:
         while end < len(self.text) and unicodedata.combining(self.text[end]):

@@ -31,10 +31,12 @@ async def test_batches_go_in_order_and_are_merged():
     assert llm.prompts == [build_extraction_prompt(given[start : start + 3]) for start in (0, 3, 6)]
     assert result.fragment_ids_processed == [fragment.id for fragment in given]
     assert [relation.source_fragment_ids for relation in result.relations] == [[fragment.id] for fragment in given]
-    assert [e.source_fragment_ids for e in result.entities if e.name == "Orbel"][0] == ["f0", "f1", "f2"]
+    assert next(e.source_fragment_ids for e in result.entities if e.name == "Orbel") == ["f0", "f1", "f2"]
 
 
-@pytest.mark.parametrize("fault", [LLMError("rate limit"), "not JSON {{{", '{"entities": "none"}', '{"entities": [{', "{}"])
+@pytest.mark.parametrize(
+    "fault", [LLMError("rate limit"), "not JSON {{{", '{"entities": "none"}', '{"entities": [{', "{}"]
+)
 async def test_a_failed_batch_is_an_error_and_the_others_stand(fault):
     found = plain(entities=[{"name": "Orbel", "type": "Organization"}])
     llm = MockLLMAdapter([found, fault, f"```json\n{found}\n```"])
@@ -59,7 +61,9 @@ async def test_a_reply_in_the_results_own_form_keeps_its_fields():
     shared = {"properties": {"by": "train"}, "source_fragment_ids": ["trip"]}
     when = {"occurred_at": "2024-03-15", "occurred_until": None, "precision": "day"}
     reply = {
-        "entities": [{"name": "Ines", "type": "Person", "aliases": ["I. B."], "disambiguating_context": "beekeeper"} | shared],
+        "entities": [
+            {"name": "Ines", "type": "Person", "aliases": ["I. B."], "disambiguating_context": "beekeeper"} | shared
+        ],
         "relations": [{"from_entity": "Ines", "to_entity": "Graz", "relation_type": "VISITED"} | shared],
         "claims": [
             {"content": "Ines travelled to Graz", "claim_type": "Event", "confidence_hint": "B2", "temporal_info": when}

@@ -40,7 +40,11 @@ def test_a_quote_earns_the_models_confidence_and_no_quote_the_low_tier():
     ]
     [found] = read(passage("Well, Ines works at Orbel and lives in Graz"), relations=offered)
     quoted, unquoted = found.relations
-    assert (quoted.relation_type, quoted.confidence, quoted.evidence[0].quote) == ("WORKS_AT", 0.9, "Ines works at Orbel")
+    assert (quoted.relation_type, quoted.confidence, quoted.evidence[0].quote) == (
+        "WORKS_AT",
+        0.9,
+        "Ines works at Orbel",
+    )
     assert (unquoted.confidence_tier, [span.quote for span in unquoted.evidence]) == ("low", ["Ines", "Graz"])
 
 
@@ -61,7 +65,11 @@ def test_a_bad_item_is_rejected_with_its_reason_and_the_rest_stand(offered, reas
     entities = [entity("Ines"), entity("Orbel", "organization")]
     [found] = read(passage("Ines works at Orbel."), entities=entities, relations=[offered])
     [rejected] = found.rejected
-    assert (found.relations, rejected.item, [e.type for e in found.entities]) == ([], offered, ["Person", "Organization"])
+    assert (found.relations, rejected.item, [e.type for e in found.entities]) == (
+        [],
+        offered,
+        ["Person", "Organization"],
+    )
     assert reason in rejected.reason
 
 
@@ -89,9 +97,35 @@ def test_the_speaker_and_names_that_the_text_points_to_are_relation_ends(said, o
         assert said.turn.text[span.start : span.end] == span.quote
 
 
+@pytest.mark.parametrize(
+    ("speaker", "given", "meant"), [("Ines", "I", "Ines"), ("Ines", "Speaker", "Ines"), (None, "user", "user")]
+)
+def test_a_word_for_the_speaker_becomes_their_name(speaker, given, meant):
+    said = {"quote": "I work at Orbel"}
+    claim = {"subject": given, "predicate": "works at", "object": "Orbel"} | said
+    offered = {
+        "entities": [entity(given)],
+        "relations": [relation(given, "WORKS_AT", "Orbel", **said)],
+        "claims": [claim],
+    }
+    [found] = read(passage("I work at Orbel.", speaker=speaker), **offered)
+    assert (found.entities[0].name, found.relations[0].from_entity, found.claims[0].subject) == (meant,) * 3
+
+
+@pytest.mark.parametrize(
+    "content", ["The kettle is descaled monthly", "Kettles need descaling", "User descales a kettle"]
+)
+def test_an_unquoted_claim_may_reword_its_source(content):
+    [found] = read(passage("Hello. I descale the kettle monthly."), claims=[{"content": content}])
+    [claim] = found.claims
+    assert (claim.confidence_tier, claim.evidence[0].quote) == ("low", "I descale the kettle monthly.")
+
+
 def test_an_earlier_fact_does_not_return_on_a_passing_name():
     claim = {"content": "Ines lives in Graz"}
-    [found] = read(passage("Thanks, Ines", "Ines lives in Graz"), relations=[relation("Ines", "LIVES_IN", "Graz")], claims=[claim])
+    [found] = read(
+        passage("Thanks, Ines", "Ines lives in Graz"), relations=[relation("Ines", "LIVES_IN", "Graz")], claims=[claim]
+    )
     assert (found.relations, found.claims) == ([], [])
 
 

@@ -8,7 +8,7 @@ from factmill.agents.extraction.quotes import Source
 @pytest.mark.parametrize(
     ("text", "quote", "found"),
     [
-        ("🐝 Ines\u00a0 said\n“it’s fine”.", "ines said \"it's fine\"", "Ines\u00a0 said\n“it’s fine"),
+        ("🐝 Ines\u00a0 said\n“it’s fine”.", 'ines said "it\'s fine"', "Ines\u00a0 said\n“it’s fine"),
         ("Die Straße, die große Straße", "GROSSE STRASSE", "große Straße"),
         ("İstanbul'da İpek yaşıyor", "ipek YAŞIYOR", "İpek yaşıyor"),
         ("Voila\u0300 Rene\u0301e au cafe\u0301", "Renée au café", "Rene\u0301e au cafe\u0301"),
@@ -33,6 +33,7 @@ def test_other_words_or_none_are_not_a_quote(quote):
         ("business with Ines", "ines", 14),
         ("Annual report", "Ann", None),
         ("Marketing", "Mark", None),
+        ("Daniela", "Daniel", None),
         ("Guest12", "Guest1", None),
         ("Elan Tallinnas", "Tallinn", 5),
         ("我在Orbel工作", "Orbel", 2),

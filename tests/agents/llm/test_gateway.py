@@ -130,7 +130,9 @@ async def test_a_set_up_fault_stops_with_the_fix(fault, fix):
 @pytest.mark.parametrize("mates", [0, 3])
 async def test_a_poison_record_is_a_dead_letter_alone_or_among_others(fault, expected, mates):
     server = ModelServer(rule=lambda call: fault if "Poison." in call.texts else None)
-    extractions, [letter] = await extract(server, "Poison.", *notes(mates), extraction_timeout=0.5 if fault is HANG else 60)
+    extractions, [letter] = await extract(
+        server, "Poison.", *notes(mates), extraction_timeout=0.5 if fault is HANG else 60
+    )
     assert (len(extractions), code(letter)) == (mates, expected)
 
 

@@ -75,7 +75,9 @@ async def test_openai_matches_its_sdk():
     choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "{}", "reasoning": "x"}}
     usage = {"prompt_tokens": 100, "completion_tokens": 9, "total_tokens": 109}
     details = {"prompt_tokens_details": {"cached_tokens": 70}, "completion_tokens_details": {"reasoning_tokens": 4}}
-    answer = ChatCompletion(id="c", object="chat.completion", created=0, model="fake", choices=[choice], usage=usage | details)
+    answer = ChatCompletion(
+        id="c", object="chat.completion", created=0, model="fake", choices=[choice], usage=usage | details
+    )
     server = ModelServer(Raw(200, answer.model_dump(mode="json")))
     reply = await chat(server, "openai", api_key="k")
 
@@ -107,7 +109,9 @@ async def test_ollama_matches_its_sdk():
     from ollama._types import ChatRequest
 
     message = Message(role="assistant", content="{}", thinking="{no}")
-    answer = ChatResponse(model="fake", message=message, done=True, done_reason="stop", prompt_eval_count=100, eval_count=9)
+    answer = ChatResponse(
+        model="fake", message=message, done=True, done_reason="stop", prompt_eval_count=100, eval_count=9
+    )
     server = ModelServer(Raw(200, answer.model_dump(mode="json")))
     reply = await chat(server, "ollama")
 

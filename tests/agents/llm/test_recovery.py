@@ -21,7 +21,7 @@ WRITTEN = json.dumps(ANSWER)
         f'Try {{"entities": [{WRITTEN}, {WRITTEN}]}}? No.</think>{WRITTEN}',
         f'Maybe {{"entities": [ is how it starts.</think>\n{WRITTEN}',
         f'Not {{"entities": []}} but {WRITTEN}, and not {{}} either',
-        f'The schema is {json.dumps({"type": "object", "properties": ANSWER})}. So: {WRITTEN}',
+        f"The schema is {json.dumps({'type': 'object', 'properties': ANSWER})}. So: {WRITTEN}",
         WRITTEN.replace("}]}", ",},],}"),
     ],
 )
@@ -29,7 +29,11 @@ def test_the_answer_is_found_among_other_things(reply):
     assert json.loads(recover_json(reply)) == ANSWER
 
 
-@pytest.mark.parametrize("reply", ["", "No.", "null", '42', '{"a": NaN}', '{"a": "\ud800"}', '{"a" 1}', '{"a":' * 5000 + "1" + "}" * 5000], ids=range(8))
+@pytest.mark.parametrize(
+    "reply",
+    ["", "No.", "null", "42", '{"a": NaN}', '{"a": "\ud800"}', '{"a" 1}', '{"a":' * 5000 + "1" + "}" * 5000],
+    ids=range(8),
+)
 def test_a_reply_with_no_valid_json_is_refused(reply):
     with pytest.raises(ValueError, match="JSON"):
         recover_json(reply)

@@ -60,7 +60,9 @@ async def test_a_reply_that_parses_but_reached_the_cap_is_not_taken_as_complete(
     assert names(extraction) == ["Ines", "Orbel"]
 
 
-@pytest.mark.parametrize(("text", "most_calls"), [("Ines keeps bees.", 2), ("Ines keeps bees. " * 500, 8)], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("text", "most_calls"), [("Ines keeps bees.", 2), ("Ines keeps bees. " * 500, 8)], ids=["short", "long"]
+)
 async def test_runaway_output_ends_in_a_dead_letter_after_few_calls(text, most_calls):
     server = ModelServer(rule=lambda _: Say(plain(entities=[INES] * 400)[:-20], cut_off=True))
     extractions, [letter] = await extract(server, text)
