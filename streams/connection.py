@@ -18,6 +18,10 @@ _BATCH_BYTES = 256 * 1024
 _CLOSING_SECONDS = 2
 
 
+class Unreachable(SetupError):
+    """No broker let us in. For a worker that is already running, that passes."""
+
+
 def connection_options(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = {
         "bootstrap_servers": [server.strip().removeprefix("kafka://") for server in settings.broker.split(",")],
@@ -71,7 +75,7 @@ async def connect(client: Any, settings: Settings) -> None:
         await client.start()
     except (KafkaError, OSError) as error:
         await disconnect(client)
-        raise SetupError(
+        raise Unreachable(
             f"Kafka at {settings.broker} cannot be reached with {settings.security_protocol} ({error}). "
             "Start one with `factmill broker`, or check FACTMILL_BROKER and the TLS and SASL settings."
         ) from None

@@ -39,6 +39,7 @@ class Settings(AgentConfig, extra="forbid"):
     ssl_cert_file: Path | None = Field(None, description="The client's certificate, for mutual TLS")
     ssl_key_file: Path | None = Field(None, description="That certificate's key")
 
+    connect_timeout: Duration = Field(10.0, description="How long a starting worker waits for the brokers")
     session_timeout: Duration = Field(10.0, description="Silence after which a worker's partitions move")
     poll_interval: Duration = Field(300.0, description="How long a worker's event loop may hang before it leaves")
     shutdown_grace: Duration = Field(20.0, description="How long a stopping worker waits for running calls")

@@ -1,9 +1,11 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
+import time
 from contextlib import aclosing, suppress
 
 import structlog
+from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
 
 from factmill.agents.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
@@ -11,6 +13,7 @@ from factmill.agents.models import Models
 from factmill.agents.pipeline import build_agents
 from factmill.schemas import SetupError
 from factmill.streams.cluster import Cluster
+from factmill.streams.connection import Unreachable
 from factmill.streams.delivery import FaustApp
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
@@ -37,7 +40,6 @@ class Worker:
         self.monitor = Monitor(self.models)
         self.http_port: int | None = None
         self._stopping = asyncio.Event()
-        self._error: BaseException | None = None
 
     def stop(self) -> None:
         """Has `run` finish the running calls, commit them, leave the group and return."""
@@ -45,34 +47,51 @@ class Worker:
 
     async def run(self) -> None:
         """Raises SetupError when an operator must act. Nothing unfinished is ever committed."""
-        settings, monitor = self.settings, self.monitor
-        async with aclosing(self.models):
-            agents = _chosen(build_agents(settings, self.models), settings.agents)
-            async with serve_http(settings, monitor) as self.http_port, Cluster.connect(settings) as cluster:
-                stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), monitor.count) for agent in agents]
-                roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, self._halt)
-                log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
-                await self._serve(cluster, roster)
-        if self._error:
-            raise self._error
+        async with aclosing(self.models), serve_http(self.settings, self.monitor) as self.http_port:
+            agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
+            # Only a start can fail for want of a broker. Once running, a worker waits for as long as it takes.
+            patience = time.monotonic() + self.settings.connect_timeout
+            while not self._stopping.is_set():
+                try:
+                    async with Cluster.connect(self.settings) as cluster:
+                        await self._serve(cluster, agents)
+                except (Unreachable, KafkaConnectionError, NodeNotReadyError):
+                    if time.monotonic() > patience:
+                        raise
+                    log.warning("waiting for Kafka", broker=self.settings.broker)
+                    await asyncio.sleep(1)
 
-    async def _serve(self, cluster: Cluster, roster: Roster) -> None:
-        app = FaustApp(self.settings, roster, self._halt)
-        duties = (self._run_app(app), self._tidy(roster), send_heartbeats(cluster, self.monitor))
+    async def _serve(self, cluster: Cluster, agents: list[AnyAgent]) -> None:
+        settings, monitor = self.settings, self.monitor
+        errors: list[BaseException] = []
+        ending = asyncio.Event()
+
+        def halt(error: BaseException | None) -> None:
+            if error and not ending.is_set():
+                errors.append(error)
+            ending.set()
+
+        stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), monitor.count) for agent in agents]
+        roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
+        app = FaustApp(settings, roster, halt)
+        log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
+        duties = (self._run_app(app), self._tidy(roster), send_heartbeats(cluster, monitor), self._stopping.wait())
         chores = [asyncio.create_task(duty) for duty in duties]
         for chore in chores:
-            chore.add_done_callback(lambda done: None if done.cancelled() else self._halt(done.exception()))
+            chore.add_done_callback(lambda done: None if done.cancelled() else halt(done.exception()))
         try:
-            await self._stopping.wait()
+            await ending.wait()
         finally:
             log.info("stopping")
             # Calls that are being held back will not finish, however long we wait.
-            await roster.stop(0 if self._error or self.monitor.tally.hold else self.settings.shutdown_grace)
+            await roster.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
             for chore in chores:
                 chore.cancel()
             await asyncio.wait(chores)
             with suppress(TimeoutError):
                 await asyncio.wait_for(app.stop(), _LEAVING_SECONDS)
+        if errors:
+            raise errors[0]
 
     async def _run_app(self, app: FaustApp) -> None:
         await app.start()
@@ -87,11 +106,6 @@ class Worker:
             sweep(self.settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
             for owner in list(roster.owners.values()):
                 await owner.purge()
-
-    def _halt(self, error: BaseException | None) -> None:
-        if not self._stopping.is_set():
-            self._error = error
-            self._stopping.set()
 
 
 def _chosen(agents: list[AnyAgent], names: str | None) -> list[AnyAgent]:

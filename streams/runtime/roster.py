@@ -16,6 +16,7 @@ from aiokafka.errors import (
 from factmill.agents.records import Record
 from factmill.schemas import SetupError
 from factmill.streams.cluster import Cluster
+from factmill.streams.connection import Unreachable
 from factmill.streams.runtime.owner import Owner, Stage
 from factmill.streams.runtime.settling import CacheError
 from factmill.streams.topics import Layout, ensure_pipeline
@@ -24,7 +25,7 @@ log = structlog.get_logger()
 
 _DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
 # What a broker's restart, a lost network or a newer owner can cause.
-_PASSING = (KafkaError, OSError, TimeoutError, CacheError)
+_PASSING = (KafkaError, OSError, TimeoutError, CacheError, Unreachable)
 
 
 def _denied(error: Exception) -> SetupError:
@@ -68,7 +69,11 @@ class Roster:
             self._assigned = partitions
             await self._cancel(self._runs.keys() - partitions)
             if any(p.partition >= self._layout.partitions[p.topic] for p in partitions):
-                self._layout = await ensure_pipeline(self._cluster)
+                try:
+                    self._layout = await ensure_pipeline(self._cluster)
+                except _PASSING:
+                    # The owners that are missing make the worker ask for its partitions again.
+                    return
             for partition in partitions - self.owners.keys():
                 owner = self.owners[partition] = Owner(
                     self._cluster, self._layout, self._stages[partition.topic], partition

@@ -1,6 +1,12 @@
 """Reading what a runner has published."""
 
 import asyncio
+import uuid
+
+from factmill.schemas import DeadLetter, Topic
+from factmill.streams.operations.dead_letters import redriven
+from factmill.streams.operations.replay import replayed
+from factmill.streams.runners import encode
 
 
 async def values(runner, topic):
@@ -24,3 +30,16 @@ async def eventually(condition, seconds=60):
             if result := await result if asyncio.iscoroutine(result) else result:
                 return result
             await asyncio.sleep(0.05)
+
+
+async def replay(runner, topic, *, fresh=False):
+    name = uuid.uuid4().hex
+    async for published in runner.read(topic):
+        await runner.resend(replayed(Topic(topic), published.record, replay=name, fresh=fresh))
+    await runner.drain()
+
+
+async def redrive(runner, letter, payload=None):
+    letter = DeadLetter.model_validate(letter)
+    await runner.resend(redriven(letter, letter.original, encode(payload)))
+    await runner.drain()

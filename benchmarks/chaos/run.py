@@ -1,0 +1,104 @@
+"""One run: feeds fragments in while the faults strike, then waits for the pipeline to drain."""
+
+import asyncio
+import json
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from confluent_kafka import Producer
+
+from benchmarks.chaos.checker import Topics, read_topics
+from benchmarks.chaos.faults import SESSION_SECONDS, TIMEOUT_SECONDS, Faults
+from benchmarks.rig.fragments import turn
+from benchmarks.rig.stub_model import StubModel
+from benchmarks.rig.workers import WorkerProcess
+from factmill.streams.broker import EmbeddedBroker
+from factmill.streams.cluster import Cluster
+from factmill.streams.settings import Settings
+from factmill.streams.topics import ensure_pipeline
+
+_INVALID = (b"not json", None, b'{"group_id": "%s"}', b"\xff\xfe\xfd")
+_DRAIN_SECONDS = 900
+
+Workload = list[tuple[bytes, bytes | None]]
+
+
+@dataclass
+class Run:
+    sent: int
+    topics: Topics
+    model: Counter[str]
+
+
+def workload(count: int, groups: int, chance: random.Random) -> Workload:
+    """One in a hundred is invalid, and one in ten is sent again: at once, or up to a thousand records later."""
+    timed = []
+    for number in range(count):
+        fragment = turn(number, groups, chance, with_claim=False)
+        key, value = fragment["group_id"].encode(), json.dumps(fragment).encode()
+        if chance.random() < 0.01:
+            value = (bad := chance.choice(_INVALID)) and bad.replace(b"%s", key)
+        timed.append((number, key, value))
+        if chance.random() < 0.1:
+            timed.append((number + chance.choice((0.5, chance.uniform(1, 1000))), key, value))
+    return [(key, value) for _, key, value in sorted(timed, key=lambda entry: entry[0])]
+
+
+def run(
+    folder: Path, *, fragments: int, groups: int, plan: Sequence[str], seed: int, say: Callable[[str], None] = print
+) -> Run:
+    chance = random.Random(seed)
+    records, plan = workload(fragments, groups, chance), chance.sample(plan, len(plan))
+    with ExitStack() as stack:
+        broker = stack.enter_context(EmbeddedBroker(folder / "kafka"))
+        model = stack.enter_context(StubModel(seed))
+        model.set(latency=0.4, tail=0.7, vary=True)
+        chosen = {"broker": broker.address, "model": "openai:stub", "base_url": model.base_url, "partitions": 3}
+        chosen |= {"session_timeout": SESSION_SECONDS, "timeout_seconds": TIMEOUT_SECONDS, "concurrency": 32}
+        chosen |= {"connect_timeout": 120}
+        settings = Settings(**chosen)
+        asyncio.run(_create_topics(settings))
+        workers = [stack.enter_context(WorkerProcess(folder / f"worker-{n}", chosen)) for n in range(3)]
+        faults = Faults(broker, model, workers, WorkerProcess(folder / "worker-3", chosen), chance)
+        producer = Producer({"bootstrap.servers": broker.address, "enable.idempotence": True, "log_level": 0})
+        delivered = []
+        started, share = time.monotonic(), -(-len(records) // len(plan))
+        for number, fault in enumerate(plan):
+            calls = model.set()["calls"]
+            for key, value in records[number * share : (number + 1) * share]:
+                producer.produce("memory.fragments", value, key, on_delivery=lambda error, _: delivered.append(error))
+            # A fault proves something only if it strikes while work is under way.
+            _wait(lambda: model.set()["calls"] > calls, workers)  # noqa: B023
+            time.sleep(chance.uniform(0, 1.5))
+            say(f"{time.monotonic() - started:5.0f} s  {fault.replace('_', ' ')}")
+            getattr(faults, fault)()
+        if producer.flush(120) or any(delivered):
+            raise RuntimeError("The producer could not deliver every record.")
+        _wait(lambda: not asyncio.run(_backlog(settings)), workers)
+        say(f"{time.monotonic() - started:5.0f} s  drained")
+        return Run(len(records), read_topics(broker.address, settings.prefix), model.set())
+
+
+def _wait(condition: Callable[[], bool], workers: list[WorkerProcess]) -> None:
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while not condition():
+        for worker in workers:
+            worker.check()
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"The pipeline has stalled. The workers' logs are in {workers[0].folder.parent}.")
+        time.sleep(0.3)
+
+
+async def _create_topics(settings: Settings) -> None:
+    async with Cluster.connect(settings) as cluster:
+        await ensure_pipeline(cluster)
+
+
+async def _backlog(settings: Settings) -> int:
+    async with Cluster.connect(settings) as cluster:
+        return await cluster.backlog()

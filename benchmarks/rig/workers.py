@@ -1,0 +1,48 @@
+"""Workers as an operator runs them: the real command, one process each."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+ROOT = Path(__file__).parents[2]
+FACTMILL = (sys.executable, "-m", "factmill.streams.cli")
+
+
+class WorkerProcess:
+    """Its log and its state cache lie in `folder`."""
+
+    def __init__(self, folder: Path, settings: dict[str, Any], command: Sequence[str] = (*FACTMILL, "worker")) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.log = folder / "log"
+        self._command = command
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("FACTMILL_")}
+        chosen = {"data_dir": folder, "http_port": 0} | settings
+        self._environment = inherited | {f"FACTMILL_{name.upper()}": str(value) for name, value in chosen.items()}
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(self._command, env=self._environment, stdout=log, stderr=log, cwd=ROOT)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self) -> int:
+        self.process.send_signal(signal.SIGTERM)
+        return self.process.wait(120)
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"A worker ended by itself:\n{self.log.read_text()[-3000:]}")

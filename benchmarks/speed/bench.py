@@ -1,0 +1,120 @@
+"""A pipeline of its own for each trial, and a `read_committed` reader that notes when each result arrives."""
+
+import asyncio
+import itertools
+import json
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, TopicPartition
+
+from benchmarks.rig.fragments import turn
+from benchmarks.rig.stub_model import StubModel
+from benchmarks.rig.workers import FACTMILL, WorkerProcess
+from factmill.streams.cluster import Cluster
+from factmill.streams.settings import Settings
+from factmill.streams.topics import ensure_pipeline
+
+_STALL_SECONDS = 120
+_numbers = itertools.count()
+
+
+@dataclass
+class Bench:
+    broker: str
+    model: StubModel
+    folder: Path
+
+    @contextmanager
+    def trial(self, behaviour: dict[str, Any], **settings: Any) -> Iterator["Trial"]:
+        self.model.set(reset=True, **behaviour)
+        prefix = f"trial{next(_numbers)}."
+        chosen = {"broker": self.broker, "prefix": prefix, "model": "openai:stub", "base_url": self.model.base_url}
+        chosen |= {"concurrency": 64, "batch_size": 5, "agents": "intake,extraction", "timeout_seconds": 100} | settings
+        chosen = {name: value for name, value in chosen.items() if value is not None}
+        asyncio.run(_create_topics(Settings(**chosen)))
+        with ExitStack() as stack:
+            trial = Trial(chosen, self.folder / prefix, stack)
+            stack.callback(trial.consumer.close)
+            yield trial
+
+
+async def _create_topics(settings: Settings) -> None:
+    async with Cluster.connect(settings) as cluster:
+        await ensure_pipeline(cluster)
+
+
+@dataclass
+class Trial:
+    settings: dict[str, Any]
+    folder: Path
+    stack: ExitStack
+    workers: list[WorkerProcess] = field(default_factory=list)
+    # Each result's time of arrival and group.
+    arrivals: list[tuple[float, bytes]] = field(default_factory=list)
+    sent: int = 0
+
+    def __post_init__(self) -> None:
+        common = {"bootstrap.servers": self.settings["broker"], "log_level": 0}
+        self.producer = Producer(common | {"linger.ms": 2, "queue.buffering.max.messages": 10**6})
+        self.consumer = Consumer(common | {"group.id": "bench", "enable.auto.commit": False, "fetch.wait.max.ms": 20})
+        topic = self.settings["prefix"] + "extractions"
+        self.consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(Settings().partitions)])
+        self._chance = random.Random(0)
+
+    def send(self, count: int, groups: int, *, pad_to: int = 0) -> None:
+        for _ in range(count):
+            self.sent += 1
+            fragment = turn(self.sent, groups, self._chance)
+            value = json.dumps(fragment).ljust(pad_to)
+            self.producer.produce(self.settings["prefix"] + "fragments", value, fragment["group_id"])
+        self.producer.flush()
+
+    def start(self, command: Sequence[str] = (*FACTMILL, "worker")) -> WorkerProcess:
+        worker = WorkerProcess(self.folder / f"worker-{len(self.workers)}", self.settings, command)
+        self.workers.append(self.stack.enter_context(worker))
+        return worker
+
+    def poll(self, seconds: float) -> list[Message]:
+        messages = [message for message in self.consumer.consume(5000, seconds) if not message.error()]
+        now = time.monotonic()
+        self.arrivals += [(now, message.key()) for message in messages]
+        return messages
+
+    def wait(self, done: Callable[[], bool]) -> None:
+        heard = time.monotonic()
+        while not done():
+            if self.poll(0.02):
+                heard = time.monotonic()
+            for worker in self.workers:
+                worker.check()
+            if time.monotonic() - heard > _STALL_SECONDS:
+                raise TimeoutError(f"No result for {_STALL_SECONDS} s:\n{self.workers[0].log.read_text()[-3000:]}")
+
+    def drain(self) -> None:
+        self.wait(lambda: len(self.arrivals) >= self.sent)
+
+    def pause(self, seconds: float) -> tuple[float, float]:
+        """Reads on for a while, and returns when it began and ended."""
+        began = time.monotonic()
+        self.wait(lambda: time.monotonic() >= began + seconds)
+        return began, time.monotonic()
+
+    def rate(self, window: tuple[float, float], *, groups: set[bytes] | None = None) -> float:
+        """Results a second."""
+        count = sum(window[0] < at <= window[1] and (groups is None or key in groups) for at, key in self.arrivals)
+        return count / (window[1] - window[0])
+
+    def steady_rate(self, warm_up: float, seconds: float) -> float:
+        """Over a fixed time, some while after the first result. The backlog must outlast it."""
+        self.wait(lambda: bool(self.arrivals))
+        self.pause(warm_up)
+        window = self.pause(seconds)
+        if len(self.arrivals) >= self.sent:
+            raise RuntimeError("The backlog ran out before the measurement ended.")
+        return self.rate(window)

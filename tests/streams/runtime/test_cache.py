@@ -1,0 +1,53 @@
+from contextlib import closing
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factmill.agents.state import Layer
+from factmill.streams.runtime.cache import StateCache, sweep
+
+keys = st.text("ab/", min_size=1, max_size=4)
+changes = st.dictionaries(keys, st.none() | st.binary(min_size=1, max_size=3), max_size=60)
+
+
+@given(changes, changes, changes, keys, keys)
+def test_layers_over_a_cache_read_like_one_dictionary(tmp_path_factory, stored, middle, top, low, high):
+    with closing(StateCache(tmp_path_factory.mktemp("cache"), "p")) as cache:
+        cache.write(stored.items(), 0)
+        below = Layer(cache)
+        below.changes.update(middle)
+        layer = Layer(below)
+        layer.changes.update(top)
+        merged = stored | middle | top
+
+        assert list(layer.between(low, high)) == sorted((k, v) for k, v in merged.items() if v and low <= k < high)
+        assert {key: layer.get(key) for key in merged} == merged
+
+
+def test_a_damaged_file_is_replaced(tmp_path):
+    StateCache(tmp_path, "p").close()
+    [path] = tmp_path.glob("*.db")
+    path.write_bytes(b"not a database" * 100)
+
+    with closing(StateCache(tmp_path, "p")) as cache:
+        assert cache.mark() is None
+
+
+def test_two_owners_never_share_a_file_and_unused_copies_are_swept(tmp_path):
+    with closing(StateCache(tmp_path, "p")) as first:
+        first.write([("k", b"v")], 1)
+        with closing(StateCache(tmp_path, "p")) as second:
+            assert second.get("k") is None
+        sweep(tmp_path, idle_seconds=0)
+
+        assert len(list(tmp_path.glob("*.db"))) == 1
+        assert first.get("k") == b"v"
+
+
+def test_a_deleted_value_leaves_the_disk(tmp_path):
+    with closing(StateCache(tmp_path, "p")) as cache:
+        cache.write([("k", b"zanzibar" * 1000), ("other", b"v")], 1)
+        cache.write([("k", None)], 2)
+        cache.scrub()
+
+        assert not any(b"zanzibar" in path.read_bytes() for path in tmp_path.iterdir())
