@@ -43,20 +43,21 @@ class _Entities:
 def contents(current: Current) -> Json:
     claims = current.claims
     extractions = sorted(current.all(Extraction), key=_reading_order)
-    entities = _Entities(current.all(Entity))
+    known = current.all(Entity)
+    entities = _Entities(known)
     marks: dict[_FragmentName, list[tuple[Evidence, int]]] = defaultdict(list)
     for number, claim in enumerate(claims):
         for entry in claim.provenance:
             marks[claim.group_id, entry.conversation_id, entry.fragment_id] += [(e, number) for e in entry.evidence]
     texts = {_fragment_name(extraction): extraction.content for extraction in extractions}
     return {
-        "group": current.group_id,
         "claims": [_claim(claim, entities, texts) for claim in claims],
         "entities": entities.listed,
         "sources": [_source(extraction, marks[_fragment_name(extraction)]) for extraction in extractions],
         "letters": [_letter(letter) for letter in current.dead_letters],
         "totals": {
             "claims": current.count(Claim),
+            "entities": sum(not entity.merged_into for entity in known),
             "sources": current.count(Extraction),
             "letters": current.count(DeadLetter),
         },

@@ -4,6 +4,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const DAY_MS = 86400000;
+const TODAY = Math.floor(Date.now() / DAY_MS);
 const TYPE_COLOURS = 6;
 
 function html(tag, className, ...children) {

@@ -44,7 +44,7 @@ function draw() {
   if (!listed.has(view.claim)) view.claim = null;
 
   view.scale = timeScale(claims.flatMap((claim) => claim.days));
-  view.day ??= view.scale.latest;
+  view.day ??= Math.min(view.scale.latest, TODAY);
   drawAxis(view.scale);
   drawDetail(view.claim);
   drawLetters(data.letters.filter(inGroup));
@@ -71,14 +71,14 @@ function showDay(control) {
 }
 
 function describe() {
-  const { claims, sources, letters } = data.totals;
+  const { claims, entities, sources, letters } = data.totals;
   const total = (count, ...names) => html("span", "", html("b", "", number(count)), " " + plural(count, ...names));
   byId("totals").append(
     groups.length === 1 ? html("span", "", "group ", html("b", "", isolated(groups[0]))) : total(groups.length, "group"),
-    total(data.claims.length, "claim"),
-    total(data.entities.filter((entity) => entity.type).length, "entity", "entities"),
-    total(data.sources.length, "fragment"),
-    total(data.letters.length, "dead letter"),
+    total(claims, "claim"),
+    total(entities, "entity", "entities"),
+    total(sources, "fragment"),
+    total(letters, "dead letter"),
   );
   const cut = [[data.claims, claims, "claims"], [data.sources, sources, "fragments"], [data.letters, letters, "dead letters"]]
     .filter(([kept, count]) => kept.length < count)

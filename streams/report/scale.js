@@ -4,7 +4,7 @@
 // the number of dates. Positions are in percent.
 function timeScale(days) {
   const known = [...new Set(days)].sort((a, b) => a - b);
-  if (!known.length) known.push(Math.floor(Date.now() / DAY_MS));
+  if (!known.length) known.push(TODAY);
   const span = known.at(-1) - known[0];
   const inner = known.map((day, i) => (span ? 5 + 45 * ((day - known[0]) / span + i / (known.length - 1)) : 50));
   const [stops, positions] = [[known[0] - Math.max(30, Math.round(span / 20)), ...known, known.at(-1) + 30], [0, ...inner, 100]];

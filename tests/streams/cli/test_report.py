@@ -45,7 +45,7 @@ def test_run_writes_a_report_beside_its_json(tmp_path):
     command = ["run", str(tmp_path / "bad.jsonl"), "--direct", "--json", "--report"]
     result = CliRunner().invoke(cli.app, [*command, str(tmp_path / "page.html")])
     assert (result.exit_code, json.loads(result.stdout)["topic"]) == (1, "dead-letters")
-    assert data_of(tmp_path / "page.html")["totals"] == {"claims": 0, "sources": 0, "letters": 1}
+    assert data_of(tmp_path / "page.html")["totals"] == {"claims": 0, "entities": 0, "sources": 0, "letters": 1}
     assert "no such folder" in str(CliRunner().invoke(cli.app, [*command, str(tmp_path / "x" / "y.html")]).exception)
 
 
