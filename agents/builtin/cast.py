@@ -35,7 +35,7 @@ class Cast:
         if label in ("TIME", "NUM"):
             return self._by_name.setdefault((label, name), Referent(name, Counter([label])))
         referent = self._by_name.get(parts) or self._abbreviated(name) or self._by_other_form(parts, label, before)
-        referent = referent or Referent(name)
+        referent = referent or self._nicknamed(name, label) or Referent(name)
         # The tagger is surer of a full name than of its short form.
         referent.votes[label] += len(parts) ** 2 + (not referent.votes)
         self._enrol(parts, referent)
@@ -48,6 +48,12 @@ class Cast:
             self._by_name[parts] = referent
             for part in {parts[0], parts[-1], "".join(part[0] for part in parts if part not in ("of", "and", "for"))}:
                 self._by_part[part].append(parts)
+
+    def _nicknamed(self, name: str, label: str) -> Referent | None:
+        """The speaker whose name starts this way: "Deb" for Deborah."""
+        return next(
+            (r for full, r in self.speakers.items() if label == "PER" and len(name) > 2 and full.startswith(name)), None
+        )
 
     def _abbreviated(self, name: str) -> Referent | None:
         if not (name.isupper() and name.isalpha() and len(name) > 2):
@@ -70,6 +76,7 @@ class Cast:
                 is_same = is_same and (len(other) > 1 or other[0] == parts[0])
             else:
                 is_short = other[: len(parts)] == parts and not _NAMED_FOR_PLACES.intersection(other)
+                is_short = is_short or (label == "ORG" and other[-len(parts) :] == parts and "of" not in other)
                 is_place = label == "NORP" or (label == "LOC" and not before.endswith(("at ", "for ", "left ")))
                 is_same = referent.label == "ORG" and is_short and not is_place and (label != "PER" or len(parts) == 1)
             if is_same:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.english.clauses import Clause
@@ -12,11 +12,13 @@ from factmill.agents.builtin.reading import Assertion
 
 _VAGUE_SUBJECTS = lexicon.word_set("this that these those things all let") | lexicon.QUESTION_WORDS
 _VAGUE_SUBJECTS |= lexicon.PRONOUNS - {"one", "nobody", "everyone"}
-_VERDICTS = lexicon.word_set(
-    "great good nice cool awesome amazing wonderful fantastic incredible lovely cute sweet fun interesting exciting "
-    "inspiring fine ok okay right true key best special beautiful glad sorry sure happy excited stoked thankful "
-    "grateful "
-    "so such really very super pretty well here there too much a an the lot tough rough hard important awful perfect"
+_PRAISE = lexicon.word_set(
+    "great nice cool awesome amazing wonderful fantastic incredible lovely cute fun exciting inspiring beautiful glad "
+    "super"
+)
+_VERDICTS = _PRAISE | lexicon.word_set(
+    "good sweet interesting fine ok okay right true key best special sorry sure happy excited stoked thankful grateful "
+    "so such really very pretty well here there too much a an the lot tough rough hard important awful perfect"
 )
 _PLEASANTRY = re.compile(
     r"(?:(?:am|is|are|will|would|do|have|can|not|\w+ly|just|so|also|always) )*"
@@ -45,7 +47,11 @@ class Proposition:
 
 def propose(assertion: Assertion) -> Proposition | None:
     clause = assertion.clause
-    if not clause.has_verb or len(clause.words) > _LONGEST or _is_small_talk(clause) or not _stands_alone(clause):
+    if not clause.has_verb or not clause.subject_words or len(clause.words) > _LONGEST or _is_small_talk(clause):
+        return None
+    if _is_specific(clause):
+        clause = _with_something(clause)
+    if not _stands_alone(clause):
         return None
     words, group = clause.words, verb_group(clause)
     end = clause.verb + len(group)
@@ -64,9 +70,25 @@ def propose(assertion: Assertion) -> Proposition | None:
     return Proposition(content, subject, predicate, render(rest).removeprefix("no "), _type(group, words), chance)
 
 
+def _is_specific(clause: Clause) -> bool:
+    return any(word.kind == "name" and word.label != "PER" for word in clause.words)
+
+
+def _with_something(clause: Clause) -> Clause:
+    """A clause like "I bought it in Paris" is worth keeping even when "it" is a picture that we cannot see."""
+    at = clause.verb + len(verb_group(clause))
+    if at == len(clause.words) or clause.words[at].low != "it" or clause.words[at].referents:
+        return clause
+    words = list(clause.words)
+    words[at] = Word("something", words[at].start, words[at].end, low="something")
+    return replace(clause, words=words)
+
+
 def _is_small_talk(clause: Clause) -> bool:
-    words = clause.words
-    is_specific = any(word.kind == "name" and word.label != "PER" for word in words)
+    words, is_specific = clause.words, _is_specific(clause)
+    is_gushing = any(word.low in _PRAISE for word in words)
+    if is_gushing and not any(word.referents for word in words):
+        return True
     if any(word.low in ("you", "your", "yours", "yourself", "ya") for word in words) and not is_specific:
         return True
     predicate = [word.low or "_" for word in words[clause.verb :]]
@@ -80,13 +102,18 @@ def _is_small_talk(clause: Clause) -> bool:
         "going",
         "doing",
     }
+    if is_linking and not complement:
+        return True
     return is_verdict and is_linking and not any(word.kind == "name" for word in clause.subject_words)
 
 
 def _stands_alone(clause: Clause) -> bool:
     subject = clause.subject_words
     first = subject[0]
-    if not first.referents and (first.low in _VAGUE_SUBJECTS or first.low in lexicon.INTERJECTIONS - {"great", "nice"}):
+    is_pointed_at = first.low in lexicon.DETERMINERS and len(subject) > 1 and _is_specific(clause)
+    if not (first.referents or is_pointed_at) and (
+        first.low in _VAGUE_SUBJECTS or first.low in lexicon.INTERJECTIONS - {"great", "nice"}
+    ):
         return False
     if first.low in lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES:
         return False

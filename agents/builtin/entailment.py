@@ -42,6 +42,15 @@ class Entailment:
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         return [list(map(float, row)) for row in chances / chances.sum(axis=1, keepdims=True)]
 
+    def pick(self, question: str, options: Sequence[str]) -> list[float]:
+        """A probability for each option. Slower than `choose` only when two options start alike."""
+        answers = [self._tokenizer.encode(option).tokens[:-1] for option in options]
+        if len({tuple(answer[:1]) for answer in answers}) == len(options):
+            return self.choose([question], options)[0]
+        results = self._model.score_batch([self._tokens(question)] * len(options), answers, max_batch_size=_BATCH)
+        chances = np.exp([sum(result.log_probs) for result in results])
+        return [float(chance) for chance in chances / chances.sum()]
+
     def _tokens(self, question: str) -> list[str]:
         """A question that is too long loses its start, since what is asked stands at the end."""
         return list(self._tokenizer.encode(question).tokens[-_LONGEST:])

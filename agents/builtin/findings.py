@@ -6,11 +6,13 @@ from typing import Any
 from factmill.agents.builtin.claims import propose
 from factmill.agents.builtin.dater import BuiltinDater
 from factmill.agents.builtin.english import lexicon
+from factmill.agents.builtin.english.stance import Stance
 from factmill.agents.builtin.english.words import Referent
 from factmill.agents.builtin.entity_types import EntityTypes
 from factmill.agents.builtin.local import LocalModels
 from factmill.agents.builtin.reading import Assertion, Reading, read
 from factmill.agents.builtin.relations import Found, RelationFinder
+from factmill.agents.builtin.terms import mark_terms
 from factmill.agents.calibration import calibrate
 from factmill.agents.dates.dating import Dating, Question
 from factmill.agents.turns import Turn
@@ -33,6 +35,8 @@ class Finder:
         reading = read(turn, earlier, self._models.tagger)
         around = {referent: _around(turn.text, words[0].start) for referent, words in reading.mentions.items()}
         types = self._entity_types.assign(around, self._models.entailment)
+        if self._entity_types.open:
+            types |= mark_terms(reading, self._entity_types, self._models.entailment)
         found = self._relations.find(reading.assertions, types, self._models.entailment)
         relations = [self._relation(each, turn, earlier) for each in found]
         claims: dict[str, ExtractedClaim] = {}
@@ -50,7 +54,8 @@ class Finder:
         )
 
     def _relation(self, found: Found, turn: Turn, earlier: Sequence[Turn]) -> ExtractedRelation:
-        dating = self._date(found.kind.sentence(found.source.name, found.target.name), found.assertion, turn, earlier)
+        fact, clause = found.kind.sentence(found.source.name, found.target.name), found.assertion.clause
+        [dating] = self._dater.date_facts([Question(fact, turn, earlier, found.aside or (clause.start, clause.end))])
         if found.ends and not dating.invalid_at:
             # The one date of "I left Orbel in May" is its end.
             dating = dating.model_copy(update={"valid_at": None, "invalid_at": dating.valid_at, "ended": True})
@@ -58,7 +63,7 @@ class Finder:
             from_entity=found.source.name,
             to_entity=found.target.name,
             relation_type=found.kind.name,
-            **_statement(found.assertion, found.chance, dating, turn.text),
+            **_statement(found.assertion, found.stance, found.chance, dating, turn.text),
         )
 
     def _claim(
@@ -69,7 +74,8 @@ class Finder:
         involved = [
             referent.name for word in assertion.clause.words for referent in word.referents if referent in types
         ]
-        dating = self._date(proposition.content, assertion, turn, earlier)
+        focus = (assertion.clause.start, assertion.clause.end)
+        [dating] = self._dater.date_facts([Question(proposition.content, turn, earlier, focus)])
         return ExtractedClaim(
             content=proposition.content,
             raw_expression=proposition.content,
@@ -78,20 +84,15 @@ class Finder:
             object=proposition.object,
             claim_type=proposition.claim_type if proposition.claim_type in self._claim_types else self._claim_types[0],
             involved_entities=list(dict.fromkeys(involved)),
-            **_statement(assertion, proposition.chance, dating, turn.text),
+            **_statement(assertion, assertion.stance, proposition.chance, dating, turn.text),
         )
-
-    def _date(self, fact: str, assertion: Assertion, turn: Turn, earlier: Sequence[Turn]) -> Dating:
-        focus = (assertion.clause.start, assertion.clause.end)
-        return self._dater.date_facts([Question(fact, turn, earlier, focus=focus)])[0]
 
 
 def _around(text: str, at: int) -> str:
     return text[max(0, at - 120) : at + 160]
 
 
-def _statement(assertion: Assertion, chance: float, dating: Dating, text: str) -> dict[str, Any]:
-    stance = assertion.stance
+def _statement(assertion: Assertion, stance: Stance, chance: float, dating: Dating, text: str) -> dict[str, Any]:
     confidence = calibrate(round(min(chance, _HEDGED_AT_MOST if stance.hedged else 0.9), 2))
     return dating.statement_fields() | {
         "evidence": [_evidence(text, assertion.start, assertion.end)],
@@ -109,17 +110,19 @@ def _evidence(text: str, start: int, end: int) -> Evidence:
 
 def _says_no_more(assertion: Assertion, relations: Sequence[Found]) -> bool:
     """Whether a claim would only repeat the clause's relations."""
-    if not relations:
+    if all(found.aside for found in relations):
         return False
     words, verb = assertion.clause.words, assertion.clause.verb
     related = {referent for found in relations for referent in (found.source, found.target)}
     if any(word.is_thing and word.kind == "name" and word.referents[0] not in related for word in words):
         return False
     content = [word for word in words[verb:] if word.low.isalpha() and word.low not in lexicon.FUNCTION_WORDS]
-    return len([word for word in content if not lexicon.is_adverb(word.low) and word.low not in _ASIDES]) <= 1
+    return len([word for word in content if not lexicon.is_adverb(word.low) and word.low not in _ASIDES]) <= len(
+        {found.kind.name for found in relations if not found.aside}
+    )
 
 
-_ASIDES = lexicon.NUMBERS | lexicon.word_set("years year months month weeks end start used got new back")
+_ASIDES = lexicon.NUMBERS | lexicon.word_set("instead years year months month weeks end start used got new back")
 
 
 def _entities(reading: Reading, types: Mapping[Referent, str], used: set[str], text: str) -> list[ExtractedEntity]:

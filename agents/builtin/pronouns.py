@@ -64,7 +64,9 @@ class Pronouns:
         """None when the word is no pronoun."""
         word = words[index]
         assert self._speaker
-        if word.low in _I and not (word.low == "i" and index and words[index - 1].kind == "name" and word is words[-2]):
+        if word.low in _I | _WE | _YOU and _is_quoted(words, index):
+            return ()
+        if word.low in _I:
             return (self._speaker,)
         if word.low in _WE and word.text != "US":
             return self._we(mentions)
@@ -116,8 +118,16 @@ class Pronouns:
             return referent.label == "PER" and is_third and referent.gender in (None, gender)
 
         found = next(self._search(mentions, fits, back=_SENTENCES_BACK), None)
+        is_joint = (
+            index > 1 and words[index - 1].low == "and" and words[index - 2] in mentions and fits(words[index - 2])
+        )
+        found = words[index - 2] if is_joint else found
         referent = found.referents[0] if found else None
-        is_own = found in mentions[:1] or any(found is mention for mention in mentions if mention.kind == "pronoun")
+        is_own = (
+            is_joint
+            or found in mentions[:1]
+            or any(found is mention for mention in mentions if mention.kind == "pronoun")
+        )
         # An article about someone keeps returning to them, whoever else it names on the way.
         if topic and topic.label == "PER" and topic.gender in (None, gender) and not is_own:
             referent = topic
@@ -128,7 +138,9 @@ class Pronouns:
 
     def _thing(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
         topic = self._cast.topic
-        is_subject = words[index].low == "it" and find_verb(words[index : index + 4]) is not None
+        before = words[index - 1].low if index else ""
+        is_object = bool(lexicon.verb_forms(before)) and lexicon.lemma(before) not in ("think", "say", "hear", "guess")
+        is_subject = words[index].low == "it" and not is_object and find_verb(words[index : index + 4]) is not None
         if is_subject and _is_empty_it(words[index + 1 : index + 6]):
             return ()
         if topic and topic.label != "PER" and (is_subject or not mentions):
@@ -140,10 +152,12 @@ class Pronouns:
             return mention.label in ("ORG", "MISC", "TERM") and mention.low != "they"
 
         found = next(self._search(mentions, fits, back=1 + (not is_subject)), None)
-        # "It was great" is about a whole event more often than about the last noun.
-        if found is None or (is_subject and not found.referents[0].named):
-            return ()
-        return found.referents
+        if found is None or found.referents[0].named:
+            return found.referents if found else ()
+        # "It" is a whole event as often as the last noun, unless something was just done to that noun.
+        is_near = found in mentions or (self._turn_sentences > 0 and found in self._recent[-1])
+        is_acted_on = is_object and "VBD" in lexicon.verb_forms(before) and before not in ("did", "made", "got")
+        return found.referents if is_near and is_acted_on else ()
 
     def _several(self, word: Word, mentions: list[Word]) -> tuple[Referent, ...]:
         def fits(mention: Word) -> bool:
@@ -190,6 +204,11 @@ class Pronouns:
         return None
 
 
+def _is_quoted(words: Sequence[Word], index: int) -> bool:
+    """Inside quotation marks, "I" is somebody else."""
+    return sum(word.low in ('"', "“", "”") for word in words[:index]) % 2 == 1
+
+
 def _is_existential(words: Sequence[Word], index: int) -> bool:
     following = words[index + 1].low if index + 1 < len(words) else ""
     return following in lexicon.AUXILIARIES or words[index - 1].low in ("out", "hi", "hey", "hello", "in", "is", "are")
@@ -221,6 +240,8 @@ def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
     if end == index + 1 or not lexicon.is_noun(head) or any(word.label == "PER" for word in words[end : end + 2]):
         return None
     is_person = head in lexicon.PEOPLE
+    if end < len(words) and words[end].low == "of":
+        return None
     if not is_person and (
         head in _EMPTY_NOUNS or (index and words[index - 1].low in lexicon.BE | lexicon.PREPOSITIONS)
     ):

@@ -94,7 +94,9 @@ def _sentences(turn: Turn, spans: Sequence[tuple[int, int]], cast: Cast, tagger:
 def _topic(words: Sequence[Word]) -> Referent | None:
     """Whom or what an article is about: it opens with "Name (…) is a …"."""
     verb = find_verb(words)
-    if verb is None or words[verb].low not in lexicon.BE or any(word.low in ("my", "our") for word in words):
+    if verb is None or words[verb].low not in lexicon.BE or any(w.low in ("i", "me", "my", "we", "our") for w in words):
+        return None
+    if not any(word.low in lexicon.ARTICLES or word.low == "born" for word in words[verb + 1 : verb + 4]):
         return None
     return next((word.referents[0] for word in words[: min(verb, 5)] if word.is_thing and word.label != "NORP"), None)
 

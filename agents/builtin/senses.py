@@ -16,6 +16,7 @@ _LITTLE_WORD = (
 )
 _GAPS = {"tight": rf"(?:{_LITTLE_WORD} ){{0,8}}", "loose": r"(?:\S+ ){0,30}?"}
 _MORE_WORDS = r"(?:(?!(?:and|but|of|to|in|at|by|with|for|from|is|was|who) )[a-zJNOT][^ ]* ){0,3}"
+_END = r"(?![\w-])(?!(?<=[AB]) 's(?! (?:\S+ )?(?:office|branch|team|headquarters|campus)))"
 _IGNORED = re.compile(r"\{from\}(?:'s)?|\{to\}(?:'s)?|\b(?:an?|the|is|was|are|were|has|had|have|been)\b|[.!]")
 
 
@@ -95,9 +96,8 @@ def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
         return re.compile(pattern.replace("(?i)", ""), re.IGNORECASE if "(?i)" in pattern else 0)
 
     # In "Ines's brother works at Orbel", Ines does not.
-    when = re.sub(r"\b([AB])( ~|$)", r"\1(?! 's)\2", entry["when"])
-    when = spelt_out(when)
-    tight, loose = (re.compile(r"(?<!\S)(?:" + when.replace("~ ", gap) + r")(?![\w-])") for gap in _GAPS.values())
+    when = spelt_out(re.sub(r"\b([AB]) ~", r"\1(?! 's) ~", entry["when"]))
+    tight, loose = (re.compile(r"(?<!\S)(?:" + when.replace("~ ", gap) + ")" + _END) for gap in _GAPS.values())
     return Wording(
         tight,
         loose,

@@ -17,6 +17,11 @@ _NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSIT
     "these",
     "those",
 }
+_BEFORE_VERB = lexicon.word_set("that this who which what , )")
+_TAKE_TO = lexicon.word_set(
+    "want need plan hope try like love go move report lead point return drive walk travel switch"
+)
+_FEELINGS = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
 
@@ -74,14 +79,20 @@ def parse(words: list[Word], start: int, end: int) -> Clause:
 def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
     """The first finite verb that follows a subject, outside brackets."""
     before: Word | None = None
-    depth = 0
+    depth = inner = 0
     for index in range(start, len(words)):
         word = words[index]
         depth = max(0, depth + (word.low == "(") - (word.low == ")"))
         if depth or (before and (lexicon.is_adverb(word.low) or word.low == "no")):
             continue
         if before and _is_finite(before, word, words[index + 1 : index + 7]):
-            return index
+            if not inner:
+                return index
+            inner -= 1
+        # The next verb belongs to a clause inside the subject: "the firm that hired me".
+        inner += bool(
+            before and (word.low in ("who", "which", "what") or (word.low == "that" and lexicon.is_noun(before.low)))
+        )
         before = word
     return None
 
@@ -100,12 +111,15 @@ def _is_finite(before: Word, word: Word, after: Sequence[Word]) -> bool:
     if following in lexicon.AUXILIARIES or (following == "by" and "VBN" in forms):
         return False
     is_doubtful = lexicon.is_noun(word.low) or before.low == ","
-    if is_doubtful and not before.is_thing and _has_surer_verb(after):
-        return False
+    if is_doubtful and not before.is_thing:
+        is_compound = "VBD" not in forms and following == "to" and lexicon.lemma(word.low) not in _TAKE_TO
+        if is_compound or _has_surer_verb(after):
+            return False
     if "VBD" in forms:
         return before.kind != "word" or not lexicon.is_adjective(before.low) or lexicon.is_noun(before.low)
     if "VBZ" in forms:
-        is_subject = before.kind == "name" or lexicon.is_noun(before.low) or before.low in ("that", "this", ",", ")")
+        is_subject = before.kind == "name" or lexicon.is_noun(before.low) or before.low in _BEFORE_VERB
+        is_subject = is_subject or "VBG" in lexicon.verb_forms(before.low)
         return is_subject and following != "of" and (following[:1].isalnum() or bool(after and after[0].referents))
     is_plural = before.is_thing or (lexicon.is_noun(before.low) and lexicon.is_plural(before.low))
     return is_plural and bool(after) and (not is_doubtful or _opens_complement(after[0]))
@@ -140,6 +154,8 @@ def _subject_start(words: Sequence[Word]) -> int:
         return index
     rest = range(index + 1, len(words) - 1)
     for at in rest:
+        if is_participle and words[at].low == "," and find_verb(words[index:at]) is not None:
+            return index
         if words[at].low == "," and _opens_clause(words[at + 1 :]):
             return at + 1
     for at in rest:
@@ -151,9 +167,9 @@ def _subject_start(words: Sequence[Word]) -> int:
 
 def _opens_clause(words: Sequence[Word]) -> bool:
     """Whether a short subject and its verb come next."""
-    while words and (lexicon.is_adverb(words[0].low) or words[0].label == "TIME"):
+    while words and words[0].low != "not" and (lexicon.is_adverb(words[0].low) or words[0].label == "TIME"):
         words = words[1:]
-    if not words or words[0].low in lexicon.QUESTION_WORDS | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS:
+    if not words or words[0].low in lexicon.QUESTION_WORDS | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | {"not"}:
         return False
     if (verb := find_verb(words[:14])) is None or verb > 7:
         return False
@@ -201,7 +217,17 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
         if not current or not rest:
             continue
         verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
-        if verb == len(current) or (current[0].low in _OPENERS and "," not in {w.low for w in current}):
+        if current[0].low in _OPENERS and "," not in {each.low for each in current}:
+            continue
+        if verb == len(current):
+            # "Sorry for the silence, but I moved."
+            is_aside = (
+                word.low == ","
+                and rest[0].low in lexicon.SUBJECTS | {"my"}
+                and not _subject_start([*current, word, *rest])
+            )
+            if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
+                start, shares = index + 1, False
             continue
         if _opens_clause(rest) and not _joins_names(words, index, verb + start):
             yield current, shares
@@ -273,7 +299,9 @@ def _trimmed(words: list[Word]) -> list[Word]:
 
 def _lacks_subject(words: Sequence[Word]) -> bool:
     rest = [word for word in words[:8] if not lexicon.is_adverb(word.low) and word.label != "TIME"]
-    if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"}:
+    if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"} | {"me", "and"}:
+        return False
+    if rest[0].low == "took" and [word.low for word in rest[1:3]] in (["a", "lot"], ["a", "while"]):
         return False
     first, forms = rest[0].low, lexicon.verb_forms(rest[0].low)
     if first in ("have", "do", "did"):
@@ -293,9 +321,9 @@ def _no_other_verb(words: Sequence[Word]) -> bool:
 
 def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
     first = words[0]
-    lows = [word.low for word in words[:2]]
     added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
-    if "been" in lows or any(low.endswith("ing") and "VBG" in lexicon.verb_forms(low) for low in lows[:1]):
-        helper = "have" if "been" in lows else "am"
+    main = next(word.low for word in words if not lexicon.is_adverb(word.low) and word.label != "TIME")
+    if main == "been" or main in _FEELINGS or "VBG" in lexicon.verb_forms(main):
+        helper = "have" if main == "been" else "am"
         added.append(Word(helper, first.start, first.start, low=helper))
     return [*added, replace(first, text=first.low or first.text, spaced=True), *words[1:]]

@@ -12,7 +12,7 @@ _HEDGES = lexicon.word_set(
     "maybe perhaps probably possibly apparently supposedly reportedly allegedly presumably might may"
 )
 _REPORTS = re.compile(
-    r"(?:(?:do|did|have|has|am|is|are) )?(?P<not>not )?(?:\w+ly |pretty |also )?"
+    r"(?:(?:do|did|have|has|am|is|are) )?(?P<not>not |never )?(?:\w+ly |pretty |also )?"
     r"(?:think|thinks|believe|believes|guess|suppose|suspect|reckon|hear|heard|sure|(?P<doubt>doubt)|"
     r"says?|said|(?:told|tells) (?:me|us)|seems(?: like)?|looks like)(?: that| if| whether)? "
 )
@@ -67,7 +67,7 @@ def take_stance(clause: Clause, *, unsure: bool) -> tuple[Clause, Stance]:
     after = lows[clause.verb + len(verb_group(clause)) :][:1]
     line = " ".join(lows)
     denied = bool(group & {"not", "never"}) and "not only" not in line
-    denied = denied or after == ["no"] or lows[clause.subject] in ("no", "nobody", "neither")
+    denied = denied or after == ["no"] or lows[clause.subject] == "neither"
     ended = "no longer" in line or (denied and bool(re.search(r"\bany ?(?:more|longer)\b", line)))
     hedged = unsure or bool(_HEDGES.intersection(lows)) or bool(re.search(r", i (?:think|believe|guess)$", line))
     used_to = "used" in group and not group & lexicon.BE and "used to" in line

@@ -152,26 +152,31 @@ def _opens_predicate(words: Sequence[Word]) -> bool:
 
 
 def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
-    """The words with names for pronouns. `keep_pronouns` leaves "his" or "its" once the name has been given."""
+    """The words with names for pronouns. `keep_pronouns` spares a second naming where only one reading is possible."""
     parts: list[str] = []
     given: set[Referent] = set()
     agree = False
     for index, word in enumerate(words):
-        text = word.text
+        text, following = word.text, words[index + 1 : index + 2]
         if word.kind == "pronoun" and word.referents:
-            is_clear = word.low not in _PARTICIPANTS and given == set(word.referents)
-            if not (keep_pronouns and is_clear):
-                text = _in_place_of(word, words[index + 1 : index + 2])
-            is_joint = index > 0 and words[index - 1].low == "and" and not _has_verb(words[:index])
+            text = _in_place_of(word, following)
+            if keep_pronouns and given == set(word.referents) and word.low not in _PARTICIPANTS:
+                text = word.text if word.low not in ("it", "there") else text
+            elif keep_pronouns and word.low in ("my", "our") and _is_only_subject(words[:index], word):
+                text = "their"
+            is_joint = 0 < index < 6 and words[index - 1].low == "and" and not _has_verb(words[:index])
             agree = word.low in ("i", "you") and not is_joint
-        elif word.low == "they":
-            agree = False
         elif agree and not lexicon.is_adverb(word.low) and word.low != "no":
             text, agree = (lexicon.third_person(word.low) if word.low else text), False
         if word.is_thing:
             given.update(word.referents)
         parts.append(" " + text if parts and word.spaced and text not in _NO_SPACE_BEFORE else text)
     return "".join(parts)
+
+
+def _is_only_subject(words: Sequence[Word], owner: Word) -> bool:
+    people = [word for word in words if word.label in ("PER", "ORG") or word.low in lexicon.PEOPLE]
+    return bool(people) and people[0].low in ("i", "we") and all(w.referents == owner.referents for w in people)
 
 
 _PARTICIPANTS = lexicon.word_set("i me my mine we us our ours you your yours")
