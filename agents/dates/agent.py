@@ -1,9 +1,7 @@
 """The agent of the `facts` topic."""
 
 from collections.abc import Sequence
-from datetime import UTC
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from factmill.agents.builtin.dater import BuiltinDater
 from factmill.agents.config import AgentConfig
@@ -36,12 +34,9 @@ class DatesAgent(RecordedAgent[FactRequest, Question, Dating]):
 
     def task(self, job: Job[FactRequest], entry: Entry, state: State) -> Question:
         asked = job.request.input
-        reference = asked.reference_timestamp
-        if reference.tzinfo is None:
-            reference = reference.replace(tzinfo=ZoneInfo(asked.timezone) if asked.timezone else UTC)
         return Question(
             fact=asked.edge_fact,
-            turn=Turn(text=asked.current_episode, said_at=reference, timezone=asked.timezone),
+            turn=Turn(text=asked.current_episode, said_at=asked.reference_timestamp, timezone=asked.timezone),
             earlier=[Turn(text=text) for text in asked.previous_episodes],
             group_id=asked.group_id,
         )
@@ -61,7 +56,7 @@ class DatesAgent(RecordedAgent[FactRequest, Question, Dating]):
             precision=result.precision,
             ended=result.ended,
             evidence=result.evidence,
-            warnings=result.problems + job.request.unknown_field_warnings(),
+            warnings=result.problems + result.warnings + job.request.unknown_field_warnings(),
             provenance=result.provenance,
         )
         step.publish(Topic.FACT_DATES, group_id, answer)

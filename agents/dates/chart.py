@@ -25,6 +25,7 @@ class Edge(NamedTuple):
 class _Rule(NamedTuple):
     result: str
     symbols: tuple[str, ...]
+    tight: tuple[bool, ...]
     action: Callable[..., Any]
     cost: int
 
@@ -37,14 +38,17 @@ class Grammar:
         """Registers an action, which returns the result's value, or None to refuse.
 
         A pattern is symbols in order, `A|B` for either. The action gets the context, then the values of the
-        symbols in upper case. `~` before a pattern hands the values over in reverse.
+        symbols in upper case. `~` before a pattern hands the values over in reverse, and `+` before a symbol
+        allows no filler in front of it.
         """
 
         def register(action: Action) -> Action:
             for pattern in patterns:
                 call = _reversed(action) if pattern.startswith("~") else action
-                for symbols in product(*(choice.split("|") for choice in pattern.lstrip("~").split())):
-                    self._rules[symbols[0].upper()].append(_Rule(result, symbols, call, cost))
+                places = pattern.lstrip("~").split()
+                tight = tuple(place.startswith("+") for place in places)
+                for symbols in product(*(place.lstrip("+").split("|") for place in places)):
+                    self._rules[symbols[0].upper()].append(_Rule(result, symbols, tight, call, cost))
             return action
 
         return register
@@ -67,7 +71,7 @@ class Grammar:
 
     def _extend(self, first: Edge, chart: list[dict[str, list[Edge]]], context: object) -> Iterator[Edge]:
         for rule in self._rules.get(first.symbol, ()):
-            for edges in _matches((first,), rule.symbols, chart):
+            for edges in _matches((first,), rule, chart):
                 values = (edge.value for edge, symbol in zip(edges, rule.symbols, strict=True) if symbol.isupper())
                 try:
                     value = rule.action(context, *values)
@@ -86,16 +90,14 @@ def past_fillers(position: int, chart: Sequence[dict[str, list[Edge]]]) -> list[
     return reached
 
 
-def _matches(
-    found: tuple[Edge, ...], symbols: tuple[str, ...], chart: list[dict[str, list[Edge]]]
-) -> Iterator[tuple[Edge, ...]]:
-    if len(found) == len(symbols):
+def _matches(found: tuple[Edge, ...], rule: _Rule, chart: list[dict[str, list[Edge]]]) -> Iterator[tuple[Edge, ...]]:
+    if len(found) == len(rule.symbols):
         yield found
         return
-    wanted = symbols[len(found)].upper()
-    for position in past_fillers(found[-1].end, chart):
+    wanted, end = rule.symbols[len(found)].upper(), found[-1].end
+    for position in [end] if rule.tight[len(found)] else past_fillers(end, chart):
         for edge in chart[position].get(wanted, ()):
-            yield from _matches((*found, edge), symbols, chart)
+            yield from _matches((*found, edge), rule, chart)
 
 
 def _reversed(action: Callable[..., Any]) -> Callable[..., Any]:

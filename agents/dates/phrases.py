@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from factmill.agents.dates.chart import FILLER, Edge
-from factmill.agents.dates.grammar import LOOSE
+from factmill.agents.dates.grammar import GRAMMAR, LOOSE
 from factmill.agents.dates.periods import Setting, Span
-from factmill.agents.dates.resolve import MOST_TOKENS, known_language, time_grammar
+from factmill.agents.dates.resolve import MOST_TOKENS, known_language
 from factmill.agents.dates.tokens import Token, look_up, tokenize
 from factmill.agents.dates.vocabulary import likely_languages, vocabulary, word_list
 
@@ -19,7 +19,7 @@ _PREPOSITIONS = frozenset({"IN", "AT", "SINCE", "UNTIL", "BEFORE", "AFTER", "ABO
 TIME_SYMBOLS = frozenset(
     {"DIGITS", "FIGURES", "CLOCK", "UNIT", "MONTH", "WEEKDAY", "WEEKEND", "FEAST", "DAYPART", "SEASON", "DAY"}
     | {"DAY_AND_PART", "SHIFTED", "DECADE", "ORDINAL", "NUMBER", "NAMED_HOUR", "SPELT_YEAR", "UNDATABLE", "QUARTER"}
-    | {"TO_DATE_UNIT", "HALF_YEAR", "ERA", "DOTTED"}
+    | {"TO_DATE_UNIT", "HALF_YEAR", "ERA", "DOTTED", "DAY_THEN", "WEEKDAYS", "SEASONS", "WEEKENDS", "PORTION_OF_THIS"}
 )
 _SIGNS = frozenset("$€£¥#")
 _USUAL_YEARS = range(1700, 2050)
@@ -83,7 +83,7 @@ class _Finder:
             words = [
                 [e._replace(end=e.end - first) for e in edges if e.end <= last] for edges in self._words[first:last]
             ]
-            chart = time_grammar().parse(words, _ANY_TIME)
+            chart = GRAMMAR.parse(words, _ANY_TIME)
             position = 0
             while position < len(words):
                 edge = self._longest(chart, position, first)
@@ -149,7 +149,11 @@ class _Finder:
                 return False
             if "YEAR" in alone:
                 return self._is_year(edge.value.start.year, start, end, led)
-        if self._cut_short(end):
+        # "My last day", "the last week of school", "at the last minute".
+        ordinal = "FINAL" in here or "SHIFT" in here or "THEN" in here
+        if ordinal and before in self._listed("articles") and (after == "of" or self._word(end - 1) == "minute"):
+            return False
+        if self._cut_short(end) or (ordinal and before in self._listed("possessives")):
             return False
         if "NOW" in alone or "DAYPART" in alone:
             return False

@@ -165,7 +165,7 @@ def by_tense(part: Part, setting: Setting) -> Span | None:
 
 
 def relative(part: Part, offset: int, setting: Setting) -> Span | None:
-    """ "Last Friday" is the most recent one before today, and "next Friday" the first after it."""
+    """With offset -1, "last Friday" is the most recent one before today, and "next Friday" the first after it."""
     today = setting.today
     if offset == 0 or part[0].cycle == "day":
         if part[0].cycle == "day":

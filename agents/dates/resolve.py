@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib import import_module
 
-from factmill.agents.dates.chart import Edge, Grammar, past_fillers
+from factmill.agents.dates.chart import Edge, past_fillers
+from factmill.agents.dates.grammar import GRAMMAR, LOOSE
 from factmill.agents.dates.periods import DateOrder, Kind, Length, Setting, Span, Tense, in_utc
 from factmill.agents.dates.tokens import Token, look_up, tokenize
 from factmill.agents.dates.vocabulary import CJK, LANGUAGES, vocabulary
 from factmill.schemas import Precision
 
 MOST_TOKENS = 40
+_LONGEST = 800
 
 _PRECISIONS: dict[str, Precision] = {"instant": "exact", "daypart": "day", "day": "day", "month": "month"}
 _PRECISIONS |= {"year": "year"}
@@ -51,14 +52,17 @@ def resolve_time(
     `tense` chooses the occurrence of "Friday" or "in May"; without it, the nearest is taken.
     `date_order` says how to read "03/04/2021".
     """
-    tokens = tokenize(phrase.strip().strip('"“”«»()[]!?;:。')[: MOST_TOKENS * 20])
+    tokens = tokenize(_unwrapped(phrase)) if len(phrase) <= _LONGEST else []
     if not 0 < len(tokens) <= MOST_TOKENS:
         return None
     setting = Setting(reference if reference.tzinfo else reference.replace(tzinfo=UTC), tense, date_order)
+    loose: list[Edge] = []
     for code in known_language(language) if language else _candidates(phrase):
-        if readings := _readings(tokens, code, setting):
+        readings = _readings(tokens, code, setting)
+        if any(edge.cost < LOOSE for edge in readings):
             return _agreed(readings)
-    return None
+        loose = loose or readings
+    return _agreed(loose) if loose else None
 
 
 def known_language(language: str) -> tuple[str, ...]:
@@ -67,11 +71,9 @@ def known_language(language: str) -> tuple[str, ...]:
     return (code,) if code in LANGUAGES else ()
 
 
-def time_grammar() -> Grammar:
-    for rules in ("grammar_dates", "grammar_ranges"):
-        import_module(f"{__package__}.{rules}")
-    grammar: Grammar = import_module(f"{__package__}.grammar").GRAMMAR
-    return grammar
+def _unwrapped(phrase: str) -> str:
+    phrase = phrase.strip().strip('"“”«»[]!?;:。')
+    return phrase[1:-1] if phrase.startswith("(") and phrase.endswith(")") else phrase
 
 
 def _candidates(phrase: str) -> Sequence[str]:
@@ -88,7 +90,7 @@ def _readings(tokens: Sequence[Token], language: str, setting: Setting) -> list[
     covered = {position for start, edges in enumerate(words) for edge in edges for position in range(start, edge.end)}
     if not covered.issuperset(range(stop)):
         return []
-    chart = time_grammar().parse(words, setting)
+    chart = GRAMMAR.parse(words, setting)
     return [
         edge
         for start in past_fillers(0, chart)

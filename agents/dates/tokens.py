@@ -16,7 +16,9 @@ _FIGURES = {
     "date": r"\d{1,4} ?(?P<mark>[-/.]) ?\d{1,2} ?(?P=mark) ?(?:\d{4}|\d{1,2})(?![\d:]|\.\d)"
     r"|\d\d?/\d\d?, ?(?:\d{4}|\d\d)\b",
     "clock": r"\d\d?[:：]\d\d(?:[:：]\d\d(?:\.\d+)?)?(?!\d)",
-    "offset": r"(?:(?:UTC|GMT) ?[-+−]\d\d?(?::?\d\d)?|(?<=:\d\d) ?\+\d\d:?\d\d|(?<=:\d\d:\d\d) ?-\d\d:?00)(?![\d:])",
+    "offset": r"(?:(?:UTC|GMT) ?[-+−]\d\d?(?::?\d\d)?|(?<=\d) ?\+\d\d:?[034][05]"
+    # A minus is an offset only after seconds or a T: "10:00-11:00" is a range.
+    r"|(?:(?<=:\d\d:\d\d)|(?<=\.\d{3})|(?<=\.\d{6})|(?<=T\d\d:\d\d)) ?-[01]\d:?[03]0)(?![\d:])",
     "zone": r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)(?:/[A-Z][A-Za-z_]+){1,2}",
     "thousands": r"\d{1,3}(?:,\d{3})+(?!\d)",
     "decimal": r"\d+(?:\.\d+)+",
@@ -88,6 +90,8 @@ def _figure(token: Token, words: Vocabulary) -> Iterator[Meaning]:
     elif token.kind == "decimal" and len(numbers) == 2:
         yield "FRACTION", float(".".join(numbers))
         yield "DOTTED", tuple(numbers)
+        if words.dotted_day_first:
+            yield "DAY_DOT_MONTH", tuple(numbers)
 
 
 def zone_named(name: str) -> ZoneInfo | timezone | None:

@@ -19,7 +19,7 @@ CJK = r"\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
 # Chinese and Japanese have no spaces, so there each character is a token and the dictionary finds the words.
 WORD = re.compile(rf"\d+|[{CJK}]|(?:[^\W\d_{CJK}][\u0300-\u036f]*)+|\S")
 
-_SAME_MARK = str.maketrans("’‘`´–—−‐‑〜", "''''-----~")
+_SAME_MARK = str.maketrans("’‘`´−‐‑〜", "''''---~")
 _COMMON_SHARE = 0.12
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi"
 
@@ -105,7 +105,13 @@ def _listed(data: dict[str, Any]) -> Iterator[tuple[str, Meaning]]:
             # `letzte{,n,s}` stands for three words.
             pieces = re.split(r"\{(.*?)\}", entry.strip())
             for choice in product(*(piece.split(",") if n % 2 else [piece] for n, piece in enumerate(pieces))):
-                yield "".join(choice), (symbol, int(value) if re.fullmatch(r"-?\d+", value) else value)
+                yield "".join(choice), (symbol, _value(value))
+
+
+def _value(text: str) -> str | float:
+    if re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return float(text) if "." in text else int(text)
+    return text
 
 
 def _names(language: str) -> Iterator[tuple[str, Meaning]]:
@@ -127,12 +133,17 @@ def _numbers(language: str) -> Iterator[tuple[str, Meaning]]:
     from unicode_rbnf import FormatPurpose, RbnfEngine
 
     engine = RbnfEngine.for_language(language)
+    # Where a year is one word, or bends its parts, the grammar cannot put it together.
+    years = range(1900, 2040) if language in ("de", "fr") else ()
     for symbol, purpose, numbers in (
         ("NUMBER", FormatPurpose.CARDINAL, (*range(100), *range(100, 1000, 100))),
         ("ORDINAL", FormatPurpose.ORDINAL, range(1, 54)),
+        ("LARGE", FormatPurpose.CARDINAL, years),
+        ("LARGE", FormatPurpose.YEAR, years),
     ):
         for number in numbers:
             for text in engine.format_number(number, purpose).text_by_ruleset.values():
                 yield text.replace("\xad", ""), (symbol, number)
     for number, numeral in enumerate(_ROMAN.split(), 1):
-        yield numeral, ("ROMAN", number)
+        for spelling in (numeral, f"{numeral}e", f"{numeral}eme") if language == "fr" else (numeral,):
+            yield spelling, ("ROMAN", number)

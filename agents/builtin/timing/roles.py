@@ -1,5 +1,6 @@
 """What one scope says of a fact: that it begins, that it ends, or nothing."""
 
+from itertools import pairwise
 from typing import Literal
 
 from factmill.agents.builtin.english import lexicon
@@ -119,7 +120,7 @@ def _governor(scope: Scope, position: int, fact: Fact) -> str | None:
     first = next((n for n in matches if rest[n].is_name), matches[0])
     governors = [
         word.low
-        for word, following in zip(rest[:first], rest[1:], strict=False)
+        for word, following in pairwise(rest[: first + 1])
         if word.low in ("from", "out", "to", "into", "by", "for", "with") and not following.mention
     ]
     return governors[-1] if governors else ""

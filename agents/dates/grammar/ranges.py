@@ -1,21 +1,24 @@
-"""The grammar's rules for ranges, durations and open ends."""
+"""Ranges, durations and open ends."""
 
 from dataclasses import replace
 from typing import Any
 
 from factmill.agents.dates import recurring
-from factmill.agents.dates.grammar import LOOSE, rule
+from factmill.agents.dates.grammar.named import readings_of
+from factmill.agents.dates.grammar.rules import LOOSE, rule
 from factmill.agents.dates.periods import CLOCK_UNITS, DAY, Length, Setting, Span, instant, moved, period, shift, wall
 from factmill.agents.dates.recurring import Clock, Part
+from factmill.agents.dates.tokens import Figures
 
 Ends = tuple[Span | Part, Span | Part]
 
 _COARSE = ("instant", "daypart", "day", "weekend", "week", "month", "season", "quarter", "half", "year")
 
 
-@rule("ENDS", "SPAN|PART to SPAN|PART", "between SPAN|PART and SPAN|PART", "SPAN|PART and SPAN|PART between_after")
+@rule("ENDS", "between SPAN|PART and SPAN|PART", "SPAN|PART and SPAN|PART between_after")
+@rule("ENDS", "SPAN|PART to SPAN|PART", "SPAN|PART since_after SPAN|PART until_after|between_after", cost=1)
 @rule("ENDS", "SPAN|PART dash SPAN|PART", "between SPAN|PART to|dash SPAN|PART", cost=2)
-@rule("ENDS", "SPAN|PART since_after SPAN|PART", cost=1)
+@rule("ENDS", "SPAN|PART since_after SPAN|PART", cost=5)
 def _ends(_: Setting, first: Span | Part, last: Span | Part) -> Ends | None:
     open_ended = any(isinstance(end, Span) and end.kind != "period" for end in (first, last))
     return None if open_ended else (first, last)
@@ -23,7 +26,7 @@ def _ends(_: Setting, first: Span | Part, last: Span | Part) -> Ends | None:
 
 @rule("ENDS", "COUNT to|dash SPAN|PART", "between COUNT and|to|dash SPAN|PART", cost=3)
 def _from_a_number(setting: Setting, number: int, last: Span | Part) -> Ends | None:
-    """ "4 to 22 January", "3 to 5 pm"."""
+    """As in "4 to 22 January", or "3 to 5 pm"."""
     if _grain(last) == "day":
         first = recurring.day_of_month(number)
     elif _grain(last) == "instant" and not isinstance(last, Span) and number <= 24:
@@ -43,7 +46,7 @@ def _to_a_number(_: Setting, first: Part, number: int) -> Ends | None:
 
 @rule("ENDS", "YEAR dash|slash|to DIGITS", cost=1)
 def _to_a_short_year(_: Setting, first: Span, digits: str) -> Ends | None:
-    """ "1876-79"."""
+    """As in "1876-79"."""
     if len(digits) != 2:
         return None
     years = (int(digits) - first.start.year) % 100
@@ -57,6 +60,29 @@ def _ends_within(_: Setting, ends: Ends, outer: Span) -> Ends | None:
         return None
     opens, closes = recurring.inside(outer, first), recurring.inside(outer, last)
     return (opens, closes) if opens and closes and opens.start <= closes.start else None
+
+
+@rule("PAIR", "COUNT to|dash COUNT", "between COUNT and|to|dash COUNT", cost=4)
+def _pair(_: Setting, first: int, last: int) -> tuple[int, int]:
+    return first, last
+
+
+@rule("ENDS", "PAIR SPAN", "PAIR in SPAN", "~SPAN since PAIR", "~SPAN PAIR")
+def _pair_within(setting: Setting, numbers: tuple[int, int], outer: Span) -> Ends | None:
+    """Days of a month, or hours of a day."""
+    first, last = (
+        recurring.day_of_month(n) if outer.grain == "month" else recurring.clock(Clock(n, settled=n > 12), setting)
+        for n in numbers
+    )
+    return _ends_within(setting, (first, last), outer) if first and last else None
+
+
+@rule("ENDS", "FIGURES to|dash FIGURES", "between FIGURES and FIGURES", cost=5)
+def _two_in_figures(setting: Setting, first: Figures, last: Figures) -> Ends | None:
+    """Both are in one order, so 13/02/2021 settles 10/02/2021."""
+    opens, closes = readings_of(first, setting), readings_of(last, setting)
+    orders = opens.keys() & closes.keys()
+    return (period(opens[min(orders)], "day"), period(closes[min(orders)], "day")) if len(orders) == 1 else None
 
 
 @rule("ENDS", "ENDS until_after|between_after")
@@ -88,7 +114,7 @@ def _range(setting: Setting, ends: Ends) -> Span | None:
 
 
 @rule("RANGE", "WHEN to|dash ongoing")
-@rule("PHRASE", "since WHEN", "WHEN since_after", "since WHEN since_after")
+@rule("PHRASE", "since WHEN", "WHEN since_after", "since WHEN since_after", cost=1)
 def _since(_: Setting, span: Span) -> Span:
     return replace(span, kind="since")
 
@@ -99,7 +125,7 @@ def _since_the_last(setting: Setting, part: Part) -> Span | None:
     return span and _since(setting, span)
 
 
-@rule("PHRASE", "until WHEN", "WHEN until_after")
+@rule("PHRASE", "until WHEN", "WHEN until_after", cost=1)
 def _until(_: Setting, span: Span) -> Span:
     return replace(span, kind="until")
 
@@ -123,10 +149,10 @@ def _lasting_one(setting: Setting, unit: str) -> Span:
     return _lasting(setting, Length(((1, unit),)))
 
 
-@rule("ROLLING", "SHIFT LENGTH", "~LENGTH SHIFT_AFTER", cost=1)
-@rule("ROLLING", "THEN LENGTH", "~LENGTH THEN_AFTER", cost=2)
+@rule("ROLLING", "SHIFT LENGTH", "~LENGTH +SHIFT_AFTER", cost=1)
+@rule("ROLLING", "THEN LENGTH", "~LENGTH +THEN_AFTER", cost=2)
 def _rolling(setting: Setting, side: int, length: Length) -> Span | None:
-    """ "The last three weeks" end today, and "the next three weeks" begin tomorrow."""
+    """Such as "the last three weeks", which end today, or "the next three weeks", which begin tomorrow."""
     if abs(side) != 1:
         return None
     count, unit = length.counts[-1]
@@ -139,7 +165,7 @@ def _rolling(setting: Setting, side: int, length: Length) -> Span | None:
     return replace(span, kind="period", grain="stretch", length=None)
 
 
-@rule("ROLLING", "COUNT SHIFT|THEN UNIT", cost=1)
+@rule("ROLLING", "COUNT +SHIFT|THEN +UNIT", cost=1)
 def _rolling_count_first(setting: Setting, count: int, side: int, unit: str) -> Span | None:
     return _rolling(setting, side, Length(((count, unit),))) if 0 < count < 1000 else None
 

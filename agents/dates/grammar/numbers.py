@@ -1,30 +1,17 @@
-"""The grammar of time phrases, shared by all languages. This part reads numbers, lengths and the clock.
-
-Symbols come from the files in languages/ and from tokens.py. The rules add:
-
-    COUNT   a whole number                 LENGTH  an amount of time: "three weeks"
-    CLOCK   a time of day                  PART    something that recurs: "May", "Friday at 8"
-    SPAN    a place in the calendar        WHEN    a SPAN, or the occurrence of a PART that is meant
-    RANGE   two ends                       PHRASE  a whole time phrase
-"""
+"""Numbers, lengths of time and the clock."""
 
 from datetime import tzinfo
 
-from factmill.agents.dates.chart import Grammar
+from factmill.agents.dates.grammar.rules import LOOSE, rule
 from factmill.agents.dates.periods import UNITS, Length, Setting
 from factmill.agents.dates.recurring import Clock
 from factmill.agents.dates.tokens import zone_named
 
-GRAMMAR = Grammar()
-rule = GRAMMAR.rule
-
-# The cost of a reading that holds for a phrase known to be a time, but not for words met in running text.
-LOOSE = 20
 _MOST_UNITS = 999
 
 
 @rule("COUNT", "DIGITS", "NUMBER")
-@rule("ORDINAL", "DIGITS ordinal_suffix", "ordinal_prefix COUNT", "COUNT ordinal_mark")
+@rule("ORDINAL", "DIGITS +ordinal_suffix", "ordinal_prefix COUNT", "COUNT ordinal_mark")
 def _count(_: Setting, number: str | int) -> int:
     return int(number)
 
@@ -40,27 +27,27 @@ def _hundreds(_: Setting, number: int) -> int | None:
     return number * 100 if 10 < number < 21 else None
 
 
-@rule("LARGE", "LARGE NUMBER", "LARGE and NUMBER")
+@rule("LARGE", "LARGE +NUMBER", "LARGE and NUMBER")
 def _sum(_: Setting, large: int, rest: int) -> int | None:
     return large + rest if rest and large % (100 if rest < 100 else 1000) == 0 else None
 
 
-@rule("LARGE", "NUMBER NUMBER", "NUMBER dash NUMBER", cost=2)
+@rule("LARGE", "NUMBER +NUMBER", "NUMBER dash NUMBER", cost=2)
 def _year_in_pairs(_: Setting, century: int, rest: int) -> int | None:
     return century * 100 + rest if 15 <= century <= 20 and 10 <= rest < 100 else None
 
 
-@rule("LARGE", "NUMBER oh NUMBER")
+@rule("LARGE", "NUMBER +oh +NUMBER")
 def _year_with_oh(_: Setting, century: int, rest: int) -> int | None:
     return century * 100 + rest if 15 <= century <= 20 and rest < 10 else None
 
 
-@rule("LENGTH", "COUNT|FRACTION|SOME UNIT", "COUNT|FRACTION dash UNIT")
+@rule("LENGTH", "COUNT|FRACTION|SOME +UNIT", "COUNT|FRACTION dash UNIT")
 def _length(_: Setting, count: float, unit: str) -> Length | None:
     return Length(((count, unit),)) if 0 < count <= _MOST_UNITS else None
 
 
-@rule("LENGTH", "half UNIT", "half some UNIT", cost=1)
+@rule("LENGTH", "half +UNIT", "half +some +UNIT", cost=1)
 def _half(_: Setting, unit: str) -> Length:
     return Length(((0.5, unit),))
 
@@ -81,10 +68,10 @@ def _roughly(_: Setting, length: Length) -> Length:
     return length._replace(approximate=True)
 
 
-@rule("UNCOUNTED", "few UNIT", "about|nearly uncounted")
-@rule("PHRASE", "uncounted ago|later", "back|in|for uncounted", "undatable")
+@rule("UNCOUNTED", "few UNIT", "about|nearly uncounted", "count to|dash|or count +unit")
+@rule("PHRASE", "uncounted ago|later", "back|in|for|shift uncounted", "for|in shift uncounted", "undatable")
 def _vague(_: Setting, *__: str) -> str:
-    """ "A few days ago" is a time phrase, but any date for it would be a guess."""
+    """The words "a few days ago" are a time phrase, but any date for it would be a guess."""
     return "vague"
 
 
@@ -104,7 +91,7 @@ def _on_a_24_hour_clock(_: Setting, hour: int, minute: int = 0, second: int = 0)
 
 
 @rule("HOUR", "COUNT")
-@rule("HOUR", "NUMBER NUMBER", "NUMBER dash NUMBER", "NUMBER oh NUMBER", "COUNT AND_MINUTES", cost=1)
+@rule("HOUR", "NUMBER +NUMBER", "NUMBER dash NUMBER", "NUMBER +oh +NUMBER", "COUNT AND_MINUTES", cost=1)
 def _hour(_: Setting, hour: int, minute: int = 0) -> Clock | None:
     return Clock(hour, minute, settled=not 0 < hour < 13) if hour <= 24 and minute < 60 else None
 
