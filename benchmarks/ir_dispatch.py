@@ -119,13 +119,14 @@ def main() -> int:
     arguments = parser.parse_args()
     failures: list[str] = []
     payloads = list(checked(arguments.folder, failures) if arguments.folder else made_up())
-    plain_total = added_total = 0.0
+    plain_total = added_total = worst = 0.0
     for payload in payloads:
         plain, added = overhead(payload, arguments.rounds)
         plain_total, added_total = plain_total + plain, added_total + plain * added
+        worst = max(worst, added)
         print(f"{payload.payload_type:18} {own_id(payload) or '':38} {plain * 1e6:7.0f} µs {added:+6.1%}")
     share = added_total / plain_total if payloads else 0.0
-    print(f"Typed dispatch adds {share:.1%} in all; the target is at most {TARGET:.0%}.")
+    print(f"Typed dispatch adds {share:.1%} in all, and {worst:.1%} at worst; the target is at most {TARGET:.0%}.")
     return int(bool(failures) or share > TARGET)
 
 

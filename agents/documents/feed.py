@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from factmill.agents.contract import Step
 from factmill.agents.state import State, Table
 from factmill.schemas import Block, BlockRef, DocumentIR, DocumentRequest, Fragment, Origin, Retraction, Topic, digest
+from factmill.schemas.fields import as_identifier
+from factmill.schemas.limits import LONGEST_IDENTIFIER
 
 # These say where the reader is, or are not prose.
 _NOT_READ = {"heading", "code"}
 _RUNS_ON = re.compile(r"[a-z]+\b")
-_PASSED_ON = ("group_id", "namespace", "speaker", "speaker_id", "timezone", "tier", "confidence", "agent_id")
+_PASSED_ON = ("group_id", "namespace", "speaker_id", "timezone", "tier", "confidence", "agent_id")
 
 
 class _Sent(BaseModel):
@@ -115,6 +117,16 @@ def _readings(ir: DocumentIR, longest: int) -> dict[str, tuple[Block, int]]:
     return readings
 
 
+def _writer(ir: DocumentIR) -> str | None:
+    """Who "I" and "we" are. Without this, what a paper's authors did would be put down to the user."""
+    if ir.source not in ("markdown", "text"):
+        return f"Authors of {ir.doc_id}"[:LONGEST_IDENTIFIER]
+    try:
+        return as_identifier(ir.metadata.get("author"))
+    except ValueError:
+        return None
+
+
 def _fragment(ir: DocumentIR, request: DocumentRequest, place: BlockRef, sent: _Sent) -> Fragment:
     return Fragment(
         id=sent.fragment_id,
@@ -122,6 +134,7 @@ def _fragment(ir: DocumentIR, request: DocumentRequest, place: BlockRef, sent: _
         conversation_id=ir.conversation_id,
         timestamp=sent.said_at,
         source_id=request.source_id or ir.doc_id,
+        speaker=request.speaker or _writer(ir),
         document=place,
         **{name: getattr(request, name) for name in _PASSED_ON},
     )

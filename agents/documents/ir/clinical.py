@@ -1,6 +1,6 @@
 """Trials and drug labels: arms and sections become blocks, and eligibility metadata."""
 
-from factmill.agents.documents.ir.outline import Outline, Part, captioned
+from factmill.agents.documents.ir.outline import Outline, Part, add_sections, captioned
 from factmill.schemas import ClinicalCatalogDocumentPayload, ClinicalDocumentPayload, DailyMedPayload
 
 
@@ -49,7 +49,7 @@ def _overview(raw: ClinicalDocumentPayload) -> str:
     """A registry keeps its plainest facts in fields. Extraction reads sentences, so they are written out."""
     trial, lines = raw.nct_id, ""
     if raw.lead_sponsor:
-        lines += f"{raw.lead_sponsor} sponsors the clinical trial {trial}.\n"
+        lines += f"The clinical trial {trial} is sponsored by {raw.lead_sponsor.rstrip('.')}.\n"
     if raw.conditions:
         lines += f"The clinical trial {trial} studies {'; '.join(raw.conditions)}.\n"
     return lines
@@ -67,7 +67,7 @@ def _label(raw: DailyMedPayload) -> Outline:
     uri = f"https://dailymed.nlm.nih.gov/dailymed/drugInfo.cfm?setid={raw.setid}"
     outline = Outline([Part("title", raw.title)], metadata, provenance, uri, "en")
     if raw.labeler and raw.products:
-        lines = "\n".join(f"{raw.labeler} markets {product}." for product in raw.products)
+        lines = "\n".join(f"{product} is marketed by {raw.labeler.rstrip('.')}." for product in raw.products)
         outline.parts.append(Part("overview", lines, "Overview"))
-    outline.add_sections(raw.sections)
+    add_sections(outline.parts, raw.sections)
     return outline

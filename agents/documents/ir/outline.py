@@ -33,25 +33,26 @@ class Outline:
     uri: str | None = None
     language: str | None = None
 
-    def add_sections(self, sections: Sequence[PayloadSection]) -> None:
-        add = self.parts.append
-        for section in sections:
-            title, parents = section.title, section.parents
-            name = title or (parents[-1] if parents else None)
-            meta: dict[str, Any] = {"path": [*parents, title] if title else parents}
-            if section.loinc:
-                meta["loinc"] = section.loinc
-            if title:
-                add(Part("heading", title, name, meta))
-            if section.text:
-                add(Part("paragraph", section.text, name, meta))
-            for table in section.tables:
-                self.add_table(table, name, meta)
 
-    def add_table(self, table: PayloadTable, section: str | None, meta: dict[str, Any]) -> None:
-        rows = map(CELL_SEPARATOR.join, (table.headers, *table.rows))
-        text = "\n".join((captioned(table.label, table.caption), *rows, table.notes))
-        self.parts.append(Part("table", text, section, meta | {"label": table.label, "uri": table.uri}, table))
+def add_sections(parts: list[Part], sections: Sequence[PayloadSection]) -> None:
+    for section in sections:
+        title, parents = section.title, section.parents
+        name = title or (parents[-1] if parents else None)
+        meta: dict[str, Any] = {"path": [*parents, title] if title else parents}
+        if section.loinc:
+            meta["loinc"] = section.loinc
+        if title:
+            parts.append(Part("heading", title, name, meta))
+        if section.text:
+            parts.append(Part("paragraph", section.text, name, meta))
+        for table in section.tables:
+            parts.append(table_part(table, name, meta))
+
+
+def table_part(table: PayloadTable, section: str | None, meta: dict[str, Any]) -> Part:
+    rows = map(CELL_SEPARATOR.join, (table.headers, *table.rows))
+    text = "\n".join((captioned(table.label, table.caption), *rows, table.notes))
+    return Part("table", text, section, meta | {"label": table.label, "uri": table.uri}, table)
 
 
 def captioned(label: str | None, words: str) -> str:

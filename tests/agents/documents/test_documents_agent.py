@@ -88,6 +88,16 @@ async def test_an_earlier_date_corrects_unchanged_blocks(direct):
         assert (await standing(direct))[INES]["said_at"] == "2019-05-04T15:00:00Z"
 
 
+async def test_the_first_person_is_the_documents_writer(direct):
+    async with direct:
+        await direct.send("documents", note("---\nauthor: Ines\n---", "I work at Orbel."))
+        await direct.send("documents", {"content": pubmed(pubmed_article(abstract="We counted kelp."))})
+        blocks = await standing(direct)
+
+    assert blocks["I work at Orbel."]["relations"][0]["from_entity"] == "Ines"
+    assert blocks["We counted kelp."]["speaker"] == "Authors of 101"
+
+
 async def test_a_dropped_block_can_come_back(direct):
     async with direct:
         for paragraphs in ([INES, OMAR], [INES], [INES, OMAR]):
