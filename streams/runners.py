@@ -11,6 +11,7 @@ from factmill.agents.models import Models
 from factmill.agents.records import Headers, Output, Record
 from factmill.schemas import Address, RecordError, Topic
 from factmill.schemas.decoding import decode
+from factmill.streams.settings import Settings
 
 # Bytes are sent as they are, and None as a null value.
 Sendable = BaseModel | Mapping[str, Any] | bytes | None
@@ -52,6 +53,7 @@ class Published:
 class Runner(Protocol):
     """A whole pipeline inside this process: `DirectRunner` without a broker, `KafkaRunner` with one."""
 
+    settings: Settings
     models: Models
 
     async def send(self, topic: Topic, value: Sendable, *, key: bytes | None = None, headers: Headers = ()) -> None:

@@ -18,7 +18,7 @@ from factmill.streams.delivery import FaustApp
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
-from factmill.streams.runtime.cache import sweep
+from factmill.streams.runtime.housekeeping import keep_house
 from factmill.streams.runtime.owner import Stage
 from factmill.streams.runtime.roster import Roster
 from factmill.streams.settings import Settings
@@ -26,8 +26,6 @@ from factmill.streams.topics import ensure_pipeline
 
 log = structlog.get_logger()
 
-_TIDY_SECONDS = 30
-_IDLE_CACHE_SECONDS = 3600
 _LEAVING_SECONDS = 10
 
 
@@ -75,7 +73,12 @@ class Worker:
         roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
         app = FaustApp(settings, roster, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
-        duties = (self._run_app(app), self._tidy(roster), send_heartbeats(cluster, monitor), self._stopping.wait())
+        duties = (
+            self._run_app(app),
+            keep_house(cluster, roster),
+            send_heartbeats(cluster, monitor),
+            self._stopping.wait(),
+        )
         chores = [asyncio.create_task(duty) for duty in duties]
         for chore in chores:
             chore.add_done_callback(lambda done: None if done.cancelled() else halt(done.exception()))
@@ -99,13 +102,6 @@ class Worker:
             app.raise_if_crashed()
             await app.stay_in_group()
             await asyncio.sleep(min(1, self.settings.poll_interval / 4))
-
-    async def _tidy(self, roster: Roster) -> None:
-        while True:
-            await asyncio.sleep(_TIDY_SECONDS)
-            sweep(self.settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
-            for owner in list(roster.owners.values()):
-                await owner.purge()
 
 
 def _chosen(agents: list[AnyAgent], names: str | None) -> list[AnyAgent]:

@@ -91,6 +91,8 @@ def _throwaway_kafka(settings: Settings) -> Iterator[Settings]:
             "security_protocol": "PLAINTEXT",
             "data_dir": Path(folder),
             "agents": None,
+            "http_host": "127.0.0.1",
+            "http_port": 0,
         }
         yield settings.model_copy(update=local | {"partitions": 1, "replication": 1, "shutdown_grace": 0.1})
 
@@ -101,15 +103,21 @@ async def _run(
     from factmill.streams.direct import DirectRunner
     from factmill.streams.kafka_runner import KafkaRunner
 
-    results = Results()
+    results, failure = Results(), None
     async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:
-        await _process(runner, inputs)
+        try:
+            await _process(runner, inputs)
+        except SetupError as error:
+            # What has been paid for is printed all the same.
+            failure = error
         for topic in dict.fromkeys((*printed, *kept)):
             async for published in runner.read(topic):
                 if topic in printed:
                     print_published(published)
                 if topic in kept:
                     results.add(published)
+    if failure:
+        raise failure
     return results
 
 
@@ -141,4 +149,4 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
 
 
 async def _send_all(runner: Runner, inputs: Inputs) -> int:
-    return sum([await send_files(runner.send, paths, topic) for topic, paths in inputs])
+    return sum([await send_files(runner.send, paths, topic, runner.settings) for topic, paths in inputs])

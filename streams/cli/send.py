@@ -1,6 +1,8 @@
 """`factmill send`."""
 
 import asyncio
+import select
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
@@ -54,7 +56,7 @@ def send(
 async def _rehearse(settings: Settings, files: Sequence[Path], topic: Topic, *, as_json: bool) -> None:
     async def work() -> AsyncIterator[list[Output]]:
         now = time.time_ns() // 1_000_000
-        for offset, read in enumerate(record for path in files for record in read_records(path, topic)):
+        for offset, read in enumerate(record for path in files for record in read_records(path, topic, settings)):
             yield route(topic, Delivery.from_producer(Record("dry-run", 0, offset, now, None, read.value)))
 
     async with AsyncExitStack() as stack:
@@ -70,16 +72,29 @@ async def _send(settings: Settings, files: Sequence[Path], topic: Topic) -> int:
     async with Cluster.connect(settings) as cluster:
         await ensure_topics(cluster, [topic])
     async with Sender.connect(settings) as sender:
-        return await send_files(sender.send, files, topic)
+        return await send_files(sender.send, files, topic, settings)
 
 
-async def send_files(send: Callable[..., Awaitable[object]], files: Sequence[Path], topic: Topic) -> int:
+async def send_files(
+    send: Callable[..., Awaitable[object]], files: Sequence[Path], topic: Topic, settings: Settings
+) -> int:
     count = 0
     for path in files:
-        for record in read_records(path, topic):
+        for record in read_records(path, topic, settings):
             try:
-                await send(topic, record.value, headers=[(PLACE_HEADER, record.place.encode(errors="replace"))])
+                sent = await send(topic, record.value, headers=[(PLACE_HEADER, record.place.encode(errors="replace"))])
             except RecordError as error:
                 raise SetupError(f"{record.place}: {error}. The {count:,} before it were sent.") from None
             count += 1
+            # Waiting for the next line blocks the event loop, so this record must have left by then.
+            if isinstance(sent, asyncio.Future) and str(path) == "-" and _input_is_idle():
+                await asyncio.wait([sent])
     return count
+
+
+def _input_is_idle() -> bool:
+    try:
+        return not select.select([sys.stdin], [], [], 0)[0]
+    except (OSError, ValueError):
+        # Windows cannot select on a pipe.
+        return True

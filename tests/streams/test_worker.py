@@ -14,7 +14,6 @@ from aiokafka.errors import MessageSizeTooLargeError
 from confluent_kafka import Producer
 
 from factmill.agents.extraction.agent import ExtractionAgent
-from factmill.agents.llm.errors import LLMError
 from factmill.agents.records import Output
 from factmill.schemas import SetupError, Topic
 from factmill.streams.cluster import Cluster
@@ -27,6 +26,7 @@ from factmill.streams.runtime.transactions import Transactions
 from factmill.streams.sender import Sender
 from factmill.streams.topics import ensure_pipeline
 from tests.support.fake_model import FakeModel
+from tests.support.model_server import ModelServer
 from tests.support.outputs import current, eventually, values
 
 pytestmark = pytest.mark.kafka
@@ -197,17 +197,11 @@ async def test_a_deleted_cache_or_one_of_another_cluster_changes_nothing(pipelin
         assert Counter(await ids(pipeline)) == {f"g{number}": 1 for number in range(20)}
 
 
-async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_settings, model):
-    class Flaky:
-        down = True
-
-        async def complete(self, prompt, **options):
-            if self.down:
-                raise LLMError("connection refused")
-            return await model.complete(prompt)
-
-    flaky, settings = Flaky(), kafka_settings.model_copy(update={"model": "openai:fake", "poll_interval": 2})
-    async with KafkaRunner(settings, flaky) as runner, httpx.AsyncClient() as http:
+async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_settings):
+    # Until it is entered, the server refuses connections.
+    server = ModelServer()
+    settings = kafka_settings.model_copy(update=server.settings() | {"poll_interval": 2})
+    async with KafkaRunner(settings) as runner, httpx.AsyncClient() as http:
         for number in range(1200):
             await runner.send("fragments", note(number, "abc"[number % 3]))
         await eventually(lambda: runner.models.gateway.tally.hold)
@@ -222,9 +216,9 @@ async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_setti
         assert stage.lag >= 1200
         assert stage.oldest_unfinished_seconds > 0
         assert await runner.cluster.has_workers()
-        flaky.down = False
 
-        assert len(set(await ids(runner))) == len(await ids(runner)) == 1200
+        async with server:
+            assert len(set(await ids(runner))) == len(await ids(runner)) == 1200
         assert await values(runner, "dead-letters") == []
         assert (await http.get(f"{address}/readyz")).status_code == 200
 

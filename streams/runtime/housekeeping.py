@@ -1,0 +1,58 @@
+"""Makes erased text leave the disks: the brokers' and this worker's."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from aiokafka import TopicPartition
+from aiokafka.errors import IllegalOperation, KafkaError
+
+from factmill.schemas import Topic
+from factmill.schemas.topics import COMPACTED, INTERNAL
+from factmill.streams.cluster import Cluster
+from factmill.streams.connection import abandon, new_producer
+from factmill.streams.runtime.cache import sweep
+from factmill.streams.runtime.roster import Roster
+
+_ROUND_SECONDS = 30
+_IDLE_CACHE_SECONDS = 3600
+_NUDGE_SECONDS = 15
+
+
+async def keep_house(cluster: Cluster, roster: Roster) -> None:
+    """Runs until cancelled."""
+    settings = cluster.settings
+    # One worker nudges for all: whichever has this partition.
+    token, period = TopicPartition(settings.topic_name(Topic.OUTCOMES), 0), settings.compaction_lag / 4
+    nudged = time.time() // period
+    while True:
+        await asyncio.sleep(min(_ROUND_SECONDS, period))
+        sweep(settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
+        for owner in list(roster.owners.values()):
+            await owner.purge()
+        if token in roster.owners and nudged != (now := time.time() // period):
+            with suppress(KafkaError, IllegalOperation, AssertionError, OSError, TimeoutError):
+                await _nudge(cluster)
+                nudged = now
+
+
+async def _nudge(cluster: Cluster) -> None:
+    """Kafka cleans only closed segments, and closes one only on a write, so an idle partition would never be cleaned.
+
+    A write that is then aborted closes the segment, and `read_committed` readers never see it.
+    """
+    settings = cluster.settings
+    names = [*map(settings.topic_name, COMPACTED + INTERNAL), *map(settings.state_topic_name, INTERNAL)]
+    counts = await cluster.partition_counts()
+    producer = new_producer(
+        settings, transactional_id=f"{settings.consumer_group}.nudge", transaction_timeout_ms=_NUDGE_SECONDS * 1000
+    )
+    try:
+        async with asyncio.timeout(_NUDGE_SECONDS):
+            await producer.start()
+            await producer.begin_transaction()
+            sends = [await producer.send(name, None, b"!nudge", n) for name in names for n in range(counts[name])]
+            await asyncio.gather(*sends)
+            await producer.abort_transaction()
+    finally:
+        await abandon(producer)
