@@ -79,11 +79,8 @@ class Source:
             at = self._folded.find(wanted, at + 1)
 
     def _is_edge(self, index: int) -> bool:
-        if not 0 < index < len(self.text):
-            return True
-        pair = self.text[index - 1 : index + 1]
-        # Only scripts with capitals keep names apart from the words around them.
-        return not all(c.isdigit() or c.lower() != c.upper() or unicodedata.combining(c) for c in pair)
+        text = self.text
+        return not (0 < index < len(text) and _joins(text[index - 1]) and _joins(text[index]))
 
     def _is_inflected(self, name: str, start: int, end: int) -> bool:
         return self.text[start] == name[0] and bool(_CASE_ENDING.match(self.text, end))
@@ -92,6 +89,12 @@ class Source:
         while end < len(self.text) and unicodedata.combining(self.text[end]):
             end += 1
         return Evidence(start=start, end=end, quote=self.text[start:end])
+
+
+@lru_cache(maxsize=8192)
+def _joins(character: str) -> bool:
+    # Only scripts with capitals keep names apart from the words around them.
+    return character.isdigit() or character.lower() != character.upper() or unicodedata.combining(character) > 0
 
 
 @lru_cache(maxsize=8192)

@@ -75,7 +75,7 @@ class Offer(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):
 class OfferedEntity(Offer):
     name: str
     type: str
-    aliases: Sequence[str] = ()
+    aliases: tuple[str, ...] = ()
     disambiguating_context: str | None = None
 
 
@@ -113,7 +113,7 @@ class OfferedClaim(OfferedStatement):
     raw_expression: str = ""
     claim_type: str = ""
     confidence_hint: str | None = None
-    involved_entities: Sequence[str] = ()
+    involved_entities: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _says_something(self) -> "OfferedClaim":

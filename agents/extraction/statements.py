@@ -21,6 +21,7 @@ _HEDGE = re.compile(
 )
 _CONTRAST = re.compile(r"\bbut\b|;")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
+_NO_DATES, _UNDATED = ClaimedDates(), Dating()
 _NO_HINT = TemporalInfo()
 
 
@@ -56,6 +57,8 @@ def date(
         invalid_at=_in_full(end or offer.invalid_at or hint.occurred_until),
         ended=offer.ended or "ended" in (offer.flags or ()),
     )
+    if claimed == _NO_DATES:
+        return _UNDATED
     return check_dates(Question(fact, passage.turn, passage.context, focus, passage.group_id), claimed, options)
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import math
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -50,6 +51,7 @@ _LONGEST_GUIDANCE = 1000
 _SLOW_CHARACTERS = 3000
 _DEEPEST_DIVISION = 6
 _LONGEST_CHECK_PAUSE_SECONDS = 10.0
+_TRUST_SECONDS = 30.0
 _SANITY_CHECK = Prompt("", 'This is a health check. Reply with this JSON alone: {"ok":true}')
 _SANE = re.compile(r'"ok"\s*:\s*true|^\W*ok\W*$', re.IGNORECASE)
 
@@ -101,6 +103,9 @@ class Gateway:
         self._is_broken = False
         self._breakdowns = 0
         self._usable_replies = 0
+        self._cleared_at = -math.inf
+        # The latest task with a canary. It speaks for the model when a caller has none.
+        self._examiner: _Task[Any, Any] | None = None
 
     @classmethod
     def build(cls, options: ModelOptions, llm: LLMAdapter | None = None) -> Self:
@@ -141,16 +146,21 @@ class Gateway:
         text in it: a model that fails that too is broken, and work holds. `time_limit` is each item's model time.
         """
         task = _Task(render, parse, review, divide, canary, group_id, time_limit)
+        if canary is not None:
+            self._examiner = task
         cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(time_limit)) for item in items]
         open_cases = cases
         while open_cases:
             breakdowns, usable = self._breakdowns, self._usable_replies
             await self._resolve(task, open_cases)
             open_cases = [case for case in open_cases if isinstance(case.outcome, LLMError)]
-            if open_cases and usable == self._usable_replies and not self._suspicion.is_raised:
+            if not open_cases:
+                break
+            is_trusted = usable != self._usable_replies or time.monotonic() - self._cleared_at < _TRUST_SECONDS
+            if not (is_trusted or self._suspicion.is_raised):
                 # If the model has just broken, other records are about to show it.
                 await asyncio.sleep(line.FIRST_PAUSE_SECONDS)
-            if not (open_cases and await self._met_breakdown(task, open_cases[0], breakdowns)):
+            if not await self._met_breakdown(task, open_cases[0], breakdowns):
                 break
             for case in open_cases:
                 case.account = Account(time_limit, usage=case.account.usage)
@@ -257,8 +267,9 @@ class Gateway:
                 return True
             if not self._suspicion.is_raised:
                 return False
-            if not (fault := await self._check(task, task.canary, case)):
+            if not (fault := await self._examine(task, case.item)):
                 self._suspicion.clear()
+                self._cleared_at = time.monotonic()
                 return False
             self._is_broken = True
             reason = (
@@ -270,19 +281,26 @@ class Gateway:
                     waits = line.pauses(_LONGEST_CHECK_PAUSE_SECONDS)
                     while fault:
                         await asyncio.sleep(next(waits))
-                        fault = await self._check(task, task.canary, case) and await self._check(task, case.item, case)
+                        fault = await self._examine(task, case.item) and await self._check(task, case.item)
                 self._suspicion.clear()
             finally:
                 self._is_broken = False
                 self._breakdowns += 1
             return True
 
-    async def _check(self, task: _Task[ItemT, ValueT], item: ItemT | None, case: _Case[ItemT, ValueT]) -> str | None:
-        """The error code that a question about `item` ends in, if any. With no item, it is a trivial one."""
+    async def _examine(self, task: _Task[ItemT, ValueT], failed: ItemT) -> str | None:
+        """The error code that an easy question ends in, if any."""
+        if task.canary is not None:
+            return await self._check(task, task.canary)
+        if self._examiner and not await self._check(self._examiner, self._examiner.canary):
+            return None
+        return await self._check(task, failed, _SANITY_CHECK)
+
+    async def _check(self, task: _Task[ItemT, ValueT], item: ItemT, instead: Prompt | None = None) -> str | None:
         try:
-            reply = await self._line.call(_SANITY_CHECK if item is None else task.render([item]), Account())
-            if item is not None or not _SANE.search(reply.text):
-                _read(task, reply.text, [case.item if item is None else item])
+            reply = await self._line.call(instead or task.render([item]), Account())
+            if not (instead and _SANE.search(reply.text)):
+                _read(task, reply.text, [item])
         except LLMError as failure:
             return _code(failure)
         return None

@@ -10,7 +10,7 @@ from factmill.schemas import SetupError
 from factmill.streams.logs import configure_logging
 from tests.support.model_server import DROP, HANG, ModelServer, Raw, failure
 from tests.support.outputs import eventually
-from tests.support.served import code, extract, names, outcomes, send_all, served
+from tests.support.served import NOTHING, code, extract, names, outcomes, send_all, served
 
 KEY = "a-very-secret-key"
 RUBBISH = "Lorem ipsum."
@@ -40,13 +40,13 @@ async def test_a_passing_failure_is_tried_again(fault):
 
 @pytest.mark.parametrize("fault", [failure(503, "Guest1 broke me"), HANG], ids=["503", "hung"])
 async def test_an_outage_holds_and_then_gives_every_result(fault):
-    async with ModelServer(rule=lambda _: fault) as server:
-        async with served(server, timeout_seconds=0.3, extraction_timeout=0.5) as runner:
-            await send_all(runner, notes(30, groups=3))
-            tally = runner.models.gateway.tally
-            reason = await eventually(lambda: tally.hold)
-            server.rule = None
-            extractions, letters = await outcomes(runner)
+    server = ModelServer(rule=lambda _: fault)
+    async with server, served(server, timeout_seconds=0.3, extraction_timeout=0.5) as runner:
+        await send_all(runner, notes(30, groups=3))
+        tally = runner.models.gateway.tally
+        reason = await eventually(lambda: tally.hold)
+        server.rule = None
+        extractions, letters = await outcomes(runner)
     assert (len(extractions), letters, tally.hold) == (30, [], None)
     assert "unavailable" in reason
     assert "Guest" not in reason
@@ -171,6 +171,20 @@ async def test_a_caller_with_no_canary_holds_and_resumes_too():
     await eventually(lambda: gateway.tally.hold)
     replies[0] = "[7]"
     assert [answer.value for [answer] in await asking] == [7] * 12
+
+
+async def test_a_model_that_fails_one_kind_of_question_alone_is_not_held():
+    async with ModelServer(rule=lambda _: NOTHING) as server, served(server) as runner:
+        await send_all(runner, notes(1))
+        await runner.drain()
+
+        def refuse(*_):
+            raise ValueError("not this kind")
+
+        asked = [
+            await runner.models.gateway.ask(["a"], lambda _: Prompt("", "?"), refuse, group_id="g") for _ in range(8)
+        ]
+    assert {answer.info.error_code for [answer] in asked} == {"MODEL_INVALID_REPLY"}
 
 
 async def test_a_hung_call_does_not_block_the_others():

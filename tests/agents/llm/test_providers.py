@@ -173,10 +173,10 @@ async def test_an_error_that_only_echoes_a_record_changes_nothing_for_later_call
 
 @pytest.mark.parametrize("provider", ["openai", "ollama"])
 async def test_a_base_url_that_lacks_v1_is_completed(provider):
-    async with ModelServer(rule=lambda call: "{}" if call.path == "/v1/chat/completions" else Raw(404)) as server:
-        async with ADAPTERS[provider](LLMConfig(provider, "fake", base_url=server.url)) as adapter:
-            assert isinstance(adapter, LLMAdapter)
-            assert await adapter.complete("Hello") == "{}"
+    server = ModelServer(rule=lambda call: "{}" if call.path == "/v1/chat/completions" else Raw(404))
+    async with server, ADAPTERS[provider](LLMConfig(provider, "fake", base_url=server.url)) as adapter:
+        assert isinstance(adapter, LLMAdapter)
+        assert await adapter.complete("Hello") == "{}"
 
 
 @pytest.mark.parametrize("provider", ADAPTERS)
