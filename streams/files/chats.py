@@ -18,12 +18,14 @@ _SAID_BY = frozenset({"role", "sender", "from"})
 _MECHANICS = frozenset({"toolcalls", "toolcallid", "functioncall", "refusal", "annotations", "audio"})
 
 _INHERITED = ("group_id", "namespace", "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
-_TEXT_PARTS = (None, "text", "input_text", "output_text")
+_UNSPOKEN_PARTS = ("thinking", "reasoning", "reasoning_text")
 _DEEPEST_WRAPPER = 4
+_MOST_NAMED = 10
 
 
 def is_message(value: object) -> bool:
-    return isinstance(value, dict) and any(fold(key) == "role" for key in value)
+    """Beside a `speaker`, a role is just one more thing that is known of them."""
+    return isinstance(value, dict) and "role" in (keys := set(map(fold, value))) and "speaker" not in keys
 
 
 def join(fields: dict[str, Any], layout: Layout, conversation: object, number: int) -> dict[str, Any]:
@@ -59,6 +61,8 @@ class Unwrapper:
         self._seen: Counter[str] = Counter()
         # Tool calls and pictures.
         self.wordless = 0
+        # Keys of wrappers that reach no record.
+        self.unsent: set[str] = set()
 
     def rows(self, row: Row, depth: int = 0) -> Iterator[Row]:
         value = row.value
@@ -134,21 +138,26 @@ class Unwrapper:
 
     def _shared(self, wrapper: dict[str, Any]) -> dict[str, Any]:
         """What a wrapper says for all that it holds."""
-        renames = self._layout.renames([key for key, value in wrapper.items() if value is not None])
+        renames = self._layout.renames(self._layout.given_keys(wrapper))
+        for key, value in wrapper.items():
+            is_used = (renames.get(key) or self._layout.field(key)) in _INHERITED or fold(key) in _CONVERSATION_IDS
+            if not is_used and isinstance(value, str | int) and len(self.unsent) < _MOST_NAMED:
+                self.unsent.add(key[:40])
         named = ((renames.get(key) or self._layout.field(key), value) for key, value in wrapper.items())
         return {name: value for name, value in named if name and name in _INHERITED and value is not None}
 
     def _inherit(self, item: Any, shared: dict[str, Any]) -> Any:
         if not shared or not isinstance(item, dict):
             return item
-        own = {self._layout.meaning(key) for key, value in item.items() if value is not None}
+        own = set(map(self._layout.meaning, self._layout.given_keys(item)))
         if "op" in own:
             own |= shared.keys() - {"group_id", "namespace"}
         return item | {name: value for name, value in shared.items() if name not in own}
 
     def _record(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """None for a message that rightly has no words."""
-        if self._takes_chats and not _SAID_BY.isdisjoint(map(fold, fields)):
+        has_parts = any(isinstance(value, list) and fold(key) in ("content", "text") for key, value in fields.items())
+        if self._takes_chats and (has_parts or not _SAID_BY.isdisjoint(map(fold, fields))):
             if (spoken := _spoken(fields)) is None:
                 self.wordless += 1
                 return None
@@ -164,16 +173,17 @@ def _spoken(message: dict[str, Any]) -> dict[str, Any] | None:
     """A message with its words as one text, and without the API's mechanics."""
     keys = {fold(key): key for key in message}
     fields = {key: value for key, value in message.items() if fold(key) not in _MECHANICS}
+    if "name" in keys and not fields[keys["name"]]:
+        del fields[keys["name"]]
     if "uuid" in keys and "id" not in keys:
         fields["id"] = fields.pop(keys["uuid"])
     holder = next((keys[name] for name in ("content", "parts") if name in keys), None)
-    if holder is None and "text" not in keys and "value" in keys:
-        holder = keys["value"]
+    holder = holder or keys.get("text") or keys.get("value")
     content = fields.pop(holder) if holder else None
     may_be_silent = any(message.get(keys.get(name, "")) for name in _MECHANICS)
     if isinstance(content, list) and (texts := _texts(content)) is not None:
         # Exports that give parts also give them flattened, with placeholders for those that are not text.
-        flattened = fields.pop(keys["text"]) if "text" in keys else None
+        flattened = fields.pop(keys.get("text", "text"), None)
         may_be_silent = may_be_silent or len(texts) < len(content)
         content = "\n".join(text for text in texts if text.strip()) if content else flattened
     if may_be_silent and not content and not fields.get(keys.get("text", "")):
@@ -188,7 +198,8 @@ def _texts(parts: list[Any]) -> list[str] | None:
     texts = [
         part if isinstance(part, str) else part.get("text", "")
         for part in parts
-        if isinstance(part, str) or part.get("type") in _TEXT_PARTS
+        if isinstance(part, str)
+        or (("text" in part or part.get("type") == "text") and part.get("type") not in _UNSPOKEN_PARTS)
     ]
     return texts if all(isinstance(text, str) for text in texts) else None
 

@@ -10,7 +10,7 @@ import structlog
 from factmill.schemas import SetupError
 from factmill.schemas.decoding import JSON
 from factmill.schemas.spelling import quoted
-from factmill.streams.files.json_values import is_remark, json_lines, json_values, parse
+from factmill.streams.files.json_values import is_remark, json_lines, json_values
 from factmill.streams.files.layouts import Layout
 from factmill.streams.files.notes import notes
 from factmill.streams.files.rows import Row
@@ -30,6 +30,7 @@ _TEXT_SUFFIXES = (".txt", ".text", ".log", *_PROSE_SUFFIXES)
 _UNREAD_SUFFIXES = (".yaml", ".yml", ".toml")
 
 _STARTS_JSON = re.compile(r"""\{\s*(?:["'“}]|$|//)|\[\s*(?:[{"\]]|\[\s*\{|$|//)""")
+_STARTS_OBJECT = re.compile(r'\{\s*"')
 _STARTS_MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -45,7 +46,7 @@ def recognise(source: Source, layout: Layout) -> Format:
     lines = source.head(_HEAD).split("\n")
     content = [line for line in lines if (text := line.strip(PADDING)) and not is_remark(text)]
     start = "\n".join(content).lstrip(PADDING)
-    objects = sum(line.lstrip(PADDING).startswith('{"') for line in content)
+    objects = sum(_STARTS_OBJECT.match(line.lstrip(PADDING)) is not None for line in content)
     says_json = source.suffix in (".json", *_LINES_SUFFIXES)
     if _STARTS_JSON.match(start) or (objects and (says_json or objects * 2 >= len(content))):
         read = json_lines if _is_one_a_line(content, source.suffix) else json_values
@@ -71,18 +72,21 @@ def recognise(source: Source, layout: Layout) -> Format:
 def _is_one_a_line(content: list[str], suffix: str) -> bool:
     """Whether it is JSON Lines, even if its first line is one of the broken ones."""
     first, *others = (line.strip(PADDING) for line in content)
-    if first[0] == "[":
-        # Arrays on lines of their own are separate conversations.
-        return bool(others) and (parse(first) is not None or (suffix in _LINES_SUFFIXES and first[-1] == "]"))
-    if first[0] != "{":
+    if first[0] not in "[{":
         return True
     try:
         _, end = JSON.raw_decode("\n".join([first, *others]))
     except (ValueError, RecursionError):
+        if first[0] == "[" and (first == "[" or first[1:].lstrip().startswith(("{", '"'))):
+            return suffix in _LINES_SUFFIXES and first.endswith("]") and bool(others)
         if not others:
-            return suffix != ".json"
+            return suffix in _LINES_SUFFIXES or (first[0] == "{" and suffix != ".json")
+        whole = sum(line.startswith("{") and line.rstrip(PADDING).endswith("}") for line in content[1:])
         spans_lines = first[-1] in "{[" or others[0].startswith('"') or content[1][0].isspace()
-        return not spans_lines
+        return whole * 2 > len(others) or not spans_lines
+    if first[0] == "[":
+        # Arrays on lines of their own are separate conversations.
+        return end == len(first) and bool(others)
     return end <= len(first) and not first[end:].lstrip(", ").startswith("{")
 
 
@@ -96,15 +100,20 @@ def _heads_a_table(header: Header, lines: list[str], suffix: str, layout: Layout
         return False
     if suffix in _TABLE_SUFFIXES:
         return True
-    is_prose_above = len(above) > _MOST_TITLES or any(line.endswith((".", "!", "?")) for line in above)
-    if suffix in _PROSE_SUFFIXES or is_prose_above or (above and layout.required not in header.meanings):
+    is_plainly_one = len(header.meanings) > 1 and len(header.meanings) * 2 > len(names)
+    # A table with a bar at each end is drawn in a text.
+    if suffix in _PROSE_SUFFIXES or len(above) > _MOST_TITLES or (above and lines[header.line - 1].startswith("|")):
+        return False
+    if above and layout.required not in header.meanings:
+        return False
+    if not is_plainly_one and (any(line.endswith((".", "!", "?")) for line in above) or ", " in lines[header.line - 1]):
         return False
     if len(names) == 1:
         return names[0] in ("content", "text") and not above and suffix not in _TEXT_SUFFIXES
     below = [line for line in lines[header.line :] if line.strip(PADDING)][:1]
     is_followed = all(line.count(header.separator) >= len(names) - 1 for line in below)
     are_names = all(len(name.split()) <= 3 for name in names) and not names[-1].endswith((".", "!", "?"))
-    return len(header.meanings) * 2 > len(names) or (is_followed and are_names)
+    return is_plainly_one or (is_followed and are_names)
 
 
 def _looks_like_a_table(content: list[str], suffix: str) -> bool:

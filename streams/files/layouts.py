@@ -14,7 +14,7 @@ from factmill.schemas.fields import shape_of
 from factmill.schemas.spelling import fold
 
 _TEXTS = ("message", "body", "utterance", "message_text", "msg", "note", "notes", "comment", "memory", "sentence")
-_SPEAKERS = ("speaker_name", "author", "sender", "from", "role")
+_SPEAKERS = ("speaker_name", "author", "sender", "from", "name", "username", "user", "role")
 _TIMES = ("created_at", "create_time", "sent_at", "datetime", "@timestamp", "ts", "date", "time")
 _ROLES = ("user", "assistant", "system", "developer", "tool")
 _NO_DATE = re.compile(r"\d\d?:\d\d.{0,30}|\d{1,5}(?:\.\d+)?")
@@ -53,7 +53,7 @@ class Layout:
 
     def is_plain(self, fields: dict[str, Any]) -> bool:
         """Whether every key is a field's own name, so that there is nothing to arrange."""
-        return fields.keys() <= self._plain
+        return fields.keys() <= self._plain and not isinstance(fields.get("content") or fields.get("text"), list)
 
     def field(self, key: str) -> str | None:
         """The field that a key is a spelling of."""
@@ -63,6 +63,14 @@ class Layout:
         """The field that a key is a spelling of, or may stand in for."""
         return self.field(key) or self._stands_for.get(fold(key))
 
+    def given_keys(self, fields: dict[str, Any]) -> list[str]:
+        """The fields that have a value, and the other keys whose value could be a field's."""
+        return [
+            key
+            for key, value in fields.items()
+            if (value is not None if self.field(key) else value != "" and type(value) in (str, int, float))
+        ]
+
     def renames(self, keys: list[str]) -> dict[str, str]:
         """The keys that stand in for a field, each with that field."""
         if self._stands_for.keys().isdisjoint(map(fold, keys)):
@@ -70,9 +78,7 @@ class Layout:
         present, folded = {self.field(key) for key in keys}, {fold(key): key for key in keys}
         renames = {}
         for name, stand_ins in self.stand_ins.items():
-            # Beside a role, a name is the speaker's. Alone, it may be anything's.
-            choices = ("name", *stand_ins) if name == "speaker" and "role" in folded else stand_ins
-            if name not in present and (key := next((folded[fold(c)] for c in choices if fold(c) in folded), None)):
+            if name not in present and (key := next((folded[fold(c)] for c in stand_ins if fold(c) in folded), None)):
                 renames[key] = name
         return renames
 
@@ -81,7 +87,7 @@ class Layout:
         if any(self.field(key) in ("op", "input") and value is not None for key, value in fields.items()):
             return fields
         if renames is None:
-            renames = self.renames([key for key, value in fields.items() if value is not None])
+            renames = self.renames(self.given_keys(fields))
         if renames:
             fields = _renamed(fields, renames)
         if self.envelope is None:
@@ -113,10 +119,12 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
         if day in renames and isinstance(fields[day], str) and ":" in str(fields[time]):
             fields[day] = f"{fields[day]} {fields.pop(time)}"
     moved = {name: fields.pop(key) for key, name in renames.items() if key in fields}
-    if role in fields and any(fold(key) == "name" for key in renames):
+    if role in fields and "speaker" in renames.values():
         moved.setdefault("speaker", fields.pop(role))
     if role and isinstance(speaker := moved.get("speaker"), str) and fold(speaker) in _ROLES:
         moved["speaker"] = fold(speaker)
+    if isinstance(moved.get("chunks"), str):
+        moved["chunks"] = [moved["chunks"]]
     return fields | moved
 
 

@@ -98,6 +98,8 @@ def _survey(source: Source, form: Format, layout: Layout, dates: DateReading) ->
     dates.conclude()
     if unwrapper.wordless:
         log.warning("left out messages with no text, such as tool calls", file=source.name, count=unwrapper.wordless)
+    if unwrapper.unsent:
+        log.warning("left out fields that stand outside the records", file=source.name, fields=sorted(unwrapper.unsent))
     if not count:
         log.warning("the file holds no records", file=source.name)
     return f"chat-{words.hexdigest()}"

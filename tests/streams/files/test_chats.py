@@ -27,6 +27,7 @@ def said(records):
         {"conversations": [{"messages": TURNS}]},
         [{"role": role, "content": [{"type": "text", "text": text}, {"type": "image"}]} for role, text in SAID],
         {"contents": [{"role": role, "parts": [{"text": text}]} for role, text in SAID]},
+        {"messages": [{"name": role, "text": [text]} for role, text in SAID]},
         {"conversations": [{"from": role, "value": text} for role, text in SAID]},
         [{"chat_messages": [{"sender": role, "text": "flat", "content": [{"text": text}]} for role, text in SAID]}],
         {
@@ -87,6 +88,11 @@ def test_turns_inherit_what_they_do_not_say_themselves(read):
         ("c", "g", 1741944600),
         ("c", "g", 1741944660),
     ]
+
+
+def test_what_a_conversation_says_that_no_turn_gets_is_named(read, capsys):
+    read(json.dumps({"id": "c", "grup_id": "g", "messages": TURNS}))
+    assert json.loads(capsys.readouterr().err)["fields"] == ["grup_id"]
 
 
 def test_a_tool_call_is_left_out_aloud_but_a_lost_text_is_passed_on_to_fail(records, capsys):

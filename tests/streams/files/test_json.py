@@ -43,6 +43,11 @@ def test_a_broken_line_is_passed_on_as_it_is_with_its_place(records):
     ]
 
 
+@pytest.mark.parametrize("first", ["{", "[1,2", '{"content":', "not json", "[" * 5000], ids=range(5))
+def test_a_broken_first_line_does_not_cost_the_file(records, first):
+    assert [record.value.decode() for record in records(f"{first}\n{ONE}\n{OTHER}\n")] == [first, ONE, OTHER]
+
+
 def test_items_of_an_array_have_their_own_places(records):
     assert [record.place for record in records(f"[\n{ONE},\n\n{OTHER}, 5\n]")] == ["in:2", "in:4", "in:4 (item 3)"]
 
@@ -78,6 +83,11 @@ def test_a_fault_at_the_end_stops_the_file_before_its_first_record(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SetupError, match="gone cannot be read: No such file"):
         next(read_records(tmp_path / "gone", Topic.FRAGMENTS))
+
+
+def test_another_key_stands_in_for_a_field_only_if_that_is_missing_and_the_value_could_be_its(read):
+    lines = [{"message": "a", "author": "Ines"}, {"content": "a", "message": "b", "user": {"id": 1}, "date": ""}]
+    assert read("\n".join(map(json.dumps, lines))) == [{"content": "a", "speaker": "Ines"}, lines[1]]
 
 
 def test_a_flat_fact_gets_its_envelope_and_a_nested_one_is_untouched(read):

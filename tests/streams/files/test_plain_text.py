@@ -21,6 +21,7 @@ def contents(records):
         ["[10:32] Ines: hello", "[10:33] Olaf: hi"],
         ["# Bees", "- two hives", "- one queen"],
         ["Ines keeps bees.", "| Date | Notes |", "| May | swarmed |"],
+        ["Hi, message", "Ok, sure"],
         ["{sic} Ines keeps bees."],
     ],
 )

@@ -24,7 +24,7 @@ SECOND = '"She said ""no"".\nThen she left."'
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         unicodedata.normalize("NFD", CLEAN),
-        f"Notes\nExported:,today\n\n{CLEAN},,\n  \n",
+        f"Notes\nAll of them.\nExported:,today\n\n{CLEAN},,\n  \n",
         f"```csv\n{CLEAN}```\n",
         f"sep=;\nID ;Speaker ;Text ;\n1.0;Zoë;Bees, mostly.;\n;;;\n2.0;;{SECOND};\n",
         f"Message\tAuthor\tId\nBees, mostly.\tZoë\t1\nMessage\tAuthor\tId\n{SECOND}\t\t2\n",
