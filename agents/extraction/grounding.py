@@ -15,6 +15,7 @@ from factmill.agents.extraction.reply import Offered, OfferedClaim, OfferedEntit
 from factmill.agents.extraction.support import Support, Unsupported
 from factmill.schemas import Evidence, ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings, Ontology, Rejected
 
+_WORDED = ("quote", "name", "from_entity", "to_entity", "content", "subject", "predicate", "object", "raw_expression")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -35,12 +36,10 @@ class Grounding:
         readings = [_Reading(self, passage, types) for passage in passages]
         # Entities come last: one that the text does not name stands on the statements that use it.
         for offer in sorted(offered, key=lambda offer: offer.kind == "entity"):
-            candidates = [readings[position] for position in offer.credited] or readings
-            refusals = [(reading, reason) for reading in candidates if (reason := reading.take(offer))]
-            if not offer.credited:
-                if len(refusals) < len(candidates):
-                    continue
-                refusals = [refusal for refusal in refusals if refusal[0].is_about(offer)] or refusals
+            if offer.credited:
+                refusals = _offer_to([readings[position] for position in offer.credited], offer)
+            else:
+                refusals = _offer_to_likeliest(readings, offer)
             for reading, reason in refusals:
                 reading.reject(offer, reason, readings)
         return [reading.findings for reading in readings]
@@ -88,9 +87,9 @@ class _Reading:
             return str(refusal)
         return None
 
-    def is_about(self, offer: Offered) -> bool:
-        given = (offer.written.get(key) for key in ("quote", "name", "from_entity", "to_entity", "subject"))
-        return any(isinstance(words, str) and self._source.name(words) for words in given)
+    def overlap(self, offer: Offered) -> int:
+        given = (offer.written.get(key) for key in _WORDED)
+        return self._support.overlap(" ".join(words for words in given if isinstance(words, str)))
 
     def reject(self, offer: Offered, reason: str, batch: Iterable["_Reading"]) -> None:
         if not self._is_new(offer.kind, repr(offer.written)):
@@ -165,7 +164,7 @@ class _Reading:
         said = offer.content or offer.raw_expression or triple
         names = [*offer.involved_entities, *filter(self._is_name, (offer.subject, offer.object))]
         named = self._support.names(names, quote, alone=True)
-        self._support.check_wording(said, names, quote)
+        self._support.check_wording(said, names, quote, is_triple=not offer.content)
         claim_types = self._rules.ontology.claim_types
         kind = self._type("claim", offer.claim_type) if offer.claim_type else claim_types[0]
         stated = quote or self._source.quote(said)
@@ -222,6 +221,26 @@ class _Reading:
         for problem in (*dating.problems, *dating.warnings):
             if self._is_new(warning := f"{label}: {problem}"):
                 self.findings.warnings.append(warning)
+
+
+def _offer_to(readings: Iterable[_Reading], offer: Offered) -> list[tuple[_Reading, str]]:
+    """Those that refuse the item, each with its reason."""
+    return [(reading, reason) for reading in readings if (reason := reading.take(offer))]
+
+
+def _offer_to_likeliest(readings: Sequence[_Reading], offer: Offered) -> list[tuple[_Reading, str]]:
+    """For an item that names no fragment. Refusals count only if every passage refuses it."""
+    ranks: dict[int, list[_Reading]] = {}
+    for reading in readings:
+        ranks.setdefault(reading.overlap(offer), []).append(reading)
+    refusals, is_taken = [], False
+    for rank in sorted(ranks, reverse=True):
+        refusals.append(_offer_to(ranks[rank], offer))
+        is_taken |= len(refusals[-1]) < len(ranks[rank])
+        # A statement belongs where most of its words are, and a name wherever it is used.
+        if is_taken and offer.kind != "entity":
+            break
+    return [] if is_taken else refusals[0]
 
 
 def _item_fields(properties: dict[str, Any] | None, evidence: list[Evidence]) -> dict[str, Any]:

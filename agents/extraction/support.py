@@ -23,6 +23,9 @@ _FILLERS = (
     | words_of("a an the is are was were be has have had of in on at to for and or with by from not s user speaker")
 )
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
+_NAME_FOLLOWS = re.compile(r" [A-ZÀ-ÞА-Я]\w")
+_NAME_PRECEDES = re.compile(r"[A-ZÀ-ÞА-Я]\w{2,} $")
+_MONTHS = words_of("january february march april may june july august september october november december")
 # Two words that begin with the same letters are taken for forms of one.
 _STEM = 6
 
@@ -63,8 +66,16 @@ class Support:
         parts = name.split()
         if len(parts) < 2 or not (self._is_speaker(name) or self.earlier.name(name)):
             return None
-        short = (self.source.name(part) for part in (parts[0], parts[-1]) if part.casefold() not in _FILLERS)
-        return next((part for part in short if part and not part.quote.islower()), None)
+        text = self.source.text
+        first, last = (
+            None if part.casefold() in _FILLERS else self.source.name(part) for part in (parts[0], parts[-1])
+        )
+        # "Oskar Ilves" is not short for "Marta Ilves".
+        if first and _NAME_FOLLOWS.match(text, first.end):
+            first = None
+        if last and _NAME_PRECEDES.search(text, max(0, last.start - 40), last.start):
+            last = None
+        return next((part for part in (first, last) if part and not part.quote.islower()), None)
 
     def names(self, names: Sequence[str], quote: Evidence | None, *, alone: bool = False) -> list[Evidence]:
         """Where the text has these names. The others must be the speaker, or earlier names that it points to.
@@ -88,19 +99,26 @@ class Support:
             raise Unsupported("a name is not in the source, only in an earlier turn")
         return named
 
-    def check_wording(self, said: str, names: Sequence[str], quote: Evidence | None) -> None:
+    def check_wording(self, said: str, names: Sequence[str], quote: Evidence | None, *, is_triple: bool) -> None:
         """A claim may reword its source, but not lean on an earlier turn alone, or on nothing."""
-        if not quote:
+        if not (quote and is_triple):
             # With nothing else to go by, every word with a capital is taken for a name.
-            capitalised = (word for word in _LETTERS.findall(said) if word[0].isupper())
-            self.names([word for word in capitalised if _stems(word) - self._stems], None, alone=True)
+            capitalised = [word for word in _LETTERS.findall(said) if word[0].isupper() and word.lower() not in _MONTHS]
+            self.names([word for word in capitalised if _stems(word) - self._stems], quote, alone=True)
+            names = [*names, *capitalised]
         stated = _stems(said) - _stems(" ".join(names)) or _stems(said)
         if not stated.isdisjoint(self._stems) or (quote and self._answers_question):
             return
+        if not quote and len(_stems(said) & self._stems) > 1:
+            return
         if stated and stated <= _stems(self.earlier.text) and not (quote and self._points_back(quote)):
             raise Unsupported("the claim is not in the source, only in an earlier turn")
-        if not quote and _stems(said).isdisjoint(self._stems):
+        if not quote:
             raise Unsupported("the claim is not in the source")
+
+    def overlap(self, words: str) -> int:
+        """How many of these words the text or its speaker's name has."""
+        return len(_stems(words) & (self._stems | _stems(self._passage.turn.speaker or "")))
 
     def nearest_sentence(self, said: str) -> list[Evidence]:
         """The sentence around the longest word that a claim has in common with the text."""

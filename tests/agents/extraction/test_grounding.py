@@ -2,6 +2,8 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from factmill.agents.dates.options import DateOptions
 from factmill.agents.extraction.grounding import Grounding
@@ -98,14 +100,14 @@ def test_the_speaker_and_names_that_the_text_points_to_are_relation_ends(said, o
 
 
 @pytest.mark.parametrize(
-    ("speaker", "given", "meant"), [("Ines", "I", "Ines"), ("Ines", "Speaker", "Ines"), (None, "user", "user")]
+    ("speaker", "word", "meant"), [("Ines", "I", "Ines"), ("Ines", "Speaker", "Ines"), (None, "user", "user")]
 )
-def test_a_word_for_the_speaker_becomes_their_name(speaker, given, meant):
+def test_a_word_for_the_speaker_becomes_their_name(speaker, word, meant):
     said = {"quote": "I work at Orbel"}
-    claim = {"subject": given, "predicate": "works at", "object": "Orbel"} | said
+    claim = {"subject": word, "predicate": "works at", "object": "Orbel"} | said
     offered = {
-        "entities": [entity(given)],
-        "relations": [relation(given, "WORKS_AT", "Orbel", **said)],
+        "entities": [entity(word)],
+        "relations": [relation(word, "WORKS_AT", "Orbel", **said)],
         "claims": [claim],
     }
     [found] = read(passage("I work at Orbel.", speaker=speaker), **offered)
@@ -113,12 +115,22 @@ def test_a_word_for_the_speaker_becomes_their_name(speaker, given, meant):
 
 
 @pytest.mark.parametrize(
-    "content", ["The kettle is descaled monthly", "Kettles need descaling", "User descales a kettle"]
+    "content", ["The kettle is descaled monthly", "Kettles need a monthly clean", "User descales a kettle"]
 )
 def test_an_unquoted_claim_may_reword_its_source(content):
     [found] = read(passage("Hello. I descale the kettle monthly."), claims=[{"content": content}])
     [claim] = found.claims
     assert (claim.confidence_tier, claim.evidence[0].quote) == ("low", "I descale the kettle monthly.")
+
+
+def test_a_shared_surname_is_not_a_mention():
+    [found] = read(passage("Oskar Berg called Ines Roth.", speaker="Ines Berg"), entities=[entity("Ines Berg")])
+    assert reasons(found) == ["the name is not in the source"]
+
+
+def test_a_true_quote_does_not_carry_an_invented_name():
+    claim = {"content": "Alice descales the kettle", "quote": "Descale the kettle"}
+    assert reasons(read(passage("Descale the kettle monthly"), claims=[claim])[0]) == ["a name is not in the source"]
 
 
 def test_an_earlier_fact_does_not_return_on_a_passing_name():
@@ -129,7 +141,9 @@ def test_an_earlier_fact_does_not_return_on_a_passing_name():
     assert (found.relations, found.claims) == ([], [])
 
 
-@pytest.mark.parametrize("content", ["Alice keeps the kettle", "Bees swarm in spring", "Ines keeps a kettle in Graz"])
+@pytest.mark.parametrize(
+    "content", ["Alice keeps the kettle", "Ines keeps bees", "bees swarm in spring", "Ines keeps a kettle in Graz"]
+)
 def test_an_unquoted_claim_needs_its_names_and_some_words_in_the_source(content):
     [found] = read(passage("Ines says: descale the kettle monthly"), claims=[{"content": content}])
     assert (found.claims, len(found.rejected)) == ([], 1)
@@ -145,6 +159,56 @@ def test_a_plain_reply_is_credited_by_id_and_else_by_where_it_is_found():
     found = read(*batch, entities=offered)
     assert [[e.name for e in findings.entities] for findings in found] == [["Orbel"], ["Ines", "Greta"], []]
     assert not any(findings.rejected for findings in found)
+
+
+def test_an_uncredited_statement_goes_where_most_of_its_words_are():
+    first = "Ines works at Orbel and keeps bees."
+    batch = [
+        passage(first),
+        passage("Orbel is big, and it sells bees to Ines.", first),
+        passage("Orbel? It is big.", first),
+    ]
+    found = read(batch[0], batch[2], relations=[relation("Ines", "WORKS_AT", "Orbel")])
+    assert [len(findings.relations) for findings in found] == [1, 0]
+    assert [len(findings.claims) for findings in read(*batch, claims=[{"content": "Ines keeps bees"}])] == [1, 0, 0]
+
+
+_WORDS = st.sampled_from(
+    ["", " ", "I", "Ines", "Orbel", "works at Orbel", "WORKS_AT", "Person", "2019", "0000", "not", "/"]
+)
+_VALUES = _WORDS | st.sampled_from(
+    [None, True, 7, 1e308, [], ["Ines"], [{}], {}, {"quote": 1}, {"occurred_at": "9999"}]
+)
+_NEEDED = ["name", "type", "from_entity", "relation_type", "to_entity", "subject", "predicate", "object"]
+_OPTIONAL = [
+    "quote",
+    "content",
+    "aliases",
+    "flags",
+    "began",
+    "stopped",
+    "dates",
+    "confidence",
+    "evidence",
+    "temporal_info",
+    "source_fragment_ids",
+]
+_ITEMS = st.builds(
+    lambda base, changes: base | changes,
+    st.just(
+        dict(zip(_NEEDED, ["Ines", "Person", "Ines", "WORKS_AT", "Orbel", "Ines", "works at", "Orbel"], strict=True))
+    ),
+    st.dictionaries(st.sampled_from(_NEEDED + _OPTIONAL), _VALUES, max_size=3),
+)
+
+
+@given(st.lists(_ITEMS, max_size=6))
+def test_whatever_an_item_holds_it_is_kept_with_true_evidence_or_rejected(items):
+    text = "I think Ines works at Orbel, since 2019."
+    [found] = read(passage(text, "Who?", speaker="Greta"), entities=items, relations=items, claims=items)
+    kept = [*found.entities, *found.relations, *found.claims]
+    assert bool(kept or found.rejected) == bool(items)
+    assert all(text[span.start : span.end] == span.quote for item in kept for span in item.evidence)
 
 
 def test_one_fragments_words_cannot_be_credited_to_another():
