@@ -47,7 +47,7 @@ def configure(overrides: list[str] | None = None, *, quiet: bool = True, **flags
     for override in overrides or ():
         name, equals, value = override.partition("=")
         if not equals:
-            raise typer.BadParameter(f"{override!r} is not NAME=VALUE", param_hint="--set")
+            raise typer.BadParameter("write it as NAME=VALUE", param_hint="--set")
         flags[name.strip().lower().replace("-", "_")] = value
     settings = load_settings(**flags)
     if quiet and "log_level" not in settings.model_fields_set:
