@@ -50,15 +50,26 @@ class ClaimsAgent(Agent[Delivery, None, None]):
         elif outcome.kind == "retraction":
             await self._acknowledge(outcome, step)
         else:
-            await self._apply(outcome, step)
+            await self._answer(outcome, step)
         if job.envelope.replay and not step.unfinished:
             letters.resolve(step, letters.letter_id(self.topic, job))
 
-    async def _apply(self, outcome: Outcome, step: Step) -> None:
-        state, fragment = step.state, _fragment_key(outcome)
+    async def _answer(self, outcome: Outcome, step: Step) -> None:
+        job, extraction = step.delivery, outcome.extraction
+        applied = await self._apply(_fragment_key(outcome), extraction, step)
+        if step.unfinished or (extraction and extraction.status == "RETRACTED"):
+            return
+        receipt = applied.receipt if applied else None
+        if receipt is None or (extraction and extraction.revision != receipt.revision):
+            receipt = skipped_receipt(job, outcome.fragment_id)
+        step.publish(Topic.RECEIPTS, job.group_id, receipt)
+
+    async def _apply(self, fragment: str, extraction: Extraction | None, step: Step) -> Applied | None:
+        """Brings a fragment up to this revision, or else to the one that failed. It never goes back."""
+        state, memory = step.state, Memory(step, self._means)
         applied, failed = APPLIED.get(state, fragment), _FAILED.get(state, fragment)
-        extraction = outcome.extraction or (failed.extraction if failed else None)
-        memory = Memory(step, self._means)
+        if failed and (extraction is None or extraction.revision < failed.extraction.revision):
+            extraction = failed.extraction
         if extraction and (applied is None or applied.revision < extraction.revision):
             applied = memory.replace(fragment, applied, extraction)
         if applied and not applied.is_complete:
@@ -66,26 +77,20 @@ class ClaimsAgent(Agent[Delivery, None, None]):
             if not step.unfinished:
                 memory.complete(fragment, applied)
             APPLIED.put(state, fragment, applied)
-        if step.unfinished:
-            return
-        if failed and applied and failed.extraction.revision <= applied.revision:
+        if failed and not step.unfinished:
             _FAILED.delete(state, fragment)
             for letter in failed.letters:
                 letters.resolve(step, letter)
-        if extraction is None or extraction.status == "OK":
-            self._answer(outcome, applied, step)
-
-    def _answer(self, outcome: Outcome, applied: Applied | None, step: Step) -> None:
-        receipt = applied.receipt if applied else None
-        if receipt is None or (outcome.extraction and outcome.extraction.revision != receipt.revision):
-            receipt = skipped_receipt(step.delivery, outcome.fragment_id)
-        step.publish(Topic.RECEIPTS, step.delivery.group_id, receipt)
+        return applied
 
     async def _acknowledge(self, outcome: Outcome, step: Step) -> None:
         job = step.delivery
-        # The receipt promises that all is gone, even what a step that failed has left undone.
-        await Memory(step, self._means).work(None)
-        if outcome.retraction and not step.unfinished:
+        # The receipt promises that all is gone, so a withdrawal that failed must succeed first.
+        owed = (key for key, failed in _FAILED.scan(step.state) if failed.extraction.status == "RETRACTED")
+        if fragment := next(owed, None):
+            await self._apply(fragment, None, step)
+            step.unfinished = True
+        elif outcome.retraction:
             erased = letters.erase(step, outcome.retraction, job.envelope.origin, most=_LETTERS_IN_A_STEP)
             step.unfinished = erased == _LETTERS_IN_A_STEP
         if not step.unfinished and not job.envelope.quiet:

@@ -4,16 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from factmill.agents.claims.words import ARTICLES, is_negative, numbers, vocabulary, words
+from factmill.agents.claims.words import ARTICLES, MONTHS, WEEKDAYS, is_negative, numbers, vocabulary, words
 
 # Either side of these may stand first.
 _EVEN = vocabulary("and or nor & with married marries met meets knows")
 # Phrases that merely change order ("in May at noon", "at noon in May") move these, and keep their roles.
 _LINKS = _EVEN | vocabulary("in on at to from for by of over under across during after before since until as into")
-_CALENDAR = vocabulary(
-    "january february april june july august september october november december "
-    "monday tuesday wednesday thursday friday saturday sunday"
-)
+_CALENDAR = MONTHS | WEEKDAYS
 _MONTHS_THAT_ARE_VERBS = re.compile(r"(?<=\w )(?:March|May)\b")
 
 

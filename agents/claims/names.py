@@ -38,13 +38,14 @@ def kind_of(type_name: str, ontology: Ontology) -> Kind:
 
 def normal(name: str) -> str:
     """Without case, punctuation, the accents of Latin letters or a leading "the"."""
-    found = [_LEGAL_FORMS.get(word, word) for word in words(_unaccented(name).replace("&", " and "))]
+    is_plain = name.isascii() and name.replace(" ", "").isalpha()
+    folded = name.lower().split() if is_plain else words(_unaccented(name).replace("&", " and "))
+    found = [_LEGAL_FORMS.get(word, word) for word in folded]
     return " ".join(found[1:] if len(found) > 1 and found[0] == "the" else found) or name.strip()
 
 
 def _unaccented(name: str) -> str:
-    if name.isascii():
-        return name
+    name = unicodedata.normalize("NFC", name)
     letters = (unicodedata.normalize("NFD", letter)[0] for letter in name)
     return "".join(plain if plain.isascii() else letter for plain, letter in zip(letters, name, strict=True))
 

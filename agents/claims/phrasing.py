@@ -8,7 +8,9 @@ from factmill.agents.claims.contributions import Reference
 from factmill.agents.claims.words import (
     ARTICLES,
     AUXILIARIES,
+    MONTHS,
     NEGATIONS,
+    WEEKDAYS,
     WORD,
     fold,
     numbers,
@@ -24,12 +26,13 @@ _FUNCTION_WORDS = (
     ARTICLES
     | AUXILIARIES
     | NEGATIONS
+    | MONTHS
+    | WEEKDAYS
     | vocabulary(
         "in on at to from for by of with as and but so that who which it its he she they them him his her their we "
         "our s ve m d ll re st nd rd th there here now still also just currently already again together used longer "
         "anymore since until till between during ago last next this today yesterday tomorrow recently end early late "
-        "day days week weeks month months year years spring summer autumn winter january february march april may june "
-        "july august september october november december monday tuesday wednesday thursday friday saturday sunday"
+        "day days week weeks month months year years spring summer autumn winter march may"
     )
 )
 _NO_LONGER = re.compile(r"\b(?:no longer|any ?more|any longer)\b", re.IGNORECASE)
@@ -96,9 +99,10 @@ def says_it_corrects(text: str) -> bool:
 
 
 def quantities(sentence: Sequence[str], dates: Sequence[datetime]) -> list[str]:
-    """The sentence's numbers, less those that spell its dates: the timeline tells those apart."""
+    """The sentence's numbers and days, less those that spell its dates: the timeline tells those apart."""
     dated = {str(part) for date in dates for part in (date.year, date.day)}
-    return [number for number in numbers([word for word in sentence if word[:1] != "@"]) if number not in dated]
+    days = [] if dates else [day for day in map(stem, sentence) if day in WEEKDAYS or day in MONTHS]
+    return [number for number in numbers([word for word in sentence if word[:1] != "@"]) if number not in dated] + days
 
 
 def substance(sentence: Sequence[str]) -> set[str]:
@@ -132,6 +136,11 @@ class Phrasebook:
     def is_occasion(self, relation: str) -> bool:
         """A relation that is phrased in the past, such as "visited", can happen twice without having ended."""
         return relation in self._occasions
+
+    def goes_beyond(self, sentence: Sequence[str], relation: str) -> bool:
+        """Whether the sentence has the relation's own verb and more, so that it cannot be just that relation."""
+        said, own = substance(sentence), self.substance(relation)
+        return bool(said & own and said - own)
 
     def substance(self, relation: str) -> set[str]:
         return self._substance.get(relation, set())

@@ -5,6 +5,7 @@ from itertools import islice
 
 from pydantic import BaseModel
 
+from factmill.agents.claims import names, phrasing
 from factmill.agents.claims.agenda import Agenda, Stage
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Placement, side_of
 from factmill.agents.claims.entities import Entities
@@ -99,14 +100,16 @@ class Placing:
         if contribution.placed and contribution.placed.wording not in (None, wording):
             self.wordings.leave(contribution.placed.wording or "", key)
         negated = contribution.mark.stance.negated
-        saying = Saying(sentence=sentence, negated=negated, entities=[identifier for identifier, _ in involved])
+        entities = [identifier for identifier, _ in involved]
+        saying = Saying(sentence=sentence, negated=negated, entities=entities, pools=_pools(contribution, involved))
         relations = {}
         if len(involved) == 2:
             pairing = _PAIRINGS.get(self.state, _pair(contribution.namespace, *saying.entities)) or Pairing()
-            for link in sorted(pairing.links):
+            said = phrasing.terms(contribution.sentence, contribution.references)
+            for link in sorted(link for link in pairing.links if not self.phrasebook.goes_beyond(said, link[1:])):
                 subject, target = sorted(involved, reverse=link[0] == "<")
                 relations[link] = self._kind(link[1:]).sentence(subject[1], target[1])
-        return Query(key, wording, contribution.namespace, saying, relations)
+        return Query(key, wording, saying, relations)
 
     def _place_words(self, contribution: Contribution, query: Query, wording: Wording) -> None:
         if link := next((link for link, stated in wording.relations.items() if stated), None):
@@ -181,6 +184,17 @@ class Placing:
             self.agenda.add(Stage.PLACE, key.split("/")[1])
         if len(page) == _PAGE:
             self.agenda.add(Stage.PAIR, pair, page[-1].partition("/")[2])
+
+
+def _pools(contribution: Contribution, involved: list[Party]) -> list[str]:
+    """One for each entity, and one for all claims that name none.
+
+    They go by name, since a model may list a subject as an entity in one fragment and not in the next.
+    """
+    topics = [identifier if names.is_role(name) else names.normal(name) for identifier, name in involved] or [""]
+    if contribution.subject and not contribution.subject_name:
+        topics.append(names.normal(contribution.subject))
+    return [digest("pool", contribution.namespace, topic) for topic in dict.fromkeys(topics)]
 
 
 def _pair(namespace: str, *entities: str) -> str:

@@ -123,14 +123,14 @@ class Timelines:
             for key, mark in spell.marks.items():
                 if mark.claim == ids[spell]:
                     continue
-                if self._agenda.is_full:
-                    self._agenda.add(Stage.TIMELINE, timeline)
-                    return
                 if mark.claim:
                     self._agenda.add(Stage.CLAIM, mark.claim)
                     _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
                 mark.claim = ids[spell]
                 MARKS.put(self._state, f"{timeline}/{key}", mark)
+                if self._agenda.is_full:
+                    self._agenda.add(Stage.TIMELINE, timeline)
+                    return
         runs = _runs(list(marks.values()))
         for spell in spells:
             if any(run.claim == ids[spell] for run in runs) and not self._list_sources(ids[spell], spell):
@@ -184,9 +184,9 @@ class Timelines:
     def _list_sources(self, claim: str, spell: Spell) -> bool:
         for name, source in _sources(spell).items():
             if _SOURCES.get(self._state, f"{claim}/{name}") != source:
+                _SOURCES.put(self._state, f"{claim}/{name}", source)
                 if self._agenda.is_full:
                     return False
-                _SOURCES.put(self._state, f"{claim}/{name}", source)
         return True
 
 

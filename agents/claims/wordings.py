@@ -13,7 +13,6 @@ from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.vectors import Vector
 from factmill.agents.contract import Step
 from factmill.agents.state import Table
-from factmill.schemas import digest
 
 # More are fetched than are judged, since some fall to the checks that need no model.
 _SPARE_CANDIDATES = 4
@@ -25,6 +24,7 @@ class Saying(BaseModel):
     sentence: str
     negated: bool
     entities: list[str]
+    pools: list[str]
 
 
 class Wording(BaseModel):
@@ -32,7 +32,6 @@ class Wording(BaseModel):
 
     timeline: str
     thread: str
-    pools: list[str]
     # The contribution whose sentence stands for it before the judge.
     holder: str
     saying: Saying
@@ -53,7 +52,6 @@ class Query:
 
     contribution: str
     key: str
-    namespace: str
     saying: Saying
     # The sentence of each relation that is known between its two entities, by link.
     relations: dict[str, str]
@@ -94,7 +92,7 @@ class Wordings:
             query.vector, keys = await self._neighbours.search(
                 self._state,
                 saying.sentence,
-                _pools(query),
+                saying.pools,
                 least=options.claim_similarity,
                 most=options.claim_candidates * _SPARE_CANDIDATES,
                 sentence_of=lambda key: self._get(key).saying.sentence,
@@ -112,7 +110,7 @@ class Wordings:
         old = _WORDINGS.get(self._state, query.key)
         wording = old.model_copy() if old else _place(query, verdicts)
         if old is None:
-            self._neighbours.add(self._state, query.key, saying.sentence, wording.pools, query.vector)
+            self._neighbours.add(self._state, query.key, saying.sentence, saying.pools, query.vector)
         elif old.holder == query.contribution:
             self._hand_over(query.key, wording, query.contribution, saying)
         wording.relations = {
@@ -134,20 +132,15 @@ class Wordings:
             self._hand_over(key, wording, heir[0][len(key) + 1 :], heir[1])
             _WORDINGS.put(self._state, key, wording)
         else:
-            self._neighbours.remove(self._state, key, wording.pools)
+            self._neighbours.remove(self._state, key, wording.saying.pools)
             _WORDINGS.delete(self._state, key)
 
     def _hand_over(self, key: str, wording: Wording, holder: str, saying: Saying) -> None:
-        if saying.sentence != wording.saying.sentence:
+        if (saying.sentence, saying.pools) != (wording.saying.sentence, wording.saying.pools):
             # The vector was made from words that are going.
-            self._neighbours.remove(self._state, key, wording.pools)
-            self._neighbours.add(self._state, key, saying.sentence, wording.pools, None)
+            self._neighbours.remove(self._state, key, wording.saying.pools)
+            self._neighbours.add(self._state, key, saying.sentence, saying.pools, None)
         wording.holder, wording.saying = holder, saying
-
-
-def _pools(query: Query) -> list[str]:
-    """One for each entity. Claims that name none share one."""
-    return [digest("pool", query.namespace, entity) for entity in query.saying.entities or [""]]
 
 
 def _are_comparable(a: Saying, b: Saying) -> bool:
@@ -158,9 +151,7 @@ def _are_comparable(a: Saying, b: Saying) -> bool:
 
 def _place(query: Query, verdicts: dict[Pair, Verdict | None]) -> Wording:
     saying = query.saying
-    wording = Wording(
-        timeline=query.key, thread=query.key, pools=_pools(query), holder=query.contribution, saying=saying
-    )
+    wording = Wording(timeline=query.key, thread=query.key, holder=query.contribution, saying=saying)
     judged = [(near, verdicts.get((near.saying.sentence, saying.sentence))) for near in query.near]
     twins = [near for near, verdict in judged if verdict == "same" and _may_merge(saying, near.saying)]
     rivals = [near for near, verdict in judged if verdict == "contradicts"]

@@ -20,6 +20,9 @@ AUXILIARIES = vocabulary("am is are was were be been being has have had do does 
 NEGATIONS = vocabulary(
     "not no never nobody none nothing nowhere neither nor without nicht kein keine keinen nie nunca não jamais не"
 )
+WEEKDAYS = vocabulary("monday tuesday wednesday thursday friday saturday sunday")
+# Without March and May, which are verbs too.
+MONTHS = vocabulary("january february april june july august september october november december")
 FIRST_PERSON = vocabulary("i me my myself")
 
 _CONTRACTED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall", "ain't": "is"}

@@ -114,7 +114,7 @@ class Mill:
     async def deliver(self, outcome, origin, *, between_steps=None, **envelope):
         value = outcome if isinstance(outcome, bytes) else outcome.model_dump_json().encode()
         delivery = Delivery("g", value, Envelope(version=1, origin=origin, **envelope))
-        while True:
+        for _ in range(2000):
             settler = Settler(self.agent, self.store, lambda topic: self.limit if topic is Topic.CLAIMS else 8_000_000)
             settled = await settler.settle(0, delivery, "scope", delivery, None)
             assert settled.failure != "INTERNAL", settled.outputs
@@ -129,6 +129,7 @@ class Mill:
                 return
             if between_steps:
                 between_steps()
+        raise AssertionError(f"it never finishes: {settled.changes}")
 
     def current(self, topic):
         return {key: value for key, value in dict(self.topics[topic]).items() if value}

@@ -87,3 +87,15 @@ async def test_large_work_is_split_into_steps_that_survive_restarts(mill):
     await mill.forget(first.fragment_id, "full")
     assert mill.tables == {"fragment"}
     assert max(mill.steps) < 5000
+
+
+async def test_a_retraction_gets_no_receipt_until_its_fragments_are_gone(mill):
+    await mill.say(works("Ines", "Orbel", quote="zebrafish"), id="a")
+    await mill.say(works("Ines", "Orbel"))
+    mill.limit = 100
+    await mill.forget("a")
+    assert [one["status"] for one in mill.receipts] == ["OK", "OK"]
+
+    mill.limit = 100_000
+    await mill.forget(retraction=Retraction(id="a"))
+    assert (mill.receipts[-1]["status"], mill.holds("zebrafish")) == ("RETRACTED", False)

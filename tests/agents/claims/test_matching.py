@@ -50,6 +50,7 @@ async def test_the_judge_can_find_a_contradiction(mill):
     [
         (claim("Ines has 2 cats", "Ines|has|cats"), claim("Ines has three cats", "Ines|has|cats")),
         (claim("Ines eats fish", "Ines|eats|fish"), claim("Ines doesn't eat fish", "Ines|eats|fish")),
+        (claim("Ines swims on Monday", "Ines|does|swimming"), claim("Ines swims on Friday", "Ines|does|swimming")),
         (claim("Ines eats fish"), claim("Ines will not touch fish")),
         (claim("Ines lent Bo a bike"), claim("Bo lent Ines a bike")),
     ],
@@ -100,6 +101,7 @@ async def test_free_words_meet_the_relation_that_they_state(mill, step):
 async def test_a_claim_that_only_restates_a_relation_does_not_double_it(mill, quote, content, count):
     await mill.say(INES, ORBEL, works("Ines", "Orbel", quote=quote), claim(content or quote))
     assert len(mill.claims) == count
+    assert not any("welder" in text for _, text in mill.judged)
 
 
 async def test_matching_goes_on_under_another_embedding_model(mill):
@@ -127,3 +129,9 @@ async def test_unrelated_facts_do_not_end_each_other(local_models):
     await mill.say(INES, ORBEL, works("Ines", "Orbel"))
     await mill.say(INES, ORBEL, claim("Ines runs Orbel's choir"))
     assert [(one["status"], one["invalid_at"]) for one in mill.claims] == [("active", None)] * 2
+
+
+async def test_a_subject_matches_whether_or_not_it_was_listed_as_an_entity(mill):
+    await mill.say(INES, claim("Ines keeps bees", "Ines|keeps|bees"))
+    await mill.say(claim("Ines keeps bees", "Ines|keeps|bees"))
+    assert (len(mill.claims), mill.judged) == (1, [])
