@@ -99,7 +99,7 @@ class Line:
                 if reply := await self._with_retries(prompt, account, timeouts, outages):
                     return reply
             except (Unavailable, BadRequest) as failure:
-                if not await self._met_outage(prompt, account, failure, outages):
+                if not await self._met_outage(prompt, failure, outages):
                     raise
             account.seconds, account.attempts = seconds, attempts
 
@@ -117,7 +117,7 @@ class Line:
         async for attempt in AsyncRetrying(retry=_PASSING, stop=is_enough, wait=wait, reraise=True):
             # The last attempt is made when the model is known to be up, or an outage's end would condemn a record.
             is_last = attempt.retry_state.attempt_number == ATTEMPTS
-            if failure and is_last and await self._met_outage(prompt, account, failure, outages):
+            if failure and is_last and await self._met_outage(prompt, failure, outages):
                 break
             with attempt:
                 try:
@@ -127,7 +127,7 @@ class Line:
                     raise
         return None
 
-    async def _met_outage(self, prompt: Prompt, account: Account, failure: LLMError, outages: int) -> bool:
+    async def _met_outage(self, prompt: Prompt, failure: LLMError, outages: int) -> bool:
         """Whether the failure was part of an outage, which is over by the time that this returns."""
         failed_at, is_refusal = time.monotonic(), isinstance(failure, BadRequest)
         probe = replace(prompt, system="", user=_PROBE)
@@ -137,7 +137,7 @@ class Line:
                 return True
             if self._answered_from > failed_at and not is_refusal:
                 return False
-            if not (down := await self._probe(probe, account.time_limit, config)):
+            if not (down := await self._probe(probe, config)):
                 return False
             self._is_down = True
             try:
@@ -145,15 +145,15 @@ class Line:
                     waits = pauses()
                     while down:
                         await asyncio.sleep(_asked(down) + next(waits))
-                        down = await self._probe(probe, math.inf, config)
+                        down = await self._probe(probe, config)
             finally:
                 self._is_down = False
                 self._outages += 1
             return True
 
-    async def _probe(self, probe: Prompt, time_limit: float, config: LLMConfig) -> Unavailable | None:
+    async def _probe(self, probe: Prompt, config: LLMConfig) -> Unavailable | None:
         try:
-            await self._attempt(probe, Account(time_limit), config, is_probe=True)
+            await self._attempt(probe, Account(), config, is_probe=True)
         except Unavailable as failure:
             return failure
         except BadRequest as failure:

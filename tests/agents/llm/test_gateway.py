@@ -34,14 +34,14 @@ async def ask_for_numbers(gateway, items, **options):
 )
 async def test_a_passing_failure_is_tried_again(fault):
     server = ModelServer(fault, fault)
-    [extraction], letters = await extract(server, "Ines works at Orbel.", timeout_seconds=0.3)
+    [extraction], letters = await extract(server, "Ines works at Orbel.", timeout_seconds=0.5)
     assert (names(extraction), letters) == (["Ines", "Orbel"], [])
 
 
 @pytest.mark.parametrize("fault", [failure(503, "Guest1 broke me"), HANG], ids=["503", "hung"])
 async def test_an_outage_holds_and_then_gives_every_result(fault):
     server = ModelServer(rule=lambda _: fault)
-    async with server, served(server, timeout_seconds=0.3, extraction_timeout=0.5) as runner:
+    async with server, served(server, timeout_seconds=0.5) as runner:
         await send_all(runner, notes(30, groups=3))
         tally = runner.models.gateway.tally
         reason = await eventually(lambda: tally.hold)
@@ -131,7 +131,7 @@ async def test_a_set_up_fault_stops_with_the_fix(fault, fix):
 async def test_a_poison_record_is_a_dead_letter_alone_or_among_others(fault, expected, mates):
     server = ModelServer(rule=lambda call: fault if "Poison." in call.texts else None)
     extractions, [letter] = await extract(
-        server, "Poison.", *notes(mates), extraction_timeout=0.5 if fault is HANG else 60
+        server, "Poison.", *notes(mates), extraction_timeout=1 if fault is HANG else 60
     )
     assert (len(extractions), code(letter)) == (mates, expected)
 
@@ -196,6 +196,13 @@ async def test_a_hung_call_does_not_block_the_others():
 
         await eventually(finished)
         assert server.in_flight == 1
+
+
+async def test_a_model_slower_than_extraction_timeout_is_not_an_outage():
+    server = ModelServer(rule=lambda _: asyncio.sleep(0.3))
+    extractions, [letter] = await extract(server, "Ines works at Orbel.", extraction_timeout=0.05)
+    assert (extractions, code(letter)) == ([], "TIMEOUT")
+    assert "extraction_timeout" in letter["error"]["message"]
 
 
 async def test_a_long_text_that_times_out_is_read_in_halves():
