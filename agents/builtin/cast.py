@@ -8,25 +8,28 @@ from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.english.words import Referent
 
 # What "I" is called in a fragment without a speaker. As a bare role, it never merges across conversations.
-UNNAMED_SPEAKER = "user"
+_UNNAMED_SPEAKER = "user"
+_AUTHOR = "the author"
 
 _NAMED_FOR_PLACES = lexicon.word_set("university college school city united county state airport hospital council")
 _GENERATIONS = lexicon.word_set("jr sr i ii iii iv v vi vii viii")
 
 
 class Cast:
-    def __init__(self) -> None:
+    def __init__(self, *, is_document: bool) -> None:
+        self._is_document = is_document
         self.topic: Referent | None = None
         self.speakers: dict[str, Referent] = {}
         self._by_name: dict[tuple[str, ...], Referent] = {}
         self._by_part: dict[str, list[tuple[str, ...]]] = defaultdict(list)
 
     def speaker(self, name: str | None) -> Referent:
-        name = name or UNNAMED_SPEAKER
+        is_author = self._is_document and not name
+        name = _AUTHOR if is_author else name or _UNNAMED_SPEAKER
         if name not in self.speakers:
             # No number of votes from the tagger makes a speaker anything but a person.
-            self.speakers[name] = Referent(name, Counter(PER=1_000_000))
-            self._enrol(_parts(name), self.speakers[name])
+            self.speakers[name] = Referent(name, Counter(PER=1_000_000), named=not is_author, speaks=True)
+            self._enrol(() if is_author else _parts(name), self.speakers[name])
         return self.speakers[name]
 
     def named(self, name: str, label: str, before: str) -> Referent:

@@ -21,11 +21,11 @@ _VERDICTS = _PRAISE | lexicon.word_set(
     "so such really very pretty well here there too much a an the lot tough rough hard important awful perfect"
 )
 _PLEASANTRY = re.compile(
-    r"(?:(?:am|is|are|will|would|do|have|can|not|\w+ly|just|so|also|always) )*"
-    r"(?:agree|bet|hope|appreciate|thank|wait|believe|imagine|mean|understand|wonder|guess|think|glad|sorry|sure|"
+    r"(?:(?:am|is|are|will|would|be|do|have|can|not|\w+ly|just|so|also|always) )*"
+    r"(?:agreed$|agree|bet|hope|appreciate|thank|wait|imagine|mean|understand|wonder|guess|glad|sorry|sure|"
+    r"(?:believe|think) (?!in |about |of )|"
     r"(?:know|see|get|got|do|try|love|like)(?: it| that| this| what .*| how .*)?$|keep (?:you|that|it)|let you|"
-    r"look(?:ing)? forward|(?:have|need|got) to (?:go|run)$|sounds?|seems?|looks? (?:like|so|great|good|amazing|"
-    r"awesome))\b"
+    r"look(?:ing)? forward|(?:have|need|got) to (?:go|run)$)\b"
 )
 _DECISION = re.compile(r"\b(?:decided|decides?|chose|chosen|agreed|opted|resolved|settled on|approved|rejected)\b")
 _OUTCOME = re.compile(r"\b(?:resulted|led to|succeeded|failed|won|ended up|paid off|turned out)\b")
@@ -94,7 +94,9 @@ def _is_small_talk(clause: Clause) -> bool:
     predicate = [word.low or "_" for word in words[clause.verb :]]
     is_speaker = clause.subject_words[0].low in ("i", "we")
     pleasantry = _PLEASANTRY.match(" ".join(predicate))
-    if pleasantry and not is_specific and (is_speaker or pleasantry[0].startswith(("sound", "look"))):
+    if pleasantry and is_speaker and (not is_specific or pleasantry[0].endswith("wait")):
+        return True
+    if predicate[0] in ("sounds", "sound", "looks", "look", "seems") and (is_gushing or predicate[1:2] == ["like"]):
         return True
     complement = predicate[len(verb_group(clause)) :]
     is_verdict = all(word in _VERDICTS or word in lexicon.BE or lexicon.is_adverb(word) for word in complement)
@@ -117,14 +119,29 @@ def _stands_alone(clause: Clause) -> bool:
         return False
     if first.low in lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES:
         return False
-    is_command = (
-        lexicon.verb_forms(first.low) == {"VB"} and len(subject) > 1 and subject[1].low in lexicon.FUNCTION_WORDS
-    )
-    if is_command or any(word.low in lexicon.SUBJECTS for word in subject[1:] if "and" not in {w.low for w in subject}):
+    if _is_command(clause.words[clause.subject :]):
+        return False
+    if any(word.low in lexicon.SUBJECTS for word in subject[1:] if "and" not in {w.low for w in subject}):
         return len(subject) > 2 and first.low in lexicon.DETERMINERS
     after = clause.words[clause.verb + len(verb_group(clause)) :]
-    is_dangling = any(w.kind == "pronoun" and not w.referents for w in (*subject, *after[:2]))
+    is_dangling = any(
+        w.kind == "pronoun" and not w.referents for w in (*subject, *after[: 2 if _is_specific(clause) else 8])
+    )
     return not is_dangling and [word.low for word in after] not in (["that"], ["this"], ["one"], ["so"])
+
+
+def _is_command(words: Sequence[Word]) -> bool:
+    """Whether what looks like the subject is a verb: "Check out this", "Sounds like fun"."""
+    first, second = words[0].low, words[1].low
+    if first in ("get", "go", "let", "keep", "come", "sounds", "looks", "feels", "seems") or (first, second) == (
+        "fingers",
+        "crossed",
+    ):
+        return True
+    if lexicon.verb_forms(first) and second in ("me", "it"):
+        return True
+    opens_object = second in lexicon.DETERMINERS | lexicon.POSSESSIVES | _PARTICLES | {"me", "us", "it"}
+    return "VB" in lexicon.verb_forms(first) and opens_object and second not in ("'s", "that")
 
 
 def _extends_verb(word: Word, following: Word) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from factmill.agents.builtin.findings import Finder
 
 # The version must rise with any change to the rules that changes a result.
-PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="2")
+PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="1")
 
 
 class BuiltinExtractor:
@@ -35,4 +35,5 @@ class BuiltinExtractor:
         return Finder(self._models, self._ontology, self._dater)
 
     def _read(self, passage: Passage) -> Findings:
-        return self._finder.find(passage.turn, passage.context).model_copy(update={"provenance": PROVENANCE})
+        findings = self._finder.find(passage.turn, passage.context, is_document=bool(passage.fragment.document))
+        return findings.model_copy(update={"provenance": PROVENANCE})

@@ -31,8 +31,8 @@ class Finder:
         self._entity_types = EntityTypes(ontology)
         self._relations = RelationFinder(ontology)
 
-    def find(self, turn: Turn, earlier: Sequence[Turn]) -> Findings:
-        reading = read(turn, earlier, self._models.tagger)
+    def find(self, turn: Turn, earlier: Sequence[Turn], *, is_document: bool = False) -> Findings:
+        reading = read(turn, earlier, self._models.tagger, is_document=is_document)
         around = {referent: _around(turn.text, words[0].start) for referent, words in reading.mentions.items()}
         types = self._entity_types.assign(around, self._models.entailment)
         if self._entity_types.open:

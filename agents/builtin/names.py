@@ -111,6 +111,8 @@ def _whole_words(sentence: str, names: Iterable[Name]) -> Iterator[Name]:
             end -= 1
         if name.label == "PER" and (rest := re.match(r"-[a-z]+\b|,? [JS]r\b\.?| [IVX]{2,4}\b", sentence[end:])):
             end += rest.end()
+        elif sentence.startswith(("++", "#"), end):
+            end += 1 + (sentence[end] == "+")
         elif sentence[end : end + 1] == "." and sentence[end - 2 : end - 1] == ".":
             end += 1
         text = sentence[start:end]

@@ -91,19 +91,16 @@ class Pronouns:
             yield from filter(fits, reversed(sentence) if last_first else sentence)
 
     def _we(self, mentions: list[Word]) -> tuple[Referent, ...]:
+        """The speaker, with a second person only when the two were just spoken of together."""
         assert self._speaker
-        if self._speaker in self._pair and any(
-            self._search(
-                mentions, lambda w: w.referents[0] in self._pair and w.referents[0] is not self._speaker, back=2
-            )
-        ):
+        partners = set(self._pair) - {self._speaker}
+        if self._speaker in self._pair and any(self._search(mentions, lambda w: w.referents[0] in partners, back=2)):
             return self._pair
-        others = self._search(
-            mentions,
-            lambda w: w.label == "PER" and w.referents[0].named and w.referents[0] not in self._cast.speakers.values(),
-            back=min(1, self._turn_sentences),
-        )
-        return next(((self._speaker, other.referents[0]) for other in others), (self._speaker,))
+        for sentence in [mentions, *reversed(self._recent)][: 1 + min(1, self._turn_sentences)]:
+            others = [w.referents[0] for w in sentence if w.label == "PER" and w.kind == "name"]
+            if len(others) == 1 and sentence[0].low == "i" and not others[0].speaks:
+                return self._speaker, others[0]
+        return (self._speaker,)
 
     def _person(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
         word, topic = words[index], self._cast.topic
@@ -114,7 +111,7 @@ class Pronouns:
             referent = mention.referents[0]
             if is_object and mentions and referent is mentions[0].referents[0]:
                 return False
-            is_third = referent not in self._cast.speakers.values() and len(mention.referents) == 1
+            is_third = not referent.speaks and len(mention.referents) == 1
             return referent.label == "PER" and is_third and referent.gender in (None, gender)
 
         found = next(self._search(mentions, fits, back=_SENTENCES_BACK), None)
@@ -151,7 +148,7 @@ class Pronouns:
                 return False
             return mention.label in ("ORG", "MISC", "TERM") and mention.low != "they"
 
-        found = next(self._search(mentions, fits, back=1 + (not is_subject)), None)
+        found = next(self._search(mentions, fits, back=1), None)
         if found is None or found.referents[0].named:
             return found.referents if found else ()
         # "It" is a whole event as often as the last noun, unless something was just done to that noun.
@@ -164,7 +161,8 @@ class Pronouns:
             if word.low == "them" and mentions and mention.referents == mentions[0].referents:
                 return False
             is_paired = mention.referents[0] in self._pair and self._speaker not in self._pair
-            return is_paired or mention.label == "ORG" or (mention.label == "TERM" and mention.low == "they")
+            is_plural = mention.label == "TERM" and mention.low == "they" and word.low != "their"
+            return is_paired or is_plural or mention.label == "ORG"
 
         if found := next(self._search(mentions, fits, back=2), None):
             return self._pair if found.label == "PER" else found.referents
@@ -217,7 +215,17 @@ def _is_existential(words: Sequence[Word], index: int) -> bool:
 def _is_empty_it(following: Sequence[Word]) -> bool:
     """As in "it is hard to say" and "it seems that"."""
     lows = [word.low for word in following]
-    if lows[0] in ("seems", "looks", "feels", "sounds", "turns", "rains", "rained", "took", "takes"):
+    if lows[1:2] in (["like"], ["such"]) or lows[0] in (
+        "seems",
+        "looks",
+        "feels",
+        "sounds",
+        "turns",
+        "rains",
+        "rained",
+        "took",
+        "takes",
+    ):
         return True
     return any(lexicon.is_adjective(a) and b in ("to", "that", "how") for a, b in pairwise(lows))
 

@@ -34,13 +34,12 @@ class Reading:
     assertions: list[Assertion] = field(default_factory=list)
     # Where each referent is named in the turn, or failing that pointed at.
     mentions: dict[Referent, list[Word]] = field(default_factory=lambda: defaultdict(list))
-    speakers: list[Referent] = field(default_factory=list)
     sentences: int = 0
     foreign_sentences: int = 0
 
 
-def read(turn: Turn, earlier: Sequence[Turn], tagger: Tagger) -> Reading:
-    cast, reading = Cast(), Reading()
+def read(turn: Turn, earlier: Sequence[Turn], tagger: Tagger, *, is_document: bool = False) -> Reading:
+    cast, reading = Cast(is_document=is_document), Reading()
     speakers = [cast.speaker(each.speaker) for each in (*earlier, turn)]
     pronouns = Pronouns(cast)
     for before, speaker in zip(earlier, speakers, strict=False):
@@ -52,9 +51,8 @@ def read(turn: Turn, earlier: Sequence[Turn], tagger: Tagger) -> Reading:
     spans = sentence_spans(turn.text)
     english = _english(turn.text, spans)
     reading.sentences, reading.foreign_sentences = len(spans), len(spans) - len(english)
-    reading.speakers = list(cast.speakers.values())
     sentences = _sentences(turn, english, cast, tagger)
-    _call_as_written(sentences, reading.speakers)
+    _call_as_written(sentences)
     pronouns.begin_turn(speakers[-1])
     for words in sentences:
         pronouns.resolve(words)
@@ -101,13 +99,13 @@ def _topic(words: Sequence[Word]) -> Referent | None:
     return next((word.referents[0] for word in words[: min(verb, 5)] if word.is_thing and word.label != "NORP"), None)
 
 
-def _call_as_written(sentences: Sequence[Sequence[Word]], speakers: Sequence[Referent]) -> None:
+def _call_as_written(sentences: Sequence[Sequence[Word]]) -> None:
     """Each referent goes by its fullest name in this turn, so that nothing is taken from the context."""
     written: dict[Referent, dict[str, None]] = defaultdict(dict)
     for word in (word for words in sentences for word in words if word.kind == "name"):
         written[word.referents[0]][" ".join(word.text.split())] = None
     for referent, names in written.items():
-        if referent not in speakers:
+        if not referent.speaks:
             referent.name = max(names, key=lambda name: len(name.split()))
         referent.aliases = [name for name in names if name != referent.name]
 

@@ -90,10 +90,10 @@ def _is_worded(found: Found, sense: Sense, inverse: bool, shape: Shape) -> bool:
     """Whether the clause has one of the sense's wordings. If so, `found` is filled in."""
     a, b = (found.target, found.source) if inverse else (found.source, found.target)
     suitable = [w for w in sense.wordings if a.label in w.a and b.label in w.b and w.suits(b.name, shape.text)]
-    attempts = [(w, w.tight, None) for w in suitable] + [(w, w.loose, w.ask) for w in suitable if w.ask]
+    attempts = [(w, w.tight, None) for w in suitable if not w.least] + [(w, w.loose, w.ask) for w in suitable if w.ask]
     for wording, pattern, ask in attempts:
         if (match := pattern.search(shape.text)) and _takes_stance(found, wording, match, shape.words_of(match)):
-            found.ends = wording.ends
+            found.ends, found.least = wording.ends, wording.least or _WITH_CUE
             found.rivalry = (found.kind.name, a) if sense.single else None
             found.question = ask and b.name.join(part.replace("{a}", a.name) for part in ask.split("{b}"))
             return True

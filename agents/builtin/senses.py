@@ -30,6 +30,7 @@ class Wording:
     unless: re.Pattern[str] | None
     named: re.Pattern[str] | None
     not_named: re.Pattern[str] | None
+    least: float | None
     ends: bool
     # "(1896-1970)", which could as well be a term of office.
     lifespan: bool
@@ -107,6 +108,7 @@ def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
         optional("unless"),
         optional("named"),
         optional("not_named"),
+        entry.get("least"),
         entry.get("ends", False),
         entry.get("lifespan", False),
     )

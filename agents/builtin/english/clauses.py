@@ -150,7 +150,7 @@ def _subject_start(words: Sequence[Word]) -> int:
         index += 1
     first = words[index].low
     is_participle = lexicon.verb_forms(first) & {"VBN", "VBG"} and not lexicon.is_noun(first)
-    if not (first in lexicon.PREPOSITIONS or first in _OPENERS or is_participle):
+    if not (first in lexicon.PREPOSITIONS or _is_subordinate(words[index:]) or is_participle):
         return index
     rest = range(index + 1, len(words) - 1)
     for at in rest:
@@ -210,14 +210,19 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             continue
         current, rest = _trimmed(words[start:index]), words[index + 1 :]
         if word.low in _BREAKS:
-            if word.low == ";" or _opens_clause(rest) or (word.spaced and rest and _lacks_subject(rest)):
+            if (
+                word.low == ";"
+                or _opens_clause(rest)
+                or _exclaims(rest)
+                or (word.spaced and rest and _lacks_subject(rest))
+            ):
                 yield current, shares
                 start, shares = index + 1, False
             continue
         if not current or not rest:
             continue
         verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
-        if current[0].low in _OPENERS and "," not in {each.low for each in current}:
+        if _is_subordinate(current) and "," not in {each.low for each in current}:
             continue
         if verb == len(current):
             # "Sorry for the silence, but I moved."
@@ -229,13 +234,27 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
                 start, shares = index + 1, False
             continue
-        if _opens_clause(rest) and not _joins_names(words, index, verb + start):
+        if (word.low == "," and _exclaims(rest)) or (
+            _opens_clause(rest) and not _joins_names(words, index, verb + start)
+        ):
             yield current, shares
             start, shares = index + 1, False
         elif word.low in ("and", "but", ",") and _continues(current[verb:], word, rest):
             yield current, shares
             start, shares = index + 1, True
     yield words[start:], shares
+
+
+def _is_subordinate(words: Sequence[Word]) -> bool:
+    """As in "when I left" and "the last time I went"."""
+    return words[0].low in _OPENERS or any(
+        a.low == "time" and b.low in lexicon.SUBJECTS for a, b in pairwise(words[:4])
+    )
+
+
+def _exclaims(words: Sequence[Word]) -> bool:
+    """As in "… - so cool!"."""
+    return 1 < len(words) < 6 and words[0].low in ("so", "such", "super", "pretty", "what") and find_verb(words) is None
 
 
 def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
@@ -262,7 +281,7 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
         is_listed = link.low != "," or "VBD" in lexicon.verb_forms(verbs[0])
         return not is_passive and is_listed and (link.low != "," or verbs[0] not in lexicon.BE)
     tense = {"VB"} if verbs[0] in ("am", "are") else lexicon.verb_forms(verbs[0]) & {"VB", "VBZ"}
-    if verbs[0] in lexicon.MODALS or ("VB" in forms and _has_infinitive(verbs)):
+    if lexicon.MODALS.intersection(verbs) or ("VB" in forms and _has_infinitive(verbs)):
         return False
     return bool(forms & tense) and (not lexicon.is_noun(verb) or _opens_complement(following))
 
@@ -281,6 +300,8 @@ def _trimmed(words: list[Word]) -> list[Word]:
         and not words[end - 1].referents
     ):
         end -= 1
+    if end > 2 and words[end - 2].low == "," and _is_addressed(words[end - 1]):
+        end -= 2
     start = 0
     while start < end - 1:
         lows = [word.low for word in words[start : start + 4]]
@@ -290,11 +311,19 @@ def _trimmed(words: list[Word]) -> list[Word]:
             start += 2 if words[start + 1].label == "PER" and lows[2:3] == [","] else 1
         elif lows[:3] == ["by", "the", "way"]:
             start += 3
-        elif words[start].label == "PER" and lows[1] == "," and lows[2:3] in (["i"], ["we"], ["that"], ["it"], ["you"]):
+        elif (
+            lows[1] == ","
+            and words[start].label == "PER"
+            and (_is_addressed(words[start]) or lexicon.SUBJECTS.intersection(lows[2:3]))
+        ):
             start += 2
         else:
             break
     return words[start:end]
+
+
+def _is_addressed(word: Word) -> bool:
+    return word.kind == "name" and word.referents[0].speaks
 
 
 def _lacks_subject(words: Sequence[Word]) -> bool:
@@ -312,7 +341,9 @@ def _lacks_subject(words: Sequence[Word]) -> bool:
     )
     if not (is_past or is_ongoing or first in ("been", "quit")):
         return False
-    return first == "been" or (not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:]))
+    if first == "been":
+        return rest[1].low not in lexicon.ARTICLES
+    return not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
 
 
 def _no_other_verb(words: Sequence[Word]) -> bool:

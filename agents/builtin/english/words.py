@@ -21,6 +21,8 @@ class Referent:
     gender: str | None = None
     # False for "Ines's mother" or "the offer": a pronoun can stand for them, but they are not entities.
     named: bool = True
+    # Takes part in the conversation.
+    speaks: bool = False
 
     @property
     def label(self) -> str:
@@ -64,6 +66,7 @@ _SPELT_OUT = {
     "im": "I am",
     "ive": "I have",
     "i": "I",
+    "&": "and",
     "cannot": "can not",
     "cant": "can not",
     "dont": "do not",
@@ -170,6 +173,9 @@ def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
             text, agree = (lexicon.third_person(word.low) if word.low else text), False
         if word.is_thing:
             given.update(word.referents)
+        if word.low == "not" and parts and parts[-1].strip() == "can":
+            parts[-1] += text
+            continue
         parts.append(" " + text if parts and word.spaced and text not in _NO_SPACE_BEFORE else text)
     return "".join(parts)
 
@@ -179,7 +185,7 @@ def _is_only_subject(words: Sequence[Word], owner: Word) -> bool:
     return bool(people) and people[0].low in ("i", "we") and all(w.referents == owner.referents for w in people)
 
 
-_PARTICIPANTS = lexicon.word_set("i me my mine we us our ours you your yours")
+_PARTICIPANTS = lexicon.word_set("i me my mine myself we us our ours ourselves you your yours")
 
 
 def _has_verb(words: Sequence[Word]) -> bool:
@@ -202,4 +208,6 @@ def _in_place_of(word: Word, following: Sequence[Word]) -> str:
         return f"{'in' if word.label == 'LOC' else 'at'} {names}"
     if word.low in ("we", "us") and len(word.referents) == 1:
         return f"{names} and others"
-    return f"{names}'s" if is_possessive(word, following) else names
+    if not is_possessive(word, following):
+        return names
+    return f"{names}'" if names.endswith("s") and not word.referents[-1].named else f"{names}'s"
