@@ -26,17 +26,24 @@ _SUBJECT = re.compile(
 _PERSON_JOINT = re.compile(r"[ -]?|\. ?| (?:[A-Z]\.|de|da|di|du|del|van|von|der|van der|de la|bin|al|ibn)[ -]")
 _ORGANIZATION = re.compile(
     r"\b(?:University|College|School|Academy|Institute|Hospital|Clinic|Bank|Labs?|Inc|Ltd|LLC|GmbH|Corp|Corporation|"
-    r"Company|Group|Systems|Technologies|Partners|Studios?|Club|Society|Council|Party|Foundation|Agency)$|"
+    r"Company|Group|Systems|Technologies|Partners|Studios?|Club|Society|Council|Party|Foundation|League|Division|"
+    r"Church|Government|Records|Bio|Robotics|Analytics|Software|Capital|Ventures|Logistics|Health|Energy|Media|"
+    r"Insurance|Agency)$|"
     r"^University of"
 )
 _EMPLOYER_NEXT = re.compile(
-    r"(?i)\b(?:work\w*|job|role|position|intern\w*|start\w*|offer|employed) (?:\w+ )?at $|\bjoin\w* $"
+    r"(?i)\b(?:work\w*|job|role|position|intern\w*|start\w*|offer|employed|settl\w+) (?:\w+ )?at $|\bjoin\w* $"
 )
 _HOME_NEXT = re.compile(
     r"(?i)\b(?:(?:liv\w+|based|born|died|settled|grew up|offer|office|flat|house|home|holiday|vacation) in|(?:trip|"
     r"flew) to) $"
 )
 _PLACE_NEXT = re.compile(r"(?i)\b(?:born|died|buried|killed|held|located|arriv|land|stop|look|battle|camp)\w* .{0,20}$")
+_WORK_NEXT = re.compile(
+    r"\b(?:the|his|her|\d{4}) (?:\w+ )?(?:film|movie|novel|album|song|sitcom|episode|opera) [\"“]? ?$"
+)
+_SHIP = re.compile(r"(?:USS|HMS|SS|RMS) ")
+_RELEASE_YEAR = re.compile(r" \(\d{4}\)")
 _RUNS_ON = re.compile(r" ([A-Z][a-z]+)(?![\w-])")
 _NOT_IN_NAMES = (
     lexicon.FUNCTION_WORDS
@@ -63,7 +70,8 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
         tagged = [Name(*word.span(), "PER") for word in unusual]
     else:
         tagged = tagger.names([cased])[0]
-    tagged = [_relabelled(cased, name) for name in _completed(cased, _joined(cased, _whole_words(cased, tagged)))]
+    tagged = _joined(cased, _completed(cased, _joined(cased, _whole_words(cased, tagged))))
+    tagged = [_relabelled(cased, name) for name in tagged]
     titles = _titles(cased, tagged, opens_text)
     numbers = [Name(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
     return _without_overlaps([*titles, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
@@ -181,8 +189,12 @@ def _completed(sentence: str, names: Sequence[Name]) -> Iterator[Name]:
 def _relabelled(sentence: str, name: Name) -> Name:
     text, before = sentence[name.start : name.end], sentence[max(0, name.start - 40) : name.start]
     label = name.label
+    # "Vertigo (1958)" is a work, but "Smith (2004)" cites an author.
+    is_released = label == "LOC" and _RELEASE_YEAR.match(sentence, name.end)
     if (_ORGANIZATION.search(text) and " " in text) or _PARTY.fullmatch(text):
         label = "ORG"
+    elif _WORK_NEXT.search(before) or _SHIP.match(text) or is_released:
+        label = "MISC"
     elif label == "MISC" and _NATIONALITY.fullmatch(text):
         label = "NORP"
     elif _EMPLOYER_NEXT.search(before) and (label != "PER" or before.endswith("at ")):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from factmill.agents.builtin.cast import Cast, gender_of
 from factmill.agents.builtin.english import lexicon
-from factmill.agents.builtin.english.clauses import find_verb
+from factmill.agents.builtin.english.verbs import find_verb
 from factmill.agents.builtin.english.words import Referent, Word, is_possessive, render
 
 _I = lexicon.word_set("i me my mine myself")
@@ -16,6 +16,11 @@ _GENDERS = {"he": "he", "him": "he", "his": "he", "she": "she", "her": "she"}
 _KINDS = {
     "ORG": lexicon.word_set("company firm startup band group club team party school university college bank"),
     "MISC": lexicon.word_set("film movie novel book album song series episode play game story"),
+}
+# What "there" can be after these verbs.
+_PLACES_OF: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("work", "intern", "start", "teach", "study"), ("ORG",)),
+    **dict.fromkeys(("live", "move", "fly", "head"), ("LOC",)),
 }
 _SENTENCES_BACK = 6
 
@@ -79,7 +84,8 @@ class Pronouns:
         if word.low in ("they", "them", "their"):
             return self._several(word, mentions)
         if word.low == "there" and index and not _is_existential(words, index):
-            places = self._search(mentions, lambda w: w.label in ("LOC", "ORG"), back=2, last_first=True)
+            labels = _PLACES_OF.get(lexicon.lemma(words[index - 1].low), ("LOC", "ORG"))
+            places = self._search(mentions, lambda w: w.label in labels, back=2, last_first=True)
             return next((place.referents for place in places), None)
         return None
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from factmill.agents.builtin.cast import Cast
 from factmill.agents.builtin.english import lexicon
-from factmill.agents.builtin.english.clauses import Clause, find_verb, split_clauses
+from factmill.agents.builtin.english.clauses import Clause, split_clauses
 from factmill.agents.builtin.english.language import is_english
 from factmill.agents.builtin.english.stance import Stance, asserted_part, take_stance
+from factmill.agents.builtin.english.verbs import find_verb
 from factmill.agents.builtin.english.words import Referent, Word, split_words
 from factmill.agents.builtin.names import find_names
 from factmill.agents.builtin.pronouns import Pronouns

@@ -98,6 +98,7 @@ def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
 
     # In "Ines's brother works at Orbel", Ines does not.
     when = spelt_out(re.sub(r"\b([AB]) ~", r"\1(?! 's) ~", entry["when"]))
+    when = re.sub(r"\bA ['.]s ", "A (?:and [PB] )?'s ", when)
     tight, loose = (re.compile(r"(?<!\S)(?:" + when.replace("~ ", gap) + ")" + _END) for gap in _GAPS.values())
     return Wording(
         tight,

@@ -5,23 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from factmill.agents.builtin.english import lexicon
+from factmill.agents.builtin.english.verbs import find_verb, opens_complement
 from factmill.agents.builtin.english.words import Referent, Word
 
 _BREAKS = lexicon.word_set("; : - – —")
 _LINKS = lexicon.word_set("and but so because although though while whereas yet ,")
 _OPENERS = lexicon.word_set("when after before since once although though while because as until if unless whenever")
 _LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
-_NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS) - {
-    "this",
-    "that",
-    "these",
-    "those",
-}
-_BEFORE_VERB = lexicon.word_set("that this who which what , )")
-_TAKE_TO = lexicon.word_set(
-    "want need plan hope try like love go move report lead point return drive walk travel switch"
-)
 _FEELINGS = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
+_MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
 
@@ -58,6 +50,9 @@ def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Cl
                 part = [*shared, replace(part[0], spaced=True), *part[1:]]
             elif speaker and _lacks_subject(part):
                 part = _with_speaker(part, speaker)
+            elif speaker and " ".join(word.low for word in part[:3]) in _MILESTONES:
+                owner = Word("my", part[0].start, part[0].end, kind="pronoun", referents=(speaker,), low="my")
+                part = [owner, replace(part[0], text=part[0].low, spaced=True), *part[1:]]
             clause = parse(part, own[0].start, own[-1].end)
             shared = clause.subject_words if clause.has_verb else shared
             clauses.append(clause)
@@ -74,71 +69,6 @@ def parse(words: list[Word], start: int, end: int) -> Clause:
     while verb - 1 > subject and (lexicon.is_adverb(words[verb - 1].low) or words[verb - 1].low == "no"):
         verb -= 1
     return Clause(words, subject, verb, start, end)
-
-
-def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
-    """The first finite verb that follows a subject, outside brackets."""
-    before: Word | None = None
-    depth = inner = 0
-    for index in range(start, len(words)):
-        word = words[index]
-        depth = max(0, depth + (word.low == "(") - (word.low == ")"))
-        if depth or (before and (lexicon.is_adverb(word.low) or word.low == "no")):
-            continue
-        if before and _is_finite(before, word, words[index + 1 : index + 7]):
-            if not inner:
-                return index
-            inner -= 1
-        # The next verb belongs to a clause inside the subject: "the firm that hired me".
-        inner += bool(
-            before and (word.low in ("who", "which", "what") or (word.low == "that" and lexicon.is_noun(before.low)))
-        )
-        before = word
-    return None
-
-
-def _is_finite(before: Word, word: Word, after: Sequence[Word]) -> bool:
-    if before.low in _NOT_BEFORE_VERB:
-        return False
-    if word.low in lexicon.AUXILIARIES:
-        return True
-    forms = lexicon.verb_forms(word.low)
-    if not forms & {"VB", "VBZ", "VBD"} or (word.text[0].isupper() and not word.text.isupper()):
-        return False
-    if before.low in lexicon.SUBJECTS:
-        return True
-    following = after[0].low if after else ""
-    if following in lexicon.AUXILIARIES or (following == "by" and "VBN" in forms):
-        return False
-    is_doubtful = lexicon.is_noun(word.low) or before.low == ","
-    if is_doubtful and not before.is_thing:
-        is_compound = "VBD" not in forms and following == "to" and lexicon.lemma(word.low) not in _TAKE_TO
-        if is_compound or _has_surer_verb(after):
-            return False
-    if "VBD" in forms:
-        return before.kind != "word" or not lexicon.is_adjective(before.low) or lexicon.is_noun(before.low)
-    if "VBZ" in forms:
-        is_subject = before.kind == "name" or lexicon.is_noun(before.low) or before.low in _BEFORE_VERB
-        is_subject = is_subject or "VBG" in lexicon.verb_forms(before.low)
-        return is_subject and following != "of" and (following[:1].isalnum() or bool(after and after[0].referents))
-    is_plural = before.is_thing or (lexicon.is_noun(before.low) and lexicon.is_plural(before.low))
-    return is_plural and bool(after) and (not is_doubtful or _opens_complement(after[0]))
-
-
-def _has_surer_verb(words: Sequence[Word]) -> bool:
-    for word in words:
-        if word.low in lexicon.CONJUNCTIONS or word.low in lexicon.QUESTION_WORDS or word.low in lexicon.SUBJECTS:
-            return False
-        if word.low in lexicon.DETERMINERS or word.low == "to":
-            return False
-        if word.low in lexicon.AUXILIARIES or (word is words[0] and "VBD" in lexicon.verb_forms(word.low)):
-            return True
-    return False
-
-
-def _opens_complement(word: Word) -> bool:
-    openers = (lexicon.DETERMINERS, lexicon.POSSESSIVES, lexicon.PREPOSITIONS, lexicon.PRONOUNS)
-    return word.low != "of" and (word.kind == "name" or any(word.low in words for words in openers))
 
 
 def _subject_start(words: Sequence[Word]) -> int:
@@ -283,7 +213,7 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
     tense = {"VB"} if verbs[0] in ("am", "are") else lexicon.verb_forms(verbs[0]) & {"VB", "VBZ"}
     if lexicon.MODALS.intersection(verbs) or ("VB" in forms and _has_infinitive(verbs)):
         return False
-    return bool(forms & tense) and (not lexicon.is_noun(verb) or _opens_complement(following))
+    return bool(forms & tense) and (not lexicon.is_noun(verb) or opens_complement(following))
 
 
 def _has_infinitive(words: Sequence[str]) -> bool:
@@ -337,7 +267,8 @@ def _lacks_subject(words: Sequence[Word]) -> bool:
         return first != "do" and words[1].low == "not"
     is_past = "VBD" in forms and "VB" not in forms and first not in lexicon.BE
     is_ongoing = (
-        first in ("working", "living", "moving", "studying", "starting") and rest[1].low in lexicon.PREPOSITIONS
+        first in ("working", "living", "moving", "studying", "starting", "settling")
+        and rest[1].low in lexicon.PREPOSITIONS
     )
     if not (is_past or is_ongoing or first in ("been", "quit")):
         return False

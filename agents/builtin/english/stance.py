@@ -21,7 +21,7 @@ _WISHES = re.compile(
     r"\w+ing)|"
     r"think\w* (?:of|about)|thought (?:of|about)|would|should|could|must|almost|nearly|need\w* to|wish\w*|hop(?:e|es|"
     r"ing|efully)|"
-    r"asked \w* ?to|supposed to|about to|whether|if|imagine|suppose|let)\b"
+    r"asked \w* ?to|supposed to|about to|whether|if|imagine|suppose|let 's|let us)\b"
 )
 _TAG = re.compile(r", (?:right|correct|no|huh|eh|yeah|(?:is|are|was|were|do|does|did|has|have)(?: not)? \w+) \?$")
 
@@ -64,10 +64,14 @@ def take_stance(clause: Clause, *, unsure: bool) -> tuple[Clause, Stance]:
         unsure = True
     lows = [word.low for word in clause.words]
     group = {word.low for word in verb_group(clause)}
-    after = lows[clause.verb + len(verb_group(clause)) :][:1]
+    after = lows[clause.verb + len(verb_group(clause)) :][:2]
     line = " ".join(lows)
     denied = bool(group & {"not", "never"}) and "not only" not in line
-    denied = denied or after == ["no"] or lows[clause.subject] == "neither"
+    denied = (
+        denied
+        or (len(after) > 1 and after[0] == "no" and after[1] not in ("to", ","))
+        or lows[clause.subject] == "neither"
+    )
     ended = "no longer" in line or (denied and bool(re.search(r"\bany ?(?:more|longer)\b", line)))
     hedged = unsure or bool(_HEDGES.intersection(lows)) or bool(re.search(r", i (?:think|believe|guess)$", line))
     used_to = "used" in group and not group & lexicon.BE and "used to" in line
