@@ -35,7 +35,8 @@ _FUNCTION_WORDS = (
         "day days week weeks month months year years spring summer autumn winter march may"
     )
 )
-_NO_LONGER = re.compile(r"\b(?:no longer|any ?more|any longer)\b", re.IGNORECASE)
+_NO_LONGER = re.compile(r"\b(?:no longer|any ?more|any longer)\b(?! than)", re.IGNORECASE)
+_ANY_MORE = re.compile(r" (?:any ?more|any longer)$")
 _CORRECTION = re.compile(r"\b(?:correction|I meant|(?:was|got \w+) wrong|my mistake|I misspoke)\b", re.IGNORECASE)
 
 
@@ -92,6 +93,19 @@ def is_past(verb: str) -> bool:
 
 def says_it_stopped(text: str) -> bool:
     return bool(_NO_LONGER.search(text))
+
+
+def without_stopping(found: Sequence[str]) -> list[str]:
+    """The terms of "no longer eats fish" as those of "eats fish"."""
+    text = " ".join(found)
+    if opens_with_stopping(found):
+        return text.replace("no longer", "", 1).split()
+    return _ANY_MORE.sub("", text).split()
+
+
+def opens_with_stopping(found: Sequence[str]) -> bool:
+    """Whether "no longer" governs the main verb, and not some later clause."""
+    return "no longer" in " ".join(found[:4]) and "longer than" not in " ".join(found[:5])
 
 
 def says_it_corrects(text: str) -> bool:

@@ -28,6 +28,7 @@ _LONGEST_CLAIM = 5000
 # A claim shows 50 provenance entries, and must still fit in a record.
 _LONGEST_QUOTE, _MOST_QUOTES = 1000, 3
 _MOST_INVOLVED = 8
+_LEAD_IN = 60
 _EVENT_TYPES = ("Event", "Decision", "Outcome")
 _SECONDS_BEFORE_1970 = 62_135_683_200
 
@@ -118,11 +119,12 @@ class Reading:
         subject, target = (self._cast.find(name) if name else None for name in (triple[0], triple[2]))
         known = self._cast.spotted_in(sentence)
         references = phrasing.find_names(sentence, known)
-        said = phrasing.terms(sentence, references)
+        spoken = phrasing.terms(sentence, references)
+        said = phrasing.without_stopping(spoken)
         if all(triple):
             head, verb, tail = (phrasing.terms(part, phrasing.find_names(part, known)) for part in triple)
             head, tail = [f"@{subject.key}"] if subject else head, [f"@{target.key}"] if target else tail
-            verb, negated = phrasing.affirmed(verb)
+            verb, negated = phrasing.affirmed(phrasing.without_stopping(verb))
             negated = negated or bool(verb and phrasing.denies(said, verb[0]))
             rest = [*verb, *(tail[1:] if tail[:1] in (["a"], ["an"]) else tail)]
             dates = [date for date in (item.valid_at, item.invalid_at) if date]
@@ -131,7 +133,7 @@ class Reading:
         else:
             head, (rest, negated), extra = said[:1], phrasing.affirmed(said[1:]), []
             subject, target = subject or self._named(head), target if triple[2] else self._named(rest[-1:])
-        negated |= item.negated
+        negated |= item.negated or phrasing.opens_with_stopping(spoken)
         kind = self._phrasebook.relation(rest[:-1])
         if kind and subject and target and self._named(head) and self._named(rest[-1:]):
             return self._link(item, subject, kind.name, target, raw, negated)
@@ -174,10 +176,15 @@ class Reading:
             extra -= own
         return len(extra) <= unspoken
 
+    def _lead_in(self, item: Statement) -> str:
+        """The words just before its evidence, which may be the clause alone."""
+        start = item.evidence[0].start if item.evidence else 0
+        return self._extraction.content[max(0, start - _LEAD_IN) : start]
+
     def _contribution(self, item: Statement, raw: str, *, negated: bool, occasion: bool, **fields: Any) -> Contribution:
         extraction = self._extraction
         # "No longer works there" ends the claim that she did, and contradicts nothing.
-        stopped = negated and bool(fields.get("relation")) and phrasing.says_it_stopped(raw)
+        stopped = negated and phrasing.says_it_stopped(fields.get("sentence") or raw)
         start, end = (int(date.timestamp()) if date else None for date in (item.valid_at, item.invalid_at))
         if stopped and end is None:
             start, end = None, start
@@ -189,7 +196,7 @@ class Reading:
             precision=item.precision,
             ended=item.ended or stopped,
             occasion=occasion,
-            corrects=(start, end) != (None, None) and phrasing.says_it_corrects(raw),
+            corrects=(start, end) != (None, None) and phrasing.says_it_corrects(self._lead_in(item) + raw),
             reliability=(extraction.source_confidence or "F")[0].upper(),
             tier=extraction.tier,
         )

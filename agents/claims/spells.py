@@ -93,7 +93,12 @@ class Spell:
 
 def derive(marks: Mapping[str, Mark]) -> list[Spell]:
     sweep = _Sweep()
-    for *_, key, mark in sorted((*_position(mark), mark.rank, key, mark) for key, mark in marks.items()):
+    starts: dict[str, set[int]] = defaultdict(set)
+    for mark in marks.values():
+        if mark.stance.start is not None and not _is_ending(mark):
+            starts[mark.stance.side].add(mark.stance.start)
+    positions = {key: _before_return(mark, starts[mark.stance.side]) or _position(mark) for key, mark in marks.items()}
+    for *_, key, mark in sorted((positions[key], mark.rank, key, mark) for key, mark in marks.items()):
         sweep.take(key, mark)
     sweep.contest()
     return sweep.spells
@@ -107,6 +112,15 @@ def _position(mark: Mark) -> tuple[int, int]:
     if not _is_ending(mark):
         return mark.said, 2
     return (mark.said, 2) if stance.end is None else _ending_position(Date.of(stance.end, mark))
+
+
+def _before_return(mark: Mark, starts: set[int]) -> tuple[int, int] | None:
+    """With a start in 2010 and another in November 2019, "left in 2019" comes between the two."""
+    if len(starts) < 2 or mark.stance.start is not None or mark.stance.end is None:
+        return None
+    end = Date.of(mark.stance.end, mark)
+    between = min(starts) < end.at and any(end.at <= start <= end.latest for start in starts)
+    return (end.at, 0) if between else None
 
 
 def _ending_position(end: Date) -> tuple[int, int]:

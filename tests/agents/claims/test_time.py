@@ -47,6 +47,10 @@ STORIES = {
         {"2020-01-01": at("2010", "2012"), "2024-01-02": at()},
         [("Norvik", "", "", "active"), ("Norvik", "2010-01-01", "2012-01-01", "ended")],
     ),
+    "a return in the year of leaving is a new spell": (
+        {"2024-01-01": at("2010"), "2024-01-02": at(None, "2019"), "2024-01-03": at("2019-11")},
+        [("Norvik", "2010-01-01", "2019-01-01", "ended"), ("Norvik", "2019-11-01", "", "active")],
+    ),
     "the more precise date wins": (
         {"2024-01-01": at("2019"), "2024-01-02": at("2019-06-17")},
         [("Norvik", "2019-06-17", "", "active")],
@@ -149,6 +153,30 @@ async def test_a_contradiction_marks_and_links_both_claims(mill):
 
     await mill.forget("denial")
     assert [(one["status"], one["contradicts"], one["nato"]) for one in mill.claims] == [("active", [], "A3")]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        claim("Ines no longer eats fish"),
+        claim("Ines doesn't eat fish any more"),
+        claim("Ines no longer eats fish", "Ines|no longer eats|fish"),
+        claim("Ines no longer eats fish", "Ines|eats|fish", negated=True, ended=True),
+    ],
+)
+async def test_no_longer_ends_a_claim_in_free_words(mill, ending):
+    await mill.say(entity("Ines"), claim("Ines eats fish"))
+    await mill.say(entity("Ines"), ending)
+    assert [(one["raw_expression"], one["negated"], one["status"]) for one in mill.claims] == [
+        ("Ines eats fish", False, "ended")
+    ]
+
+
+async def test_a_correction_may_be_announced_before_its_evidence(mill):
+    evidence = [{"start": 12, "end": 30, "quote": "I moved in October"}]
+    await mill.say(home("Graz", "2024-09"))
+    await mill.say(home("Graz", "2024-10", evidence=evidence), content="My mistake: I moved in October")
+    assert mill.timeline == [("Graz", "2024-10-01", "", "active")]
 
 
 async def test_a_symmetric_relation_is_one_claim_either_way_round(mill):
