@@ -36,7 +36,7 @@ def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -
         # Its parsers are slow to load, and it imports this module.
         from factmill.streams.files.documents import read_documents
 
-        yield from read_documents(path)
+        yield from read_documents(path, options.file_encoding if options else None)
         return
     options, layout = options or FileOptions(), layout_of(Topic(topic))
     try:
