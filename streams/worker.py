@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 import structlog
 from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
@@ -88,11 +88,10 @@ class Worker:
             log.info("stopping")
             # Calls that are being held back will not finish, however long we wait.
             await roster.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(app.stop(), _LEAVING_SECONDS)
+            # Faust leaves its thread running if it is stopped halfway through starting.
+            await asyncio.wait([starting], timeout=_LEAVING_SECONDS)
+            await cancel_and_wait(chores)
+            await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVING_SECONDS)
         if errors:
             raise errors[0]
 

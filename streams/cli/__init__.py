@@ -1,5 +1,6 @@
 """The `factmill` command."""
 
+import io
 import sys
 
 import typer
@@ -25,6 +26,9 @@ app.add_typer(operate.app)
 
 
 def main() -> None:
+    # A name that the terminal's encoding lacks must not end the run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FactmillError as error:

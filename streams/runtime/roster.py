@@ -17,6 +17,7 @@ from factmill.agents.records import Record
 from factmill.schemas import SetupError
 from factmill.streams.cluster import Cluster
 from factmill.streams.connection import Unreachable
+from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.owner import Owner, Stage
 from factmill.streams.runtime.settling import CacheError
 from factmill.streams.topics import Layout, ensure_pipeline
@@ -107,9 +108,7 @@ class Roster:
 
     async def _cancel(self, partitions: Iterable[TopicPartition]) -> None:
         runs = {partition: self._runs[partition] for partition in partitions}
-        for run in runs.values():
-            run.cancel()
-        await asyncio.gather(*runs.values(), return_exceptions=True)
+        await cancel_and_wait(runs.values())
         # A task that is cancelled before it starts never reaches its own clean-up.
         for partition in runs:
             self._drop(partition)

@@ -12,6 +12,7 @@ from factmill.agents.records import Delivery, Record
 from factmill.agents.state import Layer, State, Store
 from factmill.schemas import digest
 from factmill.schemas.topics import INPUTS
+from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.settling import FATAL, Settlement, Settler, SizeLimit, blame
 
 BATCH_WAIT_SECONDS = 0.05
@@ -105,9 +106,7 @@ class Scheduler:
     async def close(self) -> None:
         self._winding_down = True
         while self._tasks:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks)
+            await cancel_and_wait(self._tasks)
 
     def _plan(self, lane: _Lane) -> None:
         while lane.unplanned and lane.barrier is None:
