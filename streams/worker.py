@@ -18,6 +18,7 @@ from factmill.streams.delivery import FaustApp
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
+from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.housekeeping import keep_house
 from factmill.streams.runtime.owner import Stage
 from factmill.streams.runtime.roster import Roster
@@ -73,8 +74,9 @@ class Worker:
         roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
         app = FaustApp(settings, roster, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
+        starting = asyncio.create_task(app.start())
         duties = (
-            self._run_app(app),
+            self._stay_in_group(app, starting),
             keep_house(cluster, roster),
             send_heartbeats(cluster, monitor),
             self._stopping.wait(),
@@ -95,8 +97,8 @@ class Worker:
         if errors:
             raise errors[0]
 
-    async def _run_app(self, app: FaustApp) -> None:
-        await app.start()
+    async def _stay_in_group(self, app: FaustApp, starting: asyncio.Task[None]) -> None:
+        await starting
         while True:
             app.raise_if_crashed()
             await app.stay_in_group()

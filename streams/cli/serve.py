@@ -1,18 +1,25 @@
 """The commands that keep running: `broker`, `worker` and `up`."""
 
 import asyncio
+import os
 import signal
+import threading
 import time
 from contextlib import suppress
 from typing import Annotated
 
+import structlog
 import typer
 
 from factmill.schemas import SetupError
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err
+from factmill.streams.cli.terminal import EXIT_CANNOT_RUN
 from factmill.streams.settings import Settings
+
+log = structlog.get_logger()
+
+_LEAVING_SECONDS = 45
 
 Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
 
@@ -78,20 +85,32 @@ def _stopped(settings: Settings) -> SetupError:
 async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
     from factmill.streams.worker import Worker
 
-    running = Worker(settings)
+    running, loop = Worker(settings), asyncio.get_running_loop()
 
-    def stop(number: int, _: object) -> None:
-        err.print("Finishing the running calls. Signal again to stop at once; nothing is lost either way.")
+    def stop() -> None:
+        log.info("finishing the running calls; a second signal stops at once, and loses nothing")
+        running.stop()
+        _exit_within(settings.shutdown_grace + _LEAVING_SECONDS)
+
+    def on_signal(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(running.stop)
+        loop.call_soon_threadsafe(stop)
 
-    loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+        signal.signal(number, on_signal)
     task = asyncio.create_task(running.run())
-    while not task.done():
-        await asyncio.wait([task], timeout=1)
-        if kafka and not kafka.is_running:
-            running.stop()
-            raise _stopped(settings)
-    task.result()
+    try:
+        while not task.done():
+            await asyncio.wait([task], timeout=1)
+            if kafka and not kafka.is_running:
+                raise _stopped(settings)
+        task.result()
+    finally:
+        _exit_within(_LEAVING_SECONDS)
+
+
+def _exit_within(seconds: float) -> None:
+    """A library that still waits for a lost broker must not keep a finished worker from its supervisor."""
+    timer = threading.Timer(seconds, os._exit, [EXIT_CANNOT_RUN])
+    timer.daemon = True
+    timer.start()
