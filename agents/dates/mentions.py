@@ -69,6 +69,14 @@ class Mention:
     def time(self) -> ResolvedTime | None:
         return self._in_context(_MOST_LINKS)
 
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it names a time that was still to come when it was written."""
+        time, reference = self.time, self.source.reference
+        if time and reference and time.kind != "duration" and time.start > reference:
+            return True
+        return self.tense == "future" and not (time and reference and (time.end or time.start) < reference)
+
     @cached_property
     def previous(self) -> "Mention | None":
         """The time phrase just before this one, if it is near."""

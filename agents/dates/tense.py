@@ -1,6 +1,7 @@
 """Whether an English sentence puts its time phrase in the past or the future."""
 
 import re
+from itertools import chain
 
 from factmill.agents.dates.periods import Tense
 from factmill.agents.dates.vocabulary import word_list
@@ -23,7 +24,9 @@ def tense_at(text: str, start: int, end: int) -> Tense | None:
         return "future"
     backwards = (_tense_of(before, n) for n in reversed(range(len(before))))
     forwards = (_tense_of(after, n) for n in range(len(after)))
-    return next(filter(None, backwards), None) or next(filter(None, forwards), None)
+    # "..., and on Friday I fly home" opens a clause of its own.
+    opens = {"and", "but", "then", "so"} & set(before[-2:]) and set(after[:1]) & {"i", "we", "he", "she", "they"}
+    return next(filter(None, chain(forwards, backwards) if opens else chain(backwards, forwards)), None)
 
 
 def is_past_form(word: str) -> bool:

@@ -1,17 +1,21 @@
 """What the wording of a fact says about how it can be dated."""
 
+import re
 from functools import cached_property
+from itertools import groupby
 
 from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.timing import cues
 from factmill.agents.builtin.timing.scopes import Word, read_words
 
 _LONGEST = 1000
+_RELATION_NAME = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b|(?<= )[A-Z]{3,}(?:S|ED)\b(?= )")
 
 
 class Fact:
     def __init__(self, text: str, speaker: str | None) -> None:
-        self.text = text[:_LONGEST]
+        # Graph builders often write the relation's name: "Ines WORKS_AT Orbel".
+        self.text = _RELATION_NAME.sub(lambda name: name[0].lower().replace("_", " "), text[:_LONGEST])
         self.words = read_words(self.text, (), 0, len(self.text))
         verbs = [n for n, word in enumerate(self.words) if word.is_verb and n] or [min(1, len(self.words))]
         self.subject, self.predicate = self.words[: verbs[0]], self.words[verbs[0] :]
@@ -42,6 +46,18 @@ class Fact:
         return self.stems - {self.verb.stem if self.verb else ""}
 
     @cached_property
+    def weights(self) -> dict[str, float]:
+        """How much each of its words tells of where it is stated. A long name counts little more than a short."""
+        weights = {}
+        for words, share in ((self.subject, 0.5), (self.predicate, 1.0)):
+            for is_name, run in groupby(words, lambda word: word.is_name):
+                together = list(run)
+                for word in together:
+                    weight = 1.7 / len(together) ** 0.5 if is_name else 0.8 if word is self.verb else 1.0
+                    weights[word.stem] = share * weight
+        return {stem: weight for stem, weight in weights.items() if stem and stem not in self.speaker_stems}
+
+    @cached_property
     def is_past(self) -> bool:
         first = self.predicate[0] if self.predicate else None
         return bool(first and first.is_past)
@@ -51,6 +67,17 @@ class Fact:
         """Whether it is a state, which can end, as opposed to an event."""
         passive = self.verb is not None and self.predicate[0].lemma == "be" and self.verb.is_past
         return self.action not in cues.ONE_OFF if passive else self.action in cues.LASTING
+
+    @property
+    def can_end(self) -> bool:
+        """A state can, and so can a habit: "eats meat"."""
+        happens = self.action in cues.STARTING | cues.ENDING | cues.PASSING | cues.ONE_OFF
+        return self.lasts or not (self.is_past or happens)
+
+    @property
+    def is_standing(self) -> bool:
+        """A state in the present tense, which most times in the text have nothing to do with."""
+        return self.lasts and not self.is_past
 
     @property
     def is_feeling(self) -> bool:

@@ -1,5 +1,6 @@
 """What one scope says of a fact: that it begins, that it ends, or nothing."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -7,12 +8,15 @@ from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.timing import cues
 from factmill.agents.builtin.timing.fact import Fact
 from factmill.agents.builtin.timing.scopes import Scope, Word
+from factmill.agents.dates.mentions import Mention
+from factmill.agents.dates.quotes import Bound
 
 Role = Literal["begins", "ends"]
 
 UNTIL = lexicon.word_set("until till til through thru before to ending")
 
 _FIRST_PERSON = lexicon.word_set("i me my we us our")
+_MUTUAL = lexicon.word_set("marry wed meet")
 _LIFE = lexicon.word_set("born b died d bear die birth death")
 
 
@@ -33,13 +37,16 @@ def role_of(scope: Scope, time: Word, fact: Fact) -> Role:
     if lead in UNTIL and (lead != "to" or "from" in scope.lows):
         return "begins" if denied or not (fact.lasts or lead in ("until", "till")) else "ends"
     if lead == "since":
-        return "ends" if denied and fact.lasts else "begins"
+        return "ends" if denied and fact.can_end else "begins"
     return change_in(scope, fact) or "begins"
 
 
 def change_in(scope: Scope, fact: Fact) -> Role | None:
     """Whether a verb here ends the fact, or hands something over to it. An event does not end."""
-    if not fact.lasts:
+    for word, following in pairwise(scope.words):
+        if word.lemma in ("stop", "quit", "cease") and following.lemma == fact.action != word.lemma:
+            return "ends"
+    if not (fact.lasts or (fact.can_end and fact.action in scope.lemmas)):
         return None
     for position, word in enumerate(scope.words):
         if word.bracketed or word.is_name or word.lemma == fact.action:
@@ -70,14 +77,19 @@ def is_aside(scope: Scope, fact: Fact) -> bool:
     if not objects:
         return False
     if fact.action == "have" and any(set(scope.before(word, 2)) & lexicon.POSSESSIVES for word in objects):
-        return not any(verb.lemma in fact.causes for verb in verbs) or "with" in scope.before(objects[0], 3)
+        indirect = any(
+            w.low in lexicon.PREPOSITIONS for w in scope.words if verbs[0].start < w.start < objects[0].start
+        )
+        return (
+            indirect or not (scope.actions & fact.causes or change_in(scope, fact)) or objects[0].start < verbs[0].start
+        )
     pivot = verbs[0].start
     if not subjects:
         return objects[-1].start < pivot and fact.action == "be"
     places = [word.start for word in subjects + objects]
     if max(places) < pivot:
-        return not any(verb.lemma in fact.causes and verb.lemma in ("marry", "wed", "meet") for verb in verbs)
-    if min(places) > pivot:
+        return not (scope.actions & fact.causes & _MUTUAL or (change_in(scope, fact) and _is_pair(scope, places)))
+    if min(places) > pivot and not fact.is_past:
         between = {word.low for word in scope.words if min(places) < word.start < max(places)}
         return not between & {"as", "to"} and not any(
             verb.lemma in fact.causes for verb in verbs if fact.action == "be"
@@ -85,9 +97,56 @@ def is_aside(scope: Scope, fact: Fact) -> bool:
     return False
 
 
+def is_over(scope: Scope, fact: Fact, *, dated: bool) -> bool:
+    """Whether the scope says that the fact has ended, with or without a time."""
+    if fact.is_negated or not fact.can_end or scope.lows[-1] == "?":
+        return False
+    if any(word.low in ("former", "ex") and _qualifies(scope, n, fact) for n, word in enumerate(scope.words)):
+        return True
+    if is_aside(scope, fact) or {"will", "going", "might", "may"} & set(scope.lows):
+        return False
+    if cues.OVER.search(" ".join(scope.lows)):
+        return True
+    if change_in(scope, fact) == "ends" and any(verb.is_past for verb in scope.verbs):
+        return bool(scope.stems & fact.stems) or not strangers(scope, fact)
+    return not dated and any(verb.is_past and verb.lemma in cues.OVER_WHEN_PAST for verb in scope.verbs[:1])
+
+
+def is_running(scope: Scope, duration: Word) -> bool:
+    """Whether it lasts up to now, as "have lived" does, and "lived" and "had lived" do not."""
+    verbs = scope.verbs
+    if duration.low.endswith(("now", "so far", "already")) or not verbs:
+        return True
+    return verbs[0].low == "been" or not (verbs[0].is_past or verbs[0].low == "will")
+
+
+def strangers(scope: Scope, fact: Fact) -> bool:
+    """Whether it names someone or something that the fact does not."""
+    return any(word.is_name and word.stem not in fact.stems | fact.subject_stems for word in scope.words)
+
+
+def bound_at(mention: Mention, fact: Fact, *, closing: bool = False) -> Bound:
+    """`closing` takes the end of a range."""
+    mention = mention.assuming("past") if fact.is_past and not mention.tense else mention
+    return Bound(mention, mention.time, "end" if closing and mention.time and mention.time.kind == "range" else None)
+
+
+def _qualifies(scope: Scope, position: int, fact: Fact) -> bool:
+    """Whether "former" stands before the fact's own words. In "my former boss Lena", Lena is not the former."""
+    following = scope.words[position + 1 : position + 5]
+    owned = scope.lows[position - 1] in lexicon.POSSESSIVES
+    return any(word.stem in fact.stems for word in following[: 1 if owned else None])
+
+
+def _is_pair(scope: Scope, places: Sequence[int]) -> bool:
+    """As in "Ines and Paul divorced"."""
+    return any(word.low == "and" and min(places) < word.start < max(places) for word in scope.words)
+
+
 def _places(scope: Scope, fact: Fact, stems: set[str]) -> list[Word]:
     spoken = bool(stems & fact.speaker_stems)
-    return [word for word in scope.words if word.stem in stems or (spoken and word.low in _FIRST_PERSON)]
+    found = [word for word in scope.words if word.stem in stems or (spoken and word.low in _FIRST_PERSON)]
+    return [word for n, word in enumerate(found) if word.stem not in (other.stem for other in found[:n])]
 
 
 def _side_of(scope: Scope, position: int, fact: Fact) -> Role:
@@ -127,7 +186,7 @@ def _governor(scope: Scope, position: int, fact: Fact) -> str | None:
 
 
 def _is_of_a_life(scope: Scope, time: Word, fact: Fact) -> bool:
-    """ "(born 1950)", and the "(1903–1995)" of someone who "was" something."""
+    """Such as "(born 1950)", or the "(1903–1995)" of someone who "was" something."""
     if not time.bracketed or fact.lemmas & _LIFE:
         return False
     if set(scope.before(time, 3)) & _LIFE:
@@ -137,7 +196,7 @@ def _is_of_a_life(scope: Scope, time: Word, fact: Fact) -> bool:
 
 
 def _is_attributive(scope: Scope, time: Word) -> bool:
-    """ "The 1988 telethon"."""
+    """As in "the 1988 telethon"."""
     following = scope.words[scope.words.index(time) + 1 :][:1]
     has_article = bool(set(scope.before(time, 1)) & (lexicon.ARTICLES | lexicon.POSSESSIVES))
     return has_article and any(word.stem and not word.is_verb and word.low != "season" for word in following)

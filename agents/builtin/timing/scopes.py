@@ -78,6 +78,14 @@ class Scope:
         return {word.stem for word in self.words} - {""}
 
     @property
+    def lemmas(self) -> set[str]:
+        return {word.lemma for word in self.words if not word.bracketed}
+
+    @property
+    def actions(self) -> set[str]:
+        return {verb.lemma for verb in self.verbs}
+
+    @property
     def lows(self) -> list[str]:
         return [word.low for word in self.words]
 
@@ -176,7 +184,7 @@ def _pieces(words: Sequence[Word], sentence: int) -> Iterator[Scope]:
     for position, word in enumerate(words):
         dates_what_follows = position + 1 < len(words) and words[position + 1].mention and word.low != ","
         cuts = word.low in _STOPS or (word.low in _LINKS and not (dates_what_follows and word.low != "and"))
-        if cuts and not word.bracketed:
+        if cuts and not word.bracketed and not _inside_a_name(words, position):
             if any(other.low not in _LINKS | _STOPS for other in piece.words):
                 yield piece
                 piece = Scope([], sentence)
@@ -184,6 +192,14 @@ def _pieces(words: Sequence[Word], sentence: int) -> Iterator[Scope]:
         piece.words.append(word)
     if piece.words:
         yield piece
+
+
+def _inside_a_name(words: Sequence[Word], position: int) -> bool:
+    """As in "the Fire and Rescue Service"."""
+    if words[position].low != "and" or not position or not words[position - 1].is_name:
+        return False
+    after = next((n for n in range(position + 1, len(words)) if not words[n].is_name), len(words))
+    return after > position + 1 and not any(word.is_verb for word in words[after : after + 1])
 
 
 def _merged(pieces: list[Scope]) -> list[Scope]:
@@ -201,7 +217,11 @@ def _merged(pieces: list[Scope]) -> list[Scope]:
         only_opens = all(word.mention or word.low in _OPENERS for word in piece.words)
         if piece.verbs:
             scopes.append(piece)
-        elif more and (not scopes or (only_opens and _opens_next(piece, scopes[-1], pieces[number + 1]))):
+        elif more and (
+            not scopes
+            or _is_subject(piece, pieces[number + 1 :])
+            or (only_opens and _opens_next(piece, scopes[-1], pieces[number + 1]))
+        ):
             waiting = piece
         elif not scopes or piece.link & {";"} or (piece.times and scopes[-1].times and not only_opens):
             scopes.append(piece)
@@ -210,6 +230,14 @@ def _merged(pieces: list[Scope]) -> list[Scope]:
         else:
             scopes[-1].words += piece.words
     return scopes
+
+
+def _is_subject(piece: Scope, later: Sequence[Scope]) -> bool:
+    """Whether it is the subject of a verb that an apposition holds off: "and a new body, the Board, was formed"."""
+    clause = next((other for other in later if other.verbs or other.link != {","}), None)
+    if clause is None or clause.link != {","} or (clause is later[0] and "," not in piece.lows):
+        return False
+    return bool(piece.link & {"and", "but"}) and clause.words[1].low in lexicon.AUXILIARIES
 
 
 def _opens_next(piece: Scope, before: Scope, after: Scope) -> bool:
