@@ -44,7 +44,8 @@ class BuiltinDater:
         if question.focus is None and not is_english(current.text[:2000]):
             return Dating(warnings=[_NOT_ENGLISH])
         search = self._search(question, current, question.turn.speaker)
-        timing = search.run()
+        was_asked = bool(earlier) and not question.focus and self._search(question, earlier[0], None).coverage >= 0.5
+        timing = search.run(was_asked=was_asked)
         if not timing and question.focus is None:
             for source in earlier[:_EARLIER_TURNS]:
                 if source.mentions:

@@ -13,6 +13,7 @@ from factmill.agents.dates.options import DateOptions
 from factmill.agents.dates.phrases import symbols_in
 from factmill.agents.dates.quotes import Bound, fault_in_reading, locate, quoted_bound, strict_utc, supporting_bound
 from factmill.agents.dates.resolve import ResolvedTime
+from factmill.agents.dates.tense import says_it_is_over
 from factmill.agents.turns import Turn
 from factmill.schemas import Precision, Provenance, RecordError, TimeEvidence, UtcTime
 
@@ -78,12 +79,14 @@ class Dater(Protocol):
 
 def check_dates(question: Question, claimed: ClaimedDates, options: DateOptions) -> Dating:
     """Pure and quick: no model, no clock. Its problems and warnings never quote the text."""
+    start, end = question.focus or (0, None)
+    ended = claimed.ended or says_it_is_over(question.turn.text[start:end], question.fact)
     if not (claimed.began or claimed.stopped or claimed.valid_at or claimed.invalid_at):
-        return Dating(ended=claimed.ended)
+        return Dating(ended=ended)
     sources, notes = question.sources(options), Dating()
     began = _checked("valid_at", claimed.began, claimed.valid_at, sources, question.focus, notes)
     stopped = _checked("invalid_at", claimed.stopped, claimed.invalid_at, sources, question.focus, notes)
-    dating = date_between(began, stopped, ended=claimed.ended or bool(claimed.stopped or claimed.invalid_at))
+    dating = date_between(began, stopped, ended=ended or stopped is not None)
     dating.problems += notes.problems
     return dating
 

@@ -98,7 +98,7 @@ class Mention:
         if reference is None:
             return self.read(_PROBES[1], self.tense) if self.absolute else None
         time = self.read(reference, self.tense)
-        if time is None or not (time.anaphoric or self._continues_a_history(reference)):
+        if time is None or not (time.anaphoric or self._continues_a_history()):
             return time
         anchor = self.previous._in_context(links - 1) if self.previous and links else None
         if anchor is None or anchor.kind == "duration":
@@ -110,7 +110,7 @@ class Mention:
             return replace(counted, precision="approximate")
         return counted
 
-    def _continues_a_history(self, reference: datetime) -> bool:
+    def _continues_a_history(self) -> bool:
         """Whether this is the "June" of "He came in May 1940 and left in June"."""
         previous = self.previous
         if previous is None or self.tense != "past" or not previous.absolute or self.absolute:
@@ -118,7 +118,9 @@ class Mention:
         between = self.source.text[previous.end : self.start]
         if _SENTENCE_BREAK.search(between) and _FIRST_PERSON.search(self.source.text):
             return False
-        past, future = self.read(reference, "past"), self.read(reference, "future")
+        readings = ((self.read(probe, "past"), self.read(probe, "future")) for probe in _PROBES)
         told_as_chat = _FIRST_PERSON.search(self.source.text) and previous.text.isdigit()
-        recurs = past is not None and future is not None and past.kind != "duration" and past.start != future.start
+        recurs = any(
+            past and future and past.kind != "duration" and past.start != future.start for past, future in readings
+        )
         return recurs and not told_as_chat

@@ -111,6 +111,9 @@ class _Finder:
         # A preposition is left out when what follows it names the same time.
         skipped = {edge.end for symbol in (*_PREPOSITIONS, FILLER, "FOR") for edge in here.get(symbol, ())}
         skipped -= {edge.end for edge in here.get("ABOUT", ()) if "LENGTH" in here}
+        if "THEN" in here:
+            # "The next day" is not "next day".
+            skipped.clear()
         if "FOR" in here and any(isinstance(edge.value, Span) and edge.value.kind != "period" for edge in edges):
             skipped -= {edge.end for edge in here["FOR"]}
         for edge in sorted(edges, key=lambda edge: (-edge.end, edge.cost)):
@@ -151,7 +154,8 @@ class _Finder:
                 return self._is_year(edge.value.start.year, start, end, led)
         # "My last day", "the last week of school", "at the last minute".
         ordinal = "FINAL" in here or "SHIFT" in here or "THEN" in here
-        if ordinal and before in self._listed("articles") and (after == "of" or self._word(end - 1) == "minute"):
+        with_article = {before, self._word(start)} & self._listed("articles")
+        if ordinal and with_article and (after == "of" or self._word(end - 1) == "minute"):
             return False
         if self._cut_short(end) or (ordinal and before in self._listed("possessives")):
             return False
@@ -184,6 +188,9 @@ class _Finder:
     def _is_year(self, year: int, start: int, end: int, led: bool) -> bool:
         before, after = self._raw(start - 1), self._raw(end)
         if (not self._gap(start) and before.isalnum()) or (not self._gap(end) and after.isascii() and after.isalpha()):
+            return False
+        if before == "-" and not self._gap(start) and not self._gap(start - 1) and len(self._word(start - 2)) == 3:
+            # A telephone number, or "RFC-2019".
             return False
         if led and self._word(start - 1) in self._listed("sure_leads"):
             return True

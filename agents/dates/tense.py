@@ -1,4 +1,4 @@
-"""Whether an English sentence puts its time phrase in the past or the future."""
+"""What the verbs of an English sentence say about time."""
 
 import re
 from itertools import chain
@@ -8,6 +8,9 @@ from factmill.agents.dates.vocabulary import word_list
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _WORD = re.compile(r"[a-z]+(?:n't)?")
+_OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? )*([^\W\d_]{3,})", re.IGNORECASE)
+# "I am used to working".
+_ACCUSTOMED = re.compile(r"am|is|are|was|were|be|been|get|gets|got|getting|not|\w+['’](?:m|re|s)", re.IGNORECASE)
 # As far as a verb is looked for, in characters.
 _REACH = 200
 
@@ -29,7 +32,19 @@ def tense_at(text: str, start: int, end: int) -> Tense | None:
     return next(filter(None, chain(forwards, backwards) if opens else chain(backwards, forwards)), None)
 
 
-def is_past_form(word: str) -> bool:
+def says_it_is_over(text: str, fact: str) -> bool:
+    """Whether the text has "used to" or "no longer" before one of the fact's own words."""
+    fact = fact.lower()
+    if "no longer" in fact or " not " in fact:
+        return False
+    return any(
+        re.search(rf"\b{re.escape(match[2].lower().rstrip('es'))}", fact)
+        and not ("used" in match[0].lower() and _ACCUSTOMED.fullmatch(match[1]))
+        for match in _OVER.finditer(text)
+    )
+
+
+def _is_past_form(word: str) -> bool:
     regular = word.endswith("ed") and word not in word_list("en", "not_past")
     return regular or word in word_list("en", "past_verbs")
 
@@ -42,7 +57,7 @@ def _tense_of(words: list[str], position: int) -> Tense | None:
     word, lead = words[position], words[max(position - 3, 0) : position]
     if word in word_list("en", "future_words") and (word != "set" or words[position + 1 : position + 2] == ["to"]):
         return "past" if {"was", "were", "had"} & set(lead) else "future"
-    if is_past_form(word):
+    if _is_past_form(word):
         # "Will be married", "is getting married".
         return "future" if lead[-1:] in (["be"], ["get"], ["getting"], ["being"]) else "past"
     if word in word_list("en", "present_verbs") and not {"to", "the", "a", "my", "did", "didn't"} & set(lead[-1:]):

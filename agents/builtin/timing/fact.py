@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.timing import cues
@@ -44,6 +44,11 @@ class Fact:
     @cached_property
     def object_stems(self) -> set[str]:
         return self.stems - {self.verb.stem if self.verb else ""}
+
+    @cached_property
+    def head_stems(self) -> set[str]:
+        """Those of the object itself: "party" in "has a party with her friends"."""
+        return {word.stem for word in takewhile(lambda word: word.low not in lexicon.PREPOSITIONS, self.predicate)}
 
     @cached_property
     def weights(self) -> dict[str, float]:

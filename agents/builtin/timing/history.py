@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.timing import cues
 from factmill.agents.builtin.timing.fact import Fact
-from factmill.agents.builtin.timing.roles import UNTIL, bound_at, change_in, ends_something, own_times, strangers
+from factmill.agents.builtin.timing.roles import (
+    UNTIL,
+    bound_at,
+    change_in,
+    ends_something,
+    is_running,
+    own_times,
+    strangers,
+)
 from factmill.agents.builtin.timing.scopes import Scope
 from factmill.agents.dates.quotes import Bound
 
@@ -40,13 +48,20 @@ def later_end(scopes: Sequence[Scope], home: int, fact: Fact, began: Bound | Non
     """The first later time at which the fact is said to stop or, in a history, to give way to another."""
     origin, found = scopes[home], None
     start = began.time.start if began and began.time and began.time.kind != "duration" else None
+    # "I work at Orbel" is not ended by whatever the next sentence leaves.
+    is_told = any(verb.is_past for verb in origin.verbs[:1])
     for n, scope in enumerate(scopes[home + 1 :], home + 1):
         if scope.sentence - origin.sentence > (_REACH if is_history and began else 1):
             break
         times = own_times(scope, fact)
-        ends = _ends_in_history(scope, origin, fact) if is_history else _ends_plainly(scope, fact)
+        if start and n == home + 1 and fact.action in scope.actions and times and scope.lead(times[0]) == "for":
+            # "She came in 1950 and taught there for six years."
+            length = bound_at(times[0].mention, fact) if times[0].mention and not is_running(scope, times[0]) else None
+            if length and length.time and length.time.kind == "duration":
+                return length
+        ends = _ends_in_history(scope, origin, fact) if is_history else is_told and _ends_plainly(scope, fact)
         untils = [word for word in times if scope.lead(word) in UNTIL - {"to", "before"}]
-        if untils and (is_history or _says_nothing_new(scope, fact)) and (len(times) == 1 or ends):
+        if untils and (is_history or (is_told and _says_nothing_new(scope, fact))) and (len(times) == 1 or ends):
             times = untils
         elif not ends:
             continue
@@ -94,7 +109,8 @@ def _ends_plainly(scope: Scope, fact: Fact) -> bool:
     """As in "I joined Orbel in 2019 and left in 2021": what ends is the fact's own, or goes unnamed."""
     if fact.is_marriage:
         return "divorce" in scope.actions and not strangers(scope, fact)
-    return bool(scope.actions & _LEAVING) and _says_nothing_new(scope, fact) and change_in(scope, fact) == "ends"
+    leaving = _LEAVING if "settle" in fact.causes else _LEAVING - {"move"}
+    return bool(scope.actions & leaving) and _says_nothing_new(scope, fact) and change_in(scope, fact) == "ends"
 
 
 def _says_nothing_new(scope: Scope, fact: Fact) -> bool:
@@ -109,7 +125,7 @@ def _ends_in_history(scope: Scope, origin: Scope, fact: Fact) -> bool:
         return True
     if scope.actions & cues.PASSING:
         restated = fact.object_stems and fact.object_stems | fact.subject_stems <= scope.stems
-        return change_in(scope, fact) == "ends" or not restated
+        return change_in(scope, fact) == "ends" or not restated or bool(origin.actions & (cues.PASSING | cues.STARTING))
     # A successor: the same kind of beginning, for someone or somewhere else.
     again = scope.actions & cues.STARTING & (origin.actions | cues.TAKEN_OVER | (_TAKES_ELSEWHERE & fact.causes))
     return bool(again or (scope.actions & fact.causes and scope.stems & fact.object_stems)) and strangers(scope, fact)

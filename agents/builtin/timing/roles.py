@@ -1,7 +1,7 @@
 """What one scope says of a fact: that it begins, that it ends, or nothing."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from factmill.agents.builtin.english import lexicon
@@ -49,7 +49,7 @@ def change_in(scope: Scope, fact: Fact) -> Role | None:
     if not (fact.lasts or (fact.can_end and fact.action in scope.lemmas)):
         return None
     for position, word in enumerate(scope.words):
-        if word.bracketed or word.is_name or word.lemma == fact.action:
+        if word.bracketed or word.is_name or word.lemma == fact.action or _acts_on_another(scope, position, fact):
             continue
         if ends_something(scope, position) and word.lemma not in fact.lemmas:
             return "begins" if _governor(scope, position, fact) in ("to", "for") else "ends"
@@ -74,9 +74,14 @@ def is_aside(scope: Scope, fact: Fact) -> bool:
     if not verbs or any(verb.lemma == fact.action != "be" and verb.lemma != "have" for verb in verbs):
         return False
     subjects, objects = _places(scope, fact, fact.subject_stems), _places(scope, fact, fact.object_stems)
+    # "Manet's friend Faure owned it": how two people are related is rarely what the time is about.
+    ties = scope.lemmas & (cues.TIES & fact.lemmas | (cues.SPOUSES if fact.is_marriage else set()))
+    if ties and fact.action != "have" and not scope.actions & (_MUTUAL | {"become"}) and scope.actions - {"be"}:
+        return not (fact.is_marriage and scope.actions & cues.ENDS_MARRIAGE)
     if not objects:
         return False
-    if fact.action == "have" and any(set(scope.before(word, 2)) & lexicon.POSSESSIVES for word in objects):
+    owned = [word for word in objects if word.stem in fact.head_stems]
+    if fact.action == "have" and any(set(scope.before(word, 2)) & lexicon.POSSESSIVES for word in owned):
         indirect = any(
             w.low in lexicon.PREPOSITIONS for w in scope.words if verbs[0].start < w.start < objects[0].start
         )
@@ -103,7 +108,9 @@ def is_over(scope: Scope, fact: Fact, *, dated: bool) -> bool:
         return False
     if any(word.low in ("former", "ex") and _qualifies(scope, n, fact) for n, word in enumerate(scope.words)):
         return True
-    if is_aside(scope, fact) or {"will", "going", "might", "may"} & set(scope.lows):
+    if is_aside(scope, fact) or {"will", "going", "might", "may"} & {
+        word.low for word in scope.words if not word.mention
+    }:
         return False
     if cues.OVER.search(" ".join(scope.lows)):
         return True
@@ -129,6 +136,19 @@ def bound_at(mention: Mention, fact: Fact, *, closing: bool = False) -> Bound:
     """`closing` takes the end of a range."""
     mention = mention.assuming("past") if fact.is_past and not mention.tense else mention
     return Bound(mention, mention.time, "end" if closing and mention.time and mention.time.kind == "range" else None)
+
+
+def _acts_on_another(scope: Scope, position: int, fact: Fact) -> bool:
+    """Whether the verb has an object of its own, as in "I left my bag at Orbel"."""
+    rest = takewhile(
+        lambda word: word.low.isalnum() and word.low not in lexicon.PREPOSITIONS, scope.words[position + 1 :]
+    )
+    things = [word for word in rest if word.stem and not word.mention and (word.is_verb or lexicon.is_noun(word.low))]
+    pair = tuple(word.lemma for word in scope.words[position : position + 2])
+    if not (things and scope.words[position].is_verb) or pair in cues.ENDING_PHRASES:
+        return False
+    ours = fact.stems | fact.subject_stems
+    return not any(word.is_name or word.stem in ours or word.lemma in cues.POSITIONS for word in things)
 
 
 def _qualifies(scope: Scope, position: int, fact: Fact) -> bool:

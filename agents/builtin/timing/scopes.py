@@ -12,6 +12,7 @@ from factmill.agents.dates.mentions import Mention
 RELATIVES = lexicon.word_set("who whom whose which where")
 
 _WORD = re.compile(r"n['’]t\b|['’](?:s|m|re|ve|ll|d)\b|[^\W_]+?(?=n['’]t\b)|[^\W_]+|(?<!\w)-+|[^\w\s-]")
+_PREFIXED = re.compile(r"(re|dis|de|in)(\w+ed)")
 _SPELT_OUT = {"n't": "not", "'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "'d": "had", "wo": "will"}
 _STOPS = lexicon.word_set("; : - -- – —")
 _LINKS = RELATIVES | lexicon.word_set(", and but so because although though while whereas when before after then")
@@ -41,8 +42,13 @@ class Word:
 
     @cached_property
     def lemma(self) -> str:
-        if self.low == "found" or self.is_name or self.mention:
-            return "find" if self.low == "found" else self.low
+        if self.is_name or self.mention:
+            return "" if self.mention else self.low
+        # The dictionary has "designated" but not "redesignated".
+        if not lexicon.is_common(self.low) and (parts := _PREFIXED.fullmatch(self.low)):
+            return parts[1] + lexicon.lemma(parts[2])
+        if self.low == "found":
+            return "find"
         return "be" if self.low in lexicon.BE else lexicon.lemma(self.low)
 
     @cached_property

@@ -26,11 +26,14 @@ from factmill.agents.dates.quotes import Bound
 # The chance that a premise says a hypothesis.
 Judge = Callable[[str, str], float]
 
-_POINTS_BACK = lexicon.word_set("there it that this them")
+_POINTS_BACK = lexicon.word_set("there it that this them their")
 # These put an event at a time of its own, whatever the sentence before it says.
 _ELSEWHEN = lexicon.word_set("since once originally before kid child young school college always never")
 _HEDGES = lexicon.INTERJECTIONS | lexicon.word_set("back think guess believe probably roughly")
+_UNSURE = lexicon.word_set("might may could would maybe perhaps if consider")
 _MOST_ASKED = 3
+_MOST_HOMES = 8
+_CLOSE = 0.55
 # Below this share of its words, a fact is taken to be put another way.
 _FEW_WORDS = 0.6
 _CONVINCED = 0.8
@@ -47,7 +50,9 @@ class Timing:
 
 
 class Search:
-    def __init__(self, fact: Fact, text: str, scopes: Sequence[Scope], focus: tuple[int, int] | None, judge: Judge):
+    def __init__(
+        self, fact: Fact, text: str, scopes: Sequence[Scope], focus: tuple[int, int] | None, judge: Judge
+    ) -> None:
         self._fact = fact
         self._text = text
         self._scopes = scopes
@@ -60,26 +65,45 @@ class Search:
         stems = {stem for scope in self._scopes for stem in scope.stems}
         return len(self._fact.stems & stems) / max(len(self._fact.stems), 1)
 
-    def run(self) -> Timing:
+    def run(self, *, was_asked: bool = False) -> Timing:
+        """`was_asked` says that the turn before speaks of the fact, so that a bare time may be the answer."""
         fact, homes = self._fact, self._homes()
         is_history = fact.is_past and not self._focus
-        timing, home = Timing(), homes[0] if homes else None
-        for look in (self._in_sentence, self._next_door):
-            for candidate in homes:
-                if not timing and (timing := look(candidate)):
-                    home = candidate
-        if not timing and not self._focus and self.coverage < _FEW_WORDS and (found := self._paraphrased()):
+        home, timing = self._likeliest(homes)
+        if not timing and not self._focus and self.coverage < _FEW_WORDS and (found := self._paraphrased(was_asked)):
             return found
         if home is None:
             return timing
-        if self._fact.lasts and not _has_both_ends(timing):
+        if fact.lasts and not _has_both_ends(timing) and (timing or not is_aside(self._scopes[home], fact)):
             timing.stopped = timing.stopped or later_end(self._scopes, home, fact, timing.began, is_history)
             timing.began = timing.began or (timing.stopped and earlier_start(self._scopes, home, fact, timing.stopped))
         timing.ended = timing.ended or bool(timing.stopped) or is_over(self._scopes[home], fact, dated=bool(timing))
         return timing
 
-    def _homes(self) -> list[int]:
-        """The scopes that may state the fact, likeliest first."""
+    def _likeliest(self, homes: dict[int, float]) -> tuple[int | None, Timing]:
+        """Where several scopes offer different times, the model weighs in."""
+        read = [(home, self._in_sentence(home)) for home in homes]
+        offers = [(home, timing) for home, timing in read if timing][:_MOST_ASKED]
+        first = next(iter(homes), None)
+        rivals = [offer for offer in offers if offer[1].began and homes[offer[0]] >= _CLOSE * homes[offers[0][0]]]
+        if len({timing.began.mention.start for _, timing in rivals if timing.began}) > 1 and not self._focus:
+            return max(rivals, key=lambda offer: homes[offer[0]] * (0.5 + self._chance(*offer)))
+        if offers:
+            return offers[0]
+        return next(
+            ((home, found) for home in homes if (found := self._next_door(home))),
+            (first, read[0][1] if read else Timing()),
+        )
+
+    def _chance(self, home: int, timing: Timing) -> float:
+        assert timing.began
+        scope, mention = self._scopes[home], timing.began.mention
+        return self._belief(
+            scope, next(word for other in self._scopes for word in other.times if word.start == mention.start)
+        )
+
+    def _homes(self) -> dict[int, float]:
+        """The scopes that may state the fact, likeliest first, each with its score."""
         fact, scopes = self._fact, self._scopes
         spread = Counter(stem for scope in scopes for stem in scope.stems)
         weights = dict.fromkeys(fact.subject_stems - fact.speaker_stems, 0.6)
@@ -97,7 +121,7 @@ class Search:
             if score or self._focus:
                 scores[n] = (score + 0.01) * (1.2 if says_so else 1) * (0.5 if scope.lows[-1] == "?" else 1)
         least = max(scores.values(), default=0) * (0.55 if fact.is_past or not fact.lasts else 0.8)
-        return sorted((n for n in scores if scores[n] >= least), key=lambda n: -scores[n])
+        return {n: scores[n] for n in sorted(scores, key=lambda n: -scores[n])[:_MOST_HOMES] if scores[n] >= least}
 
     def _in_sentence(self, home: int) -> Timing:
         scope = self._scopes[home]
@@ -105,12 +129,6 @@ class Search:
             timing = self._read(scope, times)
             if timing.stopped and not timing.began:
                 timing.began = moment_before(self._scopes, home, self._fact)
-            elif timing.ended and timing.began and timing.began.time and timing.began.time.kind == "duration":
-                # "She came in 1950 and taught there for six years."
-                for other in self._scopes[max(home - 1, 0) : home]:
-                    time = next(iter(other.times), times[0])
-                    if time.mention and time.start < times[0].start and other.actions & (cues.STARTING | cues.PASSING):
-                        return Timing(bound_at(time.mention, self._fact), timing.began, True)
             return timing
         if (moment := moment_before(self._scopes, home, self._fact)) and self._may_date(scope, moment.mention, "in"):
             return Timing(stopped=moment) if change_in(scope, self._fact) == "ends" else Timing(moment)
@@ -159,7 +177,7 @@ class Search:
         if mention.text.lower() in fact.text.lower():
             return True
         if fact.is_past or (not fact.lasts and (self._focus or mention.is_ahead)):
-            return not ((fact.is_feeling or fact.action == "be") and is_aside(scope, fact))
+            return not ((fact.is_feeling or fact.is_marriage or fact.action == "be") and is_aside(scope, fact))
         if mention.is_ahead and scope.actions <= {"be", "have", "will"} and not (fact.is_feeling or self._focus):
             # "My exhibition is next Friday."
             return scope.stems <= fact.stems | fact.subject_stems or not fact.lasts or fact.action not in ("be", "have")
@@ -168,15 +186,19 @@ class Search:
         kind = mention.time.kind if mention.time else None
         if lead == "since" or kind in ("since", "duration"):
             return True
-        if fact.is_feeling and not self._focus:
+        if fact.is_feeling:
             return any(verb.lemma in cues.BEGINS_ANYTHING for verb in scope.verbs) and fact.action in scope.lemmas
         verbs = scope.actions
-        if verbs & fact.causes or change_in(scope, fact) or self._focus:
+        if change := change_in(scope, fact):
+            return change == "begins" or not _UNSURE & scope.lemmas
+        if verbs & fact.causes or (
+            self._focus and verbs <= cues.LASTING | cues.STARTING | lexicon.AUXILIARIES | {fact.action}
+        ):
             return True
         if kind == "range" or lead in UNTIL:
-            return fact.action in verbs or bool(verbs & cues.LASTING and self.coverage >= 0.5)
+            return bool(self._focus) or fact.action in verbs or bool(verbs & cues.LASTING and self.coverage >= 0.5)
         if mention.is_ahead:
-            return fact.action not in ("be", "have") or fact.action in verbs
+            return fact.action not in ("be", "have") or fact.action in verbs or self.coverage < _FEW_WORDS
         if not fact.lasts and not fact.can_end:
             # An event told in the present tense: "Ines wins the cup".
             return True
@@ -238,7 +260,14 @@ class Search:
             # "My wife Priya is a surgeon. We married in 2016."
             restates = other.actions & (fact.causes | {fact.action}) - {"be", "have", "get", "take", "make", "come"}
             pronouns = set(other.lows) & lexicon.PRONOUNS and not other.stems - {verb.stem for verb in other.verbs}
-            if follows and fact.lasts and restates and pronouns and not strangers(other, fact):
+            if (
+                follows
+                and fact.lasts
+                and restates
+                and pronouns
+                and not strangers(other, fact)
+                and change_in(other, fact) != "ends"
+            ):
                 return self._read(other, times)
             if self._focus or fact.is_standing or not _is_recent(times[0]):
                 continue
@@ -251,14 +280,14 @@ class Search:
                 return Timing(bound_at(times[0].mention, fact)) if times[0].mention else Timing()
         return Timing()
 
-    def _paraphrased(self) -> Timing:
+    def _paraphrased(self, was_asked: bool) -> Timing:
         """The turn has few of the fact's words: it is an answer such as "Back in 2019", or puts it another way."""
         fact = self._fact
         dated = [scope for scope in self._scopes if own_times(scope, fact)]
         for scope in dated[:_MOST_ASKED]:
             times = own_times(scope, fact)
             if len(dated) == 1 and all(not word.stem or word.low in _HEDGES for word in scope.words):
-                return self._read(scope, times, is_answer=True)
+                return self._read(scope, times, is_answer=True) if was_asked else Timing()
             if fact.is_standing or fact.is_feeling or not self._same_tense(times[0]):
                 continue
             named = {word.stem for word in fact.predicate if word.is_name}
@@ -272,13 +301,20 @@ class Search:
         return Timing()
 
     def _says(self, scope: Scope, time: Word) -> bool:
+        return self._belief(scope, time) > _CONVINCED
+
+    def _belief(self, scope: Scope, time: Word) -> float:
         """Asks the model whether the fact held at that time, going by both places and all between."""
         first = min(scope.words[0].start, time.start)
         last = max(scope.words[-1].end, time.end)
         sentences = {s.sentence for s in self._scopes if s.words[0].start < last and first < s.words[-1].end}
         premise = " ".join(self._span(s) for s in self._scopes if s.sentence in sentences)
-        when = time.low if _is_recent(time) else f"in {time.text}"
-        return self._judge(premise, f"{self._fact.text.rstrip('. ')} {when}.") > _CONVINCED
+        when = (
+            time.low
+            if _is_recent(time)
+            else f"{'from' if ' to ' in time.low or ' until ' in time.low else 'in'} {time.text}"
+        )
+        return self._judge(premise, f"{self._fact.text.rstrip('. ')} {when}.")
 
     def _same_tense(self, time: Word) -> bool:
         return time.mention is not None and time.mention.is_ahead != self._fact.is_past

@@ -54,6 +54,7 @@ def _shifted(setting: Setting, offset: int, unit: str) -> Span:
 
 
 @rule("SPAN", "THEN UNIT", "~UNIT +THEN_AFTER", cost=1)
+@rule("SPAN", "THEN +UNIT", cost=-1)
 def _shifted_from_then(setting: Setting, offset: int, unit: str) -> Span:
     return replace(_shifted(setting, offset, unit), anaphoric=True)
 
@@ -91,6 +92,16 @@ def _hence(setting: Setting, length: Length) -> Span | None:
 @rule("SPAN", "COUNT +WEEKDAYS ago")
 def _weekdays_ago(setting: Setting, count: int, day: int) -> Span | None:
     return recurring.relative(recurring.weekday(day), -count, setting) if count else None
+
+
+@rule("SPAN", "COUNT +WEEKDAYS hence", "in COUNT +WEEKDAYS")
+def _weekdays_hence(setting: Setting, count: int, day: int) -> Span | None:
+    return _weekdays_ago(setting, -count, day)
+
+
+@rule("SPAN", "COUNT +weekends hence", "in COUNT +weekends")
+def _weekends_hence(setting: Setting, count: int) -> Span | None:
+    return _weekends_ago(setting, -count)
 
 
 @rule("SPAN", "COUNT|SOME +SEASONS ago")

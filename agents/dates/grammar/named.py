@@ -42,6 +42,7 @@ def _era_year(_: Setting, first: int, number: int = 1) -> Span | None:
 
 
 @rule("YEAR", "YEAR year_mark")
+@rule("YEAR", "YEAR +year_prefix", cost=LOOSE)
 @rule("SPAN", "YEAR")
 @rule("WHEN", "SPAN")
 def _same_span(_: Setting, span: Span) -> Span:
@@ -72,6 +73,11 @@ def _spoken_decade(setting: Setting, century: int, decade: int) -> Span | None:
 )
 def _century(_: Setting, number: int) -> Span | None:
     return period(wall(number * 100 - 100), "century") if 1 < number < 23 else None
+
+
+@rule("SPAN", "LARGE DECADE", "LARGE and DECADE")
+def _decade_after_thousands(setting: Setting, large: int, decade: int) -> Span | None:
+    return _decade(setting, large + decade)
 
 
 rule("SPAN", "CENTURY")(_same_span)
@@ -149,13 +155,14 @@ def _numbered_month(_: Setting, number: int) -> int | None:
 
 @rule("DATE", "MONTH COUNT|ORDINAL", "~COUNT|ORDINAL MONTH", cost=1)
 @rule("DATE", "MONTH dash|slash DIGITS", "~DIGITS dash|slash MONTH", cost=1)
-@rule("DATE", "~ORDINAL ORDINAL", cost=LOOSE)
+@rule("DATE", "~ORDINAL ORDINAL", "~DIGITS dot MONTH", "MONTH dot DIGITS", cost=LOOSE)
 def _date(_: Setting, month: int, day: int | str) -> Part | None:
     inner = recurring.day_of_month(int(day))
     return recurring.month(month) + inner if inner and month <= 12 else None
 
 
 @rule("SPAN", "DATE dash|slash YEAR|SHORT_YEAR", "~YEAR dash|slash DATE", "DATE SHORT_YEAR")
+@rule("SPAN", "DATE dot YEAR", "~YEAR dot DATE", cost=LOOSE)
 def _date_in_year(_: Setting, date: Part, year: Span) -> Span | None:
     return recurring.inside(year, date)
 
@@ -164,6 +171,17 @@ def _date_in_year(_: Setting, date: Part, year: Span) -> Span | None:
 def _dashed_date(setting: Setting, day: str, month: int, digits: str) -> Span | None:
     date, year = _date(setting, month, day), _short_year(setting, digits)
     return recurring.inside(year, date) if date and year else None
+
+
+@rule("SPAN", "MONTH dash|slash YEAR dash|slash DIGITS")
+def _month_year_day(setting: Setting, month: int, year: Span, day: str) -> Span | None:
+    date = _date(setting, month, day)
+    return recurring.inside(year, date) if date else None
+
+
+@rule("SPAN", "DIGITS dash|slash YEAR dash|slash MONTH")
+def _day_year_month(setting: Setting, day: str, year: Span, month: int) -> Span | None:
+    return _month_year_day(setting, month, year, day)
 
 
 @rule("DATE", "DAY_DOT_MONTH +ordinal_suffix")

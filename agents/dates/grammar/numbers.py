@@ -47,7 +47,7 @@ def _length(_: Setting, count: float, unit: str) -> Length | None:
     return Length(((count, unit),)) if 0 < count <= _MOST_UNITS else None
 
 
-@rule("LENGTH", "half +UNIT", "half +some +UNIT", cost=1)
+@rule("LENGTH", "half +UNIT", "half +some +UNIT", cost=3)
 def _half(_: Setting, unit: str) -> Length:
     return Length(((0.5, unit),))
 
@@ -70,6 +70,7 @@ def _roughly(_: Setting, length: Length) -> Length:
 
 @rule("UNCOUNTED", "few UNIT", "about|nearly uncounted", "count to|dash|or count +unit")
 @rule("PHRASE", "uncounted ago|later", "back|in|for|shift uncounted", "for|in shift uncounted", "undatable")
+@rule("PHRASE", "in|for|within undatable")
 def _vague(_: Setting, *__: str) -> str:
     """The words "a few days ago" are a time phrase, but any date for it would be a guess."""
     return "vague"
@@ -96,6 +97,11 @@ def _hour(_: Setting, hour: int, minute: int = 0) -> Clock | None:
     return Clock(hour, minute, settled=not 0 < hour < 13) if hour <= 24 and minute < 60 else None
 
 
+@rule("HOUR", "DIGITS +DIGITS", cost=LOOSE)
+def _spaced_hour(setting: Setting, hour: str, minute: str) -> Clock | None:
+    return _hour(setting, int(hour), int(minute)) if len(minute) == 2 else None
+
+
 @rule("HOUR", "DOTTED")
 def _dotted_hour(setting: Setting, numbers: tuple[str, str]) -> Clock | None:
     return _hour(setting, *map(int, numbers)) if len(numbers[1]) == 2 else None
@@ -104,6 +110,12 @@ def _dotted_hour(setting: Setting, numbers: tuple[str, str]) -> Clock | None:
 @rule("HOUR", "DIGITS", cost=3)
 def _packed_hour(setting: Setting, digits: str) -> Clock | None:
     return _hour(setting, int(digits[:-2]), int(digits[-2:])) if len(digits) == 3 else None
+
+
+@rule("CLOCK", "DIGITS +MERIDIEM", cost=3)
+def _packed_clock(setting: Setting, digits: str, hours: int) -> Clock | None:
+    time = _hour(setting, int(digits[:2]), int(digits[2:])) if len(digits) == 4 else None
+    return _am_or_pm(setting, time, hours) if time else None
 
 
 @rule("CLOCK", "CLOCK AND_MINUTES", "~MINUTES_PAST HOUR|CLOCK")
@@ -124,9 +136,9 @@ def _am_or_pm(_: Setting, time: Clock, hours: int) -> Clock | None:
     return time._replace(hour=time.hour % 12 + hours, settled=True)
 
 
-@rule("CLOCK", "CLOCK oclock|hour_mark", "at CLOCK", "at about CLOCK", "at_hour CLOCK")
+@rule("CLOCK", "CLOCK oclock|hour_mark", "at|about CLOCK", "at about CLOCK", "CLOCK or_so", "at_hour CLOCK")
 @rule("CLOCK", "at HOUR", "at about HOUR", cost=3)
-@rule("CLOCK", "HOUR", cost=LOOSE)
+@rule("CLOCK", "HOUR", "about HOUR", cost=LOOSE)
 def _same_clock(_: Setting, time: Clock) -> Clock:
     return time
 

@@ -53,13 +53,13 @@ def _to_a_short_year(_: Setting, first: Span, digits: str) -> Ends | None:
     return (first, period(wall(first.start.year + years), "year")) if 0 < years < 70 else None
 
 
-@rule("ENDS", "ENDS SPAN", "ENDS in SPAN", "~SPAN ENDS", "~SPAN since ENDS", cost=1)
+@rule("ENDS", "ENDS SPAN", "ENDS in SPAN", "~SPAN ENDS", "~SPAN since ENDS", cost=-1)
 def _ends_within(_: Setting, ends: Ends, outer: Span) -> Ends | None:
     first, last = ends
     if isinstance(first, Span) or isinstance(last, Span):
         return None
     opens, closes = recurring.inside(outer, first), recurring.inside(outer, last)
-    return (opens, closes) if opens and closes and opens.start <= closes.start else None
+    return (opens, closes) if opens and closes and _in_order(opens, closes) else None
 
 
 @rule("PAIR", "COUNT to|dash COUNT", "between COUNT and|to|dash COUNT", cost=4)
@@ -75,6 +75,18 @@ def _pair_within(setting: Setting, numbers: tuple[int, int], outer: Span) -> End
         for n in numbers
     )
     return _ends_within(setting, (first, last), outer) if first and last else None
+
+
+@rule("ENDS", "MONTH PAIR", "MONTH since PAIR", cost=1)
+def _pair_in_month(_: Setting, month: int, numbers: tuple[int, int]) -> Ends | None:
+    first, last = map(recurring.day_of_month, numbers)
+    return (recurring.month(month) + first, recurring.month(month) + last) if first and last else None
+
+
+@rule("ENDS", "ENDS PART", "ENDS in PART", "~PART ENDS", "~PART since ENDS", cost=2)
+def _ends_in_part(_: Setting, ends: Ends, outer: Part) -> Ends | None:
+    first, last = (None if isinstance(end, Span) else recurring.join(outer, end) for end in ends)
+    return (first, last) if first and last else None
 
 
 @rule("ENDS", "FIGURES to|dash FIGURES", "between FIGURES and FIGURES", cost=5)
@@ -96,8 +108,15 @@ def _range(setting: Setting, ends: Ends) -> Span | None:
     first, last = ends
     if isinstance(first, Span):
         opens: Span | None = first
+    elif (
+        isinstance(last, Span)
+        and first[0].cycle == "day"
+        and period(last.start, "day") == period(setting.now, "day", 1)
+    ):
+        # "From 2 pm till tomorrow at 4" starts today.
+        opens = recurring.current(first, setting.now)
     elif isinstance(last, Span):
-        opens = recurring.latest(first, lambda span: span.start <= last.start, last.start)
+        opens = recurring.latest(first, lambda span: _in_order(span, last), last.start)
     elif first[0].cycle != last[0].cycle and (anchor := recurring.by_tense(last, setting)) and len(last) > len(first):
         return _range(setting, (first, anchor))
     else:
@@ -106,11 +125,13 @@ def _range(setting: Setting, ends: Ends) -> Span | None:
         return None
     start = opens.start
     closes = last if isinstance(last, Span) else recurring.earliest(last, lambda span: span.start >= start, start)
-    if closes is None or closes.start < start:
+    if closes is None or not _in_order(opens, closes):
         return None
     grain = max(opens.grain, closes.grain, key=lambda name: _COARSE.index(name) if name in _COARSE else len(_COARSE))
     zone = (closes.zone if closes.zone is not setting.moment.tzinfo else opens.zone) if grain == "instant" else None
-    return Span(start, closes.start, grain, "range", zone, opens.approximate or closes.approximate, opens.anaphoric)
+    return Span(
+        start, max(start, closes.start), grain, "range", zone, opens.approximate or closes.approximate, opens.anaphoric
+    )
 
 
 @rule("RANGE", "WHEN to|dash ongoing")
@@ -120,6 +141,7 @@ def _since(_: Setting, span: Span) -> Span:
 
 
 @rule("PHRASE", "ever_since PART")
+@rule("RANGE", "PART to|dash ongoing")
 def _since_the_last(setting: Setting, part: Part) -> Span | None:
     span = recurring.by_tense(part, replace(setting, tense="past"))
     return span and _since(setting, span)
@@ -170,6 +192,17 @@ def _rolling_count_first(setting: Setting, count: int, side: int, unit: str) -> 
     return _rolling(setting, side, Length(((count, unit),))) if 0 < count < 1000 else None
 
 
+@rule("PHRASE", "for THEN LENGTH", cost=-1)
+def _for_the_next(setting: Setting, side: int, length: Length) -> Span | None:
+    span = _lasting(replace(setting, tense="future"), length)
+    return replace(span, kind="range", anaphoric=True, length=None) if side > 0 else None
+
+
+@rule("PHRASE", "for THEN UNIT", cost=-1)
+def _for_the_next_one(setting: Setting, side: int, unit: str) -> Span | None:
+    return _for_the_next(setting, side, Length(((1, unit),)))
+
+
 @rule("PHRASE", "for ROLLING")
 def _for_the_last(setting: Setting, span: Span) -> Span:
     return replace(span, kind="since") if span.end <= setting.now else span
@@ -180,7 +213,14 @@ def _within(setting: Setting, length: Length) -> Span:
     return replace(_lasting(replace(setting, tense="future"), length), kind="period", grain="stretch", length=None)
 
 
-@rule("RANGE", "WHEN for LENGTH", "~for LENGTH since WHEN", "WHEN since_after LENGTH within_after|for_after")
+@rule(
+    "RANGE",
+    "WHEN for LENGTH",
+    "~for LENGTH since WHEN",
+    "~LENGTH starting WHEN",
+    "~within LENGTH since|after WHEN",
+    "WHEN since_after LENGTH within_after|for_after",
+)
 def _from_and_for(_: Setting, first: Span, length: Length) -> Span | None:
     if first.kind != "period":
         return None
@@ -206,6 +246,10 @@ def _to_date(setting: Setting, unit: str) -> Span:
 rule("PHRASE", "WHEN", "RANGE", "ROLLING")(_same)
 rule("PHRASE", "in|at|since|for RANGE", "in|at|within WHEN|ROLLING", "WHEN within_after", cost=1)(_same)
 rule("PHRASE", "for WHEN", cost=LOOSE)(_same)
+
+
+def _in_order(first: Span, last: Span) -> bool:
+    return first.start <= last.start or first.start < last.end
 
 
 def _grain(end: Span | Part) -> str:

@@ -77,15 +77,27 @@ def _weekday_and_day(_: Setting, __: int, span: Span) -> Span | None:
     return span if span.grain == "day" else None
 
 
-@rule("SPAN", "SPAN PART", "~PART SPAN", "~PART in SPAN", "SPAN in PART")
+@rule("SPAN", "SPAN PART", "~PART SPAN", "~PART in SPAN", "SPAN in PART", "SPAN possessive PART")
 def _within(_: Setting, outer: Span, inner: Part) -> Span | None:
     return recurring.inside(outer, inner)
 
 
 @rule("SPAN", "SPAN dash|time_mark CLOCK", "~CLOCK dash SPAN", cost=1)
+@rule("SPAN", "SPAN after|since CLOCK", "~after CLOCK SPAN", cost=4)
 def _day_and_clock(setting: Setting, day: Span, time: Clock) -> Span | None:
     inner = recurring.clock(time, setting)
     return recurring.inside(day, inner) if inner else None
+
+
+@rule("SPAN", "SPAN before|until CLOCK", "~before CLOCK SPAN", cost=5)
+def _day_before_clock(_: Setting, day: Span, __: Clock) -> Span | None:
+    return day if day.grain in ("day", "daypart") else None
+
+
+@rule("SPAN", "YEAR +dash +week_mark +DIGITS")
+def _iso_week(_: Setting, year: Span, digits: str) -> Span | None:
+    week = recurring.nth("week", int(digits))
+    return recurring.inside(year, week) if week else None
 
 
 @rule("SPAN", "SPAN WHEN", "~WHEN SPAN", cost=4)

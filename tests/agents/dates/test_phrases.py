@@ -1,0 +1,47 @@
+import pytest
+
+from factmill.agents.dates import find_time_phrases
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        ("She was born on May 19, 1896, in Graz.", ["May 19, 1896"]),
+        ("🐝 I kept bees from 2017 to 2021 and since last May.", ["2017 to 2021", "last May"]),
+        ("We met between March and August 2022.", ["between March and August 2022"]),
+        ("I've lived here for nine years, and left a few days ago.", ["for nine years", "a few days ago"]),
+        ("It was in May. 5 people came on the 17th.", ["May", "17th"]),
+        ("Signed 03/04/2021.", ["03/04/2021"]),
+        ("Je suis arrivée à Lyon il y a trois ans.", ["il y a trois ans"]),
+        ("Ich habe am 3. Oktober 1990 geheiratet.", ["3. Oktober 1990"]),
+        ("我去年12月搬到了上海。", ["去年12月"]),
+        ("私は3週間前に引っ越しました。", ["3週間前"]),
+    ],
+)
+def test_phrases_are_found_with_their_places(text, phrases):
+    found = find_time_phrases(text)
+    assert [phrase.text for phrase in found] == phrases
+    assert [text[phrase.start : phrase.end] for phrase in found] == phrases
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This may be why we sat in the sun and then march on.",
+        "April and June read the Sunday Times on Easter Island.",
+        "It cost $1999 for 2000 people in room 1850.",
+        "He runs Windows 2000 on 1900 machines.",
+        "Good morning! I swim every Friday.",
+        "She came second on the 18th hole, a year after his fall.",
+        "It was the last day of school, and we left at the last minute.",
+        "Mix 1/2 cup with 3 eggs; call 555-2019 or see version 3.11.",
+        "I am at 5 percent now.",
+    ],
+)
+def test_look_alikes_are_not_times(text):
+    assert find_time_phrases(text) == []
+
+
+def test_a_range_can_be_had_as_its_two_dates():
+    found = find_time_phrases("Ada Lenz (3 May 1901 – 4 June 1980)", ranges=False)
+    assert [phrase.text for phrase in found] == ["3 May 1901", "4 June 1980"]
