@@ -1,7 +1,9 @@
 """A small chart parser. It knows nothing of time."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,8 +11,6 @@ Action = TypeVar("Action", bound=Callable[..., Any])
 
 # A word with this symbol may be passed over between any two symbols of a rule.
 FILLER = "FILLER"
-# Bounds the work on a long run of numbers and time words.
-_MOST_EDGES = 300
 
 
 class Edge(NamedTuple):
@@ -28,6 +28,17 @@ class _Rule(NamedTuple):
     tight: tuple[bool, ...]
     action: Callable[..., Any]
     cost: int
+
+
+@dataclass
+class Effort:
+    """Bounds the work on a long run of numbers and time words, whose readings multiply."""
+
+    # Rules that may still be tried at each position.
+    each: int
+    # No reading may cost more.
+    dearest: float = math.inf
+    spent: int = 0
 
 
 class Grammar:
@@ -53,25 +64,31 @@ class Grammar:
 
         return register
 
-    def parse(self, words: Sequence[Sequence[Edge]], context: object) -> list[dict[str, list[Edge]]]:
+    def parse(self, words: Sequence[Sequence[Edge]], context: object, effort: Effort) -> list[dict[str, list[Edge]]]:
         """Every reading that starts at each position, by symbol. `words` holds the dictionary's."""
         chart: list[dict[str, list[Edge]]] = [{} for _ in range(len(words) + 1)]
         # From the right, so that all but the first symbol of a rule are already known.
         for start in reversed(range(len(words))):
-            agenda = list(words[start])
+            agenda, limit = deque(words[start]), effort.spent + effort.each
             best: dict[tuple[str, int, Any], Edge] = {}
-            while agenda and len(best) < _MOST_EDGES:
-                edge = agenda.pop()
+            while agenda:
+                edge = agenda.popleft()
                 if (known := best.get(edge[:3])) is None or edge.cost < known.cost:
                     best[edge[:3]] = edge
-                    agenda += self._extend(edge, chart, context)
+                    agenda += self._extend(edge, chart, context, effort) if effort.spent < limit else ()
             for edge in best.values():
                 chart[start].setdefault(edge.symbol, []).append(edge)
         return chart
 
-    def _extend(self, first: Edge, chart: list[dict[str, list[Edge]]], context: object) -> Iterator[Edge]:
+    def _extend(
+        self, first: Edge, chart: list[dict[str, list[Edge]]], context: object, effort: Effort
+    ) -> Iterator[Edge]:
+        effort.spent += 1
         for rule in self._rules.get(first.symbol, ()):
             for edges in _matches((first,), rule, chart):
+                effort.spent += 1
+                if (cost := rule.cost + sum(edge.cost for edge in edges)) > effort.dearest:
+                    continue
                 values = (edge.value for edge, symbol in zip(edges, rule.symbols, strict=True) if symbol.isupper())
                 try:
                     value = rule.action(context, *values)
@@ -79,7 +96,7 @@ class Grammar:
                     # 30 February, or a year that the calendar does not have.
                     continue
                 if value is not None:
-                    yield Edge(rule.result, edges[-1].end, value, rule.cost + sum(edge.cost for edge in edges))
+                    yield Edge(rule.result, edges[-1].end, value, cost)
 
 
 def past_fillers(position: int, chart: Sequence[dict[str, list[Edge]]]) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from factmill.agents.dates.chart import FILLER, Edge
+from factmill.agents.dates.chart import FILLER, Edge, Effort
 from factmill.agents.dates.grammar import GRAMMAR, LOOSE
 from factmill.agents.dates.periods import Setting, Span
 from factmill.agents.dates.resolve import MOST_TOKENS, known_language
@@ -23,6 +23,7 @@ TIME_SYMBOLS = frozenset(
 )
 _SIGNS = frozenset("$€£¥#")
 _USUAL_YEARS = range(1700, 2050)
+_THOROUGH, _HASTY, _ALLOWANCE = 600, 25, 20_000
 _LONGEST_CACHED = 20_000
 
 
@@ -79,11 +80,14 @@ class _Finder:
         self._words = [self._plausible(position) for position in range(len(tokens))]
 
     def places(self) -> Iterator[tuple[int, int]]:
+        effort = Effort(each=_THOROUGH, dearest=LOOSE - 1)
         for first, last in self._runs():
+            # Prose never comes near the allowance. A text that does has only its simpler phrases found.
+            effort.each = _THOROUGH if effort.spent < _ALLOWANCE + 5 * first else _HASTY
             words = [
                 [e._replace(end=e.end - first) for e in edges if e.end <= last] for edges in self._words[first:last]
             ]
-            chart = GRAMMAR.parse(words, _ANY_TIME)
+            chart = GRAMMAR.parse(words, _ANY_TIME, effort)
             position = 0
             while position < len(words):
                 edge = self._longest(chart, position, first)
@@ -105,7 +109,7 @@ class _Finder:
 
     def _longest(self, chart: list[dict[str, list[Edge]]], position: int, first: int) -> Edge | None:
         here = chart[position]
-        edges = [edge for edge in here.get("PHRASE", ()) if edge.cost < LOOSE]
+        edges = here.get("PHRASE", [])
         if not self._ranges:
             edges = [edge for edge in edges if not isinstance(edge.value, Span) or edge.value.kind != "range"]
         # A preposition is left out when what follows it names the same time.
@@ -115,7 +119,10 @@ class _Finder:
             # "The next day" is not "next day".
             skipped.clear()
         if "FOR" in here and any(isinstance(edge.value, Span) and edge.value.kind != "period" for edge in edges):
-            skipped -= {edge.end for edge in here["FOR"]}
+            # A duration needs its "for", unless a longer phrase follows: "for the last four months of 2021".
+            beyond = max(edges, key=lambda edge: edge.end)
+            beyond = beyond._replace(end=beyond.end + 1)
+            skipped -= {edge.end for edge in here["FOR"] if not self._same(beyond, chart, edge.end)}
         for edge in sorted(edges, key=lambda edge: (-edge.end, edge.cost)):
             if any(self._same(edge, chart, start) for start in skipped if start < edge.end):
                 return None
@@ -126,7 +133,7 @@ class _Finder:
     def _same(self, edge: Edge, chart: list[dict[str, list[Edge]]], start: int) -> bool:
         if any(self._same(edge, chart, filler.end) for filler in chart[start].get(FILLER, ())):
             return True
-        return any(other.end == edge.end and other.cost < LOOSE for other in chart[start].get("PHRASE", ()))
+        return any(other.end >= edge.end for other in chart[start].get("PHRASE", ()))
 
     def _plausible(self, position: int) -> list[Edge]:
         """Drops the month from "this may be", and the weekday from "we sat"."""

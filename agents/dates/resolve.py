@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from factmill.agents.dates.chart import Edge, past_fillers
+from factmill.agents.dates.chart import Edge, Effort, past_fillers
 from factmill.agents.dates.grammar import GRAMMAR, LOOSE
 from factmill.agents.dates.periods import DateOrder, Kind, Length, Setting, Span, Tense, in_utc
 from factmill.agents.dates.tokens import Token, look_up, tokenize
@@ -90,7 +90,7 @@ def _readings(tokens: Sequence[Token], language: str, setting: Setting) -> list[
     covered = {position for start, edges in enumerate(words) for edge in edges for position in range(start, edge.end)}
     if not covered.issuperset(range(stop)):
         return []
-    chart = GRAMMAR.parse(words, setting)
+    chart = GRAMMAR.parse(words, setting, Effort(each=2000))
     return [
         edge
         for start in past_fillers(0, chart)

@@ -94,6 +94,7 @@ def earlier_start(scopes: Sequence[Scope], home: int, fact: Fact, stopped: Bound
             continue
         bound = bound_at(times[-1].mention, fact, closing=True)
         starts = scope.actions & (fact.causes | cues.STARTING | {fact.action}) - {"be"}
+        starts |= scope.lemmas & cues.STARTING_NOUNS
         ours = scope.stems & names
         closes = scope.lead(times[-1]) in UNTIL or bound.side or change_in(scope, fact) == "ends"
         begins = starts and not closes and (ours & fact.object_stems or (ours and starts & fact.causes))

@@ -116,8 +116,12 @@ class Search:
         for n, scope in enumerate(scopes):
             if self._focus and not (scope.words[0].start < self._focus[1] and self._focus[0] < scope.words[-1].end):
                 continue
-            score = sum(fact.weights.get(stem, 0) / spread[stem] ** 0.7 for stem in sorted(scope.stems))
+            stems = scope.stems
+            if "who" in scope.link and n:
+                stems |= scopes[n - 1].stems & fact.subject_stems
+            score = sum(fact.weights.get(stem, 0) / spread[stem] ** 0.7 for stem in sorted(stems))
             says_so = any(verb.lemma in fact.causes or verb.lemma == fact.action != "be" for verb in scope.verbs)
+            says_so |= bool(scope.lemmas & cues.STARTING_NOUNS)
             if score or self._focus:
                 scores[n] = (score + 0.01) * (1.2 if says_so else 1) * (0.5 if scope.lows[-1] == "?" else 1)
         least = max(scores.values(), default=0) * (0.55 if fact.is_past or not fact.lasts else 0.8)
@@ -291,7 +295,8 @@ class Search:
             if fact.is_standing or fact.is_feeling or not self._same_tense(times[0]):
                 continue
             named = {word.stem for word in fact.predicate if word.is_name}
-            related = (self.coverage or _POINTS_BACK & set(scope.lows)) and named <= scope.stems
+            dates_a_start = fact.action in cues.BEGINS_ANYTHING and scope.lead(times[0]) in ("for", "since")
+            related = (self.coverage or dates_a_start or _POINTS_BACK & set(scope.lows)) and named <= scope.stems
             elsewhen = any(other.lemmas & _ELSEWHEN for other in self._scopes if other.stems & fact.stems)
             only_news = (
                 len(dated) == 1 and _is_recent(times[0]) and related and not (elsewhen or strangers(scope, fact))

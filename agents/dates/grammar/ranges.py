@@ -187,7 +187,9 @@ def _rolling(setting: Setting, side: int, length: Length) -> Span | None:
     return replace(span, kind="period", grain="stretch", length=None)
 
 
-@rule("ROLLING", "COUNT +SHIFT|THEN +UNIT", cost=1)
+@rule("ROLLING", "COUNT +PLURAL_SHIFT +UNIT", cost=1)
+# Loose, since "I won two last year" is no two years.
+@rule("ROLLING", "COUNT +SHIFT|THEN +UNIT", cost=LOOSE)
 def _rolling_count_first(setting: Setting, count: int, side: int, unit: str) -> Span | None:
     return _rolling(setting, side, Length(((count, unit),))) if 0 < count < 1000 else None
 

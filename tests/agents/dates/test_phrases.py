@@ -45,3 +45,7 @@ def test_look_alikes_are_not_times(text):
 def test_a_range_can_be_had_as_its_two_dates():
     found = find_time_phrases("Ada Lenz (3 May 1901 – 4 June 1980)", ranges=False)
     assert [phrase.text for phrase in found] == ["3 May 1901", "4 June 1980"]
+
+
+def test_a_count_before_a_phrase_is_no_part_of_it():
+    assert [phrase.text for phrase in find_time_phrases("I won two last year.")] == ["last year"]
