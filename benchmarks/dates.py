@@ -145,7 +145,11 @@ def _first_date(asked: Row) -> Dates:
 
 
 def _base(reference: datetime) -> dict[str, Any]:
-    return {"RELATIVE_BASE": reference.replace(tzinfo=None)}
+    return {
+        "RELATIVE_BASE": reference.replace(tzinfo=None),
+        "PREFER_DAY_OF_MONTH": "first",
+        "PREFER_MONTH_OF_YEAR": "first",
+    }
 
 
 def _agrees(row: Row, wanted: tuple[str | None, str | None], given: Dates, side: int) -> bool:

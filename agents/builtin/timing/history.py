@@ -54,7 +54,8 @@ def later_end(scopes: Sequence[Scope], home: int, fact: Fact, began: Bound | Non
         if scope.sentence - origin.sentence > (_REACH if is_history and began else 1):
             break
         times = own_times(scope, fact)
-        if start and n == home + 1 and fact.action in scope.actions and times and scope.lead(times[0]) == "for":
+        goes_on = n == home + 1 and fact.action in scope.actions and not ("had" in scope.lows or strangers(scope, fact))
+        if start and goes_on and times and scope.lead(times[0]) == "for":
             # "She came in 1950 and taught there for six years."
             length = bound_at(times[0].mention, fact) if times[0].mention and not is_running(scope, times[0]) else None
             if length and length.time and length.time.kind == "duration":

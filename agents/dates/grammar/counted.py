@@ -54,7 +54,8 @@ def _shifted(setting: Setting, offset: int, unit: str) -> Span:
 
 
 @rule("SPAN", "THEN UNIT", "~UNIT +THEN_AFTER", cost=1)
-@rule("SPAN", "THEN +UNIT", cost=-1)
+# Cheaper than "next day" after a filler.
+@rule("SPAN", "THEN_WITH_ARTICLE +UNIT", cost=-1)
 def _shifted_from_then(setting: Setting, offset: int, unit: str) -> Span:
     return replace(_shifted(setting, offset, unit), anaphoric=True)
 
