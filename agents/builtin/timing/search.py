@@ -280,8 +280,8 @@ class Search:
             goes_on = other.sentence == scope.sentence - 1 and any(verb.is_past for verb in scope.verbs[:1])
             if fact.is_feeling or not self._same_tense(times[0]) or _ELSEWHEN & scope.lemmas:
                 continue
-            # The model agrees to any time that stands nearby, so it is not asked about one with its own event.
-            eventless = other.actions <= {"be", "have", "will"}
+            # The model agrees to any time that stands nearby, so it is not asked about a whole new statement.
+            eventless = other.actions <= {"be", "have", "will"} or not (other.has_subject or other.fronted)
             goes_on &= fact.action not in cues.OVER_WHEN_PAST
             if linked or goes_on or not other.verbs or (eventless and self._says(scope, times[0])):
                 return Timing(bound_at(times[0].mention, fact)) if times[0].mention else Timing()
