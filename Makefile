@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH := .venv-bench/bin
 
-.PHONY: install demo test lint chaos bench llama clean
+.PHONY: install install-bench demo test lint chaos bench llama clean
 
 # uv reinstalls the project only when a source file has changed.
 install: $(BIN)/uv
@@ -27,13 +28,16 @@ lint: install
 chaos: install
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
-bench: install
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[bench]'
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+# Quix Streams caps pydantic and confluent-kafka, so the peers get an environment of their own.
+install-bench: $(BIN)/uv
+	@test -d $(BENCH) || $(BIN)/uv venv --quiet --python $(BIN)/python .venv-bench
+	@$(BIN)/uv pip install --quiet --python $(BENCH)/python --editable '.[bench]'
 
-llama: install
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[bench]'
-	$(BIN)/python -m benchmarks.llama_cpp $(ARGS)
+bench: install-bench
+	$(BENCH)/python -m benchmarks.speed $(ARGS)
+
+llama: install-bench
+	$(BENCH)/python -m benchmarks.llama_cpp $(ARGS)
 
 clean:
-	rm -rf .venv build *.egg-info
+	rm -rf .venv .venv-bench build *.egg-info

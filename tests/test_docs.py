@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from factmill.streams import BlockingClient, NoReply
+from factmill.streams import BlockingClient, NoReply, Settings
 
 ROOT = Path(__file__).parents[1]
 _BLOCK = re.compile(r"^(?P<indent> *)```python\n(?P<code>.*?)^(?P=indent)```$", re.MULTILINE | re.DOTALL)
@@ -64,3 +64,14 @@ def test_an_example_runs(code, environment, tmp_path):
         [sys.executable, "example.py"], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_the_settings_page_lists_every_setting_and_no_other():
+    listed = re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs" / "settings.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -84,7 +84,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             tier=fragment.tier,
             source_id=fragment.source_id,
             agent_id=fragment.agent_id,
-            source_confidence=fragment.confidence,
+            source_confidence=_source_confidence(fragment),
             document=fragment.document,
             extra=fragment.model_extra or {},
         )
@@ -122,6 +122,12 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 def _turn(fragment: Fragment, entry: Entry) -> Turn:
     said_at = fragment.said_at(entry.origin.time)
     return Turn(text=fragment.content, speaker=fragment.speaker, said_at=said_at, timezone=fragment.timezone)
+
+
+def _source_confidence(fragment: Fragment) -> str | None:
+    """Its own NATO code, else one from its most reliable source."""
+    best = min((source.reliability for source in fragment.sources if source.reliability), default=None)
+    return fragment.confidence or (best and f"{best}3")
 
 
 def _extraction_id(group_id: str, entry: Entry) -> str:

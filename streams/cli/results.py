@@ -136,15 +136,20 @@ def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
             (
                 subject(claim),
                 f"{predicate_text(claim)} {claim.object}" if claim.predicate else claim.raw_expression,
-                date_text(claim.valid_at, claim.precision),
-                date_text(claim.invalid_at, claim.precision)
-                or (f"by {claim.ended_by.date()}" if claim.ended_by else ""),
+                *_period(claim),
                 claim.status,
             )
             for claim in own
         ]
         title = "Claims" if len(groups) == 1 else f"Claims of {group_id}"
         show_table(title, ("Subject", "Claim", "From", "Until", "Status"), rows)
+
+
+def _period(claim: Claim) -> tuple[str, str]:
+    # With two dates, `precision` is the coarser one's, and "April" could hide "yesterday, the 1st".
+    precision = "day" if claim.valid_at and claim.invalid_at and claim.precision == "month" else claim.precision
+    until = date_text(claim.invalid_at, precision) or (f"by {claim.ended_by.date()}" if claim.ended_by else "")
+    return date_text(claim.valid_at, precision), until
 
 
 def _entity_rows(entities: list[Entity], claims: list[Claim]) -> list[Row]:

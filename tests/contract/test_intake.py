@@ -77,3 +77,10 @@ async def test_unknown_fields_are_kept_and_the_trace_is_carried_through(runner):
     assert extraction["said_at"][:19] == extraction["origin"]["time"][:19]
     assert {each.topic for each in published} == {"extractions", "claims", "receipts"}
     assert {(each.record.header("traceparent"), each.record.header("private")) for each in published} == {(trace, None)}
+
+
+async def test_a_sources_reliability_reaches_the_claim(runner):
+    sources = [{"id": "s1", "reliability": "d"}, {"id": "s2", "reliability": "B"}]
+    async with runner:
+        await runner.send("fragments", {"content": "Ines works at Orbel.", "sources": sources})
+        assert [claim["nato"] for claim in await values(runner, "claims")] == ["B3"]

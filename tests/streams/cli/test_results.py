@@ -37,7 +37,7 @@ def test_current_claims_come_with_their_dates_and_status(shown):
         tombstone(gone),
     )
     assert [line for line in lines if line.startswith("Ines")] == [
-        "Ines Duarte works at Orbel 2019-06 2025-04 ended",
+        "Ines Duarte works at Orbel 2019-06-01 2025-04-01 ended",
         "Ines Duarte works at (perhaps) Quill 2025-04-02 active",
         "Ines Duarte NOT lives in Porto active",
     ]
