@@ -102,8 +102,8 @@ def _check_claims(topics: Topics) -> tuple[int, int]:
     for read in topics["extractions"]:
         for relation in read.value["relations"]:
             triple = (relation["from_entity"], relation["relation_type"], relation["to_entity"])
-            by_speaker, speaker = support[read.value["group_id"], *triple], read.value["speaker"]
-            by_speaker[speaker] = max(by_speaker.get(speaker, 0), relation["confidence"])
+            # A speaker counts once, with their first word on it.
+            support[read.value["group_id"], *triple].setdefault(read.value["speaker"], relation["confidence"])
     missing, inflated, seen = 0, 0, set()
     for claim in filter(None, {read.key: read.value for read in topics["claims"]}.values()):
         name = (claim["group_id"], claim["subject"], claim["predicate"], claim["object"])

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -67,16 +68,24 @@ def run(
         faults = Faults(broker, model, workers, WorkerProcess(folder / "worker-3", chosen), chance)
         producer = Producer({"bootstrap.servers": broker.address, "enable.idempotence": True, "log_level": 0})
         delivered = []
-        started, share = time.monotonic(), -(-len(records) // len(plan))
-        for number, fault in enumerate(plan):
-            calls = model.set()["calls"]
-            for key, value in records[number * share : (number + 1) * share]:
+
+        def feed(some: Workload, seconds: float) -> None:
+            for key, value in some:
                 producer.produce("memory.fragments", value, key, on_delivery=lambda error, _: delivered.append(error))
-            # A fault proves something only if it strikes while work is under way.
+                time.sleep(seconds / len(some))
+
+        started, share = time.monotonic(), -(-len(records) // len(plan) // 2)
+        for number, fault in enumerate(plan):
+            # A fault proves something only if it strikes while work is under way, and more keeps arriving.
+            calls, first = model.set()["calls"], 2 * number * share
+            feed(records[first : first + share], 0)
             _wait(lambda: model.set()["calls"] > calls, workers)  # noqa: B023
+            feeding = threading.Thread(target=feed, args=(records[first + share : first + 2 * share], 4))
+            feeding.start()
             time.sleep(chance.uniform(0, 1.5))
             say(f"{time.monotonic() - started:5.0f} s  {fault.replace('_', ' ')}")
             getattr(faults, fault)()
+            feeding.join()
         if producer.flush(120) or any(delivered):
             raise RuntimeError("The producer could not deliver every record.")
         _wait(lambda: not asyncio.run(_backlog(settings)), workers)
