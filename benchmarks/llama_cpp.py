@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -172,6 +173,8 @@ def main() -> int:
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
     configure_logging("warning")
+    # So that the server is stopped on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not (program := shutil.which(arguments.server)):
         give_up("llama-server is not on PATH. Install llama.cpp, or give its path: make llama ARGS='--server PATH'")
     files = {Topic.FRAGMENTS: arguments.fragments, Topic.FACTS: arguments.facts}
