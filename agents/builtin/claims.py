@@ -27,11 +27,21 @@ _PLEASANTRY = re.compile(
     r"(?:know|see|get|got|do|try|love|like)(?: it| that| this| what .*| how .*)?$|keep (?:you|that|it)|let you|"
     r"look(?:ing)? forward|(?:have|need|got) to (?:go|run)$)\b"
 )
+# A remark on the conversation itself. It is the whole predicate, so "I made a mistake on my tax return" is kept.
+_REPAIR = re.compile(
+    r"(?:(?:have|had|may|might|must|just|\w+ly) )*"
+    r"(?:got(?:ten)? (?:something|that|this|it|one thing) wrong|(?:was|am|were) (?:wrong|mistaken)|misspoke|"
+    r"misremembered|mistyped|made a (?:mistake|typo)|stand corrected|take (?:that|it) back|"
+    r"mixed (?:that|it|things|something) up|forgot to (?:say|mention|add))(?: (?:earlier|before|there|above|_))?"
+)
 _DECISION = re.compile(r"\b(?:decided|decides?|chose|chosen|agreed|opted|resolved|settled on|approved|rejected)\b")
 _OUTCOME = re.compile(r"\b(?:resulted|led to|succeeded|failed|won|ended up|paid off|turned out)\b")
 _OBSERVATION = re.compile(r"\b(?:noticed|observed|saw|spotted|seems?|appears?|feels?|felt)\b")
 _PARTICLES = lexicon.word_set("up down out off away back over")
 _DENIALS = lexicon.word_set("not never")
+_RANGE_LINKS = lexicon.word_set("and to until till through - –")
+_BEFORE_DATES = lexicon.word_set("in on since until at between from ,")
+_MONTHS = lexicon.word_set("january february march april may june july august september october november december")
 _LONGEST = 60
 
 
@@ -93,6 +103,8 @@ def _is_small_talk(clause: Clause) -> bool:
         return True
     predicate = [word.low or "_" for word in words[clause.verb :]]
     is_speaker = clause.subject_words[0].low in ("i", "we")
+    if is_speaker and not is_specific and _REPAIR.fullmatch(" ".join(predicate)):
+        return True
     pleasantry = _PLEASANTRY.match(" ".join(predicate))
     if pleasantry and is_speaker and (not is_specific or pleasantry[0].endswith("wait")):
         return True
@@ -167,9 +179,17 @@ def _predicate(clause: Clause, words: Sequence[Word]) -> str:
 
 def _without_dates(words: Sequence[Word]) -> Sequence[Word]:
     """A closing date belongs in `valid_at`, not in the object."""
-    if not words or words[-1].label != "TIME" or len(words) == 1:
-        return [] if words and words[-1].label == "TIME" else words
-    return words[:-2] if words[-2].low in ("in", "on", "since", "until", "at", ",") else words[:-1]
+    if not words or words[-1].label != "TIME":
+        return words
+    rest = words[:-1]
+    if len(rest) > 1 and rest[-1].low in _RANGE_LINKS and (rest[-2].label == "TIME" or _opens_range(rest[-3:-1])):
+        rest = rest[:-2]
+    return rest[:-1] if rest and rest[-1].low in _BEFORE_DATES else rest
+
+
+def _opens_range(words: Sequence[Word]) -> bool:
+    """As in "between March", where a month or a number alone was not taken for a date."""
+    return words[0].low in ("between", "from") and (words[-1].text.lower() in _MONTHS or words[-1].text.isdigit())
 
 
 def _sentence(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from factmill.agents.builtin.composition import composed, with_evidence_in
 from factmill.agents.builtin.dater import BuiltinDater
 from factmill.agents.builtin.local import LocalModels
 from factmill.agents.builtin.senses import senses_text
@@ -35,5 +36,6 @@ class BuiltinExtractor:
         return Finder(self._models, self._ontology, self._dater)
 
     def _read(self, passage: Passage) -> Findings:
-        findings = self._finder.find(passage.turn, passage.context, is_document=bool(passage.fragment.document))
-        return findings.model_copy(update={"provenance": PROVENANCE})
+        turn, earlier = composed(passage.turn), [composed(each) for each in passage.context]
+        findings = self._finder.find(turn, earlier, is_document=bool(passage.fragment.document))
+        return with_evidence_in(passage.turn.text, findings).model_copy(update={"provenance": PROVENANCE})

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 
@@ -56,3 +58,36 @@ async def test_a_claim_does_not_repeat_a_relation(extract):
 async def test_an_event_is_dated_and_its_object_has_no_date(extract):
     [claim] = (await extract("I finished a marathon yesterday.")).claims
     assert (claim.claim_type, claim.object, f"{claim.valid_at:%F}") == ("Event", "a marathon", "2021-06-09")
+
+
+@pytest.mark.parametrize("text", ["I got something wrong earlier.", "Sorry, I misspoke.", "I was mistaken."])
+async def test_remarks_on_the_conversation_claim_nothing(extract, text):
+    assert (await extract(text)).claims == []
+
+
+async def test_a_mistake_outside_the_conversation_is_a_claim(extract):
+    assert len((await extract("I made a mistake on my tax return.")).claims) == 1
+
+
+@pytest.mark.parametrize("period", ["between March and August 2020", "from May to July 2019", "from 2015 to 2018"])
+async def test_a_closing_period_leaves_the_object_whole(extract, period):
+    [claim] = (await extract(f"I kept bees {period}.")).claims
+    assert claim.object == "bees"
+
+
+async def test_a_milestone_is_the_subject_and_not_its_owner(extract):
+    [claim] = (await extract("First week at Orbel is done.")).claims
+    assert claim.subject == "Ines's first week at Orbel"
+
+
+async def test_decomposed_text_gives_the_same_items_with_evidence_as_written(extract):
+    text = "Zoë Müller works at Société Générale in Zürich. She runs a café."
+    decomposed = unicodedata.normalize("NFD", text)
+    expected, found = await extract(text), await extract(decomposed)
+    assert expected.relations and expected.claims
+    for kind in ("entities", "relations", "claims"):
+        for one, other in zip(getattr(expected, kind), getattr(found, kind), strict=True):
+            assert one.model_dump(exclude={"evidence"}) == other.model_dump(exclude={"evidence"})
+            quotes = [unicodedata.normalize("NFD", each.quote) for each in one.evidence]
+            assert quotes == [each.quote for each in other.evidence]
+            assert quotes == [decomposed[each.start : each.end] for each in other.evidence]
