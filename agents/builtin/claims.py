@@ -12,6 +12,7 @@ from factmill.agents.builtin.reading import Assertion
 
 _VAGUE_SUBJECTS = lexicon.word_set("this that these those things all let") | lexicon.QUESTION_WORDS
 _VAGUE_SUBJECTS |= lexicon.PRONOUNS - {"one", "nobody", "everyone"}
+_AMOUNTS = frozenset({"a lot", "lots", "so much", "a lot of things", "a lot of stuff"})
 _PRAISE = lexicon.word_set(
     "great nice cool awesome amazing wonderful fantastic incredible lovely cute fun exciting inspiring beautiful glad "
     "super"
@@ -131,7 +132,7 @@ def _stands_alone(clause: Clause) -> bool:
         return False
     if first.low in lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES:
         return False
-    if _is_command(clause.words[clause.subject :]):
+    if _is_command(clause.words[clause.subject :]) or " ".join(word.low for word in subject) in _AMOUNTS:
         return False
     if any(word.low in lexicon.SUBJECTS for word in subject[1:] if "and" not in {w.low for w in subject}):
         return len(subject) > 2 and first.low in lexicon.DETERMINERS
@@ -139,6 +140,8 @@ def _stands_alone(clause: Clause) -> bool:
     is_dangling = any(
         w.kind == "pronoun" and not w.referents for w in (*subject, *after[: 2 if _is_specific(clause) else 8])
     )
+    if after and after[0].low == "there" and not after[0].referents and not any(word.is_thing for word in after):
+        return False
     return not is_dangling and [word.low for word in after] not in (["that"], ["this"], ["one"], ["so"])
 
 

@@ -28,6 +28,8 @@ async def test_claims_are_atomic_and_stand_alone(extract, text, expected):
         "Do you keep bees?",
         "Check out this photo.",
         "It was huge.",
+        "A lot has changed since spring.",
+        "I'm driving there next week.",
         "Descale the kettle monthly",
     ],
 )
