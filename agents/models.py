@@ -14,7 +14,8 @@ class Models:
     def __init__(self, options: ModelOptions, llm: LLMAdapter | None = None) -> None:
         self.local = LocalModels()
         self.gateway = Gateway.build(options, llm) if llm or options.model != "builtin" else None
-        self.concurrency = options.concurrency if self.gateway else _LOCAL_CONCURRENCY
+        # Batches under way. The gateway limits the calls; the rest have their prompts ready for when one ends.
+        self.concurrency = options.concurrency * 3 // 2 if self.gateway else _LOCAL_CONCURRENCY
 
     async def aclose(self) -> None:
         self.local.close()

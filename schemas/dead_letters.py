@@ -46,3 +46,5 @@ class DeadLetter(Message):
     original: OriginalRecord | None = None
     stage: Topic
     part: str | None = None
+    # It failed in a `--fresh` replay, so a redrive too must call the model.
+    fresh: bool = False

@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from factmill.schemas import SetupError
+from factmill.streams.header_names import forgive_header_names
 from factmill.streams.settings import Settings
 
 # A broker serves one request of a connection at a time, so a long poll delays the next fetch by this much.
@@ -51,6 +52,7 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
 
 def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
     """Reads committed records only, and never commits or resets an offset by itself."""
+    forgive_header_names()
     defaults = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,

@@ -13,10 +13,11 @@ from factmill.agents.pipeline import build_agents
 from factmill.agents.records import Headers, Output, Record
 from factmill.agents.state import Layer
 from factmill.schemas import Topic
-from factmill.schemas.topics import INTERNAL
+from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.runners import Published, Sendable, encode, group_key
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
+from factmill.streams.runtime.turns import Turns
 from factmill.streams.settings import Settings
 
 _MOST_UNFINISHED = 5000
@@ -35,6 +36,7 @@ class DirectRunner:
         self._topics: dict[Topic, list[Record]] = defaultdict(list)
         self._ends: dict[Topic, int] = defaultdict(int)
         self._schedulers: dict[Topic, Scheduler] = {}
+        self._last_input = 0, Topic.FRAGMENTS
         self._unfinished = 0
 
     async def __aenter__(self) -> Self:
@@ -46,6 +48,7 @@ class DirectRunner:
                 self.state[agent.topic],
                 limit=lambda _: self.settings.max_message_bytes,
                 slots=asyncio.Semaphore(agent.concurrency),
+                turns=Turns(),
                 keep=partial(self._keep, agent.topic),
             )
             for agent in build_agents(self.settings, self.models)
@@ -84,6 +87,11 @@ class DirectRunner:
 
     def _append(self, topic: Topic, key: bytes | None, value: bytes | None, headers: Headers) -> None:
         now = time.time_ns() // 1_000_000
+        if topic in INPUTS:
+            # Within one millisecond, origins rank by offset, which means nothing across topics.
+            last_time, last_topic = self._last_input
+            now = max(now, last_time + (topic is not last_topic))
+            self._last_input = now, topic
         record = Record(self.settings.topic_name(topic), 0, self._ends[topic], now, key, value, headers)
         self._ends[topic] += 1
         if topic not in INTERNAL:

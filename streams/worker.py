@@ -22,6 +22,7 @@ from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.housekeeping import keep_house
 from factmill.streams.runtime.owner import Stage
 from factmill.streams.runtime.roster import Roster
+from factmill.streams.runtime.turns import Turns
 from factmill.streams.settings import Settings
 from factmill.streams.topics import ensure_pipeline
 
@@ -70,7 +71,12 @@ class Worker:
                 errors.append(error)
             ending.set()
 
-        stages = [Stage(agent, asyncio.Semaphore(agent.concurrency), monitor.count) for agent in agents]
+        def is_crowded() -> bool:
+            return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
+
+        stages: list[Stage] = [
+            Stage(agent, asyncio.Semaphore(agent.concurrency), Turns(is_crowded), monitor.count) for agent in agents
+        ]
         roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
         app = FaustApp(settings, roster, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)

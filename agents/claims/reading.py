@@ -132,7 +132,9 @@ class Reading:
             extra = [f"#{number}" for number in phrasing.quantities(said, dates) if number not in spelt]
         else:
             head, (rest, negated), extra = said[:1], phrasing.affirmed(said[1:]), []
-            subject, target = subject or self._named(head), target if triple[2] else self._named(rest[-1:])
+            # A subject that was given stands: "Ines's cat died" is not about Ines.
+            subject = subject or (None if triple[0] else self._named(head))
+            target = target if triple[2] else self._named(rest[-1:])
         negated |= item.negated or phrasing.opens_with_stopping(spoken)
         kind = self._phrasebook.relation(rest[:-1])
         if kind and subject and target and self._named(head) and self._named(rest[-1:]):

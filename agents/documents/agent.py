@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from factmill.agents.config import AgentConfig
 from factmill.agents.contract import Step
-from factmill.agents.documents.feed import conversation_of, finish_retraction, retract_blocks, send_blocks
+from factmill.agents.documents.feed import conversation_of, finish_retraction, retract_blocks, send_blocks, writer_of
 from factmill.agents.documents.ir.builder import LONGEST_BLOCK, IrBuilder, ir_id
 from factmill.agents.documents.readers.formats import recognise, stated_id
 from factmill.agents.documents.requests import build_ir, written_at
@@ -65,6 +65,8 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
         ir.group_id, ir.revision = job.delivery.group_id, entry.revision
         ir.id = ir_id(ir.group_id, entry.conversation_id, entry.id)
         ir.conversation_id = conversation_of(ir.id)
+        if writer := job.request.speaker or writer_of(ir):
+            entry.labels = entry.labels.with_speaker(writer)
         date = written_at(job.request, ir) or entry.origin.time
         send_blocks(job.key, ir, job.request, date, step, self._longest)
 

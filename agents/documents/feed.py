@@ -117,7 +117,7 @@ def _readings(ir: DocumentIR, longest: int) -> dict[str, tuple[Block, int]]:
     return readings
 
 
-def _writer(ir: DocumentIR) -> str | None:
+def writer_of(ir: DocumentIR) -> str | None:
     """Who "I" and "we" are. Without this, what a paper's authors did would be put down to the user."""
     if ir.source not in ("markdown", "text"):
         return f"Authors of {ir.doc_id}"[:LONGEST_IDENTIFIER]
@@ -134,7 +134,7 @@ def _fragment(ir: DocumentIR, request: DocumentRequest, place: BlockRef, sent: _
         conversation_id=ir.conversation_id,
         timestamp=sent.said_at,
         source_id=request.source_id or ir.doc_id,
-        speaker=request.speaker or _writer(ir),
+        speaker=request.speaker or writer_of(ir),
         document=place,
         **{name: getattr(request, name) for name in _PASSED_ON},
     )

@@ -1,6 +1,7 @@
 """The agent of the `fragments` topic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from factmill.agents.config import AgentConfig
 from factmill.agents.contract import Step
@@ -58,11 +59,20 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         else:
             unhear(state, job.key)
 
+    def reserve(self, job: Job[Fragment], state: State) -> None:
+        if depth := self._context_depth(job.request):
+            hear(state, job.key, job.request.conversation_id, None, depth=depth)
+
     def _context_depth(self, fragment: Fragment) -> int:
         return 0 if fragment.document else self._config.context_turns
 
     async def work(self, tasks: Sequence[Passage]) -> Sequence[Findings | RecordError]:
-        return await self._extractor.extract(tasks)
+        answers = list(await self._extractor.extract(tasks))
+        for index, (task, answer) in enumerate(zip(tasks, answers, strict=True)):
+            # The refusal may have been of an earlier turn.
+            if task.context and isinstance(answer, RecordError) and answer.info.error_code is ErrorCode.MODEL_REFUSED:
+                [answers[index]] = await self._extractor.extract([replace(task, context=())])
+        return answers
 
     def publish(
         self, job: Job[Fragment], entry: Entry, result: Findings, replaced: Findings | None, step: Step

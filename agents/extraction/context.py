@@ -11,7 +11,8 @@ _KEPT_CHARACTERS = 1000
 
 
 class _Heard(BaseModel):
-    turn: Turn
+    # None for a fragment that failed: what a model refused once would fail the next turns too.
+    turn: Turn | None
     # Fixed when the fragment is first admitted, so that a replay sees the same turns.
     before: list[str]
 
@@ -24,17 +25,18 @@ def context_of(state: State, key: str, conversation_id: str | None) -> list[Turn
     """The turns before this one as they now read, less any that were retracted."""
     heard = _HEARD.get(state, key)
     keys = heard.before if heard else _RECENT.get(state, digest(conversation_id)) or []
-    return [earlier.turn for other in keys if other != key and (earlier := _HEARD.get(state, other))]
+    earlier = (_HEARD.get(state, other) for other in keys if other != key)
+    return [each.turn for each in earlier if each and each.turn]
 
 
-def hear(state: State, key: str, conversation_id: str | None, turn: Turn, *, depth: int) -> None:
+def hear(state: State, key: str, conversation_id: str | None, turn: Turn | None, *, depth: int) -> None:
     if heard := _HEARD.get(state, key):
         before = heard.before
     else:
         conversation = digest(conversation_id)
         before = [other for other in _RECENT.get(state, conversation) or [] if other != key]
         _RECENT.put(state, conversation, [*before, key][-depth:])
-    if len(turn.text) > _KEPT_CHARACTERS:
+    if turn and len(turn.text) > _KEPT_CHARACTERS:
         turn = turn.model_copy(update={"text": turn.text[-_KEPT_CHARACTERS:]})
     _HEARD.put(state, key, _Heard(turn=turn, before=before))
 

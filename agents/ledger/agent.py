@@ -87,6 +87,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     def remember(self, job: Job[RequestT], entry: Entry, state: State) -> None:
         """Stores what later tasks need to know of this request."""
 
+    def reserve(self, job: Job[RequestT], state: State) -> None:
+        """Keeps the place of a new request that has failed, with none of its text."""
+
     @abstractmethod
     def publish(self, job: Job[RequestT], entry: Entry, result: ResultT, replaced: ResultT | None, step: Step) -> None:
         """Publishes a revision, for the first time or again."""
@@ -192,9 +195,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         if envelope.redrive == "moved":
             return True
         filed = letters.find(state, letters.letter_id(self.topic, delivery))
-        if filed is None or filed.letter.status == "open":
-            return False
-        return filed.corrected or envelope.redrive is not None
+        return filed is not None and (filed.letter.status == "resolved" if envelope.redrive else filed.corrected)
 
     def _judge(self, job: Job[RequestT], state: State) -> tuple[Verdict, Entry]:
         standing = ENTRIES.get(state, job.key)
@@ -231,6 +232,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         if standing is not None and verdict is Verdict.REPUBLISH:
             self.publish(job, entry, standing, None, step)
         elif standing is not None and verdict is Verdict.DUPLICATE:
+            entry.labels = entry.labels.with_ids(job.labels)
             self.repeat(job, entry, standing, step)
             self._store(job, entry, state)
         else:
@@ -255,9 +257,11 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
 
     def _store(self, job: Job[RequestT], entry: Entry, state: State) -> None:
         origin = job.delivery.envelope.origin
-        if entry.latest.rank < origin.rank:
+        key = job.request.idempotency_key and digest(job.request.idempotency_key)
+        # A retry ranks where its request first did, or it would outrank an edit that is waiting to be redriven.
+        if key not in entry.idempotency_keys and entry.latest.rank < origin.rank:
             entry.latest = origin
-        if job.request.idempotency_key and (key := digest(job.request.idempotency_key)) not in entry.idempotency_keys:
+        if key and key not in entry.idempotency_keys:
             entry.idempotency_keys = [*entry.idempotency_keys, key]
             KEYS.put(state, key, KeyUse(payload=job.arrival.payload, origin=origin))
         ENTRIES.put(state, job.key, entry)
@@ -267,7 +271,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         entry.open_letters = list(dict.fromkeys([*entry.open_letters, letter_id]))
         ENTRIES.put(state, job.key, entry)
         if entry.fingerprint is None:
-            self.remember(job, revise(entry, job.arrival, job.labels), state)
+            self.reserve(job, state)
 
     def _resolve_letters(self, entry: Entry, step: Step) -> None:
         """A success settles the failures of the same payload and of those before it, but not a later edit's."""

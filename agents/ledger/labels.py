@@ -11,6 +11,7 @@ from factmill.schemas import Address, Origin, Retraction, digest
 _CUT_OFFS = Table("cut-off", Origin)
 # Present once a group has a cut-off, which spares most groups the dozen look-ups of `is_cut_off`.
 _ANY = "any"
+_KEPT_IDS = 50
 
 
 class Labels(BaseModel, frozen=True):
@@ -25,6 +26,14 @@ class Labels(BaseModel, frozen=True):
             conversation=digest(address.conversation_id) if address.conversation_id else None,
             speakers=tuple(digest(name) for name in address.speakers),
         )
+
+    def with_ids(self, other: "Labels") -> Self:
+        """A duplicate may bring another `request_id`. The first ids and the latest are kept."""
+        ids = tuple(dict.fromkeys(self.ids + other.ids))
+        return self.model_copy(update={"ids": ids[:_KEPT_IDS] + ids[_KEPT_IDS:][-_KEPT_IDS:]})
+
+    def with_speaker(self, name: str) -> Self:
+        return self.model_copy(update={"speakers": tuple(dict.fromkeys((*self.speakers, digest(name))))})
 
     def selectors(self) -> set[str]:
         """Every selector that matches this record."""

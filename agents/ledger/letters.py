@@ -44,15 +44,19 @@ def compose(
         original=None if delivery.envelope.refusal else original,
         stage=stage,
         part=delivery.envelope.part,
+        fresh=delivery.envelope.fresh,
     )
 
 
 def post(step: Step, letter: DeadLetter, labels: Labels) -> None:
     """Publishes and indexes a letter. Its attempts count on from any earlier try of the same record."""
+    corrected = step.delivery.envelope.redrive == "corrected"
     if earlier := find(step.state, letter.id):
         letter = letter.model_copy(update={"attempts": earlier.letter.attempts + letter.attempts})
+        corrected = corrected or earlier.corrected
     step.publish(Topic.DEAD_LETTERS, letter.id, letter)
-    _LETTERS.put(step.state, letter.id, Filed(letter=letter.model_copy(update={"original": None}), labels=labels))
+    bare = letter.model_copy(update={"original": None})
+    _LETTERS.put(step.state, letter.id, Filed(letter=bare, labels=labels, corrected=corrected))
 
 
 def resolve(step: Step, identifier: str, *, corrected: bool = False) -> None:
@@ -60,7 +64,9 @@ def resolve(step: Step, identifier: str, *, corrected: bool = False) -> None:
     if filed is not None and filed.letter.status == "open":
         letter = filed.letter.model_copy(update={"status": "resolved"})
         step.publish(Topic.DEAD_LETTERS, identifier, letter)
-        _LETTERS.put(step.state, identifier, Filed(letter=letter, labels=filed.labels, corrected=corrected))
+        _LETTERS.put(
+            step.state, identifier, Filed(letter=letter, labels=filed.labels, corrected=corrected or filed.corrected)
+        )
 
 
 def erase(step: Step, retraction: Retraction, origin: Origin, *, most: int) -> int:

@@ -43,6 +43,7 @@ def redriven(letter: DeadLetter, original: OriginalRecord, payload: bytes | None
         origin=letter.source,
         sent=original.model_copy(update={"value": None}),
         part=letter.part,
+        fresh=letter.fresh,
         replay=uuid.uuid4().hex,
         redrive="same" if payload is None else "corrected",
     )

@@ -56,10 +56,12 @@ async def _refuse_expired(cluster: Cluster, selection: Selection, kept: Offsets,
         if start == 0:
             continue
         where = f"{partition.topic} partition {partition.partition}"
-        lowest = selection.from_offset if selection.from_offset is not None or selection.to_offset is None else 0
+        # A range with an end and no beginning begins with the topic.
+        has_only_an_end = selection.since is None and (selection.until or selection.to_offset is not None)
+        lowest = selection.from_offset if selection.from_offset is not None else 0 if has_only_an_end else None
         if lowest is not None and lowest < start:
             raise SetupError(f"That range has expired: retention has removed {where} below offset {start}.")
-        if lowest is None and (asked := selection.since or selection.until):
+        if lowest is None and (asked := selection.since):
             first = await cluster.first_record(partition, start, ends[partition])
             if first is None or first.timestamp_ms > _ms(asked):
                 left = f"before {format_utc(first.origin.time)}" if first else "entirely"

@@ -24,6 +24,7 @@ from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import CacheError, Settlement
 from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.runtime.turns import Turns
 from factmill.streams.topics import Layout
 
 _COMMIT_INTERVAL_SECONDS = 0.1
@@ -42,6 +43,7 @@ class Stage:
 
     agent: AnyAgent
     slots: asyncio.Semaphore
+    turns: Turns
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
 
 
@@ -60,6 +62,8 @@ class Owner:
         self._admitted: dict[int, tuple[int, int]] = {}
         self._admitted_bytes = 0
         self._settled: deque[Settlement] = deque()
+        # How many settlements have been queued, and how many committed.
+        self._kept = self._stored = 0
         self._ready = asyncio.Event()
         self._committed = asyncio.Event()
         self._watermark = self._purged = 0
@@ -164,7 +168,12 @@ class Owner:
         self._watermark, self._purged = checkpoint.watermark, start
         self._uncommitted = Layer(cache)
         self._scheduler = Scheduler(
-            self.stage.agent, self._uncommitted, limit=self._limit, slots=self.stage.slots, keep=self._keep
+            self.stage.agent,
+            self._uncommitted,
+            limit=self._limit,
+            slots=self.stage.slots,
+            turns=self.stage.turns,
+            keep=self._keep,
         )
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
 
@@ -179,7 +188,8 @@ class Owner:
         self._settled.append(settlement)
         self._ready.set()
         # A job in many steps must not outrun the commits.
-        while not settlement.finished and self._settled:
+        self._kept = place = self._kept + 1
+        while not settlement.finished and self._stored < place:
             self._committed.clear()
             await self._committed.wait()
 
@@ -223,6 +233,7 @@ class Owner:
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
         self._watermark = checkpoint.watermark
         self._admitted_bytes -= sum(self._admitted.pop(offset)[0] for offset in finished)
+        self._stored += len(batch)
         self._committed.set()
         self.stage.on_commit(self.stage.agent, batch)
 

@@ -14,10 +14,9 @@ from factmill.schemas import digest
 from factmill.schemas.topics import INPUTS
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.settling import FATAL, Settlement, Settler, SizeLimit, blame
+from factmill.streams.runtime.turns import TURN_SECONDS, Turns
 
 BATCH_WAIT_SECONDS = 0.05
-# How long a run of ready records may keep the event loop to itself.
-_TURN_SECONDS = 0.005
 
 
 @dataclass(slots=True)
@@ -28,6 +27,7 @@ class _Ticket:
     task: Any = None
     answer: Any = None
     ready: bool = False
+    waiting: bool = False
     drafted: dict[str, bytes | None] = field(default_factory=dict)
 
 
@@ -48,12 +48,14 @@ class _Lane:
     barrier: _Ticket | None = None
     filling: _Batch | None = None
     settling: bool = False
+    # Tickets that have a task.
+    calling: int = 0
 
 
 class Scheduler:
     """`store` must show a settlement's changes from the moment that `keep` is called with it.
 
-    `slots` is shared by all of the agent's partitions. `failure` gets the error that ends the scheduler.
+    `slots` and `turns` are shared by all of the agent's partitions. `failure` gets the error that ends the scheduler.
     """
 
     def __init__(
@@ -63,6 +65,7 @@ class Scheduler:
         *,
         limit: SizeLimit,
         slots: asyncio.Semaphore,
+        turns: Turns,
         keep: Callable[[Settlement], Awaitable[None]],
     ) -> None:
         self._agent = agent
@@ -70,13 +73,14 @@ class Scheduler:
         self._settler = Settler(agent, store, limit)
         self._draft = Layer(store)
         self._slots = slots
+        self._turns = turns
         self._keep = keep
         self._lanes: dict[str, _Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._winding_down = False
         # Records that the model has been, or is being, paid for and that have not settled.
         self._invested = 0
-        # Records that are neither settled nor in that number.
+        # Records that wait for a call to start, or for the CPU. One behind its group's call takes no room from others.
         self.waiting = 0
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
 
@@ -90,8 +94,8 @@ class Scheduler:
             job = error
         if (lane := self._lanes.get(delivery.group_id)) is None:
             lane = self._lanes[delivery.group_id] = _Lane(delivery.group_id, digest(delivery.group_id))
-        self.waiting += 1
-        lane.unplanned.append(_Ticket(record.offset, delivery, job))
+        lane.unplanned.append(ticket := _Ticket(record.offset, delivery, job))
+        self._mark(ticket, waiting=not lane.calling)
         self._plan(lane)
         self._wake(lane)
 
@@ -117,6 +121,8 @@ class Scheduler:
             if ticket.task is None:
                 ticket.ready = True
                 continue
+            lane.calling += 1
+            self._mark(ticket, waiting=True)
             if lane.filling is None:
                 lane.filling = _Batch()
                 self._spawn(self._call(lane, lane.filling))
@@ -149,7 +155,8 @@ class Scheduler:
                 return
             if lane.filling is batch:
                 lane.filling = None
-            self.waiting -= len(batch.tickets)
+            for ticket in batch.tickets:
+                self._mark(ticket, waiting=False)
             self._invested += len(batch.tickets)
             await self._work(batch.tickets)
         self._wake(lane)
@@ -175,17 +182,18 @@ class Scheduler:
 
     async def _settle(self, lane: _Lane) -> None:
         clock = asyncio.get_running_loop().time
-        turn_ends = clock() + _TURN_SECONDS
+        turn_ends = 0.0
         while lane.planned and (ticket := lane.planned[0]).ready:
+            if clock() > turn_ends:
+                # Answers come no faster than calls end, so they need not queue.
+                await (asyncio.sleep(0) if lane.calling else self._turns.take())
+                turn_ends = clock() + TURN_SECONDS
             settlement = await self._settler.settle(
                 ticket.offset, ticket.delivery, lane.scope, ticket.job, ticket.answer
             )
             await self._keep(settlement)
             if settlement.finished:
                 self._retire(lane)
-            if clock() > turn_ends:
-                await asyncio.sleep(0)
-                turn_ends = clock() + _TURN_SECONDS
         lane.settling = False
         if not lane.planned:
             del self._lanes[lane.group_id]
@@ -193,13 +201,17 @@ class Scheduler:
     def _retire(self, lane: _Lane) -> None:
         ticket = lane.planned.popleft()
         self._draft.release(ticket.drafted)
-        if ticket.task is None:
-            self.waiting -= 1
-        else:
+        self._mark(ticket, waiting=False)
+        if ticket.task is not None:
+            lane.calling -= 1
             self._invested -= 1
         if lane.barrier is ticket:
             lane.barrier = None
             self._plan(lane)
+
+    def _mark(self, ticket: _Ticket, *, waiting: bool) -> None:
+        self.waiting += waiting - ticket.waiting
+        ticket.waiting = waiting
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

@@ -56,7 +56,10 @@ async def test_a_fresh_replay_pays_once_and_a_failed_one_keeps_the_old_revision(
         await replay(runner, "fragments", fresh=True)
         assert [each["revision"] for each in await values(runner, "extractions")] == [1, 2]
         assert [claim["object"] for claim in (await current(runner, "claims")).values()] == ["Orbel"]
-        assert await current(runner, "dead-letters")
+
+        model.broken.clear()
+        await redrive(runner, (await values(runner, "dead-letters"))[0])
+        assert [each["revision"] for each in await values(runner, "extractions")] == [1, 2, 3]
 
 
 async def test_redriving_twice_does_the_work_once(runner, model):
@@ -90,3 +93,28 @@ async def test_a_corrected_payload_survives_a_replay_even_in_another_group(runne
 
         assert [each["status"] for each in (await current(runner, "dead-letters")).values()] == ["resolved"]
         assert {(each["group_id"], each["revision"]) for each in await values(runner, "extractions")} == {("g", 1)}
+
+
+async def test_a_correction_that_failed_at_first_still_outlasts_a_replay(runner, model):
+    model.broken |= {"Orbel", "Halden"}
+    async with runner:
+        await runner.send("fragments", ORBEL)
+        [letter] = await values(runner, "dead-letters")
+        await redrive(runner, letter, ORBEL | {"content": "Ines works at Halden."})
+        model.broken.clear()
+        await redrive(runner, (await current(runner, "dead-letters"))[letter["id"]])
+        await replay(runner, "fragments")
+
+        assert [each["content"] for each in await values(runner, "extractions")] == ["Ines works at Halden."]
+
+
+async def test_a_producers_retry_does_not_outrank_an_edit_that_waits_to_be_redriven(runner, model):
+    model.broken.add("Halden")
+    async with runner:
+        for key, place in (("k1", "Orbel"), ("k2", "Halden"), ("k1", "Orbel")):
+            await runner.send("fragments", {"id": "a", "idempotency_key": key, "content": f"Ines works at {place}."})
+        [letter] = await values(runner, "dead-letters")
+        model.broken.clear()
+        await redrive(runner, letter)
+
+        assert [claim["object"] for claim in (await current(runner, "claims")).values()] == ["Halden"]

@@ -85,3 +85,17 @@ async def test_a_retraction_that_names_nothing_or_misspells_a_field_erases_nothi
 
         assert await standing(runner) == ["one"]
         assert len(await current(runner, "dead-letters")) == 2
+
+
+async def test_a_request_goes_by_any_of_its_ids_and_a_document_by_its_author(runner):
+    asked = {"group_id": "g", "current_episode": "In 2019.", "edge_fact": "I joined.", "reference_timestamp": 1.7e9}
+    async with runner:
+        for name in ("r1", "r2"):
+            await runner.send("facts", {"request_id": name, "input": asked})
+        await runner.send("facts", retract(id="r2"))
+        await runner.send("documents", {"group_id": "g", "content": "---\nauthor: Ines\n---\n# Notes\n\nI keep bees."})
+        assert await current(runner, "document-ir")
+        assert [each["retracted"] for each in await values(runner, "receipts") if each["status"] != "OK"] == [1]
+
+        await runner.send("fragments", retract(speaker_id="Ines"))
+        assert await current(runner, "document-ir") == {}

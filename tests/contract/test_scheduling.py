@@ -1,4 +1,5 @@
 from factmill.agents.extraction.agent import ExtractionAgent
+from factmill.agents.llm.errors import Refused
 from tests.support.outputs import eventually, values
 from tests.support.replies import extraction
 
@@ -100,3 +101,34 @@ async def test_a_bug_that_one_record_sets_off_makes_one_dead_letter(runner, monk
     assert letter["error"]["error_code"] == "INTERNAL"
     assert "KeyError" in letter["error"]["message"]
     assert "secret" not in letter["error"]["message"]
+
+
+async def test_a_refused_turn_does_not_fail_the_turns_that_follow_it(runner, model, monkeypatch):
+    complete = model.complete
+
+    async def squeamish(prompt, **options):
+        if "Forbidden" in prompt:
+            raise Refused("the content filter refused it")
+        return await complete(prompt, **options)
+
+    monkeypatch.setattr(model, "complete", squeamish)
+    async with runner:
+        for text in ("Forbidden", "one", "two"):
+            await runner.send("fragments", {"id": text, "content": text})
+        await runner.drain()
+        await runner.send("fragments", {"id": "three", "content": "three"})
+
+        assert [letter["record_id"] for letter in await values(runner, "dead-letters")] == ["Forbidden"]
+        assert await extracted_ids(runner) == ["one", "two", "three"]
+
+
+async def test_duplicates_behind_a_slow_call_leave_room_for_other_groups(runner, model):
+    runner.settings = runner.settings.model_copy(update={"partitions": 1})
+    gate = model.hold("Slow")
+    async with runner:
+        for _ in range(1300):
+            await runner.send("fragments", {"id": "a", "group_id": "a", "content": "Slow"})
+        await runner.send("fragments", {"id": "b", "group_id": "b", "content": "quick"})
+
+        assert await eventually(lambda: extracted_ids(runner)) == ["b"]
+        gate.set()

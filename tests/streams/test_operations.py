@@ -62,7 +62,7 @@ async def test_a_dry_run_counts_what_send_and_replay_then_spend(pipeline, model,
 
     [partition] = await pipeline.cluster.partitions(Topic.FRAGMENTS)
     await pipeline.cluster.admin.delete_records({partition: RecordsToDelete(10)})
-    for flags in (("--from-offset", 0), ("--since", "1h")):
+    for flags in (("--from-offset", 0), ("--since", "1h"), ("--until", "1s")):
         refused = await factmill(pipeline.settings, "replay", "fragments", *flags, expect=2)
         assert "expired" in refused.stderr
 

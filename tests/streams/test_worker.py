@@ -1,6 +1,7 @@
 """What only a real broker can show: each trap in Faust and aiokafka, fencing, and recovery."""
 
 import asyncio
+import itertools
 import json
 import shutil
 from collections import Counter
@@ -11,9 +12,12 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
 from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka import Producer
 
 from factmill.agents.extraction.agent import ExtractionAgent
+from factmill.agents.ledger import agent as ledger
 from factmill.agents.records import Output
 from factmill.schemas import SetupError, Topic
 from factmill.streams.cluster import Cluster
@@ -291,3 +295,43 @@ async def test_finished_work_records_are_deleted(pipeline):
 
         await eventually(purged)
         assert len([record async for record in pipeline.cluster.read_all(Topic.FRAGMENTS)]) == 1
+
+
+async def test_a_header_name_that_is_not_utf8_stops_nothing(pipeline):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    batch = _DefaultRecordBatchBuilderPy(2, 1, 0, -1, -1, -1, 10_000)
+    for number, name in enumerate(("plain", Latin1("café"), "plain")):
+        batch.append(number, None, b"g", json.dumps(note(number)).encode(), [(name, b"v")])
+    async with pipeline:
+        request = ProduceRequest(
+            None, 1, 10_000, [(pipeline.settings.topic_name(Topic.FRAGMENTS), [(0, bytes(batch.build()))])]
+        )
+        await pipeline.cluster.admin._send_request(request)
+
+        assert await ids(pipeline) == ["g0", "g1", "g2"]
+
+
+async def test_a_long_retraction_gets_on_while_other_groups_keep_the_partition_busy(pipeline, monkeypatch):
+    monkeypatch.setattr(ledger, "_PAGE", 2)
+    pipeline.settings = pipeline.settings.model_copy(update={"partitions": 1})
+    async with pipeline:
+        for number in range(10):
+            await pipeline.send("fragments", note(number))
+        await pipeline.send("fragments", {"op": "retract", "group_id": "g", "all": True})
+
+        async def keep_busy():
+            for number in itertools.count():
+                await pipeline.send("fragments", {"group_id": "h", "id": number})
+                await asyncio.sleep(0.002)
+
+        async def is_retracted():
+            return any([each.value["status"] == "RETRACTED" async for each in pipeline.read("receipts")])
+
+        busy = asyncio.create_task(keep_busy())
+        try:
+            assert await eventually(is_retracted, 30)
+        finally:
+            busy.cancel()
