@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import time
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
@@ -34,6 +35,7 @@ class Behaviour:
 class _Server:
     def __init__(self, seed: int) -> None:
         self.seed = seed
+        self.in_flight = 0
         self.random = random.Random(seed)
         self.behaviour = Behaviour()
         self.answered: Counter[str] = Counter()
@@ -49,7 +51,13 @@ class _Server:
             self.counts["rate_limited"] += 1
             return web.json_response({"error": {"message": "slow down"}}, status=429, headers={"retry-after-ms": "300"})
         reply = self._varied(reply_to(prompt)) if behaviour.vary else reply_to(prompt)
-        await asyncio.sleep(self._delay())
+        self.counts["first_call_at"] = self.counts["first_call_at"] or time.monotonic()
+        self.in_flight += 1
+        self.counts["most_in_flight"] = max(self.counts["most_in_flight"], self.in_flight)
+        try:
+            await asyncio.sleep(self._delay())
+        finally:
+            self.in_flight -= 1
         self.counts["calls"] += 1
         self.counts["reply_characters"] += len(reply)
         self.answered.update(extraction.texts(prompt))
@@ -90,7 +98,7 @@ class _Server:
 async def _serve(seed: int) -> None:
     server, app = _Server(seed), web.Application(client_max_size=2**24)
     app.add_routes([web.post("/v1/chat/completions", server.complete), web.post("/control", server.control)])
-    runner = web.AppRunner(app, access_log=None)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
     print(runner.addresses[0][1], flush=True)

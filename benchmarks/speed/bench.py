@@ -39,7 +39,7 @@ class Bench:
         chosen = {name: value for name, value in chosen.items() if value is not None}
         asyncio.run(_create_topics(Settings(**chosen)))
         with ExitStack() as stack:
-            trial = Trial(chosen, self.folder / prefix, stack)
+            trial = Trial(chosen, self.model, self.folder / prefix, stack)
             stack.callback(trial.consumer.close)
             yield trial
 
@@ -52,6 +52,7 @@ async def _create_topics(settings: Settings) -> None:
 @dataclass
 class Trial:
     settings: dict[str, Any]
+    model: StubModel
     folder: Path
     stack: ExitStack
     workers: list[WorkerProcess] = field(default_factory=list)
@@ -110,11 +111,11 @@ class Trial:
         count = sum(window[0] < at <= window[1] and (groups is None or key in groups) for at, key in self.arrivals)
         return count / (window[1] - window[0])
 
-    def steady_rate(self, warm_up: float, seconds: float) -> float:
-        """Over a fixed time, some while after the first result. The backlog must outlast it."""
+    def rate_from_first_call(self, seconds: float) -> float:
+        """Results that have arrived by some time after the model's first call, so never more than its ceiling."""
         self.wait(lambda: bool(self.arrivals))
-        self.pause(warm_up)
-        window = self.pause(seconds)
+        began = self.model.set()["first_call_at"]
+        self.pause(began + seconds - time.monotonic())
         if len(self.arrivals) >= self.sent:
             raise RuntimeError("The backlog ran out before the measurement ended.")
-        return self.rate(window)
+        return self.rate((began, began + seconds))

@@ -39,9 +39,12 @@ def ceiling(bench: Bench) -> Iterator[Row]:
         with bench.trial(_ONE_SECOND, agents=agents) as trial:
             trial.send(16_000, groups)
             trial.start()
-            rate = trial.steady_rate(6, 20)
+            rate = trial.rate_from_first_call(40)
+        counts = bench.model.set()
+        detail = f"{rate:.0f}/s; {counts['most_in_flight']} calls at most"
+        detail += f", of {counts['reply_characters'] // counts['calls']:,} characters a reply"
         name = f"share of the ceiling, {groups} group{'s' * (groups > 1)}{'' if agents else ', every agent running'}"
-        yield Row(name, rate / _CEILING, f"{rate:.0f} of {_CEILING} fragments/s", at_least=0.9 if agents else None)
+        yield Row(name, rate / _CEILING, detail, at_least=0.9 if agents else None)
 
 
 def peers(bench: Bench) -> Iterator[Row]:
@@ -50,7 +53,7 @@ def peers(bench: Bench) -> Iterator[Row]:
         with bench.trial(_LONG_TAIL) as trial:
             trial.send(24_000, 200)
             trial.start() if name == "factmill" else trial.start(_peer(name))
-            rates[name] = trial.steady_rate(10, 35)
+            rates[name] = trial.rate_from_first_call(60)
     best = max(rate for name, rate in rates.items() if name != "factmill")
     detail = ", ".join(f"{name} {rate:.0f}/s" for name, rate in rates.items())
     yield Row("long-tailed latency, against the best peer", rates["factmill"] / best, detail, at_least=0.95)
@@ -60,9 +63,10 @@ def instant(bench: Bench) -> Iterator[Row]:
     with bench.trial({}) as trial:
         trial.send(200_000, 200, pad_to=1024)
         trial.start(_peer("faust-pass-through"))
-        plain = trial.steady_rate(3, 10)
+        trial.wait(lambda: bool(trial.arrivals))
+        plain = trial.rate(trial.pause(10))
     with bench.trial({}) as trial:
-        trial.send(40_000, 200, pad_to=1024)
+        trial.send(25_000, 200, pad_to=1024)
         trial.start()
         trial.wait(lambda: bool(trial.arrivals))
         began = time.monotonic()
@@ -158,7 +162,7 @@ def scale(bench: Bench) -> Iterator[Row]:
             trial.send(16_000, 200)
             for _ in range(count):
                 trial.start()
-            rates.append(trial.steady_rate(8, 15))
+            rates.append(trial.rate_from_first_call(25))
     yield Row("two workers against one", rates[1] / rates[0], "{1:.0f}/s, {0:.0f}/s".format(*rates), at_least=1.8)
 
 
