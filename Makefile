@@ -6,7 +6,7 @@ BENCH := .venv-bench/bin
 
 # uv reinstalls the project only when a source file has changed.
 install: $(BIN)/uv
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "factmill needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -31,7 +31,7 @@ chaos: install
 # Quix Streams caps pydantic and confluent-kafka, so the peers get an environment of their own.
 install-bench: $(BIN)/uv
 	@test -d $(BENCH) || $(BIN)/uv venv --quiet --python $(BIN)/python .venv-bench
-	@$(BIN)/uv pip install --quiet --python $(BENCH)/python --editable '.[bench]'
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BENCH)/python --editable '.[bench]'
 
 bench: install-bench
 	$(BENCH)/python -m benchmarks.speed $(ARGS)
