@@ -1,4 +1,5 @@
 import argparse
+import signal
 import sys
 import tempfile
 from dataclasses import asdict
@@ -21,6 +22,8 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="a new folder to keep the logs and the broker's data in")
     given = parser.parse_args()
     configure_logging("error")
+    # So that the workers are stopped on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="factmill-chaos-") as scratch:
         done = run(
             given.keep or Path(scratch),

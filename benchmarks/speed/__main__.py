@@ -1,4 +1,5 @@
 import argparse
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +17,8 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=list(MEASURES), default=list(MEASURES))
     names, missed = parser.parse_args().only, 0
     configure_logging("error")
+    # So that the workers are stopped on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory(prefix="factmill-bench-") as folder,
         EmbeddedBroker(Path(folder, "kafka")) as broker,

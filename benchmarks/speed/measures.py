@@ -39,7 +39,7 @@ def ceiling(bench: Bench) -> Iterator[Row]:
         with bench.trial(_ONE_SECOND, agents=agents) as trial:
             trial.send(16_000, groups)
             trial.start()
-            rate = trial.rate_from_first_call(40)
+            rate = trial.rate_from_first_call(45)
         counts = bench.model.set()
         detail = f"{rate:.0f}/s; {counts['most_in_flight']} calls at most"
         detail += f", of {counts['reply_characters'] // counts['calls']:,} characters a reply"

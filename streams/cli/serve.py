@@ -1,6 +1,7 @@
 """The commands that keep running: `broker`, `worker` and `up`."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -20,6 +21,7 @@ from factmill.streams.settings import Settings
 log = structlog.get_logger()
 
 _LEAVING_SECONDS = 45
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
 
@@ -85,6 +87,9 @@ def _stopped(settings: Settings) -> SetupError:
 async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
     from factmill.streams.worker import Worker
 
+    # Thousands of records wait in memory, and by default the collector would keep walking them and the libraries.
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     running, loop = Worker(settings), asyncio.get_running_loop()
 
     def stop() -> None:

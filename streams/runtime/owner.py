@@ -28,6 +28,8 @@ from factmill.streams.runtime.turns import Turns
 from factmill.streams.topics import Layout
 
 _COMMIT_INTERVAL_SECONDS = 0.1
+# Transactions cost CPU, and behind a queue of calls, nobody notices a longer wait.
+_CROWDED_INTERVAL_SECONDS = 0.3
 # Records written in one transaction, unless a single settlement has more.
 _MOST_WRITES = 5000
 # Admission stops at any of these. The first is the least that may wait for a call, so that batches fill.
@@ -100,14 +102,11 @@ class Owner:
         if self._scheduler is None or self._stopping or start != self._progress.position:
             return
         needed = self._progress.advance((record.offset for record in records), end)
-        try:
-            for record in records:
-                if record.offset in needed:
-                    self._admitted[record.offset] = (record.size, record.timestamp_ms)
-                    self._admitted_bytes += record.size
-                    self._scheduler.submit(record)
-        except Exception as error:
-            self.abort(error)
+        for record in records:
+            if record.offset in needed:
+                self._admitted[record.offset] = (size := record.size, record.timestamp_ms)
+                self._admitted_bytes += size
+                self._scheduler.submit(record)
         if not needed:
             self._ready.set()
 
@@ -208,7 +207,8 @@ class Owner:
             elif ended.done():
                 raise ended.result()
             if len(self._settled) < _MOST_WAITING:
-                await asyncio.sleep(started + _COMMIT_INTERVAL_SECONDS - time.monotonic())
+                interval = _CROWDED_INTERVAL_SECONDS if self.stage.turns.is_crowded() else _COMMIT_INTERVAL_SECONDS
+                await asyncio.sleep(started + interval - time.monotonic())
 
     async def _until_ready(self, cache: StateCache) -> None:
         """Scrubs the cache in the first pause after a deletion."""

@@ -75,6 +75,7 @@ class Scheduler:
         self._slots = slots
         self._turns = turns
         self._keep = keep
+        self._unread: deque[Record] = deque()
         self._lanes: dict[str, _Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._winding_down = False
@@ -85,19 +86,10 @@ class Scheduler:
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
 
     def submit(self, record: Record) -> None:
-        delivery = self._unwrap(record)
-        try:
-            job = self._agent.read(delivery)
-        except FATAL:
-            raise
-        except Exception as error:
-            job = error
-        if (lane := self._lanes.get(delivery.group_id)) is None:
-            lane = self._lanes[delivery.group_id] = _Lane(delivery.group_id, digest(delivery.group_id))
-        lane.unplanned.append(ticket := _Ticket(record.offset, delivery, job))
-        self._mark(ticket, waiting=not lane.calling)
-        self._plan(lane)
-        self._wake(lane)
+        if not self._unread:
+            self._spawn(self._admit())
+        self._unread.append(record)
+        self.waiting += 1
 
     async def wind_down(self, grace: float) -> None:
         """Starts no more calls, and gives those that are running time to finish and settle."""
@@ -111,6 +103,30 @@ class Scheduler:
         self._winding_down = True
         while self._tasks:
             await cancel_and_wait(self._tasks)
+
+    async def _admit(self) -> None:
+        clock = asyncio.get_running_loop().time
+        while self._unread:
+            await self._turns.take()
+            turn_ends = clock() + TURN_SECONDS
+            while self._unread and clock() < turn_ends:
+                self.waiting -= 1
+                self._read(self._unread.popleft())
+
+    def _read(self, record: Record) -> None:
+        delivery = self._unwrap(record)
+        try:
+            job = self._agent.read(delivery)
+        except FATAL:
+            raise
+        except Exception as error:
+            job = error
+        if (lane := self._lanes.get(delivery.group_id)) is None:
+            lane = self._lanes[delivery.group_id] = _Lane(delivery.group_id, digest(delivery.group_id))
+        lane.unplanned.append(ticket := _Ticket(record.offset, delivery, job))
+        self._mark(ticket, waiting=not lane.calling)
+        self._plan(lane)
+        self._wake(lane)
 
     def _plan(self, lane: _Lane) -> None:
         while lane.unplanned and lane.barrier is None:
@@ -146,9 +162,13 @@ class Scheduler:
             lane.barrier = ticket
 
     async def _call(self, lane: _Lane, batch: _Batch) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(BATCH_WAIT_SECONDS):
-                await batch.full.wait()
+        while not batch.full.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BATCH_WAIT_SECONDS):
+                    await batch.full.wait()
+            # With every call busy, records that have arrived but are still unread may yet fill it.
+            if not (self._unread and self._slots.locked()):
+                break
         # A batch goes on filling while it waits here.
         async with self._slots:
             if self._winding_down:

@@ -1,20 +1,21 @@
 """A partition's transactional producer."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalOperation, IllegalStateError
 from aiokafka.partitioner import murmur2
 
-from factmill.agents.records import Output
+from factmill.agents.records import Headers, Output
 from factmill.streams.connection import abandon, ignore_outcome, new_producer
 from factmill.streams.settings import Settings
 from factmill.streams.topics import Layout
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15
+_SENDS_IN_A_TURN = 200
 _LARGEST_BATCH = 256 * 1024
 
 
@@ -53,14 +54,11 @@ class Transactions:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await producer.begin_transaction()
-                for output in outputs:
-                    topic = self._settings.topic_name(output.topic)
-                    partition = partition_for(output.key, self._layout.partitions[topic])
-                    sends.append(
-                        await producer.send(topic, output.value, output.key, partition, headers=list(output.headers))
-                    )
-                for key, value in changes.items():
-                    sends.append(await producer.send(self._state.topic, value, key.encode(), self._state.partition))
+                for count, (topic, partition, key, value, headers) in enumerate(self._records(outputs, changes), 1):
+                    sends.append(await producer.send(topic, value, key, partition, headers=list(headers)))
+                    # `send` only queues, and a large transaction must not hold up the calls.
+                    if count % _SENDS_IN_A_TURN == 0:
+                        await asyncio.sleep(0)
                 await producer.send_offsets_to_transaction({self._source: watermark}, self._settings.consumer_group)
                 # `commit_transaction` would succeed after a failed send.
                 for send in sends:
@@ -75,6 +73,16 @@ class Transactions:
                 if not send.done():
                     send.add_done_callback(ignore_outcome)
         return int(stored.offset)
+
+    def _records(
+        self, outputs: Iterable[Output], changes: Mapping[str, bytes | None]
+    ) -> Iterator[tuple[str, int, bytes, bytes | None, Headers]]:
+        for output in outputs:
+            topic = self._settings.topic_name(output.topic)
+            partition = partition_for(output.key, self._layout.partitions[topic])
+            yield topic, partition, output.key, output.value, output.headers
+        for key, value in changes.items():
+            yield self._state.topic, self._state.partition, key.encode(), value, ()
 
     async def close(self) -> None:
         await abandon(self._producer)

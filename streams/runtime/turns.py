@@ -5,18 +5,19 @@ from collections import deque
 from collections.abc import Callable
 
 # How long a run of ready records may keep the event loop to itself.
-TURN_SECONDS = 0.003
+TURN_SECONDS = 0.004
+_LONGEST_REST_SECONDS = 0.02
 
 
 class Turns:
-    """Lets one of an agent's groups settle in each pass of the event loop.
+    """Lets one of an agent's groups or partitions go ahead in each pass of the event loop.
 
     With hundreds of groups ready, a pass would otherwise take seconds, and every call and commit needs several.
     While `is_crowded` says that calls are queueing, it rests between turns too, since idle calls cost more than lag.
     """
 
     def __init__(self, is_crowded: Callable[[], bool] = lambda: False) -> None:
-        self._is_crowded = is_crowded
+        self.is_crowded = is_crowded
         self._queue: deque[asyncio.Future[None]] = deque()
         self._taken = False
 
@@ -37,7 +38,7 @@ class Turns:
 
     def _end(self, began: float) -> None:
         loop = asyncio.get_running_loop()
-        if self._is_crowded():
-            loop.call_later(min(loop.time() - began, 0.02), self._begin)
+        if self.is_crowded():
+            loop.call_later(min(2 * (loop.time() - began), _LONGEST_REST_SECONDS), self._begin)
         else:
             self._begin()
