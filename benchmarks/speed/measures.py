@@ -117,18 +117,11 @@ def backlog(bench: Bench) -> Iterator[Row]:
             trial.send(size, 200)
             peaks.append(_peak_megabytes(bench, trial))
             restarts.append(statistics.median(_restart_seconds(trial) for _ in range(3)))
-    yield Row(
-        "memory, backlog of 200,000 against 20,000",
-        peaks[1] / peaks[0],
-        "{1:.0f} MB, {0:.0f} MB".format(*peaks),
-        at_most=1.3,
-    )
-    yield Row(
-        "restart with the cache, the same",
-        restarts[1] / restarts[0],
-        "{1:.1f} s, {0:.1f} s".format(*restarts),
-        at_most=2,
-    )
+            cached = sum(path.stat().st_size for path in trial.folder.rglob("*.db*")) / size
+    detail = f"{peaks[1]:.0f} MB, {peaks[0]:.0f} MB"
+    yield Row("memory, backlog of 200,000 against 20,000", peaks[1] / peaks[0], detail, at_most=1.3)
+    detail = f"{restarts[1]:.1f} s, {restarts[0]:.1f} s; the cache has {cached:,.0f} bytes a fragment"
+    yield Row("restart with the cache, the same", restarts[1] / restarts[0], detail, at_most=2)
 
 
 def _peak_megabytes(bench: Bench, trial: Trial) -> float:
