@@ -90,7 +90,7 @@ class Fact:
 
     @property
     def is_marriage(self) -> bool:
-        return self.lasts and bool(self.lemmas & {"marry", "wife", "husband", "spouse"})
+        return self.lasts and bool(self.lemmas & (cues.SPOUSES | {"marry"}))
 
     @property
     def is_negated(self) -> bool:

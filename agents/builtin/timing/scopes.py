@@ -57,7 +57,7 @@ class Word:
         if self.mention or not self.low.isalnum() or self.low in lexicon.FUNCTION_WORDS:
             return ""
         base = self.low if self.is_name else self.lemma
-        return base.removesuffix("s").replace("y", "i")[:5].removesuffix("e").replace("marria", "marri")
+        return base.removesuffix("s").replace("y", "i")[:5].removesuffix("e")
 
     @property
     def is_past(self) -> bool:

@@ -1,6 +1,5 @@
 """Searches one turn for the phrases that begin and end a fact."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from factmill.agents.builtin.english import lexicon
 from factmill.agents.builtin.timing import cues
 from factmill.agents.builtin.timing.fact import Fact
 from factmill.agents.builtin.timing.history import earlier_start, later_end, moment_before
+from factmill.agents.builtin.timing.homes import find_homes
 from factmill.agents.builtin.timing.roles import (
     UNTIL,
     bound_at,
@@ -32,7 +32,6 @@ _ELSEWHEN = lexicon.word_set("since once originally before kid child young schoo
 _HEDGES = lexicon.INTERJECTIONS | lexicon.word_set("back think guess believe probably roughly")
 _UNSURE = lexicon.word_set("might may could would maybe perhaps if consider")
 _MOST_ASKED = 3
-_MOST_HOMES = 8
 _CLOSE = 0.55
 # Below this share of its words, a fact is taken to be put another way.
 _FEW_WORDS = 0.6
@@ -67,7 +66,7 @@ class Search:
 
     def run(self, *, was_asked: bool = False) -> Timing:
         """`was_asked` says that the turn before speaks of the fact, so that a bare time may be the answer."""
-        fact, homes = self._fact, self._homes()
+        fact, homes = self._fact, find_homes(self._scopes, self._fact, self._focus)
         is_history = fact.is_past and not self._focus
         home, timing = self._likeliest(homes)
         if not timing and not self._focus and self.coverage < _FEW_WORDS and (found := self._paraphrased(was_asked)):
@@ -101,31 +100,6 @@ class Search:
         return self._belief(
             scope, next(word for other in self._scopes for word in other.times if word.start == mention.start)
         )
-
-    def _homes(self) -> dict[int, float]:
-        """The scopes that may state the fact, likeliest first, each with its score."""
-        fact, scopes = self._fact, self._scopes
-        spread = Counter(stem for scope in scopes for stem in scope.stems)
-        weights = dict.fromkeys(fact.subject_stems - fact.speaker_stems, 0.6)
-        weights |= {
-            word.stem: 1.5 if word.is_name else 0.8 if word is fact.verb else 1.0
-            for word in fact.predicate
-            if word.stem
-        }
-        scores = {}
-        for n, scope in enumerate(scopes):
-            if self._focus and not (scope.words[0].start < self._focus[1] and self._focus[0] < scope.words[-1].end):
-                continue
-            stems = scope.stems
-            if "who" in scope.link and n:
-                stems |= scopes[n - 1].stems & fact.subject_stems
-            score = sum(fact.weights.get(stem, 0) / spread[stem] ** 0.7 for stem in sorted(stems))
-            says_so = any(verb.lemma in fact.causes or verb.lemma == fact.action != "be" for verb in scope.verbs)
-            says_so |= bool(scope.lemmas & cues.STARTING_NOUNS)
-            if score or self._focus:
-                scores[n] = (score + 0.01) * (1.2 if says_so else 1) * (0.5 if scope.lows[-1] == "?" else 1)
-        least = max(scores.values(), default=0) * (0.55 if fact.is_past or not fact.lasts else 0.8)
-        return {n: scores[n] for n in sorted(scores, key=lambda n: -scores[n])[:_MOST_HOMES] if scores[n] >= least}
 
     def _in_sentence(self, home: int) -> Timing:
         scope = self._scopes[home]
