@@ -207,7 +207,7 @@ def _continues(spell: Spell, mark: Mark, start: Date | None, end: Date | None) -
             return False
         if spell.start and spell.end is None and spell.over_by is not None and not _is_ending(mark):
             return False
-        return start.at < min(spell.finishes, spell.end.at if spell.end else inf)
+        return start.at < _certain_until(spell)
     if _is_ending(mark):
         return end is None or told_end is None or stance.corrects or end.at <= told_end + _SLACK
     if stance.occasion:

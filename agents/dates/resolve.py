@@ -9,7 +9,7 @@ from factmill.agents.dates.chart import Edge, Effort, past_fillers
 from factmill.agents.dates.grammar import GRAMMAR, LOOSE
 from factmill.agents.dates.periods import DateOrder, Kind, Length, Setting, Span, Tense, in_utc
 from factmill.agents.dates.tokens import Token, look_up, tokenize
-from factmill.agents.dates.vocabulary import CJK, LANGUAGES, vocabulary
+from factmill.agents.dates.vocabulary import CJK, LANGUAGES, LATIN_LANGUAGES, vocabulary
 from factmill.schemas import Precision
 
 MOST_TOKENS = 40
@@ -81,7 +81,7 @@ def _candidates(phrase: str) -> Sequence[str]:
         return ("zh", "ja")
     # Figures alone have no language, and "out" or "so" alone is not Portuguese October or German Sunday.
     foreign = re.search(r"[^\W\d_]", phrase) and (len(phrase.strip()) > 3 or phrase.strip().lower() == "hoy")
-    return LANGUAGES[:5] if foreign else ("en",)
+    return LATIN_LANGUAGES if foreign else ("en",)
 
 
 def _readings(tokens: Sequence[Token], language: str, setting: Setting) -> list[Edge]:

@@ -13,7 +13,8 @@ from typing import Any
 
 from factmill.agents.dates.feasts import feast_rules
 
-LANGUAGES = ("en", "es", "fr", "de", "pt", "zh", "ja")
+LATIN_LANGUAGES = ("en", "es", "fr", "de", "pt")
+LANGUAGES = (*LATIN_LANGUAGES, "zh", "ja")
 
 CJK = r"\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
 # Chinese and Japanese have no spaces, so there each character is a token and the dictionary finds the words.
@@ -76,7 +77,7 @@ def likely_languages(text: str) -> tuple[str, ...]:
     if re.search(f"[{CJK}]", text):
         return ("zh", "ja", "en")
     words = re.findall(r"[^\W\d_]+", text[:2000].lower())
-    return (max(LANGUAGES[:5], key=lambda language: sum(fold(w) in word_list(language, "common") for w in words)),)
+    return (max(LATIN_LANGUAGES, key=lambda language: sum(fold(w) in word_list(language, "common") for w in words)),)
 
 
 def in_other_language(text: str) -> bool:

@@ -14,6 +14,8 @@ _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\x85\u2028]")
 _PARAGRAPH_BREAK = re.compile(r"[\f\u2029]")
 _SPACE = re.compile(r"\s")
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
+# Of two gaps that meet, the later in this list stands.
+_GAPS = ("", " ", "\n", "\n\n")
 
 
 class Canvas:
@@ -85,9 +87,6 @@ class Canvas:
             self._spans.append([start, end, self._length, length])
         self._chunks.append(text)
         self._length, self._raw_end = length, end
-
-
-_GAPS = ("", " ", "\n", "\n\n")
 
 
 def _plain_gap(gap: str, divisible: bool) -> str:

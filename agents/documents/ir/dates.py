@@ -18,6 +18,12 @@ _FORMS = [
 ]
 
 
+def month_number(name: str) -> int | None:
+    """Of an English month, by its first three letters."""
+    short = name[:3].lower()
+    return _MONTHS.index(short) + 1 if short in _MONTHS else None
+
+
 def stated_date(stated: object) -> datetime | None:
     """A month or a year stands for its first day. The result has a zone only if the text has one."""
     if not isinstance(stated, str):
@@ -30,7 +36,7 @@ def stated_date(stated: object) -> datetime | None:
         return None
     month = match["m"] or "1"
     if not month.isdigit():
-        month = _MONTHS.index(month[:3]) + 1 if month[:3] in _MONTHS else 1
+        month = month_number(month) or 1
     try:
         return datetime(int(match["y"]), int(month), int(match["d"] or 1))  # noqa: DTZ001 (the writer's own calendar)
     except ValueError:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element
 
+from factmill.agents.documents.ir.dates import month_number
 from factmill.schemas import PayloadTable
 
 _PARAGRAPHS = {"p", "paragraph", "disp-quote", "boxed-text", "statement", "speech", "verse-group", "sec", "fn"}
@@ -139,11 +140,7 @@ def numeric_date(element: Element | None, names: tuple[str, str, str]) -> str | 
     if element is None:
         return None
     year, month, day = (first(element, name) or "" for name in names)
-    if month[:3].title() in _MONTHS:
-        month = str(_MONTHS.index(month[:3].title()) + 1)
+    month = str(month_number(month) or month)
     if not month.isdigit():
         return year or None
     return year and f"{year}-{month:0>2}" + (f"-{day:0>2}" if day.isdigit() else "")
-
-
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
