@@ -125,3 +125,9 @@ async def test_a_speaker_id_says_who_is_who(mill):
     await mill.say(works("Alex", "Orbel"), speaker="Alex", speaker_id="u1", conversation_id="b")
     await mill.say(works("Alex", "Orbel"), speaker="Alex", speaker_id="u2", conversation_id="b")
     assert [(one["subject"], len(one["provenance"])) for one in mill.claims] == [("Alex", 2), ("Alex", 1)]
+
+
+async def test_a_given_subject_is_not_taken_for_the_entity_that_it_names(mill):
+    await mill.say(entity("Ines"), claim("Ines's cat died", "Ines's cat|died|"))
+    assert "Ines" in mill.entities
+    assert [(one["subject"], one["subject_id"]) for one in mill.claims] == [("Ines's cat", None)]
