@@ -18,7 +18,7 @@ from factmill.agents.turns import Turn
 from factmill.schemas import Precision, Provenance, RecordError, TimeEvidence, UtcTime
 
 # Goes into the fingerprint of every back end that dates facts. Raise it when the grammar or the checks change.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _FINEST_FIRST: tuple[Precision, ...] = ("exact", "day", "month", "year", "approximate")
 

@@ -8,7 +8,9 @@ from factmill.agents.dates.vocabulary import word_list
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _WORD = re.compile(r"[a-z]+(?:n't)?")
-_OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? )*([^\W\d_]{3,})", re.IGNORECASE)
+_OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? |the )*+([^\W\d_]{3,})", re.IGNORECASE)
+# "Live" and "lives" both match "living". Three letters stay, since fewer would match unrelated words.
+_ENDING = re.compile(r"(?<=\w{3})(?:es?|s)$")
 # "I am used to working".
 _ACCUSTOMED = re.compile(r"am|is|are|was|were|be|been|get|gets|got|getting|not|\w+['’](?:m|re|s)", re.IGNORECASE)
 # As far as a verb is looked for, in characters.
@@ -38,7 +40,7 @@ def says_it_is_over(text: str, fact: str) -> bool:
     if "no longer" in fact or " not " in fact:
         return False
     return any(
-        re.search(rf"\b{re.escape(match[2].lower().rstrip('es'))}", fact)
+        re.search(rf"\b{re.escape(_ENDING.sub('', match[2].lower()))}", fact)
         and not ("used" in match[0].lower() and _ACCUSTOMED.fullmatch(match[1]))
         for match in _OVER.finditer(text)
     )
