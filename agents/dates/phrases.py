@@ -23,6 +23,8 @@ TIME_SYMBOLS = frozenset(
 )
 _SIGNS = frozenset("$€£¥#")
 _USUAL_YEARS = range(1700, 2050)
+# How many tokens back an open bracket is looked for.
+_BRACKET_REACH = 30
 _THOROUGH, _HASTY, _ALLOWANCE = 600, 25, 20_000
 _LONGEST_CACHED = 20_000
 
@@ -201,10 +203,25 @@ class _Finder:
             return False
         if led and self._word(start - 1) in self._listed("sure_leads"):
             return True
+        if not led and self._is_count(start, end):
+            return False
         # "Windows 2000", "1500 sheep".
         named = before[:1].isupper() and start > 1 and not led and self._language != "de"
         plural = after.islower() and after.endswith("s") and not self._closes(end)
-        return not named and not plural and (year in _USUAL_YEARS or (before == "(" and year < _USUAL_YEARS.stop))
+        # "The siege (1277)" has a year, and "(1277 in one group)" has not.
+        bracketed = before == "(" and not after.isalpha() and year < _USUAL_YEARS.stop
+        return not named and not plural and (year in _USUAL_YEARS or bracketed)
+
+    def _is_count(self, start: int, end: int) -> bool:
+        """As in "n = 1982", "1850 were enrolled", or the shares of a total: "3900 (1950 in each arm)"."""
+        before, after = self._word(start - 1), self._word(end)
+        if before == "=" or after in self._listed("plural_verbs"):
+            return True
+        opened = next((at for at in range(start - 1, start - _BRACKET_REACH, -1) if self._word(at) in ("(", ")")), None)
+        if opened is None or self._word(opened) != "(" or not after.isalpha():
+            return False
+        totals = (self._word(opened - back).replace(",", "") for back in (1, 2))
+        return any(total.isdecimal() and len(total) < 10 and int(total) >= _USUAL_YEARS.stop for total in totals)
 
     def _closes(self, position: int) -> bool:
         """Whether no noun can follow the phrase that ends here."""

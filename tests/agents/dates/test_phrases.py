@@ -12,6 +12,9 @@ from factmill.agents.dates import find_time_phrases
         ("I've lived here for nine years, and left a few days ago.", ["for nine years", "a few days ago"]),
         ("It was in May. 5 people came on the 17th.", ["May", "17th"]),
         ("Signed 03/04/2021.", ["03/04/2021"]),
+        ("The siege (1277) ended it.", ["1277"]),
+        ("It sold 5000 copies (1998), and then 9000 (most of them in 2001 alone).", ["1998", "2001"]),
+        ("It opened in 1990 (1991 in Japan).", ["1990", "1991"]),
         ("Je suis arrivée à Lyon il y a trois ans.", ["il y a trois ans"]),
         ("Ich habe am 3. Oktober 1990 geheiratet.", ["3. Oktober 1990"]),
         ("我去年12月搬到了上海。", ["去年12月"]),
@@ -36,6 +39,9 @@ def test_phrases_are_found_with_their_places(text, phrases):
         "It was the last day of school, and we left at the last minute.",
         "Mix 1/2 cup with 3 eggs; call 555-2019 or see version 3.11.",
         "I am at 5 percent now.",
+        "Of the volunteers, 2500 (1240 in one arm and 1260 in the other) took the drug.",
+        "We enrolled 3,900 adults (1948 to the drug and 1952 to placebo).",
+        "Another 1850 were screened, and the rest (n = 1982) declined.",
     ],
 )
 def test_look_alikes_are_not_times(text):
