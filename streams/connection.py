@@ -20,7 +20,7 @@ _CLOSING_SECONDS = 2
 
 
 class Unreachable(SetupError):
-    """No broker let us in. For a worker that is already running, that passes."""
+    """No broker let us in, or answered. For a worker that is already running, that passes."""
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
@@ -96,10 +96,12 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
         await disconnect(client)
 
 
-async def abandon(producer: AIOKafkaProducer) -> None:
-    """Closes a producer whose unsent records no longer matter, even if the brokers are away."""
+async def abandon(producer: AIOKafkaProducer, *, grace: float = 0) -> None:
+    """Closes a producer even if the brokers are away. Its unsent records get `grace` seconds, and then are dropped."""
     closing = asyncio.ensure_future(producer.stop())
     closing.add_done_callback(ignore_outcome)
+    if grace:
+        await asyncio.wait([closing], timeout=grace)
     # With no broker, `stop` waits for ever to flush, and then for requests that only a second cancel ends.
     for _ in range(3):
         if (await asyncio.wait([closing], timeout=_CLOSING_SECONDS / 3))[0]:

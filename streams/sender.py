@@ -1,24 +1,26 @@
 """Writes records to Kafka, and checks that each arrived."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from factmill.agents.records import Headers, Output, record_size
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
-from factmill.streams.connection import connected, new_producer
+from factmill.streams.connection import Unreachable, abandon, connect, new_producer
 from factmill.streams.runners import Sendable, encode, group_key
 from factmill.streams.settings import Settings
 
 _MOST_UNCONFIRMED = 2000
+# An idempotent producer retries without limit. This is long enough for a broker to restart.
+_PATIENCE_SECONDS = 40
 
 
 class Sender:
-    """The topics must exist: see `ensure_topics`."""
+    """The topics must exist: see `ensure_topics`. Raises SetupError if Kafka refuses a record or goes away."""
 
     def __init__(self, settings: Settings, producer: AIOKafkaProducer) -> None:
         self._settings = settings
@@ -28,10 +30,21 @@ class Sender:
     @classmethod
     @asynccontextmanager
     async def connect(cls, settings: Settings) -> AsyncIterator[Self]:
-        async with connected(new_producer(settings), settings) as producer:
-            sender = cls(settings, producer)
+        producer = new_producer(settings, request_timeout_ms=_PATIENCE_SECONDS * 1000)
+        await connect(producer, settings)
+        sender = cls(settings, producer)
+        try:
             yield sender
+        except Unreachable:
+            raise
+        except Exception:
+            # The records before a bad one are still sent.
             await sender.flush()
+            raise
+        else:
+            await sender.flush()
+        finally:
+            await abandon(producer)
 
     async def send(
         self, topic: Topic, value: Sendable, *, key: bytes | None = None, headers: Headers = ()
@@ -50,16 +63,40 @@ class Sender:
 
     async def flush(self) -> None:
         unconfirmed, self._unconfirmed = self._unconfirmed, []
-        for outcome in await asyncio.gather(*unconfirmed, return_exceptions=True):
-            if isinstance(outcome, KafkaError):
-                raise SetupError(f"Kafka did not accept a record: {outcome!r}")
+        await confirm(unconfirmed, self._settings)
 
     async def _send(self, topic: Topic, key: bytes, value: bytes | None, headers: Headers) -> asyncio.Future[Any]:
-        if (size := record_size(key, value, headers)) > (limit := self._settings.max_message_bytes):
-            raise RecordError(ErrorCode.TOO_LARGE, f"the record has {size:,} bytes and max_message_bytes is {limit:,}")
+        check_fits(key, value, headers, self._settings)
         if len(self._unconfirmed) >= _MOST_UNCONFIRMED:
             await self.flush()
         name = self._settings.topic_name(Topic(topic))
-        sent: asyncio.Future[Any] = await self._producer.send(name, value, key, headers=list(headers))
+        try:
+            sent: asyncio.Future[Any] = await self._producer.send(name, value, key, headers=list(headers))
+        except KafkaTimeoutError:
+            raise _gone_away(self._settings) from None
         self._unconfirmed.append(sent)
         return sent
+
+
+def check_fits(key: bytes | None, value: bytes | None, headers: Headers, settings: Settings) -> None:
+    if (size := record_size(key, value, headers)) > (limit := settings.max_message_bytes):
+        raise RecordError(ErrorCode.TOO_LARGE, f"the record has {size:,} bytes and max_message_bytes is {limit:,}")
+
+
+async def confirm(queued: Sequence[asyncio.Future[Any]], settings: Settings) -> None:
+    """Waits until Kafka has these records. Each has its own deadline, so a slow link is not taken for a lost one."""
+    for sent in queued:
+        if not sent.done():
+            await asyncio.wait([sent], timeout=_PATIENCE_SECONDS)
+        if not sent.done():
+            raise _gone_away(settings)
+    for outcome in [sent.exception() for sent in queued if not sent.cancelled()]:
+        if isinstance(outcome, KafkaError):
+            raise SetupError(f"Kafka did not accept a record: {outcome!r}")
+
+
+def _gone_away(settings: Settings) -> Unreachable:
+    return Unreachable(
+        f"Kafka at {settings.broker} did not confirm a record within {_PATIENCE_SECONDS} s. "
+        "Some of the records may have arrived. Check that the brokers are up."
+    )

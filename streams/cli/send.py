@@ -18,7 +18,7 @@ from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.cluster import Cluster
 from factmill.streams.files import read_records
-from factmill.streams.sender import Sender
+from factmill.streams.sender import Sender, confirm
 from factmill.streams.settings import Settings
 from factmill.streams.topics import ensure_topics
 
@@ -88,7 +88,7 @@ async def send_files(
             count += 1
             # Waiting for the next line blocks the event loop, so this record must have left by then.
             if isinstance(sent, asyncio.Future) and str(path) == "-" and _input_is_idle():
-                await asyncio.wait([sent])
+                await confirm([sent], settings)
     return count
 
 

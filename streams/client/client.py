@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
 
-from factmill.agents.records import Headers, Record, record_size
+from factmill.agents.records import Headers, Record
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
@@ -36,9 +36,10 @@ from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
 from factmill.streams.client.replies import Replies, Wait
 from factmill.streams.client.subscription import Subscription
 from factmill.streams.cluster import Cluster
-from factmill.streams.connection import connect, new_producer
+from factmill.streams.connection import abandon, connect, new_producer
 from factmill.streams.message_types import INPUT_TYPES
 from factmill.streams.runners import encode, group_key
+from factmill.streams.sender import check_fits
 from factmill.streams.settings import Settings
 from factmill.streams.settings_sources import load_settings
 from factmill.streams.topics import ensure_topics
@@ -93,7 +94,7 @@ class Client:
             cluster = await stack.enter_async_context(Cluster.connect(self.settings))
             producer = new_producer(self.settings)
             await connect(producer, self.settings)
-            stack.push_async_callback(_stop, producer)
+            stack.push_async_callback(abandon, producer, grace=_CLOSING_SECONDS)
             replies = Replies(cluster)
             stack.push_async_callback(replies.close)
             self._entered = _Session(cluster, producer, replies, stack.pop_all())
@@ -271,8 +272,7 @@ class Client:
         except ValueError as error:
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
         key = group_key(value)
-        if (size := record_size(key, value, headers)) > (limit := self.settings.max_message_bytes):
-            raise RecordError(ErrorCode.TOO_LARGE, f"the record has {size:,} bytes and max_message_bytes is {limit:,}")
+        check_fits(key, value, headers, self.settings)
         return key, value
 
     async def _produce(
@@ -315,11 +315,3 @@ async def _next_of(wait: Wait, topic: Topic | None) -> Any:
         if reply.topic is Topic.DEAD_LETTERS and (letter := DeadLetter.model_validate(reply.value)).status == "open":
             raise DeadLettered(letter)
     return reply.value
-
-
-async def _stop(producer: AIOKafkaProducer) -> None:
-    """`stop` waits without end for records that no broker takes. Their senders have already been told."""
-    try:
-        await asyncio.wait_for(producer.stop(), _CLOSING_SECONDS)
-    except TimeoutError:
-        await producer.client.close()
