@@ -25,6 +25,10 @@ from factmill.schemas import (
 )
 from factmill.schemas.internal import Outcome
 
+_CREDIBILITIES = frozenset("123456")
+# NATO's "possibly true", for a source that gives no digit of its own.
+_USUAL_CREDIBILITY = "3"
+
 
 class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     name = "extraction"
@@ -135,9 +139,13 @@ def _turn(fragment: Fragment, entry: Entry) -> Turn:
 
 
 def _source_confidence(fragment: Fragment) -> str | None:
-    """Its own NATO code, else one from its most reliable source."""
-    best = min((source.reliability for source in fragment.sources if source.reliability), default=None)
-    return fragment.confidence or (best and f"{best}3")
+    """Its own NATO code, else the best of its sources'."""
+    codes = (
+        source.reliability + (source.credibility if source.credibility in _CREDIBILITIES else _USUAL_CREDIBILITY)
+        for source in fragment.sources
+        if source.reliability
+    )
+    return fragment.confidence or min(codes, default=None)
 
 
 def _extraction_id(group_id: str, entry: Entry) -> str:
