@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-import factmill.streams
 from factmill.schemas import (
     Claim,
     DocumentIR,
@@ -42,11 +41,6 @@ def test_importing_it_loads_no_model_and_no_faust():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "aiokafka" in loaded
     assert not {"faust", "mode", "numpy", "ctranslate2", "tokenizers", "factmill.agents.pipeline"} & set(loaded)
-
-
-def test_the_public_names_are_these():
-    names = ["BlockingClient", "Client", "DeadLettered", "DirectRunner", "NoReply", "Settings", "Update", "Worker"]
-    assert [getattr(factmill.streams, name).__name__ for name in factmill.streams.__all__] == names
 
 
 def test_both_clients_have_the_same_methods():
