@@ -24,7 +24,7 @@ from factmill.agents.documents.readers import formats
 from factmill.agents.text_encoding import declared_encoding, detect_encoding
 from factmill.schemas import AdapterDocumentPayload, DocumentFormat, RecordError, SetupError
 from factmill.schemas.payloads import own_id
-from factmill.streams.files.reader import FileRecord
+from factmill.streams.files.rows import FileRecord
 
 _CHUNK = 65_536
 # XML and JSON Lines are streamed. Anything else is read whole, up to this many characters.

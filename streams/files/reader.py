@@ -33,7 +33,7 @@ def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -
     first record, except for JSON Lines on a pipe, which are passed on as they arrive.
     """
     if topic == Topic.DOCUMENTS:
-        # Its parsers are slow to load, and it imports this module.
+        # Its parsers are slow to load.
         from factmill.streams.files.documents import read_documents
 
         yield from read_documents(path, options.file_encoding if options else None)
