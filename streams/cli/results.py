@@ -3,9 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
-
-from rich.table import Table
 
 from factmill.agents.records import ORIGIN_HEADER
 from factmill.schemas import (
@@ -23,7 +20,7 @@ from factmill.schemas import (
 )
 from factmill.schemas.decoding import decode, validate
 from factmill.streams.cli.send import PLACE_HEADER
-from factmill.streams.cli.terminal import out, plain
+from factmill.streams.cli.terminal import out, show_table
 from factmill.streams.current import Current
 from factmill.streams.runners import Published
 from factmill.streams.wording import counted, date_text, predicate_text
@@ -108,18 +105,6 @@ class Results:
 def place_of(letter: DeadLetter) -> str:
     place = dict(letter.original.headers).get(PLACE_HEADER) if letter.original else None
     return place.decode(errors="replace") if place else str(letter.source)
-
-
-def show_table(title: str, columns: tuple[str, ...], rows: list[Any]) -> None:
-    if rows:
-        table = Table(box=None, pad_edge=False)
-        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-            # In a narrow terminal, prose wraps and dates stay whole.
-            short = max(len(str(cell)) for cell in cells) <= 13
-            table.add_column(column, overflow="fold", header_style="dim", no_wrap=short)
-        for row in rows:
-            table.add_row(*(plain(cell) for cell in row))
-        out.print(plain(title, "bold"), table, "")
 
 
 def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:

@@ -129,8 +129,8 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
         flowing_at = logged_at = time.monotonic()
         try:
             while True:
-                sent = sending.done() and sending.result()
-                if not (left := await runner.backlog()) and sent is not False:
+                sent = sending.result() if sending.done() else None
+                if not (left := await runner.backlog()) and sent is not None:
                     break
                 hold = runner.models.gateway and runner.models.gateway.tally.hold
                 if not hold:

@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+from typing import Any
 
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from factmill.streams.runners import Published
@@ -39,3 +41,15 @@ def print_json(value: object) -> None:
 
 def print_published(published: Published) -> None:
     print_json({"topic": published.topic, "key": published.key, "value": published.value})
+
+
+def show_table(title: str, columns: tuple[str, ...], rows: list[Any]) -> None:
+    if rows:
+        table = Table(box=None, pad_edge=False)
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+            # In a narrow terminal, prose wraps and dates stay whole.
+            short = max(len(str(cell)) for cell in cells) <= 13
+            table.add_column(column, overflow="fold", header_style="dim", no_wrap=short)
+        for row in rows:
+            table.add_row(*(plain(cell) for cell in row))
+        out.print(plain(title, "bold"), table, "")

@@ -12,8 +12,8 @@ import typer
 from factmill.schemas import DeadLetter, ErrorCode, OriginalRecord, SetupError, format_utc
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.operate.waiting import wait_for_workers
-from factmill.streams.cli.results import place_of, show_table
-from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, out, plain, print_json
+from factmill.streams.cli.results import place_of
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, out, plain, print_json, show_table
 from factmill.streams.cluster import Cluster
 from factmill.streams.operations.dead_letters import fetch_original, read_letters, redriven
 from factmill.streams.sender import Sender

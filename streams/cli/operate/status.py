@@ -4,8 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.results import show_table
-from factmill.streams.cli.terminal import out, print_json
+from factmill.streams.cli.terminal import out, print_json, show_table
 from factmill.streams.cluster import Cluster
 from factmill.streams.operations.status import StageStatus, Status, read_status
 from factmill.streams.settings import Settings
