@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 
 from factmill.schemas import Claim, DeadLetter, Message, Topic
 from factmill.schemas.topics import COMPACTED
-from factmill.streams.message_types import OUTPUT_TYPES
+from factmill.streams.message_types import OUTPUT_TOPICS
 from factmill.streams.runners import Published
 
 MessageT = TypeVar("MessageT", bound=Message)
 
 _Name = tuple[str | None, ...]
 
-_TOPICS = {kind: topic for topic, kind in OUTPUT_TYPES.items()}
 # The fields that name what a record is a revision of.
 _REVISED = {
     Topic.EXTRACTIONS: ("group_id", "conversation_id", "fragment_id"),
@@ -51,7 +50,7 @@ class Current:
 
     def count(self, kind: type[Message]) -> int:
         """Includes those that were not kept."""
-        return len(self._standing[_TOPICS[kind]])
+        return len(self._standing[OUTPUT_TOPICS[kind]])
 
     def records(self, topic: Topic) -> list[Published]:
         if self._most and topic is not Topic.ENTITIES:
@@ -59,7 +58,7 @@ class Current:
         return list(self._kept[topic].values())
 
     def all(self, kind: type[MessageT]) -> list[MessageT]:
-        return [kind.model_validate(published.value) for published in self.records(_TOPICS[kind])]
+        return [kind.model_validate(published.value) for published in self.records(OUTPUT_TOPICS[kind])]
 
     @property
     def claims(self) -> list[Claim]:

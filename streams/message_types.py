@@ -36,3 +36,5 @@ OUTPUT_TYPES: dict[Topic, type[Message]] = {
     Topic.RECEIPTS: Receipt,
     Topic.DEAD_LETTERS: DeadLetter,
 }
+
+OUTPUT_TOPICS = {kind: topic for topic, kind in OUTPUT_TYPES.items()}

@@ -15,7 +15,7 @@ from factmill.schemas.decoding import decode, validate
 from factmill.streams.client.errors import kafka_errors
 from factmill.streams.cluster import Cluster, Offsets
 from factmill.streams.connection import connect, disconnect, new_consumer
-from factmill.streams.message_types import OUTPUT_TYPES
+from factmill.streams.message_types import OUTPUT_TOPICS, OUTPUT_TYPES
 from factmill.streams.topics import ensure_topics
 
 MessageT_co = TypeVar("MessageT_co", bound=Message, covariant=True)
@@ -54,13 +54,12 @@ class Subscription(Generic[MessageT_co]):
         from_start: bool,
         follow: bool,
     ) -> None:
-        homes = {kind: topic for topic, kind in OUTPUT_TYPES.items()}
-        if not types or not all(kind in homes for kind in types):
-            raise TypeError(f"Subscribe to one or more of {', '.join(kind.__name__ for kind in homes)}.")
+        if not types or not all(kind in OUTPUT_TOPICS for kind in types):
+            raise TypeError(f"Subscribe to one or more of {', '.join(kind.__name__ for kind in OUTPUT_TOPICS)}.")
         if consumer_group == cluster.settings.consumer_group:
             raise ValueError(f"{consumer_group} is the workers' consumer group. Choose another name.")
         self._cluster = cluster
-        self._topics = {cluster.settings.topic_name(homes[kind]): homes[kind] for kind in types}
+        self._topics = {cluster.settings.topic_name(OUTPUT_TOPICS[kind]): OUTPUT_TOPICS[kind] for kind in types}
         self._register = register
         self._group = consumer_group
         self._from_start = from_start
