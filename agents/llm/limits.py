@@ -118,11 +118,14 @@ class Budget:
             self._reserved += estimate
 
     def settle(self, estimate: int, spent: int) -> None:
-        self._left()
+        self._turn_the_day()
         self._reserved -= estimate
         self._spent += spent
 
     def _left(self) -> int:
+        self._turn_the_day()
+        return self._tokens - self._spent
+
+    def _turn_the_day(self) -> None:
         if (day := today()) != self._day:
             self._day, self._spent = day, 0
-        return self._tokens - self._spent

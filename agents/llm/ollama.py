@@ -45,6 +45,7 @@ class OllamaAdapter(OpenAIAdapter):
     def _reply(self, answer: dict[str, Any]) -> Reply:
         if "choices" in answer:
             return super()._reply(answer)
+        # `join` raises TypeError for content that is not text, which `chat` reports as no chat reply.
         text = "".join([answer["message"].get("content") or ""])
         usage = Usage(input_tokens=count(answer, "prompt_eval_count"), output_tokens=count(answer, "eval_count"))
         if usage.input_tokens + usage.output_tokens >= self._config.context_window:
