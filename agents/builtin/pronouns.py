@@ -22,6 +22,8 @@ _PLACES_OF: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("work", "intern", "start", "teach", "study"), ("ORG",)),
     **dict.fromkeys(("live", "move", "fly", "head"), ("LOC",)),
 }
+_IMPERSONAL_VERBS = lexicon.word_set("seems looks feels sounds turns rains rained took takes")
+_EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")
 _SENTENCES_BACK = 6
 
 
@@ -221,17 +223,7 @@ def _is_existential(words: Sequence[Word], index: int) -> bool:
 def _is_empty_it(following: Sequence[Word]) -> bool:
     """As in "it is hard to say" and "it seems that"."""
     lows = [word.low for word in following]
-    if lows[1:2] in (["like"], ["such"]) or lows[0] in (
-        "seems",
-        "looks",
-        "feels",
-        "sounds",
-        "turns",
-        "rains",
-        "rained",
-        "took",
-        "takes",
-    ):
+    if lows[1:2] in (["like"], ["such"]) or lows[0] in _IMPERSONAL_VERBS:
         return True
     return any(lexicon.is_adjective(a) and b in ("to", "that", "how") for a, b in pairwise(lows))
 
@@ -265,4 +257,3 @@ def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
     return Word(name, opener.start, words[end - 1].end, referents=(referent,), low="they" * lexicon.is_plural(head))
 
 
-_EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")

@@ -18,7 +18,7 @@ from factmill.agents.builtin.senses import Sense, Wording, senses_of
 from factmill.agents.builtin.shapes import Shape
 from factmill.schemas import Ontology, RelationType
 
-_PLAIN_WORDING = 0.9
+_CHANCE_OF_KNOWN_WORDING = 0.9
 # The least chance of "yes" when the clause has one of the relation's words, and when it has none.
 _WITH_CUE, _WITHOUT_CUE = 0.8, 0.95
 _PAIRS_PER_CLAUSE, _QUESTIONS_PER_CLAUSE = 120, 12
@@ -35,7 +35,7 @@ class Found:
     stance: Stance
     # Set when the clause takes the relation for granted, as in "my brother Paul": the span of those words.
     aside: tuple[int, int] | None = None
-    chance: float = _PLAIN_WORDING
+    chance: float = _CHANCE_OF_KNOWN_WORDING
     ends: bool = False
     # What the model must agree to, if anything, and how firmly.
     question: str | None = None

@@ -12,7 +12,8 @@ _BREAKS = lexicon.word_set("; : - – —")
 _LINKS = lexicon.word_set("and but so because although though while whereas yet ,")
 _OPENERS = lexicon.word_set("when after before since once although though while because as until if unless whenever")
 _LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
-_FEELINGS = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
+# Said without "I am": "Thrilled to start", "Based in Graz".
+_STATES = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
 _MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
@@ -285,7 +286,7 @@ def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
     first = words[0]
     added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
     main = next(word.low for word in words if not lexicon.is_adverb(word.low) and word.label != "TIME")
-    if main == "been" or main in _FEELINGS or "VBG" in lexicon.verb_forms(main):
-        helper = "have" if main == "been" else "am"
-        added.append(Word(helper, first.start, first.start, low=helper))
+    if main == "been" or main in _STATES or "VBG" in lexicon.verb_forms(main):
+        auxiliary = "have" if main == "been" else "am"
+        added.append(Word(auxiliary, first.start, first.start, low=auxiliary))
     return [*added, replace(first, text=first.low or first.text, spaced=True), *words[1:]]

@@ -92,13 +92,13 @@ def _reported(clause: Clause) -> tuple[Clause, bool] | None:
 def verb_group(clause: Clause) -> list[Word]:
     """From the first auxiliary to the main verb, with the adverbs between: "has never really liked"."""
     group: list[Word] = []
-    helper = None
+    auxiliary = None
     for word in clause.words[clause.verb :]:
-        if word.low in ("not", "never") or (helper != "" and (lexicon.is_adverb(word.low) or word.low == "no")):
+        if word.low in ("not", "never") or (auxiliary != "" and (lexicon.is_adverb(word.low) or word.low == "no")):
             group.append(word)
-        elif helper is None or (helper and lexicon.verb_forms(word.low) & _follows(helper)):
+        elif auxiliary is None or (auxiliary and lexicon.verb_forms(word.low) & _follows(auxiliary)):
             group.append(word)
-            helper = word.low if word.low in lexicon.AUXILIARIES | lexicon.BE else ""
+            auxiliary = word.low if word.low in lexicon.AUXILIARIES | lexicon.BE else ""
         else:
             break
     while len(group) > 1 and group[-1].low not in ("not", "never", "longer") and not lexicon.verb_forms(group[-1].low):
@@ -106,10 +106,10 @@ def verb_group(clause: Clause) -> list[Word]:
     return group
 
 
-def _follows(helper: str) -> set[str]:
-    if helper in lexicon.BE:
+def _follows(auxiliary: str) -> set[str]:
+    if auxiliary in lexicon.BE:
         return {"VBG", "VBN"}
-    return {"VBN"} if helper in ("have", "has", "had") else {"VB"}
+    return {"VBN"} if auxiliary in ("have", "has", "had") else {"VB"}
 
 
 def is_imagined(words: Sequence[str]) -> bool:
