@@ -34,6 +34,15 @@ _ORGANIZATION = re.compile(
 _EMPLOYER_NEXT = re.compile(
     r"(?i)\b(?:work\w*|job|role|position|intern\w*|start\w*|offer|employed|settl\w+) (?:\w+ )?at $|\bjoin\w* $"
 )
+_DISMISSED_BY = re.compile(r"\b(?:let go|laid off|redundant) (?:by|from) $")
+# What is said of people alone. The tagger takes a rare first name for a firm.
+_SAID_OF_PERSON = re.compile(
+    r"['’]s (?:employer|boss|wife|husband|brother|sister|mother|father|mum|mom|dad|son|daughter)\b(?! compan| firm)|"
+    r"(?: (?:no longer|still|now|also|just|has|is|was|got))* (?:(?:lives|lived|living|studied|studies) (?:in|at)|"
+    r"(?:works|worked|working|teaches) at|(?:no longer works|works as|used to work)|married|graduated|resigned)\b"
+)
+_BASED_FIRM = re.compile(r"-based (?:\w+ )?(?:company|firm|start-?up|agency|business|studio|charity)\b")
+_DEGREE = re.compile(r"Ph\.?D\.?|DPhil|MPhil|MBA|[BM]Sc|Master|Masters|Bachelor")
 _HOME_NEXT = re.compile(
     r"(?i)\b(?:(?:liv\w+|based|born|died|settled|grew up|offer|office|flat|house|home|holiday|vacation) in|(?:trip|"
     r"flew) to) $"
@@ -74,7 +83,8 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
     tagged = [_relabelled(cased, name) for name in tagged]
     titles = _titles(cased, tagged, opens_text)
     numbers = [Name(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
-    return _without_overlaps([*titles, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
+    names = _without_overlaps([*titles, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
+    return [name for name in names if not _DEGREE.fullmatch(sentence, name.start, name.end)]
 
 
 def _dates(sentence: str) -> Iterator[Name]:
@@ -191,6 +201,7 @@ def _relabelled(sentence: str, name: Name) -> Name:
     label = name.label
     # "Vertigo (1958)" is a work, but "Smith (2004)" cites an author.
     is_released = label == "LOC" and _RELEASE_YEAR.match(sentence, name.end)
+    is_after_at = before.endswith(" at ") or before == "At "
     if (_ORGANIZATION.search(text) and " " in text) or _PARTY.fullmatch(text):
         label = "ORG"
     elif _WORK_NEXT.search(before) or _SHIP.match(text) or is_released:
@@ -199,9 +210,15 @@ def _relabelled(sentence: str, name: Name) -> Name:
         label = "NORP"
     elif _EMPLOYER_NEXT.search(before) and (label != "PER" or before.endswith("at ")):
         label = "ORG"
-    elif label == "LOC" and " " not in text and before.endswith(" at ") and not _PLACE_NEXT.search(before):
+    elif label == "LOC" and " " not in text and is_after_at and not _PLACE_NEXT.search(before):
         # People are in towns and at firms.
         label = "ORG"
+    elif _DISMISSED_BY.search(before):
+        label = "ORG"
+    elif label == "MISC" and _BASED_FIRM.match(sentence, name.end):
+        label = "LOC"
+    elif before[-2:] in ("", ": ", "; ") and " " not in text and _SAID_OF_PERSON.match(sentence, name.end):
+        label = "PER"
     elif _HOME_NEXT.search(before) and not sentence.startswith(("'s", "’s"), name.end):
         label = "LOC"
     return Name(name.start, name.end, label)

@@ -123,6 +123,9 @@ class Pronouns:
             return referent.label == "PER" and is_third and referent.gender in (None, gender)
 
         found = next(self._search(mentions, fits, back=_SENTENCES_BACK), None)
+        if found and not topic and self._recent and found in self._recent[-1]:
+            # After "Kim visited my brother Paul", only Paul is known to be a "he".
+            found = next((w for w in self._recent[-1] if fits(w) and w.referents[0].gender), found)
         is_joint = (
             index > 1 and words[index - 1].low == "and" and words[index - 2] in mentions and fits(words[index - 2])
         )
@@ -255,5 +258,3 @@ def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
     name = render(words[index:end]) if is_owned else "the " + render(words[index + 1 : end])
     referent = Referent(name, Counter(["PER" if is_person else "TERM"]), gender=gender_of(head), named=False)
     return Word(name, opener.start, words[end - 1].end, referents=(referent,), low="they" * lexicon.is_plural(head))
-
-

@@ -120,7 +120,7 @@ def _spell_out(words: list[Word], index: int) -> None:
     before, word = words[index - 1], words[index]
     if word.low == "not" and before.low in _BEFORE_NOT and before.end == word.start:
         before.text = before.low = _BEFORE_NOT[before.low]
-    if word.low not in ("'s", "'d") or before.low == "let":
+    if word.low not in ("'s", "'d") or before.low in ("let", "master", "bachelor"):
         return
     following = next((w.low for w in words[index + 1 : index + 4] if not lexicon.is_adverb(w.low)), "")
     forms = lexicon.verb_forms(following)

@@ -6,6 +6,10 @@ async def test_pronouns_follow_gender(relations):
     assert {"Clara LIVES_IN Oslo", "Paul LIVES_IN Graz"} <= found
 
 
+async def test_a_known_gender_outranks_an_unknown_one(relations):
+    assert "Paul LIVES_IN Graz" in await relations("Birgit phoned my brother Paul. He lives in Graz.")
+
+
 async def test_a_pronoun_reaches_into_context_which_gives_nothing_else(extract):
     text = "She works at Vantor Systems."
     findings = await extract(text, earlier=[("Paul", "Clara Dahl lives in Oslo.")])

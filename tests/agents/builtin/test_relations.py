@@ -19,6 +19,17 @@ import pytest
         ("My mum, Rosa, retired from Vantor Systems.", {"Rosa PARENT_OF Ines", "Rosa WORKS_AT Vantor Systems ended"}),
         ("I report to Clara, who lives in Oslo.", {"Ines REPORTS_TO Clara", "Clara LIVES_IN Oslo"}),
         ("I joined the Danube Rowing Club.", {"Ines MEMBER_OF Danube Rowing Club"}),
+        ("I answer to Clara Dahl.", {"Ines REPORTS_TO Clara Dahl"}),
+        ("They put me under a new boss, Clara Dahl.", {"Ines REPORTS_TO Clara Dahl"}),
+        ("At Orbel I work under Clara.", {"Ines WORKS_AT Orbel", "Ines REPORTS_TO Clara"}),
+        ("I accepted an offer from Vantor Systems.", {"Ines WORKS_AT Vantor Systems"}),
+        ("Paul has started a PhD at Leiden University.", {"Paul STUDIED_AT Leiden University"}),
+        ("Paul has gone back to Oslo for good.", {"Paul LIVES_IN Oslo"}),
+        ("Vantor Systems is a Leiden-based firm.", {"Vantor Systems LOCATED_IN Leiden"}),
+        ("Clara opened her own studio, Dahl Media.", {"Clara FOUNDED Dahl Media"}),
+        ("I ran into Paul's friend Clara.", {"Ines KNOWS Clara", "Paul KNOWS Clara"}),
+        ("Imogen no longer works for Vantor Systems.", {"Imogen WORKS_AT Vantor Systems ended"}),
+        ("Paul was let go by Verlane.", {"Paul WORKS_AT Verlane ended"}),
     ],
 )
 async def test_everyday_wordings_give_relations(relations, text, expected):
@@ -55,10 +66,18 @@ async def test_denials_doubts_and_endings_are_told_apart(relations, text, expect
         "I love Paul's cooking.",
         "I moved the meeting to Berlin.",
         "I left my keys at Vantor Systems.",
+        "I got an offer from Vantor Systems.",
+        "I hope to accept the offer from Vantor Systems.",
+        "I spent two hours at Vantor Systems.",
     ],
 )
 async def test_what_is_not_asserted_gives_no_relation(relations, text):
     assert await relations(text) == set()
+
+
+async def test_years_spent_at_a_firm_are_a_job(extract):
+    [relation] = (await extract("Paul spent ten years at Vantor Systems.")).relations
+    assert (relation.from_entity, relation.relation_type, relation.to_entity) == ("Paul", "WORKS_AT", "Vantor Systems")
 
 
 async def test_leaving_dates_the_end(extract):
