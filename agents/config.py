@@ -1,9 +1,9 @@
 """The agents' settings. Each part is defined beside the code that reads it."""
 
 from factmill.agents.claims.options import ClaimOptions
-from factmill.agents.dates.options import DateOptions
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.llm.options import ModelOptions
+from factmill.agents.temporal.options import DateOptions
 
 
 class AgentConfig(ModelOptions, ExtractionOptions, DateOptions, ClaimOptions):

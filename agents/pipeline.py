@@ -1,4 +1,4 @@
-"""The pipeline's whole shape.
+"""The pipeline's whole shape, and the only place that gives an agent its back end.
 
 fragments ─► intake ─────────────────┬─► work ─► extraction ─► outcomes ─► claims ─► claims, entities, receipts
 documents ─► intake ─► documents ────┘               └─► extractions
@@ -8,27 +8,87 @@ links ─────► intake ─► work ─► links ─► relationships
 any agent ─► dead-letters
 """
 
+from functools import cache
+
+from factmill.agents.backends.builtin.dater import BuiltinDater
+from factmill.agents.backends.builtin.extractor import BuiltinExtractor
+from factmill.agents.backends.builtin.judge import BuiltinJudge
+from factmill.agents.backends.builtin.linker import BuiltinLinker
+from factmill.agents.backends.local.embedder import LocalEmbedder
+from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.models import Models
 from factmill.agents.claims.agent import ClaimsAgent
+from factmill.agents.claims.judges import Judge
+from factmill.agents.claims.llm_judge import LLMJudge
+from factmill.agents.claims.matcher import Matcher
 from factmill.agents.config import AgentConfig
-from factmill.agents.contract import AnyAgent
+from factmill.agents.core.contract import AnyAgent
+from factmill.agents.core.embedding import Embedder
 from factmill.agents.dates.agent import DatesAgent
+from factmill.agents.dates.llm_dater import LLMDater
 from factmill.agents.documents.agent import DocumentsAgent
 from factmill.agents.extraction.agent import ExtractionAgent
+from factmill.agents.extraction.chunks import ChunkingExtractor
+from factmill.agents.extraction.llm_extractor import LLMExtractor
+from factmill.agents.extraction.passages import Extractor
 from factmill.agents.intake import IntakeAgent
 from factmill.agents.links.agent import LinksAgent
-from factmill.agents.models import Models
-from factmill.agents.ontology_file import load_ontology
+from factmill.agents.links.linking import Linker
+from factmill.agents.links.llm_linker import LLMLinker
+from factmill.agents.temporal.dating import Dater
+from factmill.agents.text.ontology_file import load_ontology
+from factmill.schemas import Ontology
 from factmill.schemas.topics import INPUTS
 
 
 def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
     """Every agent, upstream first. None loads a model before its first record."""
     ontology = load_ontology(config.ontology)
+    batch_size, concurrency = config.batch_size, models.concurrency
+    extractor = build_extractor(config, models, ontology)
     return [
         *(IntakeAgent(topic) for topic in INPUTS),
-        DocumentsAgent(config),
-        ExtractionAgent(config, models, ontology),
-        DatesAgent(config, models),
-        LinksAgent(models),
-        ClaimsAgent(config, models, ontology),
+        DocumentsAgent(max_text_length=config.max_text_length, batch_size=batch_size),
+        ExtractionAgent(extractor, config, batch_size=batch_size, concurrency=concurrency),
+        DatesAgent(build_dater(config, models), batch_size=batch_size, concurrency=concurrency),
+        LinksAgent(build_linker(models), concurrency=concurrency),
+        build_claims_agent(config, models, ontology),
     ]
+
+
+def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
+    return ClaimsAgent(build_judge(models), build_embedder(config, models), config, ontology)
+
+
+def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
+    if models.gateway:
+        return ChunkingExtractor(LLMExtractor(models.gateway, ontology, config, config), config)
+    return ChunkingExtractor(BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config)), config)
+
+
+def build_dater(config: AgentConfig, models: Models) -> Dater:
+    return LLMDater(models.gateway, config) if models.gateway else BuiltinDater(models.local, config)
+
+
+def build_linker(models: Models) -> Linker:
+    return LLMLinker(models.gateway) if models.gateway else BuiltinLinker(models.local)
+
+
+def build_judge(models: Models) -> Judge:
+    return LLMJudge(models.gateway) if models.gateway else BuiltinJudge(models.local)
+
+
+def build_embedder(config: AgentConfig, models: Models) -> Embedder:
+    return LocalEmbedder(models.local, config.embedding_model)
+
+
+class ClaimMatcher(Matcher):
+    """Compares claims outside the pipeline. Without `models` it uses local ones, which all such matchers share."""
+
+    def __init__(self, models: Models | None = None) -> None:
+        super().__init__(build_judge(models) if models else BuiltinJudge(_shared_local_models()))
+
+
+@cache
+def _shared_local_models() -> LocalModels:
+    return LocalModels()

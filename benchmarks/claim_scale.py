@@ -14,15 +14,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from factmill.agents.claims.agent import ClaimsAgent
+from factmill.agents.backends.models import Models
+from factmill.agents.core.records import Delivery
 from factmill.agents.llm import MockLLMAdapter
-from factmill.agents.models import Models
-from factmill.agents.records import Delivery
+from factmill.agents.pipeline import build_claims_agent
 from factmill.schemas import Extraction, Origin, default_ontology
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope, Outcome
+from factmill.streams.config.settings import Settings
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.settling import Settler
-from factmill.streams.settings import Settings
 
 TARGET = 2.0
 _START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -60,7 +60,7 @@ class Group:
         self._shape = shape
         self._cache = StateCache(folder, name)
         # At a cosine of 1 every claim is searched for, and none is near enough for the judge.
-        self._agent = ClaimsAgent(Settings(claim_similarity=1), models, default_ontology())
+        self._agent = build_claims_agent(Settings(claim_similarity=1), models, default_ontology())
         self.size = 0
 
     async def add(self, fragments: int, claims_in_each: int = 1) -> float:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from factmill.schemas import Topic
-from factmill.streams.direct import DirectRunner
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.model_server import ModelServer
 
 STORY = Path(__file__).parent.parent / "examples" / "story.jsonl"

@@ -22,10 +22,10 @@ from rich.table import Table
 
 from factmill.agents.dates import resolve_time
 from factmill.schemas import SetupError, Topic
-from factmill.streams.direct import DirectRunner
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
-from factmill.streams.settings_sources import load_settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.config.sources import load_settings
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.direct import DirectRunner
 
 Row = dict[str, Any]
 # ISO text or None, for `valid_at` and `invalid_at`. None alone is a failed request.

@@ -17,16 +17,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from factmill.agents.extraction.backends import build_extractor
+from factmill.agents.backends.models import Models
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.models import Models
-from factmill.agents.ontology_file import load_ontology
-from factmill.agents.turns import Turn
+from factmill.agents.pipeline import build_extractor
+from factmill.agents.text.ontology_file import load_ontology
 from factmill.schemas import Findings, Fragment, Ontology, RecordError, Topic
-from factmill.streams.direct import DirectRunner
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
-from factmill.streams.settings_sources import load_settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.config.sources import load_settings
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.direct import DirectRunner
 
 Row = dict[str, Any]
 

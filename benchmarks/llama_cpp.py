@@ -22,11 +22,11 @@ from typing import Any, NoReturn
 
 import httpx
 
-from factmill.agents.cache_dir import cached_folder
+from factmill.agents.core.cache_dir import cached_folder
 from factmill.schemas import DeadLetter, Extraction, FactAnswer, SetupError, Topic
-from factmill.streams.direct import DirectRunner
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.direct import DirectRunner
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -7,7 +7,7 @@ from factmill.schemas import FactmillError, Topic
 from factmill.streams import Settings
 from factmill.streams.broker import BrokerUnavailable
 from factmill.streams.cli.run import run_files
-from factmill.streams.logs import configure_logging
+from factmill.streams.monitoring.logs import configure_logging
 
 HERE = Path(__file__).parent
 HERE = HERE.relative_to(Path.cwd()) if HERE.is_relative_to(Path.cwd()) else HERE

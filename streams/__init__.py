@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from factmill.streams.client import BlockingClient, Client, DeadLettered, NoReply, Update
-    from factmill.streams.direct import DirectRunner
-    from factmill.streams.settings import Settings
-    from factmill.streams.worker import Worker
+    from factmill.streams.config.settings import Settings
+    from factmill.streams.runners.direct import DirectRunner
+    from factmill.streams.runners.worker import Worker
 
 __all__ = ["BlockingClient", "Client", "DeadLettered", "DirectRunner", "NoReply", "Settings", "Update", "Worker"]
 
 # Imported on first use, so that a producer never pays for Faust or the agents.
-_HOMES = {"DirectRunner": "direct", "Settings": "settings", "Worker": "worker"}
+_HOMES = {"DirectRunner": "runners.direct", "Settings": "config.settings", "Worker": "runners.worker"}
 
 
 def __getattr__(name: str) -> Any:

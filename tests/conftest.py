@@ -5,10 +5,10 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from factmill.agents.builtin import LocalModels
-from factmill.streams.direct import DirectRunner
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
+from factmill.agents.backends.local.models import LocalModels
+from factmill.streams.config.settings import Settings
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.brokers import any_broker
 from tests.support.fake_model import FakeModel
 
@@ -68,6 +68,6 @@ def runner(request, model):
     """Each of the two runners in turn, not yet entered, answered by `model`."""
     if request.param == "direct":
         return DirectRunner(Settings(model="openai:fake"), model)
-    from factmill.streams.kafka_runner import KafkaRunner
+    from factmill.streams.runners.kafka import KafkaRunner
 
     return KafkaRunner(request.getfixturevalue("kafka_settings").model_copy(update={"model": "openai:fake"}), model)

@@ -3,8 +3,8 @@
 from enum import IntEnum
 from itertools import islice
 
-from factmill.agents.contract import Step
-from factmill.agents.state import Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import Table
 
 # A step takes up no more work beyond these, which keeps it well within one transaction.
 _MOST_WRITES = 2500

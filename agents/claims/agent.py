@@ -2,18 +2,19 @@
 
 from pydantic import BaseModel
 
-from factmill.agents.claims.matcher import ClaimMatcher
+from factmill.agents.claims.judges import Judge
+from factmill.agents.claims.matcher import Matcher
 from factmill.agents.claims.memory import APPLIED, Applied, Means, Memory
 from factmill.agents.claims.neighbours import Neighbours
+from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.phrasing import Phrasebook
-from factmill.agents.config import AgentConfig
-from factmill.agents.contract import Agent, Step
+from factmill.agents.core.contract import Agent, Step
+from factmill.agents.core.embedding import Embedder
+from factmill.agents.core.records import Delivery
+from factmill.agents.core.state import Table
 from factmill.agents.ledger import letters
 from factmill.agents.ledger.agent import retraction_receipt, skipped_receipt
 from factmill.agents.ledger.labels import Labels
-from factmill.agents.models import Models
-from factmill.agents.records import Delivery
-from factmill.agents.state import Table
 from factmill.schemas import Address, ErrorCode, Extraction, Ontology, RecordError, Topic, digest
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome
@@ -36,9 +37,9 @@ class ClaimsAgent(Agent[Delivery, None, None]):
     name = "claims"
     topic = Topic.OUTCOMES
 
-    def __init__(self, config: AgentConfig, models: Models, ontology: Ontology) -> None:
-        neighbours = Neighbours(models.local, config.embedding_model)
-        self._means = Means(ontology, Phrasebook(ontology), neighbours, ClaimMatcher(models), config)
+    def __init__(self, judge: Judge, embedder: Embedder, config: ClaimOptions, ontology: Ontology) -> None:
+        neighbours = Neighbours(embedder)
+        self._means = Means(ontology, Phrasebook(ontology), neighbours, Matcher(judge), config)
 
     def read(self, delivery: Delivery) -> Delivery:
         return delivery

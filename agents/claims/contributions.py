@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from factmill.agents.state import Table
+from factmill.agents.core.state import Table
 from factmill.schemas import Precision, ProvenanceEntry, Tier
 
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from factmill.agents.claims import names
 from factmill.agents.claims.agenda import Agenda, Stage
-from factmill.agents.contract import Step
-from factmill.agents.state import KEY_END, Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import KEY_END, Table
 from factmill.schemas import Entity, Topic, digest
 
 _MOST_KEPT = 32

@@ -8,7 +8,7 @@ from factmill.agents.claims import confidence, standing
 from factmill.agents.claims.agenda import Agenda, Stage
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.entities import Entities, Mention
-from factmill.agents.claims.matcher import ClaimMatcher
+from factmill.agents.claims.matcher import Matcher
 from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.phrasing import Phrasebook
@@ -17,8 +17,8 @@ from factmill.agents.claims.reading import Reading
 from factmill.agents.claims.standing import MARKS, STANDINGS
 from factmill.agents.claims.timelines import Timelines
 from factmill.agents.claims.wordings import Wordings
-from factmill.agents.contract import Step
-from factmill.agents.state import Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import Table
 from factmill.schemas import ClaimResult, Extraction, Ontology, Receipt, digest
 
 
@@ -46,7 +46,7 @@ class Means:
     ontology: Ontology
     phrasebook: Phrasebook
     neighbours: Neighbours
-    matcher: ClaimMatcher
+    matcher: Matcher
     options: ClaimOptions
 
 

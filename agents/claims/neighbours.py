@@ -8,18 +8,13 @@ import asyncio
 import base64
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from factmill.agents.builtin import LocalModels
 from factmill.agents.claims.vectors import Vector, VectorSet, cosine, from_bytes
-from factmill.agents.state import State, Table
+from factmill.agents.core.embedding import Embedder
+from factmill.agents.core.state import State, Table
 from factmill.schemas import digest
-
-if TYPE_CHECKING:
-    from factmill.agents.builtin.embedder import Embedder
 
 # Vectors kept in memory, over all groups; a pool counts for a few more than it has.
 _MOST_CACHED, _POOL_OVERHEAD = 250_000, 8
@@ -59,20 +54,13 @@ class _Copy:
 class Neighbours:
     """One for the agent. Nothing is embedded until two wordings share a pool."""
 
-    def __init__(self, models: LocalModels, model_name: str) -> None:
-        self._models = models
-        self._model_name = model_name
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
         self._cached = 0
 
-    @cached_property
-    def _embedder(self) -> "Embedder":
-        from factmill.agents.builtin.embedder import Embedder
-
-        return Embedder(self._model_name)
-
     async def embed(self, sentences: Sequence[str]) -> list[Vector]:
-        return await self._models.run(lambda: self._embedder.embed(sentences))
+        return await self._embedder.embed(sentences)
 
     async def similarities(self, sentence: str, others: Sequence[str]) -> list[float]:
         own, *vectors = await self.embed([sentence, *others])
@@ -168,9 +156,9 @@ class Neighbours:
 
     def _load(self, state: State, wording: str) -> Vector | None:
         stored = _EMBEDDINGS.get(state, wording)
-        return from_bytes(base64.b64decode(stored.base64)) if stored and stored.model == self._model_name else None
+        return from_bytes(base64.b64decode(stored.base64)) if stored and stored.model == self._embedder.name else None
 
     def _store(self, state: State, wording: str, vector: Vector) -> None:
         _EMBEDDINGS.put(
-            state, wording, Embedding(model=self._model_name, base64=base64.b64encode(vector.tobytes()).decode())
+            state, wording, Embedding(model=self._embedder.name, base64=base64.b64encode(vector.tobytes()).decode())
         )

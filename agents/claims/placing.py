@@ -13,7 +13,7 @@ from factmill.agents.claims.phrasing import Phrasebook
 from factmill.agents.claims.standing import MARKS
 from factmill.agents.claims.timelines import Timelines
 from factmill.agents.claims.wordings import Query, Saying, Wording, Wordings
-from factmill.agents.state import State, Table
+from factmill.agents.core.state import State, Table
 from factmill.schemas import Ontology, RelationType, digest
 
 _PAGE = 50

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from factmill.agents.claims import confidence
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Mark
 from factmill.agents.claims.spells import moment
-from factmill.agents.contract import Step
-from factmill.agents.state import Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import Table
 from factmill.schemas import Claim, Precision, Tier, Topic, digest
 
 MOST_SHOWN = 50

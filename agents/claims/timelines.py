@@ -15,8 +15,8 @@ from factmill.agents.claims.agenda import Agenda, Stage
 from factmill.agents.claims.contributions import Mark, Stance
 from factmill.agents.claims.spells import Date, Spell, best_reliability, derive
 from factmill.agents.claims.standing import MARKS, MOST_SHOWN, STANDINGS, Course, Standing
-from factmill.agents.contract import Step
-from factmill.agents.state import Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import Table
 from factmill.schemas import digest
 
 _SHORTEST_RUN = 8

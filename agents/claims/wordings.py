@@ -7,12 +7,12 @@ from pydantic import BaseModel
 
 from factmill.agents.claims.contributions import side_of
 from factmill.agents.claims.judges import Pair, Verdict
-from factmill.agents.claims.matcher import ClaimMatcher
+from factmill.agents.claims.matcher import Matcher
 from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.vectors import Vector
-from factmill.agents.contract import Step
-from factmill.agents.state import Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import Table
 
 # More are fetched than are judged, since some fall to the checks that need no model.
 _SPARE_CANDIDATES = 4
@@ -61,7 +61,7 @@ class Query:
 
 
 class Wordings:
-    def __init__(self, step: Step, neighbours: Neighbours, matcher: ClaimMatcher, options: ClaimOptions) -> None:
+    def __init__(self, step: Step, neighbours: Neighbours, matcher: Matcher, options: ClaimOptions) -> None:
         self._step = step
         self._state = step.state
         self._neighbours = neighbours

@@ -3,20 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from factmill.agents.builtin.dater import BuiltinDater
-from factmill.agents.config import AgentConfig
-from factmill.agents.contract import Step
-from factmill.agents.dates.dating import Dater, Dating, Question
-from factmill.agents.dates.llm_dater import LLMDater
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State
+from factmill.agents.core.turns import Turn
 from factmill.agents.ledger import Entry, Job, RecordedAgent
-from factmill.agents.models import Models
-from factmill.agents.state import State
-from factmill.agents.turns import Turn
+from factmill.agents.temporal.dating import Dater, Dating, Question
 from factmill.schemas import EdgeDates, ErrorCode, FactAnswer, FactRequest, RecordError, Topic, digest
-
-
-def build_dater(config: AgentConfig, models: Models) -> Dater:
-    return LLMDater(models.gateway, config) if models.gateway else BuiltinDater(models.local, config)
 
 
 class DatesAgent(RecordedAgent[FactRequest, Question, Dating]):
@@ -25,12 +17,12 @@ class DatesAgent(RecordedAgent[FactRequest, Question, Dating]):
     request_type = FactRequest
     result_type = Dating
 
-    def __init__(self, config: AgentConfig, models: Models) -> None:
+    def __init__(self, dater: Dater, *, batch_size: int, concurrency: int) -> None:
         super().__init__()
-        self._dater = build_dater(config, models)
+        self._dater = dater
         self.fingerprint = self._dater.fingerprint
-        self.batch_size = config.batch_size
-        self.concurrency = models.concurrency
+        self.batch_size = batch_size
+        self.concurrency = concurrency
 
     def task(self, job: Job[FactRequest], entry: Entry, state: State) -> Question:
         asked = job.request.input

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from factmill.agents.dates.dating import RULES_VERSION, ClaimedDates, Dating, Question, check_dates
-from factmill.agents.dates.options import DateOptions
+from factmill.agents.core.turns import Turn
 from factmill.agents.llm import Gateway, Prompt
 from factmill.agents.llm.reply_schema import strict_schema
-from factmill.agents.turns import Turn
+from factmill.agents.temporal.dating import RULES_VERSION, ClaimedDates, Dating, Question, check_dates
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Provenance, RecordError, digest
 
 _TEMPLATE = files(__package__).joinpath("prompts/dates.v1.txt").read_text(encoding="utf-8")

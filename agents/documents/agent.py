@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
-from factmill.agents.config import AgentConfig
-from factmill.agents.contract import Step
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State
 from factmill.agents.documents.feed import conversation_of, finish_retraction, retract_blocks, send_blocks, writer_of
 from factmill.agents.documents.ir.builder import LONGEST_BLOCK, IrBuilder, ir_id
 from factmill.agents.documents.readers.formats import recognise, stated_id
 from factmill.agents.documents.requests import build_ir, written_at
 from factmill.agents.ledger import Entry, Job, RecordedAgent
-from factmill.agents.state import State
 from factmill.schemas import DocumentIR, DocumentRequest, Origin, RecordError, Retraction, Topic, digest
 
 # Raise this when a reader or the builder would make other IR of the same request.
@@ -32,12 +31,12 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
     request_type = _Incoming
     result_type = DocumentIR
 
-    def __init__(self, config: AgentConfig) -> None:
+    def __init__(self, *, max_text_length: int, batch_size: int) -> None:
         super().__init__()
-        self._longest = min(LONGEST_BLOCK, config.max_text_length)
+        self._longest = min(LONGEST_BLOCK, max_text_length)
         self._builder = IrBuilder(self._longest, MOST_BLOCKS)
         self.fingerprint = digest(_IR_VERSION, self._longest)
-        self.batch_size = config.batch_size
+        self.batch_size = batch_size
 
     def task(self, job: Job[DocumentRequest], entry: Entry, state: State) -> Job[DocumentRequest]:
         return job

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from factmill.agents.contract import Step
-from factmill.agents.state import State, Table
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State, Table
 from factmill.schemas import Block, BlockRef, DocumentIR, DocumentRequest, Fragment, Origin, Retraction, Topic, digest
 from factmill.schemas.fields import as_identifier
 from factmill.schemas.limits import LONGEST_IDENTIFIER

@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from factmill.agents.config import AgentConfig
-from factmill.agents.contract import Step
-from factmill.agents.extraction.backends import build_extractor
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.context import context_of, hear, unhear
-from factmill.agents.extraction.passages import Passage
+from factmill.agents.extraction.options import ExtractionOptions
+from factmill.agents.extraction.passages import Extractor, Passage
 from factmill.agents.ledger import Entry, Job, RecordedAgent
-from factmill.agents.models import Models
-from factmill.agents.state import State
-from factmill.agents.turns import Turn
 from factmill.schemas import (
     ErrorCode,
     Extraction,
     Findings,
     Fragment,
-    Ontology,
     RecordError,
     Retraction,
     Topic,
@@ -37,13 +34,13 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     result_type = Findings
     ids_are_keys = True
 
-    def __init__(self, config: AgentConfig, models: Models, ontology: Ontology) -> None:
+    def __init__(self, extractor: Extractor, config: ExtractionOptions, *, batch_size: int, concurrency: int) -> None:
         super().__init__()
         self._config = config
-        self._extractor = build_extractor(config, models, ontology)
+        self._extractor = extractor
         self.fingerprint = self._extractor.fingerprint
-        self.batch_size = config.batch_size
-        self.concurrency = models.concurrency
+        self.batch_size = batch_size
+        self.concurrency = concurrency
 
     def check(self, request: Fragment) -> None:
         if (length := len(request.content)) > (limit := self._config.max_text_length):

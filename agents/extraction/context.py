@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from factmill.agents.state import State, Table
-from factmill.agents.turns import Turn
+from factmill.agents.core.state import State, Table
+from factmill.agents.core.turns import Turn
 from factmill.schemas import digest
 
 # Only the end of a long turn is kept: that is what the next one leans on.

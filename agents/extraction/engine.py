@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from factmill.agents.dates.options import DateOptions
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.grounding import Grounding
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import ExtractionPrompt
 from factmill.agents.llm import LLMAdapter, LLMConfig, LLMError
 from factmill.agents.llm.adapter import converse
 from factmill.agents.llm.recovery import recover_json
-from factmill.agents.turns import Turn
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import ExtractionResult, Findings, MemoryFragment, Ontology, default_ontology
 from factmill.schemas.extraction import Item
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from factmill.agents.dates.dating import Dating
-from factmill.agents.dates.options import DateOptions
 from factmill.agents.extraction import statements
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import Source, fold
 from factmill.agents.extraction.reply import Offered, OfferedClaim, OfferedEntity, OfferedRelation, read_reply
 from factmill.agents.extraction.support import Support, Unsupported
+from factmill.agents.temporal.dating import Dating
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Evidence, ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings, Ontology, Rejected
 
 _WORDED = ("quote", "name", "from_entity", "to_entity", "content", "subject", "predicate", "object", "raw_expression")

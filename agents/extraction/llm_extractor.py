@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from factmill.agents.config import AgentConfig
-from factmill.agents.dates.dating import RULES_VERSION
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.chunks import halve
 from factmill.agents.extraction.grounding import Grounding
+from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import TEMPLATE_ID, ExtractionPrompt
 from factmill.agents.llm import Gateway
-from factmill.agents.turns import Turn
+from factmill.agents.temporal.dating import RULES_VERSION
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Findings, Fragment, Ontology, Provenance, RecordError, SetupError, digest
 
 _EASY_TEXT = "The shop opens at nine."
@@ -18,15 +19,15 @@ _CANARY = Passage(Fragment(content=_EASY_TEXT), Turn(text=_EASY_TEXT))
 
 
 class LLMExtractor:
-    def __init__(self, gateway: Gateway, ontology: Ontology, config: AgentConfig) -> None:
+    def __init__(self, gateway: Gateway, ontology: Ontology, config: ExtractionOptions, dates: DateOptions) -> None:
         self._gateway = gateway
         self._time_limit = config.extraction_timeout
         self._prompt = ExtractionPrompt(
             ontology, instructions=_read_instructions(config.instructions), known_claims=config.context_claims_limit
         )
-        self._grounding = Grounding(ontology, config)
+        self._grounding = Grounding(ontology, dates)
         self.fingerprint = digest(
-            gateway.model, self._prompt.fingerprint, ontology.fingerprint, config.date_order, RULES_VERSION
+            gateway.model, self._prompt.fingerprint, ontology.fingerprint, dates.date_order, RULES_VERSION
         )
 
     async def extract(self, passages: Sequence[Passage]) -> list[Findings | RecordError]:

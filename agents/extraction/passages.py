@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from factmill.agents.turns import Turn
+from factmill.agents.core.turns import Turn
 from factmill.schemas import Findings, Fragment, RecordError
 
 

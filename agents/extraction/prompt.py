@@ -8,11 +8,11 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
 from factmill.agents.extraction.reply import REPLY_SCHEMA
 from factmill.agents.llm import Prompt
-from factmill.agents.turns import Turn
 from factmill.schemas import Ontology, digest
 
 TEMPLATE_ID = "extraction"

@@ -4,12 +4,12 @@ import math
 import re
 from typing import Any
 
-from factmill.agents.calibration import Calibrated, calibrate
-from factmill.agents.dates.dating import ClaimedDates, Dating, Question, check_dates
-from factmill.agents.dates.options import DateOptions
+from factmill.agents.core.calibration import Calibrated, calibrate
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import Source
 from factmill.agents.extraction.reply import OfferedClaim, OfferedRelation, OfferedStatement
+from factmill.agents.temporal.dating import ClaimedDates, Dating, Question, check_dates
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import TemporalInfo
 
 # Read only when the reply has no flags of its own.

@@ -1,8 +1,8 @@
 import json
 from dataclasses import replace
 
-from factmill.agents.contract import Agent, Step
-from factmill.agents.records import Delivery, Output
+from factmill.agents.core.contract import Agent, Step
+from factmill.agents.core.records import Delivery, Output
 from factmill.schemas import DEFAULT_GROUP, Address, OriginalRecord, RecordError, Retraction, Topic
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.topics import WORK

@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from factmill.agents.contract import Agent, Step, TaskT
+from factmill.agents.core.contract import Agent, Step, TaskT
+from factmill.agents.core.records import Delivery
+from factmill.agents.core.state import State, Table
 from factmill.agents.ledger import letters
 from factmill.agents.ledger.entries import (
     ENTRIES,
@@ -22,8 +24,6 @@ from factmill.agents.ledger.entries import (
     revise,
 )
 from factmill.agents.ledger.labels import Labels, cut_off, is_cut_off, selector
-from factmill.agents.records import Delivery
-from factmill.agents.state import State, Table
 from factmill.schemas import Address, ErrorCode, Receipt, RecordError, Request, Retraction, Topic, digest
 from factmill.schemas.decoding import decode, validate
 

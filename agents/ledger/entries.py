@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from pydantic import BaseModel
 
+from factmill.agents.core.state import Table
 from factmill.agents.ledger.labels import Labels
-from factmill.agents.state import Table
 from factmill.schemas import Origin
 from factmill.schemas.internal import Envelope
 

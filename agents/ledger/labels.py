@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from factmill.agents.state import State, Table
+from factmill.agents.core.state import State, Table
 from factmill.schemas import Address, Origin, Retraction, digest
 
 _CUT_OFFS = Table("cut-off", Origin)

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from factmill.agents.contract import Step
+from factmill.agents.core.contract import Step
+from factmill.agents.core.records import Delivery
+from factmill.agents.core.state import State, Table
 from factmill.agents.ledger.labels import Labels, selector
-from factmill.agents.records import Delivery
-from factmill.agents.state import State, Table
 from factmill.schemas import DeadLetter, Origin, RecordError, Retraction, Topic, digest
 
 

@@ -1,6 +1,6 @@
 """Relationships between artifacts, from any model."""
 
-from factmill.agents.calibration import Calibrated, calibrate
+from factmill.agents.core.calibration import Calibrated, calibrate
 from factmill.agents.links.extractor import (
     RelationshipExtractor,
     RelationshipExtractorError,

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.builtin.linker import BuiltinLinker
-from factmill.agents.contract import Step
+from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State
 from factmill.agents.ledger import Entry, Job, RecordedAgent
 from factmill.agents.links.linking import Linker, Linking, with_eligibility
-from factmill.agents.links.llm_linker import LLMLinker
 from factmill.agents.links.prompt import paged
-from factmill.agents.models import Models
-from factmill.agents.state import State
 from factmill.schemas import ErrorCode, LinkRequest, RecordError, Relationships, Topic, digest
 
 # Pages multiply, so without a limit one record could run up thousands of calls.
@@ -22,11 +19,11 @@ class LinksAgent(RecordedAgent[LinkRequest, Job[LinkRequest], Linking]):
     request_type = LinkRequest
     result_type = Linking
 
-    def __init__(self, models: Models) -> None:
+    def __init__(self, linker: Linker, *, concurrency: int) -> None:
         super().__init__()
-        self._linker: Linker = LLMLinker(models.gateway) if models.gateway else BuiltinLinker(models.local)
+        self._linker = linker
         self.fingerprint = self._linker.fingerprint
-        self.concurrency = models.concurrency
+        self.concurrency = concurrency
 
     def check(self, request: LinkRequest) -> None:
         chunks, candidates = paged(request)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from factmill.agents.calibration import calibrate
+from factmill.agents.core.calibration import calibrate
 from factmill.agents.links.invocation import RawRelationshipCandidate
 from factmill.schemas import KnownLink, LinkRequest, Provenance, RecordError, RejectedRelationship, Relationship
 

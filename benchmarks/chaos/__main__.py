@@ -10,7 +10,7 @@ from benchmarks import chaos
 from benchmarks.chaos.checker import check, planted_faults
 from benchmarks.chaos.faults import FULL, SHORT
 from benchmarks.chaos.run import run
-from factmill.streams.logs import configure_logging
+from factmill.streams.monitoring.logs import configure_logging
 
 
 def main() -> int:

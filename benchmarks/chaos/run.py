@@ -19,9 +19,9 @@ from benchmarks.rig.fragments import turn
 from benchmarks.rig.stub_model import StubModel
 from benchmarks.rig.workers import WorkerProcess
 from factmill.streams.broker import EmbeddedBroker
-from factmill.streams.cluster import Cluster
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_pipeline
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import ensure_pipeline
 
 _INVALID = (b"not json", None, b'{"group_id": "%s"}', b"\xff\xfe\xfd")
 _DRAIN_SECONDS = 900

@@ -9,7 +9,7 @@ from benchmarks.rig.stub_model import StubModel
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.measures import MEASURES
 from factmill.streams.broker import EmbeddedBroker
-from factmill.streams.logs import configure_logging
+from factmill.streams.monitoring.logs import configure_logging
 
 
 def main() -> int:

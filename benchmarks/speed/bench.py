@@ -16,9 +16,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, Topic
 from benchmarks.rig.fragments import turn
 from benchmarks.rig.stub_model import StubModel
 from benchmarks.rig.workers import FACTMILL, WorkerProcess
-from factmill.streams.cluster import Cluster
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_pipeline
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import ensure_pipeline
 
 _STALL_SECONDS = 120
 _numbers = itertools.count()

@@ -11,12 +11,12 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 
-from factmill.agents.extraction.backends import build_extractor
+from factmill.agents.backends.models import Models
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.models import Models
-from factmill.agents.turns import Turn
+from factmill.agents.pipeline import build_extractor
 from factmill.schemas import Fragment, default_ontology
-from factmill.streams.settings_sources import load_settings
+from factmill.streams.config.sources import load_settings
 
 settings = load_settings()
 INPUT, OUTPUT = settings.prefix + "fragments", settings.prefix + "extractions"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from factmill.agents.cache_dir import cached_folder
+from factmill.agents.core.cache_dir import cached_folder
 from factmill.schemas import SetupError
 
 KAFKA_VERSION = "4.1.1"

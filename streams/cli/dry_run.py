@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from factmill.agents.records import Output
+from factmill.agents.core.records import Output
 from factmill.streams.cli.terminal import out, plain, print_json
-from factmill.streams.cluster import Cluster
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count the calls and tokens that it would cost.")]
 

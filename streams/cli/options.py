@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from factmill.schemas import Topic
-from factmill.streams.logs import configure_logging
-from factmill.streams.settings import Settings
-from factmill.streams.settings_sources import load_settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.config.sources import load_settings
+from factmill.streams.monitoring.logs import configure_logging
 
 
 class Kind(StrEnum):

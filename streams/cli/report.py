@@ -9,12 +9,12 @@ import typer
 from factmill.schemas import Claim, DeadLetter, Extraction, SetupError
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, plain
-from factmill.streams.cluster import Cluster
-from factmill.streams.current import Current
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.messages.current import Current
+from factmill.streams.messages.wording import counted
 from factmill.streams.report import REPORTED_TOPICS, write_report
-from factmill.streams.runners import Published
-from factmill.streams.settings import Settings
-from factmill.streams.wording import counted
+from factmill.streams.runners.base import Published
 
 _FILE = Path("report.html")
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from factmill.agents.records import ORIGIN_HEADER
+from factmill.agents.core.records import ORIGIN_HEADER
 from factmill.schemas import (
     Claim,
     DeadLetter,
@@ -21,9 +21,9 @@ from factmill.schemas import (
 from factmill.schemas.decoding import decode, validate
 from factmill.streams.cli.send import PLACE_HEADER
 from factmill.streams.cli.terminal import out, show_table
-from factmill.streams.current import Current
-from factmill.streams.runners import Published
-from factmill.streams.wording import counted, date_text, predicate_text
+from factmill.streams.messages.current import Current
+from factmill.streams.messages.wording import counted, date_text, predicate_text
+from factmill.streams.runners.base import Published
 
 Row = tuple[object, ...]
 

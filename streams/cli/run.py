@@ -20,9 +20,9 @@ from factmill.streams.cli.report import check_writable
 from factmill.streams.cli.results import Results
 from factmill.streams.cli.send import send_files
 from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_published
+from factmill.streams.config.settings import Settings
 from factmill.streams.report import REPORTED_TOPICS, write_report
-from factmill.streams.runners import Runner
-from factmill.streams.settings import Settings
+from factmill.streams.runners.base import Runner
 
 # A worker waits out an outage. Someone at a terminal would rather be told.
 _PATIENCE_SECONDS = 15
@@ -100,8 +100,8 @@ def _throwaway_kafka(settings: Settings) -> Iterator[Settings]:
 async def _run(
     settings: Settings, inputs: Inputs, kept: Sequence[Topic], *, direct: bool, printed: Sequence[Topic]
 ) -> Results:
-    from factmill.streams.direct import DirectRunner
-    from factmill.streams.kafka_runner import KafkaRunner
+    from factmill.streams.runners.direct import DirectRunner
+    from factmill.streams.runners.kafka import KafkaRunner
 
     results, failure = Results(), None
     async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:

@@ -9,7 +9,7 @@ import typer
 from factmill.schemas import SetupError
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, plain
-from factmill.streams.interchange import asyncapi, json_schemas
+from factmill.streams.messages.interchange import asyncapi, json_schemas
 
 _FOLDER = Path("factmill-schemas")
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import typer
 
+from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.intake import route
-from factmill.agents.records import Delivery, Output, Record
 from factmill.schemas import RecordError, SetupError, Topic
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.terminal import err, out, plain, print_json
-from factmill.streams.cluster import Cluster
+from factmill.streams.config.settings import Settings
 from factmill.streams.files import read_records
-from factmill.streams.sender import Sender, confirm
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_topics
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sender import Sender, confirm
+from factmill.streams.kafka.topics import ensure_topics
 
 # A dead letter keeps this header, and so can say which line of which file it came from.
 PLACE_HEADER = "factmill-place"

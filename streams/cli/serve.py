@@ -16,7 +16,7 @@ from factmill.schemas import SetupError
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import EXIT_CANNOT_RUN
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
 
 log = structlog.get_logger()
 
@@ -85,7 +85,7 @@ def _stopped(settings: Settings) -> SetupError:
 
 
 async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
-    from factmill.streams.worker import Worker
+    from factmill.streams.runners.worker import Worker
 
     # Thousands of records wait in memory, and by default the collector would keep walking them and the libraries.
     gc.freeze()

@@ -12,10 +12,10 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import OUTPUTS
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import print_published
-from factmill.streams.cluster import Cluster
-from factmill.streams.runners import Published
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_topics
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import ensure_topics
+from factmill.streams.runners.base import Published
 
 
 def tail(

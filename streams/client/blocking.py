@@ -8,7 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from factmill.streams.client.client import Client, MessageT
 from factmill.streams.client.subscription import MessageT_co, Subscription, Update
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
 
-from factmill.agents.records import Headers, Record
+from factmill.agents.core.records import Headers, Record
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
@@ -35,14 +35,14 @@ from factmill.schemas.topics import INPUTS
 from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
 from factmill.streams.client.replies import Replies, Wait
 from factmill.streams.client.subscription import Subscription
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import abandon, connect, new_producer
-from factmill.streams.message_types import INPUT_TYPES
-from factmill.streams.runners import encode, group_key
-from factmill.streams.sender import check_fits
-from factmill.streams.settings import Settings
-from factmill.streams.settings_sources import load_settings
-from factmill.streams.topics import ensure_topics
+from factmill.streams.config.settings import Settings
+from factmill.streams.config.sources import load_settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import abandon, connect, new_producer
+from factmill.streams.kafka.sender import check_fits
+from factmill.streams.kafka.topics import ensure_topics
+from factmill.streams.messages.types import INPUT_TYPES
+from factmill.streams.runners.base import encode, group_key
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 MessageT = TypeVar("MessageT", bound=Message)

@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 
 from aiokafka import ConsumerRecord
 
-from factmill.agents.records import ORIGIN_HEADER
+from factmill.agents.core.records import ORIGIN_HEADER
 from factmill.schemas import Origin, SetupError, Topic
 from factmill.streams.client.errors import kafka_errors
-from factmill.streams.cluster import Cluster, Offsets, to_record
-from factmill.streams.connection import connected, new_consumer
-from factmill.streams.runners import Published
-from factmill.streams.topics import ensure_topics
+from factmill.streams.kafka.cluster import Cluster, Offsets, to_record
+from factmill.streams.kafka.connection import connected, new_consumer
+from factmill.streams.kafka.topics import ensure_topics
+from factmill.streams.runners.base import Published
 
 _TOPICS = (Topic.RECEIPTS, Topic.FACT_DATES, Topic.DEAD_LETTERS)
 # The reader sees every client's replies, so it stops when nobody here has waited for this long.

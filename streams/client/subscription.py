@@ -9,14 +9,14 @@ from typing import Generic, Self, TypeVar, cast
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from factmill.agents.records import ORIGIN_HEADER, Headers
+from factmill.agents.core.records import ORIGIN_HEADER, Headers
 from factmill.schemas import ErrorCode, Message, RecordError, Topic
 from factmill.schemas.decoding import decode, validate
 from factmill.streams.client.errors import kafka_errors
-from factmill.streams.cluster import Cluster, Offsets
-from factmill.streams.connection import connect, disconnect, new_consumer
-from factmill.streams.message_types import OUTPUT_TOPICS, OUTPUT_TYPES
-from factmill.streams.topics import ensure_topics
+from factmill.streams.kafka.cluster import Cluster, Offsets
+from factmill.streams.kafka.connection import connect, disconnect, new_consumer
+from factmill.streams.kafka.topics import ensure_topics
+from factmill.streams.messages.types import OUTPUT_TOPICS, OUTPUT_TYPES
 
 MessageT_co = TypeVar("MessageT_co", bound=Message, covariant=True)
 

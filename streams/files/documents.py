@@ -21,7 +21,7 @@ from xml.etree.ElementTree import tostring
 from pydantic_core import from_json
 
 from factmill.agents.documents.readers import formats
-from factmill.agents.text_encoding import declared_encoding, detect_encoding
+from factmill.agents.text.encoding import declared_encoding, detect_encoding
 from factmill.schemas import AdapterDocumentPayload, DocumentFormat, RecordError, SetupError
 from factmill.schemas.payloads import own_id
 from factmill.streams.files.rows import FileRecord

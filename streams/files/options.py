@@ -2,7 +2,7 @@ import codecs
 
 from pydantic import Field, field_validator
 
-from factmill.agents.dates.options import DateOptions
+from factmill.agents.temporal.options import DateOptions
 
 
 class FileOptions(DateOptions):

@@ -13,7 +13,7 @@ from typing import IO
 
 import structlog
 
-from factmill.agents.text_encoding import Encoding, declared_encoding, detect_encoding
+from factmill.agents.text.encoding import Encoding, declared_encoding, detect_encoding
 from factmill.schemas import SetupError
 
 log = structlog.get_logger()

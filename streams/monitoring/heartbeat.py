@@ -13,9 +13,9 @@ from aiokafka.errors import KafkaError
 from pydantic import BaseModel
 
 from factmill.schemas import SCHEMA_VERSION, SetupError, Usage
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import abandon, connect, new_producer
-from factmill.streams.topics import STATUS
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import abandon, connect, new_producer
+from factmill.streams.kafka.topics import STATUS
 
 if TYPE_CHECKING:
     from factmill.streams.monitoring.monitor import Monitor

@@ -7,8 +7,8 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
 from factmill.schemas import SetupError
+from factmill.streams.config.settings import Settings
 from factmill.streams.monitoring.monitor import Monitor
-from factmill.streams.settings import Settings
 
 _USUAL_PORT = 9464
 

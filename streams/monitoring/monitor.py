@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from factmill.agents.contract import AnyAgent
+from factmill.agents.backends.models import Models
+from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm.gateway import Tally
-from factmill.agents.models import Models
 from factmill.schemas import Topic
 from factmill.streams.runtime.roster import Roster
 from factmill.streams.runtime.settling import Settlement

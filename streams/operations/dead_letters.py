@@ -4,12 +4,12 @@ import uuid
 
 from aiokafka import TopicPartition
 
+from factmill.agents.core.records import Delivery, Output
 from factmill.agents.intake import route
-from factmill.agents.records import Delivery, Output
 from factmill.schemas import DeadLetter, OriginalRecord, SetupError, Topic
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
 from factmill.schemas.topics import WORK
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
 
 _INPUT_OF = {work: topic for topic, work in WORK.items()}
 

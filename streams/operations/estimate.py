@@ -10,18 +10,18 @@ from typing import Any, cast
 
 from aiokafka import TopicPartition
 
-from factmill.agents.contract import AnyAgent, Step
+from factmill.agents.backends.models import Models
+from factmill.agents.core.contract import AnyAgent, Step
+from factmill.agents.core.records import Delivery, Output, Record
+from factmill.agents.core.state import Layer, State
 from factmill.agents.llm import Gateway, MockLLMAdapter, Prompt, estimate_tokens
-from factmill.agents.models import Models
 from factmill.agents.pipeline import build_agents
-from factmill.agents.records import Delivery, Output, Record
-from factmill.agents.state import Layer, State
 from factmill.schemas import ErrorCode, RecordError, Topic, digest
-from factmill.streams.cluster import Cluster
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import partition_for
-from factmill.streams.settings import Settings
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.intake import route
-from factmill.agents.records import Delivery, Output, Record
 from factmill.schemas import SetupError, Topic, format_utc
-from factmill.streams.cluster import Cluster, Offsets
+from factmill.streams.kafka.cluster import Cluster, Offsets
 
 
 @dataclass(frozen=True)

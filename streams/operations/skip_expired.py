@@ -7,12 +7,12 @@ from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import Layout, ensure_pipeline
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import Transactions
-from factmill.streams.topics import Layout, ensure_pipeline
 
 
 async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]]:

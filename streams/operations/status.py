@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.monitoring.heartbeat import Heartbeat, recent_heartbeats
 from factmill.streams.operations.dead_letters import read_letters
 

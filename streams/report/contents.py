@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from factmill.schemas import Claim, DeadLetter, Entity, Evidence, Extraction, format_utc
-from factmill.streams.current import Current
-from factmill.streams.wording import date_text, predicate_text
+from factmill.streams.messages.current import Current
+from factmill.streams.messages.wording import date_text, predicate_text
 
 Json = dict[str, Any]
 # A stretch of days since 1970, its end left out. None is no limit.

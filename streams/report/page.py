@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from factmill.schemas import SetupError, Topic
-from factmill.streams.current import Current
+from factmill.streams.messages.current import Current
 from factmill.streams.report.contents import contents
 
 # Claims come before extractions, so that a retraction made while they are being read is seen.

@@ -9,8 +9,8 @@ from aiokafka.errors import IllegalOperation, KafkaError
 
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INTERNAL
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import abandon, new_producer
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import abandon, new_producer
 from factmill.streams.runtime.cache import sweep
 from factmill.streams.runtime.roster import Roster
 

@@ -12,12 +12,13 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError
 
-from factmill.agents.contract import AnyAgent
-from factmill.agents.records import Record
-from factmill.agents.state import Layer
+from factmill.agents.core.contract import AnyAgent
+from factmill.agents.core.records import Record
+from factmill.agents.core.state import Layer
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import INTERNAL
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import Layout
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.runtime.restore import restore
@@ -25,7 +26,6 @@ from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import CacheError, Settlement
 from factmill.streams.runtime.transactions import Transactions
 from factmill.streams.runtime.turns import Turns
-from factmill.streams.topics import Layout
 
 _COMMIT_INTERVAL_SECONDS = 0.1
 # Transactions cost CPU, and behind a queue of calls, nobody notices a longer wait.

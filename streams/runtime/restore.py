@@ -4,10 +4,10 @@ import time
 
 from aiokafka import TopicPartition
 
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.topics import TOMBSTONE_SECONDS
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
-from factmill.streams.topics import TOMBSTONE_SECONDS
 
 # An older copy may have missed tombstones that have since been compacted away.
 _OLDEST_SECONDS = TOMBSTONE_SECONDS * 0.9

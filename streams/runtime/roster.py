@@ -13,14 +13,14 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
-from factmill.agents.records import Record
+from factmill.agents.core.records import Record
 from factmill.schemas import SetupError
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import Unreachable
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import Unreachable
+from factmill.streams.kafka.topics import Layout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.owner import Owner, Stage
 from factmill.streams.runtime.settling import CacheError
-from factmill.streams.topics import Layout, ensure_pipeline
 
 log = structlog.get_logger()
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from factmill.agents.contract import AnyAgent
-from factmill.agents.records import Delivery, Record
-from factmill.agents.state import Layer, State, Store
+from factmill.agents.core.contract import AnyAgent
+from factmill.agents.core.records import Delivery, Record
+from factmill.agents.core.state import Layer, State, Store
 from factmill.schemas import digest
 from factmill.schemas.topics import INPUTS
 from factmill.streams.runtime.cancelling import cancel_and_wait

@@ -6,12 +6,12 @@ from typing import Any
 
 import structlog
 
-from factmill.agents.contract import AnyAgent, Step
+from factmill.agents.core.contract import AnyAgent, Step
+from factmill.agents.core.records import Delivery, Output, record_size
+from factmill.agents.core.state import Layer, State, Store
 from factmill.agents.ledger import letters
-from factmill.agents.records import Delivery, Output, record_size
-from factmill.agents.state import Layer, State, Store
 from factmill.schemas import DeadLetter, ErrorCode, FactmillError, RecordError, SetupError, Topic
-from factmill.streams.logs import whereabouts
+from factmill.streams.monitoring.logs import whereabouts
 
 log = structlog.get_logger()
 

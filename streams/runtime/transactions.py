@@ -8,10 +8,10 @@ from aiokafka import TopicPartition
 from aiokafka.errors import IllegalOperation, IllegalStateError
 from aiokafka.partitioner import murmur2
 
-from factmill.agents.records import Headers, Output
-from factmill.streams.connection import abandon, ignore_outcome, new_producer
-from factmill.streams.settings import Settings
-from factmill.streams.topics import Layout
+from factmill.agents.core.records import Headers, Output
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.connection import abandon, ignore_outcome, new_producer
+from factmill.streams.kafka.topics import Layout
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15

@@ -9,7 +9,7 @@ import pytest
 from examples import graph_builder
 from examples.graph_builder import Graph, build
 from factmill.streams import BlockingClient, Client, Update
-from factmill.streams.kafka_runner import KafkaRunner
+from factmill.streams.runners.kafka import KafkaRunner
 from tests.support.memory import claim, entity, publish, published, tombstone
 
 TODAY = date(2025, 6, 1)

@@ -6,6 +6,9 @@ import pytest
 
 RELEASED = {
     "streams": "BlockingClient Client DeadLettered DirectRunner NoReply Settings Update Worker",
+    "streams.logs": "configure_logging",
+    "agents.builtin": "LocalModels",
+    "agents.dates.grammar": "GRAMMAR LOOSE counted named numbers ranges repeating",
     "agents.claims": "ClaimMatcher",
     "agents.dates": "ResolvedTime TimePhrase find_time_phrases resolve_time",
     "agents.documents": "IrBuilder IrValidationError IrValidator Part",

@@ -15,14 +15,14 @@ from aiokafka import TopicPartition
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL
 from factmill.streams.broker import EmbeddedBroker
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import connected, new_producer
-from factmill.streams.kafka_runner import KafkaRunner
-from factmill.streams.logs import configure_logging
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import connected, new_producer
+from factmill.streams.kafka.sender import Sender
+from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY
-from factmill.streams.sender import Sender
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_pipeline
 from tests.support.fake_model import FakeModel
 from tests.support.outputs import current, eventually, values
 

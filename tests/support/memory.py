@@ -2,15 +2,15 @@
 
 from itertools import count
 
-from factmill.agents.records import Record
+from factmill.agents.core.records import Record
 from factmill.schemas import Claim, DeadLetter, Entity, Extraction
 from factmill.schemas.topics import COMPACTED
-from factmill.streams.cluster import Cluster
-from factmill.streams.connection import connected, new_producer
-from factmill.streams.current import Current
-from factmill.streams.message_types import OUTPUT_TYPES
-from factmill.streams.runners import Published
-from factmill.streams.topics import ensure_topics
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import connected, new_producer
+from factmill.streams.kafka.topics import ensure_topics
+from factmill.streams.messages.current import Current
+from factmill.streams.messages.types import OUTPUT_TYPES
+from factmill.streams.runners.base import Published
 
 SAID = "2025-03-01T09:00:00Z"
 _ORIGIN = {"topic": "memory.fragments", "partition": 0, "offset": 0, "time": SAID}

@@ -6,7 +6,7 @@ import uuid
 from factmill.schemas import DeadLetter, Topic
 from factmill.streams.operations.dead_letters import redriven
 from factmill.streams.operations.replay import replayed
-from factmill.streams.runners import encode
+from factmill.streams.runners.base import encode
 
 
 async def values(runner, topic):

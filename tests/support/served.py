@@ -5,8 +5,8 @@ import json
 import pytest
 
 from factmill.agents.llm import line
-from factmill.streams.direct import DirectRunner
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import values
 
 NOTHING = '{"entities":[],"relations":[],"claims":[]}'

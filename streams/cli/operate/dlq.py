@@ -14,10 +14,10 @@ from factmill.streams.cli import options as flags
 from factmill.streams.cli.operate.waiting import wait_for_workers
 from factmill.streams.cli.results import place_of
 from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, out, plain, print_json, show_table
-from factmill.streams.cluster import Cluster
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sender import Sender
 from factmill.streams.operations.dead_letters import fetch_original, read_letters, redriven
-from factmill.streams.sender import Sender
-from factmill.streams.settings import Settings
 
 app = typer.Typer(help="List, show and redrive dead letters.", no_args_is_help=True)
 

@@ -11,19 +11,19 @@ from typing import Annotated
 import typer
 from rich.progress import Progress
 
-from factmill.agents.records import Output
+from factmill.agents.core.records import Output
 from factmill.schemas import RecordError
 from factmill.schemas.topics import INPUTS
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.operate.waiting import wait_for_workers
 from factmill.streams.cli.terminal import err, out, print_json
-from factmill.streams.cluster import Cluster
-from factmill.streams.durations import parse_duration
+from factmill.streams.config.durations import parse_duration
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sender import Sender
+from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.operations.replay import Selection, bounds, replay_work
-from factmill.streams.sender import Sender
-from factmill.streams.settings import Settings
-from factmill.streams.topics import ensure_pipeline
 
 _TIME = "an ISO 8601 time (UTC unless it has a zone), or an age such as 2h"
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import out, print_json, show_table
-from factmill.streams.cluster import Cluster
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.operations.status import StageStatus, Status, read_status
-from factmill.streams.settings import Settings
 
 
 def status(

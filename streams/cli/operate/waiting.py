@@ -1,7 +1,7 @@
 """Shows the workers getting through what a command has queued."""
 
 from factmill.streams.cli.terminal import err
-from factmill.streams.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster
 
 
 async def wait_for_workers(cluster: Cluster) -> bool:

@@ -3,14 +3,14 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from factmill.agents.claims.agent import ClaimsAgent
-from factmill.agents.models import Models
-from factmill.agents.records import Delivery
-from factmill.agents.state import Layer
+from factmill.agents.backends.models import Models
+from factmill.agents.core.records import Delivery
+from factmill.agents.core.state import Layer
+from factmill.agents.pipeline import build_claims_agent
 from factmill.schemas import Extraction, Origin, Retraction, Topic, default_ontology, digest
 from factmill.schemas.internal import Envelope, Outcome
+from factmill.streams.config.settings import Settings
 from factmill.streams.runtime.settling import Settler
-from factmill.streams.settings import Settings
 from tests.support.fake_model import FakeModel
 from tests.support.replies import judge
 
@@ -68,7 +68,7 @@ class Mill:
         config = Settings(model="builtin" if self.local_models else "openai:fake", **self.settings | settings)
         models = Models(config, None if self.local_models else self.model)
         models.local = self.local_models or models.local
-        self.agent = ClaimsAgent(config, models, default_ontology())
+        self.agent = build_claims_agent(config, models, default_ontology())
 
     def origin(self):
         self._offset += 1

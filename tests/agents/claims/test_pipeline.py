@@ -5,8 +5,8 @@ import random
 import shutil
 from pathlib import Path
 
-from factmill.streams.direct import DirectRunner
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import current, values
 
 STORY = [json.loads(line) for line in (Path(__file__).parents[3] / "examples/story.jsonl").read_text().splitlines()]

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from factmill.agents.llm import MockLLMAdapter
-from factmill.streams.direct import DirectRunner
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import values
 
 NULLS = {"valid_at": None, "invalid_at": None}

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from factmill.schemas import Topic
-from factmill.streams.direct import DirectRunner
+from factmill.streams.config.settings import Settings
 from factmill.streams.files.documents import read_documents
 from factmill.streams.operations.replay import replayed
-from factmill.streams.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.agents.documents.samples import SPL, STUDY, pubmed, pubmed_article
 from tests.support.outputs import current, values
 

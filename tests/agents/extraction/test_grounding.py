@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factmill.agents.dates.options import DateOptions
+from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.grounding import Grounding
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.turns import Turn
+from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Fragment, default_ontology
 
 GROUNDING = Grounding(default_ontology(), DateOptions())

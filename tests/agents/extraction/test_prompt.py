@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factmill.agents.backends.models import Models
 from factmill.agents.config import AgentConfig
 from factmill.agents.extraction import build_extraction_prompt
-from factmill.agents.extraction.backends import build_extractor
 from factmill.agents.llm import MockLLMAdapter
-from factmill.agents.models import Models
+from factmill.agents.pipeline import build_extractor
 from factmill.schemas import MemoryFragment, Ontology, SetupError, default_ontology
 from tests.support.model_server import ModelServer
 from tests.support.replies.extraction import blocks, fragments, texts

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from factmill.agents.builtin.linker import BuiltinLinker
+from factmill.agents.backends.builtin.linker import BuiltinLinker
 from factmill.agents.llm import MockLLMAdapter
 from factmill.schemas import LinkRequest
-from factmill.streams.direct import DirectRunner
-from factmill.streams.settings import Settings
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import values
 from tests.support.replies.links import asked
 

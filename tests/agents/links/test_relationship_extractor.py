@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import pytest
 
-from factmill.agents import calibration
+from factmill.agents.core import calibration
 from factmill.agents.links import (
     ModelInvocationResult,
     RelationshipExtractor,

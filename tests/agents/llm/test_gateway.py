@@ -7,7 +7,7 @@ from factmill.agents.llm import LLMError, Misconfigured, MockLLMAdapter, Prompt,
 from factmill.agents.llm.gateway import Gateway
 from factmill.agents.llm.options import ModelOptions
 from factmill.schemas import SetupError
-from factmill.streams.logs import configure_logging
+from factmill.streams.monitoring.logs import configure_logging
 from tests.support.model_server import DROP, HANG, ModelServer, Raw, failure
 from tests.support.outputs import eventually
 from tests.support.served import NOTHING, code, extract, names, outcomes, send_all, served

@@ -10,7 +10,7 @@ from aiokafka.errors import NotEnoughReplicasError
 from typer.testing import CliRunner
 
 from factmill.streams import Client, cli
-from factmill.streams.kafka_runner import KafkaRunner
+from factmill.streams.runners.kafka import KafkaRunner
 
 
 def data_of(path):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from factmill.agents.records import ORIGIN_HEADER, Record
+from factmill.agents.core.records import ORIGIN_HEADER, Record
 from factmill.schemas import DocumentIR, FactAnswer, Relationships, Topic
 from factmill.streams.cli.results import Results
-from factmill.streams.runners import Published
+from factmill.streams.runners.base import Published
 from tests.support.memory import claim, entity, extraction, letter, published, tombstone
 
 

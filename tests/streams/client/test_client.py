@@ -21,7 +21,7 @@ from factmill.schemas import (
 )
 from factmill.streams import BlockingClient, Client, DeadLettered, NoReply, Settings
 from factmill.streams.client import replies
-from factmill.streams.kafka_runner import KafkaRunner
+from factmill.streams.runners.kafka import KafkaRunner
 from tests.support.outputs import current, eventually, values
 
 TRACE = ("traceparent", b"00-" + b"a" * 32 + b"-" + b"b" * 16 + b"-01")

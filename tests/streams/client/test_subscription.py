@@ -4,7 +4,7 @@ import pytest
 
 from factmill.schemas import Claim, Entity, Fragment, RecordError
 from factmill.streams import Client
-from factmill.streams.connection import connected, new_producer
+from factmill.streams.kafka.connection import connected, new_producer
 from tests.support.memory import claim, entity, produce, publish, tombstone
 from tests.support.outputs import eventually
 

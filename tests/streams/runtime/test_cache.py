@@ -3,7 +3,7 @@ from contextlib import closing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factmill.agents.state import Layer
+from factmill.agents.core.state import Layer
 from factmill.streams.runtime.cache import StateCache, sweep
 
 keys = st.text("ab/", min_size=1, max_size=4)

@@ -1,0 +1,69 @@
+"""Decides, with the local models, which time phrases date a fact."""
+
+import re
+from collections.abc import Sequence
+
+from factmill.agents.backends.builtin.english.language import is_english
+from factmill.agents.backends.builtin.timing import cues
+from factmill.agents.backends.builtin.timing.fact import Fact
+from factmill.agents.backends.builtin.timing.scopes import split_scopes
+from factmill.agents.backends.builtin.timing.search import Search, Timing
+from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.temporal.dating import RULES_VERSION, Dating, Question, date_between
+from factmill.agents.temporal.mentions import Source
+from factmill.agents.temporal.options import DateOptions
+from factmill.schemas import Provenance, RecordError, digest
+
+PROVENANCE = Provenance(model="builtin", template_id="builtin-dates", template_version="1")
+
+_SPEAKER_LABEL = re.compile(r"([^\W\d_][\w.'-]*(?: [A-Z][\w.'-]*){0,2}): ")
+# Characters read on either side of a known focus.
+_AROUND = 400
+_EARLIER_TURNS = 4
+_NOT_ENGLISH = (
+    "This text does not look like English, so its dates are null: the builtin model reads only English. "
+    "For other languages set FACTMILL_MODEL to an LLM."
+)
+
+
+class BuiltinDater:
+    def __init__(self, models: LocalModels, options: DateOptions) -> None:
+        self._models = models
+        self._options = options
+        self.fingerprint = digest(PROVENANCE.model_dump(), RULES_VERSION, cues.SOURCE, options.date_order)
+
+    async def date(self, questions: Sequence[Question]) -> list[Dating | RecordError]:
+        return [*await self._models.run(self.date_facts, questions)]
+
+    def date_facts(self, questions: Sequence[Question]) -> list[Dating]:
+        """Blocks: call it on the models' thread. A text with no time phrase costs no model call."""
+        return [self._date(question).model_copy(update={"provenance": PROVENANCE}) for question in questions]
+
+    def _date(self, question: Question) -> Dating:
+        current, *earlier = question.sources(self._options)
+        if question.focus is None and not is_english(current.text[:2000]):
+            return Dating(warnings=[_NOT_ENGLISH])
+        search = self._search(question, current, question.turn.speaker)
+        was_asked = bool(earlier) and not question.focus and self._search(question, earlier[0], None).coverage >= 0.5
+        timing = search.run(was_asked=was_asked)
+        if not timing and question.focus is None:
+            for source in earlier[:_EARLIER_TURNS]:
+                if source.mentions:
+                    before = self._search(question, source, None)
+                    if before.coverage > max(search.coverage, 0.5) and (found := before.run()):
+                        timing = Timing(found.began, found.stopped, found.ended or timing.ended)
+                        break
+        dating = date_between(timing.began, timing.stopped, ended=timing.ended)
+        # There is no model to ask again, so a contradiction in the text is only reported.
+        return dating.model_copy(update={"problems": [], "warnings": dating.warnings + dating.problems})
+
+    def _search(self, question: Question, source: Source, speaker: str | None) -> Search:
+        text, focus = source.text, question.focus
+        start, end = (max(focus[0] - _AROUND, 0), focus[1] + _AROUND) if focus else (0, len(text))
+        if not speaker and not start and (label := _SPEAKER_LABEL.match(text)):
+            speaker, start = label[1], 0 if focus and focus[0] < label.end() else label.end()
+        scopes = split_scopes(text, source.mentions, start, min(end, len(text)))
+        return Search(Fact(question.fact, speaker), text, scopes, focus, self._judge)
+
+    def _judge(self, premise: str, hypothesis: str) -> float:
+        return self._models.entailment.entails([(premise, hypothesis)])[0]

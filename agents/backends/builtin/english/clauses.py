@@ -1,0 +1,292 @@
+"""Cuts a sentence into clauses, each with a subject of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.verbs import find_verb, opens_complement
+from factmill.agents.backends.builtin.english.words import Referent, Word
+
+_BREAKS = lexicon.word_set("; : - – —")
+_LINKS = lexicon.word_set("and but so because although though while whereas yet ,")
+_OPENERS = lexicon.word_set("when after before since once although though while because as until if unless whenever")
+_LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
+# Said without "I am": "Thrilled to start", "Based in Graz".
+_STATES = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
+_MILESTONES = ("first day at", "first week at", "first month at", "last day at")
+_PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
+
+
+@dataclass(slots=True)
+class Clause:
+    words: list[Word]
+    # The subject is `words[subject:verb]`. A clause without a finite verb has `verb == len(words)`.
+    subject: int
+    verb: int
+    # Where the clause's own words stand in the text. A subject that it shares with another lies outside.
+    start: int
+    end: int
+
+    @property
+    def has_verb(self) -> bool:
+        return self.verb < len(self.words)
+
+    @property
+    def subject_words(self) -> list[Word]:
+        return self.words[self.subject : self.verb]
+
+
+def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Clause]:
+    """`speaker` is the subject where chat leaves it out: "Just moved to Graz"."""
+    main, relatives = _without_relatives(list(sentence))
+    clauses: list[Clause] = []
+    for words in (main, *relatives):
+        shared: list[Word] = []
+        for part, shares_subject in _parts(words):
+            if not (part := _trimmed(part)):
+                continue
+            own = part if words is main or part[0] is not words[0] else part[1:] or part
+            if shares_subject:
+                part = [*shared, replace(part[0], spaced=True), *part[1:]]
+            elif speaker and _lacks_subject(part):
+                part = _with_speaker(part, speaker)
+            elif speaker and " ".join(word.low for word in part[:3]) in _MILESTONES:
+                owner = Word("my", part[0].start, part[0].end, kind="pronoun", referents=(speaker,), low="my")
+                part = [owner, replace(part[0], text=part[0].low, spaced=True), *part[1:]]
+            clause = parse(part, own[0].start, own[-1].end)
+            shared = clause.subject_words if clause.has_verb else shared
+            clauses.append(clause)
+    return sorted(clauses, key=lambda clause: clause.start)
+
+
+def parse(words: list[Word], start: int, end: int) -> Clause:
+    subject = _subject_start(words)
+    verb = find_verb(words, subject)
+    if verb is None and subject:
+        subject, verb = 0, find_verb(words, 0)
+    if verb is None:
+        return Clause(words, 0, len(words), start, end)
+    while verb - 1 > subject and (lexicon.is_adverb(words[verb - 1].low) or words[verb - 1].low == "no"):
+        verb -= 1
+    return Clause(words, subject, verb, start, end)
+
+
+def _subject_start(words: Sequence[Word]) -> int:
+    """Past an opening adverb, date or phrase: "Last week", "In 2019,", "Born in Graz,"."""
+    index = 0
+    while index < len(words) - 1 and (
+        lexicon.is_adverb(words[index].low) or words[index].label == "TIME" or words[index].low == ","
+    ):
+        index += 1
+    first = words[index].low
+    is_participle = lexicon.verb_forms(first) & {"VBN", "VBG"} and not lexicon.is_noun(first)
+    if not (first in lexicon.PREPOSITIONS or _is_subordinate(words[index:]) or is_participle):
+        return index
+    rest = range(index + 1, len(words) - 1)
+    for at in rest:
+        if is_participle and words[at].low == "," and find_verb(words[index:at]) is not None:
+            return index
+        if words[at].low == "," and _opens_clause(words[at + 1 :]):
+            return at + 1
+    for at in rest:
+        is_next = words[at].low in lexicon.SUBJECTS or words[at - 1].label == "TIME"
+        if is_next and at > index + 1 and _opens_clause(words[at:]):
+            return at
+    return index
+
+
+def _opens_clause(words: Sequence[Word]) -> bool:
+    """Whether a short subject and its verb come next."""
+    while words and words[0].low != "not" and (lexicon.is_adverb(words[0].low) or words[0].label == "TIME"):
+        words = words[1:]
+    if not words or words[0].low in lexicon.QUESTION_WORDS | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | {"not"}:
+        return False
+    if (verb := find_verb(words[:14])) is None or verb > 7:
+        return False
+    inside = {word.low for word in words[1:verb]}
+    is_joint = "and" in inside
+    return not inside & (lexicon.QUESTION_WORDS | {",", "that"}) and (is_joint or not inside & lexicon.SUBJECTS)
+
+
+def _without_relatives(words: list[Word]) -> tuple[list[Word], list[list[Word]]]:
+    """Takes out each "Name, who …", which becomes "Name …"."""
+    relatives = []
+    index = 1
+    while index < len(words) - 2:
+        at = index + (words[index].low == ",")
+        head, link = words[index - 1], words[at].low
+        fits = head.label == "PER" if link == "who" else link == "which" and head.label in ("ORG", "MISC", "LOC")
+        if fits and find_verb([head, *words[at + 1 : at + 5]]) in (1, 2):
+            end = len(words)
+            if find_verb(words[:index]) is None:
+                end = next((i for i in range(at + 2, end - 1) if words[i].low == "," and _is_verb(words[i + 1 :])), end)
+            relatives.append([head, *words[at + 1 : end]])
+            words = words[:index] + words[end + 1 :]
+        index += 1
+    return words, relatives
+
+
+def _is_verb(words: Sequence[Word]) -> bool:
+    first = next((word.low for word in words if not lexicon.is_adverb(word.low)), "")
+    return first in lexicon.AUXILIARIES or bool(lexicon.verb_forms(first) & {"VBD", "VBZ"})
+
+
+def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
+    """Each run of words, and whether it borrows the subject of the one before."""
+    start, shares, depth = 0, False, 0
+    for index, word in enumerate(words):
+        depth = max(0, depth + (word.low == "(") - (word.low == ")"))
+        if depth or index <= start or not (word.low in _LINKS or word.low in _BREAKS):
+            continue
+        current, rest = _trimmed(words[start:index]), words[index + 1 :]
+        if word.low in _BREAKS:
+            if (
+                word.low == ";"
+                or _opens_clause(rest)
+                or _exclaims(rest)
+                or (word.spaced and rest and _lacks_subject(rest))
+            ):
+                yield current, shares
+                start, shares = index + 1, False
+            continue
+        if not current or not rest:
+            continue
+        verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
+        if _is_subordinate(current) and "," not in {each.low for each in current}:
+            continue
+        if verb == len(current):
+            # "Sorry for the silence, but I moved."
+            is_aside = (
+                word.low == ","
+                and rest[0].low in lexicon.SUBJECTS | {"my"}
+                and not _subject_start([*current, word, *rest])
+            )
+            if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
+                start, shares = index + 1, False
+            continue
+        if (word.low == "," and _exclaims(rest)) or (
+            _opens_clause(rest) and not _joins_names(words, index, verb + start)
+        ):
+            yield current, shares
+            start, shares = index + 1, False
+        elif word.low in ("and", "but", ",") and _continues(current[verb:], word, rest):
+            yield current, shares
+            start, shares = index + 1, True
+    yield words[start:], shares
+
+
+def _is_subordinate(words: Sequence[Word]) -> bool:
+    """As in "when I left" and "the last time I went"."""
+    return words[0].low in _OPENERS or any(
+        a.low == "time" and b.low in lexicon.SUBJECTS for a, b in pairwise(words[:4])
+    )
+
+
+def _exclaims(words: Sequence[Word]) -> bool:
+    """As in "… - so cool!"."""
+    return 1 < len(words) < 6 and words[0].low in ("so", "such", "super", "pretty", "what") and find_verb(words) is None
+
+
+def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
+    """As in "said Ines and Paul live here", where no clause starts at "and"."""
+    before, after = words[index - 1], words[index + 1]
+    if words[index].low == "," and before.kind == after.kind == "name" and before.label == after.label:
+        return True
+    is_pair = words[index].low == "and" and before.label == after.label == "PER"
+    return is_pair and index - 2 >= verb and lexicon.lemma(words[index - 2].low) in ("say", "think", "hear", "that")
+
+
+def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> bool:
+    """Whether `rest` is a second predicate of the same subject."""
+    rest = [word for word in rest[:6] if not lexicon.is_adverb(word.low)]
+    verbs = [word.low for word in predicate if not lexicon.is_adverb(word.low)]
+    if len(rest) < 2 or len(verbs) < 2 or rest[0].text[0].isupper():
+        return False
+    verb, following = rest[0].low, rest[1]
+    if verb in lexicon.AUXILIARIES:
+        return following.low not in lexicon.SUBJECTS
+    forms = lexicon.verb_forms(verb)
+    if "VBD" in forms:
+        is_passive = verb in _PASSIVES or following.low in ("by", "and", ",") or "VBN" in lexicon.verb_forms(verbs[-1])
+        is_listed = link.low != "," or "VBD" in lexicon.verb_forms(verbs[0])
+        return not is_passive and is_listed and (link.low != "," or verbs[0] not in lexicon.BE)
+    tense = {"VB"} if verbs[0] in ("am", "are") else lexicon.verb_forms(verbs[0]) & {"VB", "VBZ"}
+    if lexicon.MODALS.intersection(verbs) or ("VB" in forms and _has_infinitive(verbs)):
+        return False
+    return bool(forms & tense) and (not lexicon.is_noun(verb) or opens_complement(following))
+
+
+def _has_infinitive(words: Sequence[str]) -> bool:
+    return any(first == "to" and "VB" in lexicon.verb_forms(second) for first, second in pairwise(words))
+
+
+def _trimmed(words: list[Word]) -> list[Word]:
+    """Without closing marks, and without "Oh,", "By the way," or the name of the person addressed."""
+    end = len(words)
+    while (
+        end
+        and not words[end - 1].text[0].isalnum()
+        and words[end - 1].low not in ")\"”%'s"
+        and not words[end - 1].referents
+    ):
+        end -= 1
+    if end > 2 and words[end - 2].low == "," and _is_addressed(words[end - 1]):
+        end -= 2
+    start = 0
+    while start < end - 1:
+        lows = [word.low for word in words[start : start + 4]]
+        if lows[0] in ("and", "but", "so", "then") or not (words[start].text[0].isalnum() or lows[0] in '("“$€£'):
+            start += 1
+        elif lows[0] in _LEAD_INS | {"no"} and (lows[1] in (",", "i", "my", "we") or words[start + 1].label == "PER"):
+            start += 2 if words[start + 1].label == "PER" and lows[2:3] == [","] else 1
+        elif lows[:3] == ["by", "the", "way"]:
+            start += 3
+        elif (
+            lows[1] == ","
+            and words[start].label == "PER"
+            and (_is_addressed(words[start]) or lexicon.SUBJECTS.intersection(lows[2:3]))
+        ):
+            start += 2
+        else:
+            break
+    return words[start:end]
+
+
+def _is_addressed(word: Word) -> bool:
+    return word.kind == "name" and word.referents[0].speaks
+
+
+def _lacks_subject(words: Sequence[Word]) -> bool:
+    rest = [word for word in words[:8] if not lexicon.is_adverb(word.low) and word.label != "TIME"]
+    if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"} | {"me", "and"}:
+        return False
+    if rest[0].low == "took" and [word.low for word in rest[1:3]] in (["a", "lot"], ["a", "while"]):
+        return False
+    first, forms = rest[0].low, lexicon.verb_forms(rest[0].low)
+    if first in ("have", "do", "did"):
+        return first != "do" and words[1].low == "not"
+    is_past = "VBD" in forms and "VB" not in forms and first not in lexicon.BE
+    is_ongoing = (
+        first in ("working", "living", "moving", "studying", "starting", "settling")
+        and rest[1].low in lexicon.PREPOSITIONS
+    )
+    if not (is_past or is_ongoing or first in ("been", "quit")):
+        return False
+    if first == "been":
+        return rest[1].low not in lexicon.ARTICLES
+    return not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
+
+
+def _no_other_verb(words: Sequence[Word]) -> bool:
+    return not any(word.low in lexicon.AUXILIARIES for word in words[:4])
+
+
+def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
+    first = words[0]
+    added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
+    main = next(word.low for word in words if not lexicon.is_adverb(word.low) and word.label != "TIME")
+    if main == "been" or main in _STATES or "VBG" in lexicon.verb_forms(main):
+        auxiliary = "have" if main == "been" else "am"
+        added.append(Word(auxiliary, first.start, first.start, low=auxiliary))
+    return [*added, replace(first, text=first.low or first.text, spaced=True), *words[1:]]

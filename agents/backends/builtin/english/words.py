@@ -1,0 +1,213 @@
+"""A sentence as words, in which a name or a date is one word and contractions are spelt out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from factmill.agents.backends.builtin.english import lexicon
+
+Kind = Literal["word", "name", "pronoun"]
+
+
+@dataclass(eq=False, slots=True)
+class Referent:
+    """Someone or something that the text speaks of."""
+
+    name: str
+    votes: Counter[str] = field(default_factory=Counter)
+    aliases: list[str] = field(default_factory=list)
+    gender: str | None = None
+    # False for "Ines's mother" or "the offer": a pronoun can stand for them, but they are not entities.
+    named: bool = True
+    # Takes part in the conversation.
+    speaks: bool = False
+
+    @property
+    def label(self) -> str:
+        """PER, ORG, LOC, MISC, NORP (a nationality), TERM (a common noun), TIME or NUM."""
+        return self.votes.most_common(1)[0][0]
+
+
+@dataclass(slots=True)
+class Word:
+    text: str
+    start: int
+    end: int
+    spaced: bool = True
+    kind: Kind = "word"
+    # Several for "we" and "they"; none for a pronoun that points at nothing known.
+    referents: tuple[Referent, ...] = ()
+    # In lower case; empty for a name, so that "May" or "Will" is never taken for grammar.
+    low: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.referents[0].label if self.referents else ""
+
+    @property
+    def is_thing(self) -> bool:
+        """Whether it stands for a referent other than a date or a number."""
+        return self.label not in ("", "TIME", "NUM")
+
+
+_TOKEN = re.compile(
+    r"(?i)https?://\S+|[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w|\w+(?=n['’`]t\b)|n['’`]t\b|(?<=\w)['’`](?:s|m|d|re|ve|ll)\b|"
+    r"\w+(?:[-.&/:]\w+|,\d{3}\b|['’](?!(?:s|m|d|re|ve|ll|t)\b)\w+)*|\S"
+)
+_AFTER_NAME = re.compile(r"(?i)['’`](?:s|d|ll)\b|['’](?=\s)")
+_SPELT_OUT = {
+    "n't": "not",
+    "'m": "am",
+    "'re": "are",
+    "'ve": "have",
+    "'ll": "will",
+    "im": "I am",
+    "ive": "I have",
+    "i": "I",
+    "&": "and",
+    "cannot": "can not",
+    "cant": "can not",
+    "dont": "do not",
+    "doesnt": "does not",
+    "didnt": "did not",
+    "isnt": "is not",
+    "gonna": "going to",
+    "wanna": "want to",
+    "gotta": "have to",
+}
+_BEFORE_NOT = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
+_NEVER_OWNERS = lexicon.word_set("he she it that there here what who how where")
+_NO_SPACE_BEFORE = frozenset(",.;:!?)")
+
+
+def split_words(text: str, start: int, end: int, names: Sequence[tuple[int, int, Referent]]) -> list[Word]:
+    """The words of `text[start:end]`. `names` are in order and do not overlap."""
+    words: list[Word] = []
+    for name_start, name_end, referent in names:
+        words += _plain_words(text, start, name_start)
+        words.append(
+            Word(text[name_start:name_end], name_start, name_end, _spaced(text, name_start), "name", (referent,))
+        )
+        start = name_end
+        if (mark := _AFTER_NAME.match(text, start, end)) and (len(mark[0]) > 1 or text[start - 1] == "s"):
+            low = "'" + (mark[0][1:].lower() or "s")
+            spelt = _SPELT_OUT.get(low)
+            words.append(Word(spelt or mark[0], start, mark.end(), bool(spelt), low=spelt or low))
+            start = mark.end()
+    words += _plain_words(text, start, end)
+    for index in range(1, len(words)):
+        _spell_out(words, index)
+    return words
+
+
+def _spaced(text: str, start: int) -> bool:
+    return start == 0 or text[start - 1].isspace()
+
+
+def _plain_words(text: str, start: int, end: int) -> Iterator[Word]:
+    for token in _TOKEN.finditer(text, start, end):
+        low = re.sub("[’`]", "'", token[0].lower())
+        if low in _SPELT_OUT and (len(low) == 1 or low[0] != "i" or not token[0].isupper()):
+            yield from (Word(part, *token.span(), low=part.lower()) for part in _SPELT_OUT[low].split())
+        else:
+            yield Word(token[0], *token.span(), _spaced(text, token.start()), low=low)
+
+
+def _spell_out(words: list[Word], index: int) -> None:
+    """The contractions whose meaning depends on their neighbours."""
+    before, word = words[index - 1], words[index]
+    if word.low == "not" and before.low in _BEFORE_NOT and before.end == word.start:
+        before.text = before.low = _BEFORE_NOT[before.low]
+    if word.low not in ("'s", "'d") or before.low in ("let", "master", "bachelor"):
+        return
+    following = next((w.low for w in words[index + 1 : index + 4] if not lexicon.is_adverb(w.low)), "")
+    forms = lexicon.verb_forms(following)
+    if word.low == "'d":
+        spelt = "had" if "VBN" in forms and "VB" not in forms else "would"
+    elif following in ("been", "got") or (before.low in _NEVER_OWNERS and _is_perfect(following)):
+        spelt = "has"
+    elif before.low in _NEVER_OWNERS or (len(word.text) > 1 and _opens_predicate(words[index + 1 : index + 3])):
+        spelt = "is"
+    else:
+        return
+    word.text, word.low, word.spaced = spelt, spelt, True
+
+
+def _is_perfect(word: str) -> bool:
+    return "VBN" in lexicon.verb_forms(word) and word not in (
+        "married",
+        "based",
+        "located",
+        "called",
+        "named",
+        "excited",
+    )
+
+
+def _opens_predicate(words: Sequence[Word]) -> bool:
+    first, second = [*(word.low for word in words), "", ""][:2]
+    is_progressive = (
+        "VBG" in lexicon.verb_forms(first) and second in lexicon.PREPOSITIONS and not lexicon.is_noun(first)
+    )
+    return is_progressive or first in lexicon.ARTICLES or first in ("my", "our", "not", "in", "at", "from")
+
+
+def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
+    """The words with names for pronouns. `keep_pronouns` spares a second naming where only one reading is possible."""
+    parts: list[str] = []
+    given: set[Referent] = set()
+    agree = False
+    for index, word in enumerate(words):
+        text, following = word.text, words[index + 1 : index + 2]
+        if word.kind == "pronoun" and word.referents:
+            text = _in_place_of(word, following)
+            if keep_pronouns and given == set(word.referents) and word.low not in _PARTICIPANTS:
+                text = word.text if word.low not in ("it", "there") else text
+            elif keep_pronouns and word.low in ("my", "our") and _is_only_subject(words[:index], word):
+                text = "their"
+            is_joint = 0 < index < 6 and words[index - 1].low == "and" and not _has_verb(words[:index])
+            agree = word.low in ("i", "you") and not is_joint
+        elif agree and not lexicon.is_adverb(word.low) and word.low != "no":
+            text, agree = (lexicon.third_person(word.low) if word.low else text), False
+        if word.is_thing:
+            given.update(word.referents)
+        if word.low == "not" and parts and parts[-1].strip() == "can":
+            parts[-1] += text
+            continue
+        parts.append(" " + text if parts and word.spaced and text not in _NO_SPACE_BEFORE else text)
+    return "".join(parts)
+
+
+def _is_only_subject(words: Sequence[Word], owner: Word) -> bool:
+    people = [word for word in words if word.label in ("PER", "ORG") or word.low in lexicon.PEOPLE]
+    return bool(people) and people[0].low in ("i", "we") and all(w.referents == owner.referents for w in people)
+
+
+_PARTICIPANTS = lexicon.word_set("i me my mine myself we us our ours ourselves you your yours")
+
+
+def _has_verb(words: Sequence[Word]) -> bool:
+    return any(word.low in lexicon.AUXILIARIES or "VBD" in lexicon.verb_forms(word.low) for word in words)
+
+
+def is_possessive(word: Word, following: Sequence[Word]) -> bool:
+    if word.low != "her":
+        return word.low in lexicon.POSSESSIVES or word.low in ("mine", "ours", "yours")
+    return any(
+        w.kind == "name" or (w.low[:1].isalnum() and w.low not in lexicon.FUNCTION_WORDS - {"first"}) for w in following
+    )
+
+
+def _in_place_of(word: Word, following: Sequence[Word]) -> str:
+    names = " and ".join(referent.name for referent in word.referents)
+    if word.low in ("myself", "ourselves"):
+        return "themselves"
+    if word.low == "there":
+        return f"{'in' if word.label == 'LOC' else 'at'} {names}"
+    if word.low in ("we", "us") and len(word.referents) == 1:
+        return f"{names} and others"
+    if not is_possessive(word, following):
+        return names
+    return f"{names}'" if names.endswith("s") and not word.referents[-1].named else f"{names}'s"

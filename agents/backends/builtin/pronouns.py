@@ -1,0 +1,260 @@
+"""Points each pronoun at who or what it stands for."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+from factmill.agents.backends.builtin.cast import Cast, gender_of
+from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.verbs import find_verb
+from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive, render
+
+_I = lexicon.word_set("i me my mine myself")
+_WE = lexicon.word_set("we us our ours")
+_YOU = lexicon.word_set("you your yours")
+_GENDERS = {"he": "he", "him": "he", "his": "he", "she": "she", "her": "she"}
+_KINDS = {
+    "ORG": lexicon.word_set("company firm startup band group club team party school university college bank"),
+    "MISC": lexicon.word_set("film movie novel book album song series episode play game story"),
+}
+# What "there" can be after these verbs.
+_PLACES_OF: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("work", "intern", "start", "teach", "study"), ("ORG",)),
+    **dict.fromkeys(("live", "move", "fly", "head"), ("LOC",)),
+}
+_IMPERSONAL_VERBS = lexicon.word_set("seems looks feels sounds turns rains rained took takes")
+_EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")
+_SENTENCES_BACK = 6
+
+
+class Pronouns:
+    """Give it a conversation's sentences in order."""
+
+    def __init__(self, cast: Cast) -> None:
+        self._cast = cast
+        # For each recent sentence, what it mentioned, as words in order.
+        self._recent: deque[list[Word]] = deque(maxlen=_SENTENCES_BACK)
+        self._pair: tuple[Referent, ...] = ()
+        self._topic_nouns: set[str] = set()
+        self._turn_sentences = 0
+        self._speaker: Referent | None = None
+        self._listener: Referent | None = None
+
+    def begin_turn(self, speaker: Referent) -> None:
+        if speaker is not self._speaker:
+            self._speaker, self._listener = speaker, self._speaker
+        self._turn_sentences = 0
+
+    def resolve(self, words: list[Word]) -> None:
+        """Marks the pronouns in place. "The film" becomes one word where it stands for a name."""
+        mentions: list[Word] = []
+        index = 0
+        while index < len(words):
+            word = words[index]
+            if word.kind == "word" and (referents := self._referents(words, index, mentions)) is not None:
+                word.kind, word.referents = "pronoun", referents
+            elif word.low == "the" and (described := self._described(words, index)):
+                word = Word("it", word.start, words[index + 1].end, word.spaced, "pronoun", (described,), "it")
+                words[index : index + 2] = [word]
+            if word.is_thing:
+                mentions.append(word)
+                self._note_pair(words, index)
+            if unnamed := _noun_phrase(words, index):
+                mentions.append(unnamed)
+            index += 1
+        if not self._turn_sentences and self._cast.topic:
+            self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
+        self._turn_sentences += 1
+        self._recent.append(mentions)
+
+    def _referents(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...] | None:
+        """None when the word is no pronoun."""
+        word = words[index]
+        assert self._speaker
+        if word.low in _I | _WE | _YOU and _is_quoted(words, index):
+            return ()
+        if word.low in _I:
+            return (self._speaker,)
+        if word.low in _WE and word.text != "US":
+            return self._we(mentions)
+        if word.low in _YOU:
+            return (self._listener,) if self._listener and len(self._cast.speakers) == 2 else ()
+        if word.low in _GENDERS:
+            return self._person(words, index, mentions)
+        if word.low in ("it", "its"):
+            return self._thing(words, index, mentions)
+        if word.low in ("they", "them", "their"):
+            return self._several(word, mentions)
+        if word.low == "there" and index and not _is_existential(words, index):
+            labels = _PLACES_OF.get(lexicon.lemma(words[index - 1].low), ("LOC", "ORG"))
+            places = self._search(mentions, lambda w: w.label in labels, back=2, last_first=True)
+            return next((place.referents for place in places), None)
+        return None
+
+    def _search(
+        self, mentions: list[Word], fits: Callable[[Word], bool], *, back: int, last_first: bool = False
+    ) -> Iterator[Word]:
+        """This sentence, then those before it. Within one, the first mention is likeliest: it is the subject."""
+        for sentence in [mentions, *reversed(self._recent)][: back + 1]:
+            yield from filter(fits, reversed(sentence) if last_first else sentence)
+
+    def _we(self, mentions: list[Word]) -> tuple[Referent, ...]:
+        """The speaker, with a second person only when the two were just spoken of together."""
+        assert self._speaker
+        partners = set(self._pair) - {self._speaker}
+        if self._speaker in self._pair and any(self._search(mentions, lambda w: w.referents[0] in partners, back=2)):
+            return self._pair
+        for sentence in [mentions, *reversed(self._recent)][: 1 + min(1, self._turn_sentences)]:
+            others = [w.referents[0] for w in sentence if w.label == "PER" and w.kind == "name"]
+            if len(others) == 1 and sentence[0].low == "i" and not others[0].speaks:
+                return self._speaker, others[0]
+        return (self._speaker,)
+
+    def _person(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
+        word, topic = words[index], self._cast.topic
+        gender = _GENDERS[word.low]
+        is_object = word.low in ("him", "her") and not is_possessive(word, words[index + 1 : index + 2])
+
+        def fits(mention: Word) -> bool:
+            referent = mention.referents[0]
+            if is_object and mentions and referent is mentions[0].referents[0]:
+                return False
+            is_third = not referent.speaks and len(mention.referents) == 1
+            return referent.label == "PER" and is_third and referent.gender in (None, gender)
+
+        found = next(self._search(mentions, fits, back=_SENTENCES_BACK), None)
+        if found and not topic and self._recent and found in self._recent[-1]:
+            # After "Kim visited my brother Paul", only Paul is known to be a "he".
+            found = next((w for w in self._recent[-1] if fits(w) and w.referents[0].gender), found)
+        is_joint = (
+            index > 1 and words[index - 1].low == "and" and words[index - 2] in mentions and fits(words[index - 2])
+        )
+        found = words[index - 2] if is_joint else found
+        referent = found.referents[0] if found else None
+        is_own = (
+            is_joint
+            or found in mentions[:1]
+            or any(found is mention for mention in mentions if mention.kind == "pronoun")
+        )
+        # An article about someone keeps returning to them, whoever else it names on the way.
+        if topic and topic.label == "PER" and topic.gender in (None, gender) and not is_own:
+            referent = topic
+        if referent is None:
+            return ()
+        referent.gender = gender
+        return (referent,)
+
+    def _thing(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
+        topic = self._cast.topic
+        before = words[index - 1].low if index else ""
+        is_object = bool(lexicon.verb_forms(before)) and lexicon.lemma(before) not in ("think", "say", "hear", "guess")
+        is_subject = words[index].low == "it" and not is_object and find_verb(words[index : index + 4]) is not None
+        if is_subject and _is_empty_it(words[index + 1 : index + 6]):
+            return ()
+        if topic and topic.label != "PER" and (is_subject or not mentions):
+            return (topic,)
+
+        def fits(mention: Word) -> bool:
+            if not is_subject and words[index].low == "it" and mentions and mention.referents == mentions[0].referents:
+                return False
+            return mention.label in ("ORG", "MISC", "TERM") and mention.low != "they"
+
+        found = next(self._search(mentions, fits, back=1), None)
+        if found is None or found.referents[0].named:
+            return found.referents if found else ()
+        # "It" is a whole event as often as the last noun, unless something was just done to that noun.
+        is_near = found in mentions or (self._turn_sentences > 0 and found in self._recent[-1])
+        is_acted_on = is_object and "VBD" in lexicon.verb_forms(before) and before not in ("did", "made", "got")
+        return found.referents if is_near and is_acted_on else ()
+
+    def _several(self, word: Word, mentions: list[Word]) -> tuple[Referent, ...]:
+        def fits(mention: Word) -> bool:
+            if word.low == "them" and mentions and mention.referents == mentions[0].referents:
+                return False
+            is_paired = mention.referents[0] in self._pair and self._speaker not in self._pair
+            is_plural = mention.label == "TERM" and mention.low == "they" and word.low != "their"
+            return is_paired or is_plural or mention.label == "ORG"
+
+        if found := next(self._search(mentions, fits, back=2), None):
+            return self._pair if found.label == "PER" else found.referents
+        return ()
+
+    def _note_pair(self, words: Sequence[Word], index: int) -> None:
+        """Two people whom "we" or "they" may mean: "Ines and I", "Ines married Paul"."""
+        if words[index].label != "PER" or len(words[index].referents) > 1:
+            return
+        for before in range(max(0, index - 5), index - 1):
+            between = {word.low for word in words[before + 1 : index]}
+            is_couple = between == {"and"} or between & {"married", "wife", "husband", "partner"}
+            if (
+                is_couple
+                and words[before].label == "PER"
+                and words[before].referents[0] is not words[index].referents[0]
+            ):
+                self._pair = (words[before].referents[0], words[index].referents[0])
+
+    def _described(self, words: Sequence[Word], index: int) -> Referent | None:
+        """What "the company" or "the film" is, when a name was given."""
+        noun, following = [*words[index + 1 : index + 3], words[index], words[index]][:2]
+        if (
+            following.kind == "name"
+            or following.low in ("of", '"')
+            or (lexicon.is_noun(following.low) and not lexicon.verb_forms(following.low))
+        ):
+            return None
+        topic = self._cast.topic
+        label = next((label for label, nouns in _KINDS.items() if noun.low in nouns), None)
+        if topic and topic.label != "PER" and self._turn_sentences:
+            is_synonym = noun.low in ("film", "movie", "novel", "book", "story") and topic.label == "MISC"
+            if noun.low in self._topic_nouns or is_synonym:
+                return topic
+        if label == "ORG" and noun.low not in ("team", "group", "party"):
+            return next((w.referents[0] for w in self._search([], lambda w: w.label == label, back=1)), None)
+        return None
+
+
+def _is_quoted(words: Sequence[Word], index: int) -> bool:
+    """Inside quotation marks, "I" is somebody else."""
+    return sum(word.low in ('"', "“", "”") for word in words[:index]) % 2 == 1
+
+
+def _is_existential(words: Sequence[Word], index: int) -> bool:
+    following = words[index + 1].low if index + 1 < len(words) else ""
+    return following in lexicon.AUXILIARIES or words[index - 1].low in ("out", "hi", "hey", "hello", "in", "is", "are")
+
+
+def _is_empty_it(following: Sequence[Word]) -> bool:
+    """As in "it is hard to say" and "it seems that"."""
+    lows = [word.low for word in following]
+    if lows[1:2] in (["like"], ["such"]) or lows[0] in _IMPERSONAL_VERBS:
+        return True
+    return any(lexicon.is_adjective(a) and b in ("to", "that", "how") for a, b in pairwise(lows))
+
+
+def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
+    """A mention of someone or something without a name, if "my …" or "a …" starts here."""
+    opener = words[index]
+    is_owned = opener.kind == "pronoun" and opener.referents and is_possessive(opener, words[index + 1 : index + 2])
+    if not is_owned and opener.low not in ("a", "an", "this", "some", "these", "the"):
+        return None
+    end = index + 1
+    while end < min(len(words), index + 5) and (
+        lexicon.is_noun(words[end].low) or lexicon.is_adjective(words[end].low)
+    ):
+        is_verb = end > index + 1 and lexicon.verb_forms(words[end].low) & {"VBD", "VBZ"} and index < 2
+        if is_verb or words[end].low in lexicon.FUNCTION_WORDS:
+            break
+        end += 1
+    head = words[end - 1].low
+    if end == index + 1 or not lexicon.is_noun(head) or any(word.label == "PER" for word in words[end : end + 2]):
+        return None
+    is_person = head in lexicon.PEOPLE
+    if end < len(words) and words[end].low == "of":
+        return None
+    if not is_person and (
+        head in _EMPTY_NOUNS or (index and words[index - 1].low in lexicon.BE | lexicon.PREPOSITIONS)
+    ):
+        return None
+    name = render(words[index:end]) if is_owned else "the " + render(words[index + 1 : end])
+    referent = Referent(name, Counter(["PER" if is_person else "TERM"]), gender=gender_of(head), named=False)
+    return Word(name, opener.start, words[end - 1].end, referents=(referent,), low="they" * lexicon.is_plural(head))

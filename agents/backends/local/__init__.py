@@ -1,0 +1,1 @@
+"""Small pretrained models, run with CTranslate2: how they are fetched, converted and called."""

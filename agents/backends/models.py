@@ -1,0 +1,23 @@
+"""The models that a process's agents share."""
+
+from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.llm import Gateway, LLMAdapter
+from factmill.agents.llm.options import ModelOptions
+
+# The local models run on one thread; a second batch is ready when the first ends.
+_LOCAL_CONCURRENCY = 2
+
+
+class Models:
+    """`gateway` is None when the model is `builtin`. Pass `llm` to use an adapter of your own."""
+
+    def __init__(self, options: ModelOptions, llm: LLMAdapter | None = None) -> None:
+        self.local = LocalModels()
+        self.gateway = Gateway.build(options, llm) if llm or options.model != "builtin" else None
+        # Batches under way. The gateway limits the calls; the rest have their prompts ready for when one ends.
+        self.concurrency = options.concurrency * 3 // 2 if self.gateway else _LOCAL_CONCURRENCY
+
+    async def aclose(self) -> None:
+        self.local.close()
+        if self.gateway:
+            await self.gateway.aclose()

@@ -1,0 +1,1 @@
+"""What every agent is built on: the contract, records and state."""

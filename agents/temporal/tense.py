@@ -1,0 +1,67 @@
+"""What the verbs of an English sentence say about time."""
+
+import re
+from itertools import chain
+
+from factmill.agents.temporal.periods import Tense
+from factmill.agents.temporal.vocabulary import word_list
+
+_SENTENCE_END = re.compile(r"[.!?;]\s|\n")
+_WORD = re.compile(r"[a-z]+(?:n't)?")
+_OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? |the )*+([^\W\d_]{3,})", re.IGNORECASE)
+# "Live" and "lives" both match "living". Three letters stay, since fewer would match unrelated words.
+_ENDING = re.compile(r"(?<=\w{3})(?:es?|s)$")
+# "I am used to working".
+_ACCUSTOMED = re.compile(r"am|is|are|was|were|be|been|get|gets|got|getting|not|\w+['’](?:m|re|s)", re.IGNORECASE)
+# As far as a verb is looked for, in characters.
+_REACH = 200
+
+
+def tense_at(text: str, start: int, end: int) -> Tense | None:
+    """By the verb nearest before the phrase, or else the first after it."""
+    before = _words(_SENTENCE_END.split(text[max(start - _REACH, 0) : start])[-1])
+    after = _words(_SENTENCE_END.split(text[end : end + _REACH])[0])
+    lead = [word for word in before[-2:] if word != "the"][-1:]
+    if lead == ["since"]:
+        return "past"
+    # "I booked it for Friday".
+    if lead == ["for"]:
+        return "future"
+    backwards = (_tense_of(before, n) for n in reversed(range(len(before))))
+    forwards = (_tense_of(after, n) for n in range(len(after)))
+    # "..., and on Friday I fly home" opens a clause of its own.
+    opens = {"and", "but", "then", "so"} & set(before[-2:]) and set(after[:1]) & {"i", "we", "he", "she", "they"}
+    return next(filter(None, chain(forwards, backwards) if opens else chain(backwards, forwards)), None)
+
+
+def says_it_is_over(text: str, fact: str) -> bool:
+    """Whether the text has "used to" or "no longer" before one of the fact's own words."""
+    fact = fact.lower()
+    if "no longer" in fact or " not " in fact:
+        return False
+    return any(
+        re.search(rf"\b{re.escape(_ENDING.sub('', match[2].lower()))}", fact)
+        and not ("used" in match[0].lower() and _ACCUSTOMED.fullmatch(match[1]))
+        for match in _OVER.finditer(text)
+    )
+
+
+def _is_past_form(word: str) -> bool:
+    regular = word.endswith("ed") and word not in word_list("en", "not_past")
+    return regular or word in word_list("en", "past_verbs")
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower().replace("’", "'").replace("can't", "can t"))
+
+
+def _tense_of(words: list[str], position: int) -> Tense | None:
+    word, lead = words[position], words[max(position - 3, 0) : position]
+    if word in word_list("en", "future_words") and (word != "set" or words[position + 1 : position + 2] == ["to"]):
+        return "past" if {"was", "were", "had"} & set(lead) else "future"
+    if _is_past_form(word):
+        # "Will be married", "is getting married".
+        return "future" if lead[-1:] in (["be"], ["get"], ["getting"], ["being"]) else "past"
+    if word in word_list("en", "present_verbs") and not {"to", "the", "a", "my", "did", "didn't"} & set(lead[-1:]):
+        return "future"
+    return None

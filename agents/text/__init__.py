@@ -1,0 +1,1 @@
+"""Text encodings, and the files that people write by hand."""

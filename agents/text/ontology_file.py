@@ -1,0 +1,122 @@
+"""Reads an ontology from a JSON, YAML or TOML file."""
+
+import unicodedata
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from factmill.agents.text.written_file import WrittenFile, read_written
+from factmill.schemas import EntityType, Ontology, RelationType, SetupError, default_ontology
+from factmill.schemas.errors import describe_problems
+from factmill.schemas.fields import respell
+from factmill.schemas.spelling import by_fold, fold, nearest, quoted
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_MOST_TYPES = 2000
+_SHORT_NAMES = {"entities": "entity_types", "relations": "relation_types", "claims": "claim_types"}
+# A file may say these of itself.
+_ABOUT_THE_FILE = ("$schema", "name", "title", "description", "version")
+
+
+def load_ontology(path: Path | None) -> Ontology:
+    """Raises SetupError, with the line where it can be told."""
+    return default_ontology() if path is None else _Reader(read_written(path)).ontology()
+
+
+class _Reader:
+    def __init__(self, file: WrittenFile) -> None:
+        self._file = file
+
+    def ontology(self) -> Ontology:
+        given = self._file.value
+        if not isinstance(given, dict):
+            raise self._fault("", "it must be a mapping with entity_types, and may have relation_types")
+        given = {key: value for key, value in given.items() if fold(str(key)) not in _ABOUT_THE_FILE}
+        for key in list(given):
+            if (name := _SHORT_NAMES.get(fold(str(key)))) and name not in given:
+                given[name] = given.pop(key)
+        fields = self._fields(Ontology, given, "the ontology")
+        entities = [self._build(EntityType, item) for item in self._items(fields, "entity_types", EntityType)]
+        if not entities:
+            raise self._fault("", "it needs entity_types, with one type at least")
+        known = by_fold(entity.name for entity in entities)
+        relations = [self._relation(item, known) for item in self._items(fields, "relation_types", RelationType)]
+        fields |= {"entity_types": entities, "relation_types": relations}
+        if "claim_types" in fields:
+            fields["claim_types"] = self._names(fields["claim_types"], "claim_types")
+        return self._build(Ontology, fields)
+
+    def _items(self, fields: dict[str, Any], key: str, model: type[BaseModel]) -> list[dict[str, Any]]:
+        """Types may be a list of mappings or of names, or a mapping from each name to its fields or description."""
+        given = fields.get(key) or []
+        if not isinstance(given, dict | list) or len(given) > _MOST_TYPES:
+            raise self._fault(key, f"{key} must be a list of {_MOST_TYPES:,} types at most")
+        if isinstance(given, dict):
+            given = [
+                {"name": name} | (about if isinstance(about, dict) else {"description": about})
+                for name, about in given.items()
+            ]
+        items: dict[str, dict[str, Any]] = {}
+        for number, item in enumerate(given, 1):
+            where = f"item {number} of {key}"
+            item = self._fields(model, item if isinstance(item, dict) else {"name": item}, where)
+            name = item.get("name")
+            if not isinstance(name, str) or not name:
+                raise self._fault("", f"{where} needs a name")
+            if fold(name) in items:
+                raise self._fault(name, f"{key} has {quoted(name)} twice")
+            if isinstance(item.get("ner_label"), str):
+                item["ner_label"] = item["ner_label"].upper() or None
+            items[fold(name)] = item
+        return list(items.values())
+
+    def _relation(self, item: dict[str, Any], entities: dict[str, str]) -> RelationType:
+        name = item["name"]
+        for side in ("domain", "range"):
+            types = self._names(item.get(side, []), f"the {side} of {quoted(name)}")
+            if unknown := next((given for given in types if fold(given) not in entities), None):
+                cause = f"the {side} of {quoted(name)} names the entity type {quoted(unknown)}, which is not defined"
+                raise self._fault(unknown, cause + _suggestion(unknown, list(entities.values())))
+            item[side] = [entities[fold(given)] for given in types]
+        phrase = item.get("phrase")
+        if phrase and isinstance(phrase, str) and ("{from}" not in phrase or "{to}" not in phrase):
+            raise self._fault(phrase, f"the phrase of {quoted(name)} must hold both {{from}} and {{to}}")
+        return self._build(RelationType, item)
+
+    def _names(self, given: object, what: str) -> list[str]:
+        names = given.split(",") if isinstance(given, str) else given
+        if not isinstance(names, list) or len(names) > _MOST_TYPES or not all(isinstance(n, str) for n in names):
+            raise self._fault("", f"{what} must be a name or a list of names")
+        return [_tidy(name) for name in names if name.strip()]
+
+    def _fields(self, model: type[BaseModel], given: dict[Any, Any], where: str) -> dict[str, Any]:
+        try:
+            fields = respell(model, given)
+        except ValueError as error:
+            raise self._fault("", f"in {where}, {error}") from None
+        for key in map(str, fields):
+            if key not in model.model_fields:
+                hint = _suggestion(key, list(model.model_fields)) or f"; it may have {', '.join(model.model_fields)}"
+                raise self._fault(key, f"{where} has the unknown key {quoted(key)}{hint}")
+        return {key: _tidy(value) if isinstance(value, str) else value for key, value in fields.items()}
+
+    def _build(self, model: type[ModelT], fields: dict[str, Any]) -> ModelT:
+        try:
+            return model.model_validate(fields)
+        except ValidationError as error:
+            name, problems = fields.get("name", ""), "; ".join(describe_problems(error))
+            raise self._fault(name, f"in {quoted(name)}, {problems}" if name else problems) from None
+
+    def _fault(self, near: str, cause: str) -> SetupError:
+        place = self._file.place_of(near) if near else self._file.path
+        return SetupError(f"{place}: the ontology is invalid: {cause}{'' if cause.endswith('?') else '.'}")
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
+
+
+def _suggestion(given: str, among: list[str]) -> str:
+    return f"; did you mean {meant!r}?" if (meant := nearest(given, among)) else ""

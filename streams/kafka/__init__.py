@@ -1,0 +1,1 @@
+"""All contact with Kafka's clients and with Faust."""

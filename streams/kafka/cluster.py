@@ -1,0 +1,146 @@
+"""Questions to the cluster: which partitions exist, where they start and end, and how far workers have got."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+from typing import Self
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
+
+from factmill.agents.core.records import Record
+from factmill.schemas import SetupError, Topic
+from factmill.schemas.topics import INPUTS, INTERNAL
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.connection import connected, connection_options, new_consumer
+
+Offsets = dict[TopicPartition, int]
+
+# Leaders and coordinators are briefly away after a topic is made or a broker restarts.
+_patient = retry(
+    retry=retry_if_exception(lambda error: isinstance(error, KafkaError) and error.retriable),
+    wait=wait_exponential(0.05, 1),
+    stop=stop_after_delay(60),
+    reraise=True,
+)
+
+
+def to_record(read: ConsumerRecord) -> Record:
+    return Record(read.topic, read.partition, read.offset, read.timestamp, read.key, read.value, read.headers)
+
+
+def _distance(positions: Offsets, ends: Offsets) -> int:
+    return sum(max(0, end - positions[partition]) for partition, end in ends.items())
+
+
+@dataclass(frozen=True)
+class Cluster:
+    settings: Settings
+    admin: AIOKafkaAdminClient
+    # Reads uncommitted, so that its end offsets are high watermarks, past any open transaction.
+    _lookup: AIOKafkaConsumer
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, settings: Settings) -> AsyncIterator[Self]:
+        async with (
+            connected(AIOKafkaAdminClient(**connection_options(settings)), settings) as admin,
+            connected(new_consumer(settings, isolation_level="read_uncommitted"), settings) as lookup,
+        ):
+            yield cls(settings, admin, lookup)
+
+    @_patient
+    async def partition_counts(self) -> dict[str, int]:
+        """Of every topic. Asking for a topic by name could make the broker create it, with the wrong settings."""
+        topics = await self.admin.describe_topics()
+        return {topic["topic"]: len(topic["partitions"]) for topic in topics if topic["partitions"]}
+
+    async def partitions(self, *topics: Topic) -> list[TopicPartition]:
+        """Leaves out topics that do not exist yet."""
+        counts = await self.partition_counts()
+        names = (self.settings.topic_name(topic) for topic in topics)
+        return [TopicPartition(name, number) for name in names for number in range(counts.get(name, 0))]
+
+    @_patient
+    async def starts(self, partitions: Collection[TopicPartition]) -> Offsets:
+        return dict(await self._lookup.beginning_offsets(list(partitions)))
+
+    @_patient
+    async def ends(self, partitions: Collection[TopicPartition]) -> Offsets:
+        return dict(await self._lookup.end_offsets(list(partitions)))
+
+    @_patient
+    async def offsets_at(self, partitions: Collection[TopicPartition], time_ms: int) -> Offsets:
+        """Of each partition's first record at or after that time, else its end."""
+        ends = await self.ends(partitions)
+        found = await self._lookup.offsets_for_times(dict.fromkeys(ends, time_ms))
+        return {partition: found[partition].offset if found[partition] else end for partition, end in ends.items()}
+
+    @_patient
+    async def committed(self) -> Offsets:
+        """Each partition's lowest unfinished offset."""
+        offsets = await self.admin.list_consumer_group_offsets(self.settings.consumer_group)
+        return {partition: stored.offset for partition, stored in offsets.items() if stored.offset >= 0}
+
+    async def lag(self, *topics: Topic) -> Offsets:
+        """Offsets left to finish. Transaction markers count, so this can exceed the number of records."""
+        if not (partitions := await self.partitions(*topics)):
+            return {}
+        # In this order: whatever had been committed has reached the ends of the topics downstream.
+        committed, ends = await self.committed(), await self.ends(partitions)
+        starts = await self.starts(partitions) if ends.keys() - committed.keys() else {}
+        return {p: max(0, end - committed.get(p, starts.get(p, 0))) for p, end in ends.items()}
+
+    async def backlog(self) -> int:
+        """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
+        return sum((await self.lag(*INPUTS, *INTERNAL)).values())
+
+    async def catch_up(self, report: Callable[[int], None] = lambda left: None) -> None:
+        """Waits until what is on the internal topics now has taken its full effect, whatever arrives meanwhile."""
+        for topic in INTERNAL:
+            partitions = await self.partitions(topic)
+            starts, ends = await self.starts(partitions), await self.ends(partitions)
+            while left := _distance(starts | await self.committed(), ends):
+                report(left)
+                await asyncio.sleep(0.2)
+
+    @_patient
+    async def has_workers(self) -> bool:
+        [response] = await self.admin.describe_consumer_groups([self.settings.consumer_group])
+        return any(members for _, _, _, _, _, members, *_ in response.groups)
+
+    async def first_record(self, partition: TopicPartition, offset: int, end: int) -> Record | None:
+        async with aclosing(self.read({partition: offset}, {partition: end})) as fetches:
+            async for records in fetches:
+                if records:
+                    return records[0]
+        return None
+
+    async def read(self, starts: Offsets, ends: Offsets) -> AsyncGenerator[list[Record], None]:
+        """The committed records between these offsets, a fetch at a time."""
+        if not (pending := {partition for partition, start in starts.items() if start < ends[partition]}):
+            return
+        async with connected(new_consumer(self.settings), self.settings) as consumer:
+            consumer.assign(list(pending))
+            for partition in pending:
+                consumer.seek(partition, starts[partition])
+            while pending:
+                try:
+                    fetched = await consumer.getmany(*pending, timeout_ms=20, max_records=2000)
+                except TopicAuthorizationFailedError as error:
+                    raise SetupError(f"This user may not read a topic: {error}. See the ACLs in the docs.") from None
+                for partition, messages in fetched.items():
+                    yield [to_record(message) for message in messages if message.offset < ends[partition]]
+                # By position, since a partition may end in markers and aborted records that are never returned.
+                pending = {p for p in pending if await consumer.position(p) < ends[p]}
+                await asyncio.sleep(0)
+
+    async def read_all(self, *topics: Topic) -> AsyncIterator[Record]:
+        """What these topics hold now."""
+        if partitions := await self.partitions(*topics):
+            async for records in self.read(await self.starts(partitions), await self.ends(partitions)):
+                for record in records:
+                    yield record

@@ -1,0 +1,112 @@
+"""The pipeline in memory, for library use and quick tests. Nothing outlives it."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
+from functools import partial
+from typing import Self
+
+from factmill.agents.backends.models import Models
+from factmill.agents.core.records import Headers, Output, Record
+from factmill.agents.core.state import Layer
+from factmill.agents.llm import LLMAdapter
+from factmill.agents.pipeline import build_agents
+from factmill.schemas import Topic
+from factmill.schemas.topics import INPUTS, INTERNAL
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.base import Published, Sendable, encode, group_key
+from factmill.streams.runtime.scheduler import Scheduler
+from factmill.streams.runtime.settling import Settlement
+from factmill.streams.runtime.turns import Turns
+
+_MOST_UNFINISHED = 5000
+
+
+class DirectRunner:
+    """A `Runner`; use it with `async with`. Pass `llm` to use an adapter of your own.
+
+    It may be left and entered again, with other `settings`: it keeps its topics and state.
+    """
+
+    def __init__(self, settings: Settings | None = None, llm: LLMAdapter | None = None) -> None:
+        self.settings = settings or Settings()
+        self.llm = llm
+        self.state: dict[Topic, Layer] = defaultdict(Layer)
+        self._topics: dict[Topic, list[Record]] = defaultdict(list)
+        self._ends: dict[Topic, int] = defaultdict(int)
+        self._schedulers: dict[Topic, Scheduler] = {}
+        self._last_input = 0, Topic.FRAGMENTS
+        self._unfinished = 0
+
+    async def __aenter__(self) -> Self:
+        self.models = Models(self.settings, self.llm)
+        self._unfinished = 0
+        self._schedulers = {
+            agent.topic: Scheduler(
+                agent,
+                self.state[agent.topic],
+                limit=lambda _: self.settings.max_message_bytes,
+                slots=asyncio.Semaphore(agent.concurrency),
+                turns=Turns(),
+                keep=partial(self._keep, agent.topic),
+            )
+            for agent in build_agents(self.settings, self.models)
+        }
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for scheduler in self._schedulers.values():
+            await scheduler.close()
+        await self.models.aclose()
+
+    async def send(self, topic: Topic, value: Sendable, *, key: bytes | None = None, headers: Headers = ()) -> None:
+        while await self.backlog() >= _MOST_UNFINISHED:
+            await asyncio.sleep(0.01)
+        encoded = encode(value)
+        self._append(Topic(topic), key or group_key(encoded), encoded, headers)
+
+    async def resend(self, work: Iterable[Output]) -> None:
+        for output in work:
+            self._append(output.topic, output.key, output.value, output.headers)
+
+    async def backlog(self) -> int:
+        for scheduler in self._schedulers.values():
+            if scheduler.failure.done():
+                raise scheduler.failure.result()
+        return self._unfinished
+
+    async def drain(self) -> None:
+        while await self.backlog():
+            await asyncio.sleep(0.005)
+
+    async def read(self, *topics: Topic) -> AsyncIterator[Published]:
+        for topic in map(Topic, topics):
+            for record in list(self._topics[topic]):
+                yield Published(topic, record)
+
+    def _append(self, topic: Topic, key: bytes | None, value: bytes | None, headers: Headers) -> None:
+        now = time.time_ns() // 1_000_000
+        if topic in INPUTS:
+            # Within one millisecond, origins rank by offset, which means nothing across topics.
+            last_time, last_topic = self._last_input
+            now = max(now, last_time + (topic is not last_topic))
+            self._last_input = now, topic
+        record = Record(self.settings.topic_name(topic), 0, self._ends[topic], now, key, value, headers)
+        self._ends[topic] += 1
+        if topic not in INTERNAL:
+            self._topics[topic].append(record)
+        if scheduler := self._schedulers.get(topic):
+            self._unfinished += 1
+            scheduler.submit(record)
+
+    async def _keep(self, topic: Topic, settlement: Settlement) -> None:
+        stored = self.state[topic].changes
+        for key, value in settlement.changes.items():
+            if value is None:
+                stored.pop(key, None)
+            else:
+                stored[key] = value
+        for output in settlement.outputs:
+            self._append(output.topic, output.key, output.value, output.headers)
+        self._unfinished -= settlement.finished

@@ -1,0 +1,119 @@
+"""A worker: the agents, running against a Kafka cluster."""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+import structlog
+from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
+
+from factmill.agents.backends.models import Models
+from factmill.agents.core.contract import AnyAgent
+from factmill.agents.llm import LLMAdapter
+from factmill.agents.pipeline import build_agents
+from factmill.schemas import SetupError
+from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import Unreachable
+from factmill.streams.kafka.faust_app import FaustApp
+from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.monitoring.heartbeat import send_heartbeats
+from factmill.streams.monitoring.http import serve_http
+from factmill.streams.monitoring.monitor import Monitor
+from factmill.streams.runtime.cancelling import cancel_and_wait
+from factmill.streams.runtime.housekeeping import keep_house
+from factmill.streams.runtime.owner import Stage
+from factmill.streams.runtime.roster import Roster
+from factmill.streams.runtime.turns import Turns
+
+log = structlog.get_logger()
+
+_LEAVING_SECONDS = 10
+
+
+class Worker:
+    """Good for one `run`. Pass `llm` to use an adapter of your own."""
+
+    def __init__(self, settings: Settings, llm: LLMAdapter | None = None) -> None:
+        self.settings = settings
+        self.models = Models(settings, llm)
+        self.monitor = Monitor(self.models)
+        self.http_port: int | None = None
+        self._stopping = asyncio.Event()
+
+    def stop(self) -> None:
+        """Has `run` finish the running calls, commit them, leave the group and return."""
+        self._stopping.set()
+
+    async def run(self) -> None:
+        """Raises SetupError when an operator must act. Nothing unfinished is ever committed."""
+        async with aclosing(self.models), serve_http(self.settings, self.monitor) as self.http_port:
+            agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
+            # Only a start can fail for want of a broker. Once running, a worker waits for as long as it takes.
+            patience = time.monotonic() + self.settings.connect_timeout
+            while not self._stopping.is_set():
+                try:
+                    async with Cluster.connect(self.settings) as cluster:
+                        await self._serve(cluster, agents)
+                except (Unreachable, KafkaConnectionError, NodeNotReadyError):
+                    if time.monotonic() > patience:
+                        raise
+                    log.warning("waiting for Kafka", broker=self.settings.broker)
+                    await asyncio.sleep(1)
+
+    async def _serve(self, cluster: Cluster, agents: list[AnyAgent]) -> None:
+        settings, monitor = self.settings, self.monitor
+        errors: list[BaseException] = []
+        ending = asyncio.Event()
+
+        def halt(error: BaseException | None) -> None:
+            if error and not ending.is_set():
+                errors.append(error)
+            ending.set()
+
+        def is_crowded() -> bool:
+            return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
+
+        stages: list[Stage] = [
+            Stage(agent, asyncio.Semaphore(agent.concurrency), Turns(is_crowded), monitor.count) for agent in agents
+        ]
+        roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
+        app = FaustApp(settings, roster, halt)
+        log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
+        starting = asyncio.create_task(app.start())
+        duties = (
+            self._stay_in_group(app, starting),
+            keep_house(cluster, roster),
+            send_heartbeats(cluster, monitor),
+            self._stopping.wait(),
+        )
+        chores = [asyncio.create_task(duty) for duty in duties]
+        for chore in chores:
+            chore.add_done_callback(lambda done: None if done.cancelled() else halt(done.exception()))
+        try:
+            await ending.wait()
+        finally:
+            log.info("stopping")
+            # Calls that are being held back will not finish, however long we wait.
+            await roster.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
+            # Faust leaves its thread running if it is stopped halfway through starting.
+            await asyncio.wait([starting], timeout=_LEAVING_SECONDS)
+            await cancel_and_wait(chores)
+            await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVING_SECONDS)
+        if errors:
+            raise errors[0]
+
+    async def _stay_in_group(self, app: FaustApp, starting: asyncio.Task[None]) -> None:
+        await starting
+        while True:
+            app.raise_if_crashed()
+            await app.stay_in_group()
+            await asyncio.sleep(min(1, self.settings.poll_interval / 4))
+
+
+def _chosen(agents: list[AnyAgent], names: str | None) -> list[AnyAgent]:
+    known = {agent.name for agent in agents}
+    wanted = {name.strip() for name in names.split(",")} if names else known
+    if unknown := sorted(wanted - known):
+        raise SetupError(f"There is no agent {unknown[0]!r}. Choose among {', '.join(sorted(known))}.")
+    return [agent for agent in agents if agent.name in wanted]

@@ -1,0 +1,43 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from factmill.agents.backends.builtin.dater import BuiltinDater
+from factmill.agents.backends.builtin.extractor import BuiltinExtractor
+from factmill.agents.config import AgentConfig
+from factmill.agents.core.turns import Turn
+from factmill.agents.extraction.passages import Passage
+from factmill.schemas import Fragment, default_ontology
+
+SAID_AT = datetime(2021, 6, 10, 9, tzinfo=UTC)
+
+
+@pytest.fixture
+def extract(local_models):
+    """What `builtin` finds in a text. `earlier` holds the speaker and text of each turn before it."""
+
+    async def run(text, *, speaker="Ines", earlier=(), ontology=None, **fields):
+        dater = BuiltinDater(local_models, AgentConfig())
+        extractor = BuiltinExtractor(local_models, ontology or default_ontology(), dater)
+        context = [Turn(text=said, speaker=who, said_at=SAID_AT) for who, said in earlier]
+        turn = Turn(text=text, speaker=speaker, said_at=SAID_AT)
+        [findings] = await extractor.extract([Passage(Fragment(content=text, **fields), turn, context)])
+        return findings
+
+    return run
+
+
+@pytest.fixture
+def relations(extract):
+    """The same, as a set of lines such as "Ines WORKS_AT Orbel ended"."""
+
+    async def run(text, **options):
+        return {
+            " ".join(
+                [each.from_entity, each.relation_type, each.to_entity]
+                + [flag for flag in ("ended", "negated", "hedged") if getattr(each, flag)]
+            )
+            for each in (await extract(text, **options)).relations
+        }
+
+    return run

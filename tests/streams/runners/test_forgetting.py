@@ -1,0 +1,80 @@
+"""`factmill forget`, judged by searching for a marker word wherever text is kept."""
+
+import base64
+import json
+
+import pytest
+from aiokafka import TopicPartition
+
+from factmill.schemas import Topic
+from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL
+from factmill.streams.runners.kafka import KafkaRunner
+from tests.support.outputs import current, eventually, redrive, replay, values
+from tests.support.processes import factmill
+
+pytestmark = pytest.mark.kafka
+
+MARKER = "Zanzibar"
+
+
+def has_marker(data):
+    # Dead letters hold base64, in which a word has three spellings.
+    word = MARKER.encode()
+    spellings = [base64.b64encode(b"x" * shift + word)[4 if shift else 0 : -4] for shift in range(3)]
+    return word.lower() in data.lower() or any(spelling in data for spelling in spellings)
+
+
+async def places_with_marker(runner):
+    """Reads every record that the broker still has, so compaction must really have run."""
+    cluster, settings = runner.cluster, runner.settings
+    names = {*map(settings.topic_name, COMPACTED), *map(settings.state_topic_name, INPUTS + INTERNAL)}
+    counts = await cluster.partition_counts()
+    partitions = [TopicPartition(name, number) for name in names for number in range(counts[name])]
+    found = {
+        record.topic.removeprefix(settings.prefix)
+        async for records in cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))
+        for record in records
+        if has_marker(record.key + (record.value or b""))
+    }
+    return found | {"cache" for path in settings.data_dir.rglob("*.db*") if has_marker(path.read_bytes())}
+
+
+async def test_a_marker_word_leaves_every_agent_and_never_comes_back(kafka_settings, model):
+    settings = kafka_settings.model_copy(update={"model": "openai:fake", "partitions": 1, "compaction_lag": 4})
+    whose = {"group_id": "g", "speaker_id": "u1"}
+    fact = {"group_id": "g", "reference_timestamp": "2021-06-10T00:00:00Z", "edge_fact": "I joined."}
+    model.broken.add("Poison")
+    async with KafkaRunner(settings, model) as runner:
+        await runner.send("fragments", whose | {"id": "1", "content": f"Ines works at Orbel. {MARKER} keeps bees."})
+        await runner.send(
+            "fragments", {"group_id": "g", "id": "2", "speaker": "Omar", "content": "Ines works at Orbel."}
+        )
+        await runner.send("fragments", whose | {"id": "3", "content": f"Poison in {MARKER}"})
+        await runner.send("fragments", whose | {"content": MARKER, "timestamp": "soon"})
+        await runner.send("facts", {"speaker_id": "u1", "input": fact | {"current_episode": f"{MARKER} in 2019"}})
+        await runner.send("facts", {"speaker_id": "u1", "input": fact | {"current_episode": [MARKER]}})
+        await runner.send("documents", whose | {"id": "d", "content": f"# Notes\n\nWanda lives in {MARKER}."})
+        link = {"artifact_id": "a", "chunks": [f"See {MARKER}."], "candidates": [{"id": MARKER, "title": MARKER}]}
+        await runner.send("links", whose | link)
+        letters = await values(runner, "dead-letters")
+        assert len(letters) == 3
+        assert await places_with_marker(runner) >= {*COMPACTED, "cache", "state.work.fragments", "state.outcomes"}
+
+        await factmill(settings, "forget", "--group", "g", "--speaker", "u1")
+
+        assert MARKER not in json.dumps([await current(runner, topic) for topic in COMPACTED])
+        model.broken.clear()
+        model.prompts.clear()
+        for letter in letters:
+            await redrive(runner, letter)
+        for topic in INPUTS:
+            await replay(runner, topic, fresh=True)
+        assert model.extracted == ["Ines works at Orbel."]
+        assert MARKER not in "".join(model.prompts)
+        [claim] = (await current(runner, Topic.CLAIMS)).values()
+        assert (claim["object"], claim["source_count"]) == ("Orbel", 1)
+
+        async def is_gone():
+            return not await places_with_marker(runner)
+
+        await eventually(is_gone, 90)
