@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from factmill.agents.claims.judges import Judge
 from factmill.agents.claims.matcher import Matcher
-from factmill.agents.claims.memory import APPLIED, Applied, Means, Memory
+from factmill.agents.claims.memory import APPLIED, Applied, Dependencies, Memory
 from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.phrasing import Phrasebook
@@ -39,7 +39,7 @@ class ClaimsAgent(Agent[Delivery, None, None]):
 
     def __init__(self, judge: Judge, embedder: Embedder, config: ClaimOptions, ontology: Ontology) -> None:
         neighbours = Neighbours(embedder)
-        self._means = Means(ontology, Phrasebook(ontology), neighbours, Matcher(judge), config)
+        self._dependencies = Dependencies(ontology, Phrasebook(ontology), neighbours, Matcher(judge), config)
 
     def read(self, delivery: Delivery) -> Delivery:
         return delivery
@@ -67,7 +67,7 @@ class ClaimsAgent(Agent[Delivery, None, None]):
 
     async def _apply(self, fragment: str, extraction: Extraction | None, step: Step) -> Applied | None:
         """Brings a fragment up to this revision, or else to the one that failed. It never goes back."""
-        state, memory = step.state, Memory(step, self._means)
+        state, memory = step.state, Memory(step, self._dependencies)
         applied, failed = APPLIED.get(state, fragment), _FAILED.get(state, fragment)
         if failed and (extraction is None or extraction.revision < failed.extraction.revision):
             extraction = failed.extraction

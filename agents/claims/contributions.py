@@ -6,7 +6,7 @@ from factmill.agents.core.state import Table
 from factmill.schemas import Precision, ProvenanceEntry, Tier
 
 
-class Stance(BaseModel, frozen=True):
+class Position(BaseModel, frozen=True):
     """All that a timeline needs to know of a statement, but for when it was said. Times are Unix seconds."""
 
     # Statements of one thread say the same thing, or deny it.
@@ -37,10 +37,10 @@ def side_of(thread: str, negated: bool) -> str:
     return thread + ("-" if negated else "+")
 
 
-class Mark(BaseModel):
+class Observation(BaseModel):
     """A contribution as its timeline holds it, with no text."""
 
-    stance: Stance
+    stance: Position
     # Sorts by when it was said, then by origin.
     rank: str
     said: int
@@ -90,7 +90,7 @@ class Contribution(BaseModel):
     involved: list[str] = []
     # Its normal form, in which `@` and a name's key stand for an entity.
     terms: list[str] = []
-    mark: Mark
+    mark: Observation
     provenance: ProvenanceEntry
     placed: Placement | None = None
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pydantic import BaseModel
 
 from factmill.agents.claims import names
-from factmill.agents.claims.agenda import Agenda, Stage
+from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import KEY_END, Table
 from factmill.schemas import Entity, Topic, digest
@@ -22,7 +22,7 @@ _PAGE = 500
 _EVER = "~"
 
 
-class Mention(BaseModel):
+class NameUse(BaseModel):
     """One fragment's use of a name."""
 
     key: str
@@ -71,34 +71,34 @@ _FULLER = Table("fuller", bool)
 
 
 class Entities:
-    def __init__(self, step: Step, agenda: Agenda) -> None:
+    def __init__(self, step: Step, agenda: WorkQueue) -> None:
         self._step = step
         self._state = step.state
-        self._agenda = agenda
+        self._queue = agenda
 
-    def add(self, mention: Mention, rank: str, fragment: str) -> None:
+    def add(self, mention: NameUse, rank: str, fragment: str) -> None:
         name = _NAMES.get(self._state, mention.key) or Name(type=mention.type, kind=mention.kind)
         _MENTIONS.put(self._state, f"{mention.key}/{rank}/{fragment}", mention.spelling)
         if self._count(name, mention, 1) or rank < name.first:
-            self._agenda.add(Stage.NAME, mention.key)
+            self._queue.add(Phase.NAME, mention.key)
         self._note_use(mention.key, name)
 
-    def remove(self, mention: Mention, rank: str, fragment: str) -> None:
+    def remove(self, mention: NameUse, rank: str, fragment: str) -> None:
         _MENTIONS.delete(self._state, f"{mention.key}/{rank}/{fragment}")
         if name := _NAMES.get(self._state, mention.key):
             if self._count(name, mention, -1) or rank == name.first:
-                self._agenda.add(Stage.NAME, mention.key)
+                self._queue.add(Phase.NAME, mention.key)
             self._note_use(mention.key, name)
 
     def _note_use(self, key: str, name: Name) -> None:
         _NAMES.put(self._state, key, name)
         if name.joins and (name.joins.since or name.joins.until != _EVER):
             # Whether it is an alias, an entity of its own or both depends on when it is used.
-            self._agenda.add(Stage.ENTITY, key)
-            self._agenda.add(Stage.ENTITY, name.joins.root)
+            self._queue.add(Phase.ENTITY, key)
+            self._queue.add(Phase.ENTITY, name.joins.root)
 
     @staticmethod
-    def _count(name: Name, mention: Mention, change: int) -> bool:
+    def _count(name: Name, mention: NameUse, change: int) -> bool:
         """Says whether anything came or went. Past the cap a count runs low, so a text goes early, never late."""
         changed = False
         given = (name.spellings, [mention.spelling]), (name.aliases, mention.aliases), (name.apart, mention.apart)
@@ -134,21 +134,21 @@ class Entities:
             name.shorts = _shorts(key, name)
             name.joins = self._meaning(key, name)
         _NAMES.put(self._state, key, name)
-        self._agenda.add(Stage.ENTITY, key)
+        self._queue.add(Phase.ENTITY, key)
         for meaning in filter(None, (old.joins, name.joins)):
-            self._agenda.add(Stage.ENTITY, meaning.root)
+            self._queue.add(Phase.ENTITY, meaning.root)
         if (old.first, old.shorts) != (name.first, name.shorts):
             for short in old.shorts:
                 _FULLER.delete(self._state, f"{short}/{old.first}/{key}")
             for short in name.shorts:
                 _FULLER.put(self._state, f"{short}/{name.first}/{key}", True)
         if (old.shown, old.joins) != (name.shown, name.joins) and old.first:
-            self._agenda.add(Stage.MENTIONS, key, _changed_from(old, name))
+            self._queue.add(Phase.MENTIONS, key, _changed_from(old, name))
         elif (old.first, old.shorts) == (name.first, name.shorts) and not (old.apart or name.apart):
             return
         for short in sorted({*old.shorts, *name.shorts}):
             if _NAMES.get(self._state, short):
-                self._agenda.add(Stage.NAME, short)
+                self._queue.add(Phase.NAME, short)
 
     def _meaning(self, key: str, name: Name) -> Meaning | None:
         bearers: list[tuple[str, Name]] = []
@@ -176,9 +176,9 @@ class Entities:
         """Has the fragments that use a name placed again."""
         page = list(islice(self._mentions(key, cursor), _PAGE))
         for entry in page:
-            self._agenda.add(Stage.PLACE, entry.rpartition("/")[2])
+            self._queue.add(Phase.PLACE, entry.rpartition("/")[2])
         if len(page) == _PAGE:
-            self._agenda.add(Stage.MENTIONS, key, page[-1])
+            self._queue.add(Phase.MENTIONS, key, page[-1])
 
     def _mentions(self, key: str, after: str = "") -> Iterator[str]:
         """`rank/fragment` of each mention, in order."""

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from factmill.agents.claims import confidence, standing
-from factmill.agents.claims.agenda import Agenda, Stage
+from factmill.agents.claims import claim_state, confidence
+from factmill.agents.claims.claim_state import MARKS, STANDINGS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.entities import Entities, Mention
+from factmill.agents.claims.entities import Entities, NameUse
+from factmill.agents.claims.extraction_reader import ExtractionReader
 from factmill.agents.claims.matcher import Matcher
 from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.phrasing import Phrasebook
 from factmill.agents.claims.placing import Placing
-from factmill.agents.claims.reading import Reading
-from factmill.agents.claims.standing import MARKS, STANDINGS
 from factmill.agents.claims.timelines import Timelines
 from factmill.agents.claims.wordings import Wordings
+from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import Table
 from factmill.schemas import ClaimResult, Extraction, Ontology, Receipt, digest
@@ -27,7 +27,7 @@ class Applied(BaseModel):
 
     revision: int
     rank: str = ""
-    mentions: list[Mention] = []
+    mentions: list[NameUse] = []
     contributions: list[str] = []
     # It holds this fragment's own words alone, so that forgetting another never has to touch it.
     receipt: Receipt | None = None
@@ -40,7 +40,7 @@ APPLIED = Table("fragment", Applied)
 
 
 @dataclass(frozen=True, slots=True)
-class Means:
+class Dependencies:
     """What all groups share."""
 
     ontology: Ontology
@@ -51,16 +51,16 @@ class Means:
 
 
 class Memory:
-    def __init__(self, step: Step, means: Means) -> None:
+    def __init__(self, step: Step, dependencies: Dependencies) -> None:
         self._step = step
         self._state = step.state
-        self._means = means
-        self._agenda = agenda = Agenda(step)
-        self._entities = Entities(step, agenda)
-        self._timelines = Timelines(step, agenda)
-        wordings = Wordings(step, means.neighbours, means.matcher, means.options)
+        self._dependencies = dependencies
+        self._queue = queue = WorkQueue(step)
+        self._entities = Entities(step, queue)
+        self._timelines = Timelines(step, queue)
+        wordings = Wordings(step, dependencies.neighbours, dependencies.matcher, dependencies.options)
         self._placing = Placing(
-            step.state, agenda, self._entities, self._timelines, wordings, means.ontology, means.phrasebook
+            step.state, queue, self._entities, self._timelines, wordings, dependencies.ontology, dependencies.phrasebook
         )
 
     def replace(self, fragment: str, old: Applied | None, extraction: Extraction) -> Applied:
@@ -68,7 +68,7 @@ class Memory:
         new = Applied(revision=extraction.revision, is_first=not (old and old.contributions))
         contributions: dict[str, Contribution] = {}
         if extraction.status == "OK":
-            reading = Reading(extraction, fragment, self._means.ontology, self._means.phrasebook)
+            reading = ExtractionReader(extraction, fragment, self._dependencies.ontology, self._dependencies.phrasebook)
             contributions = reading.contributions
             new.rank, new.mentions, new.contributions = reading.rank, reading.mentions, list(contributions)
             new.receipt = Receipt(
@@ -84,7 +84,7 @@ class Memory:
                 self._entities.remove(mention, old.rank, fragment)
             for key in old.contributions:
                 if key not in contributions:
-                    self._agenda.add(Stage.DROP, key)
+                    self._queue.add(Phase.DROP, key)
         for mention in new.mentions:
             self._entities.add(mention, new.rank, fragment)
         for key, contribution in contributions.items():
@@ -92,30 +92,30 @@ class Memory:
                 _carry_over(before, contribution)
             CONTRIBUTIONS.put(self._state, key, contribution)
         if contributions:
-            self._agenda.add(Stage.PLACE, fragment)
+            self._queue.add(Phase.PLACE, fragment)
         return new
 
     async def work(self, newcomer: str | None) -> None:
-        """Works off the agenda, or as much of it as fits in the step."""
-        while item := self._agenda.take():
+        """Works off the queue, or as much of it as fits in the step."""
+        while item := self._queue.take():
             stage, key, cursor = item
             match stage:
-                case Stage.NAME:
+                case Phase.NAME:
                     self._entities.review(key)
-                case Stage.MENTIONS:
+                case Phase.MENTIONS:
                     self._entities.requeue_users(key, cursor)
-                case Stage.DROP:
+                case Phase.DROP:
                     self._placing.drop(key)
-                case Stage.PAIR:
+                case Phase.PAIR:
                     self._placing.requeue_worded(key, cursor)
-                case Stage.PLACE:
+                case Phase.PLACE:
                     await self._placing.place(key, cursor)
-                case Stage.TIMELINE:
+                case Phase.TIMELINE:
                     self._timelines.rebuild(key)
-                case Stage.ENTITY:
+                case Phase.ENTITY:
                     self._entities.publish(key)
-                case Stage.CLAIM:
-                    standing.publish(self._step, key, newcomer)
+                case Phase.CLAIM:
+                    claim_state.publish(self._step, key, newcomer)
 
     def complete(self, fragment: str, applied: Applied) -> None:
         """Fills in the receipt."""

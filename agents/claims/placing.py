@@ -6,13 +6,13 @@ from itertools import islice
 from pydantic import BaseModel
 
 from factmill.agents.claims import names, phrasing
-from factmill.agents.claims.agenda import Agenda, Stage
+from factmill.agents.claims.claim_state import MARKS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Placement, side_of
 from factmill.agents.claims.entities import Entities
 from factmill.agents.claims.phrasing import Phrasebook
-from factmill.agents.claims.standing import MARKS
 from factmill.agents.claims.timelines import Timelines
 from factmill.agents.claims.wordings import Query, Saying, Wording, Wordings
+from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Ontology, RelationType, digest
 
@@ -38,7 +38,7 @@ _WORDED = Table("worded", bool)
 @dataclass(frozen=True, slots=True)
 class Placing:
     state: State
-    agenda: Agenda
+    agenda: WorkQueue
     entities: Entities
     timelines: Timelines
     wordings: Wordings
@@ -49,7 +49,7 @@ class Placing:
         """Does a page of the fragment's contributions. One that is where it belongs is left alone."""
         page = list(islice(CONTRIBUTIONS.scan(self.state, f"{fragment}/", after=f"{fragment}/{cursor}"), _PAGE))
         if len(page) == _PAGE:
-            self.agenda.add(Stage.PLACE, fragment, page[-1][0].partition("/")[2])
+            self.agenda.add(Phase.PLACE, fragment, page[-1][0].partition("/")[2])
         for key, contribution in page:
             if contribution.relation:
                 self._place_relation(key, contribution, contribution.relation)
@@ -147,7 +147,7 @@ class Placing:
             self.timelines.add(placement.timeline, key, mark)
         if claim:
             # Its words or names may have changed.
-            self.agenda.add(Stage.CLAIM, claim)
+            self.agenda.add(Phase.CLAIM, claim)
         if old is None or (old.pair, old.link) != (placement.pair, placement.link):
             if old:
                 self._count(key, old, -1)
@@ -165,7 +165,7 @@ class Placing:
             if before + change:
                 pairing.links[link] = before + change
             if pairing.worded and 0 in (before, before + change):
-                self.agenda.add(Stage.PAIR, pair)
+                self.agenda.add(Phase.PAIR, pair)
         else:
             pairing.worded += change
             if change > 0:
@@ -181,9 +181,9 @@ class Placing:
         """Has what is said of a pair in free words placed again, now that its relations have changed."""
         page = [key for key, _ in islice(_WORDED.scan(self.state, f"{pair}/", after=f"{pair}/{cursor}"), _PAGE)]
         for key in page:
-            self.agenda.add(Stage.PLACE, key.split("/")[1])
+            self.agenda.add(Phase.PLACE, key.split("/")[1])
         if len(page) == _PAGE:
-            self.agenda.add(Stage.PAIR, pair, page[-1].partition("/")[2])
+            self.agenda.add(Phase.PAIR, pair, page[-1].partition("/")[2])
 
 
 def _pools(contribution: Contribution, involved: list[Party]) -> list[str]:

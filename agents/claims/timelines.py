@@ -11,10 +11,10 @@ from itertools import groupby
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.agenda import Agenda, Stage
-from factmill.agents.claims.contributions import Mark, Stance
-from factmill.agents.claims.spells import Date, Spell, best_reliability, derive
-from factmill.agents.claims.standing import MARKS, MOST_SHOWN, STANDINGS, Course, Standing
+from factmill.agents.claims.claim_state import MARKS, MOST_SHOWN, STANDINGS, ClaimState, Course
+from factmill.agents.claims.contributions import Observation, Position
+from factmill.agents.claims.intervals import Date, Interval, best_reliability, derive
+from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import Table
 from factmill.schemas import digest
@@ -26,7 +26,7 @@ _MOST_RUNS = 8
 class Run(BaseModel):
     """Marks that were said one after another and say the same. Those between its ends decide nothing."""
 
-    stance: Stance
+    stance: Position
     claim: str
     first: str
     last: str
@@ -34,7 +34,7 @@ class Run(BaseModel):
     is_open: bool = False
 
 
-class Source(BaseModel):
+class Supporter(BaseModel):
     """One source's marks on a claim that has a run. Its earliest sets its confidence, so no repeat raises that."""
 
     marks: int = 1
@@ -44,16 +44,16 @@ class Source(BaseModel):
 
 _RUNS = Table("runs", list[Run])
 # claim/source.
-_SOURCES = Table("source", Source)
+_SOURCES = Table("source", Supporter)
 
 
 class Timelines:
-    def __init__(self, step: Step, agenda: Agenda) -> None:
+    def __init__(self, step: Step, agenda: WorkQueue) -> None:
         self._step = step
         self._state = step.state
-        self._agenda = agenda
+        self._queue = agenda
 
-    def add(self, timeline: str, key: str, mark: Mark) -> None:
+    def add(self, timeline: str, key: str, mark: Observation) -> None:
         """`mark.claim` is the claim that it had before, whose id its new one inherits if that is free."""
         if mark.claim or not self._join_run(timeline, key, mark):
             self._outdate(timeline)
@@ -68,20 +68,20 @@ class Timelines:
             if mark.claim:
                 _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
         if mark.claim:
-            self._agenda.add(Stage.CLAIM, mark.claim)
+            self._queue.add(Phase.CLAIM, mark.claim)
 
     def _outdate(self, timeline: str) -> None:
         _RUNS.delete(self._state, timeline)
-        self._agenda.add(Stage.TIMELINE, timeline)
+        self._queue.add(Phase.TIMELINE, timeline)
 
-    def _join_run(self, timeline: str, key: str, mark: Mark) -> bool:
+    def _join_run(self, timeline: str, key: str, mark: Observation) -> bool:
         runs = _RUNS.get(self._state, timeline) or []
         fitting = (run for run in runs if run.first < mark.rank and (run.is_open or mark.rank < run.last))
         run = next((run for run in fitting if run.stance == mark.stance), None)
         if run is None or (standing := STANDINGS.get(self._state, run.claim)) is None:
             return False
         if (source := _SOURCES.get(self._state, f"{run.claim}/{mark.source}")) is None:
-            source = Source(marks=0, first=mark.rank, confidence=mark.confidence)
+            source = Supporter(marks=0, first=mark.rank, confidence=mark.confidence)
             standing.sources[mark.confidence] = standing.sources.get(mark.confidence, 0) + 1
         elif mark.rank <= source.first:
             return False
@@ -91,10 +91,10 @@ class Timelines:
         _SOURCES.put(self._state, f"{run.claim}/{mark.source}", source)
         _RUNS.put(self._state, timeline, runs)
         STANDINGS.put(self._state, run.claim, standing)
-        self._agenda.add(Stage.CLAIM, run.claim)
+        self._queue.add(Phase.CLAIM, run.claim)
         return True
 
-    def _leave_run(self, timeline: str, key: str, mark: Mark) -> bool:
+    def _leave_run(self, timeline: str, key: str, mark: Observation) -> bool:
         runs = _RUNS.get(self._state, timeline) or []
         if not (mark.claim and any(run.claim == mark.claim and run.first < mark.rank < run.last for run in runs)):
             return False
@@ -124,28 +124,28 @@ class Timelines:
                 if mark.claim == ids[spell]:
                     continue
                 if mark.claim:
-                    self._agenda.add(Stage.CLAIM, mark.claim)
+                    self._queue.add(Phase.CLAIM, mark.claim)
                     _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
                 mark.claim = ids[spell]
                 MARKS.put(self._state, f"{timeline}/{key}", mark)
-                if self._agenda.is_full:
-                    self._agenda.add(Stage.TIMELINE, timeline)
+                if self._queue.is_full:
+                    self._queue.add(Phase.TIMELINE, timeline)
                     return
         runs = _runs(list(marks.values()))
         for spell in spells:
             if any(run.claim == ids[spell] for run in runs) and not self._list_sources(ids[spell], spell):
-                self._agenda.add(Stage.TIMELINE, timeline)
+                self._queue.add(Phase.TIMELINE, timeline)
                 return
         if runs:
             _RUNS.put(self._state, timeline, runs)
 
-    def _identify(self, timeline: str, spells: Sequence[Spell]) -> dict[Spell, str]:
+    def _identify(self, timeline: str, spells: Sequence[Interval]) -> dict[Interval, str]:
         """Each spell keeps the id that most of its marks had."""
         bids: list[tuple[int, int, int, str]] = []
         for index, spell in enumerate(spells):
             votes = Counter(mark.claim for mark in spell.marks.values() if mark.claim)
             bids += ((-count, index, order, claim) for order, (claim, count) in enumerate(votes.items()))
-        ids: dict[Spell, str] = {}
+        ids: dict[Interval, str] = {}
         taken: set[str] = set()
         for _, index, _, claim in sorted(bids):
             if spells[index] not in ids and claim not in taken and self._is_free(claim, timeline):
@@ -166,10 +166,10 @@ class Timelines:
             return True
         return all(mark.claim != claim for _, mark in MARKS.scan(self._state, f"{standing.timeline}/"))
 
-    def _store(self, timeline: str, spell: Spell, ids: Mapping[Spell, str]) -> None:
+    def _store(self, timeline: str, spell: Interval, ids: Mapping[Interval, str]) -> None:
         old = STANDINGS.get(self._state, ids[spell])
         order = sorted((mark.rank, key) for key, mark in spell.marks.items())
-        standing = Standing(
+        standing = ClaimState(
             timeline=timeline,
             course=_course(spell, order, ids),
             sources=Counter(source.confidence for source in _sources(spell).values()),
@@ -179,34 +179,34 @@ class Timelines:
         )
         if standing != old:
             STANDINGS.put(self._state, ids[spell], standing)
-            self._agenda.add(Stage.CLAIM, ids[spell])
+            self._queue.add(Phase.CLAIM, ids[spell])
 
-    def _list_sources(self, claim: str, spell: Spell) -> bool:
+    def _list_sources(self, claim: str, spell: Interval) -> bool:
         for name, source in _sources(spell).items():
             if _SOURCES.get(self._state, f"{claim}/{name}") != source:
                 _SOURCES.put(self._state, f"{claim}/{name}", source)
-                if self._agenda.is_full:
+                if self._queue.is_full:
                     return False
         return True
 
 
-def _founder(spell: Spell) -> str:
+def _founder(spell: Interval) -> str:
     """The fragment that is new to the timeline, if one is."""
     key = next((key for key, mark in spell.marks.items() if mark.claim is None), next(iter(spell.marks)))
     return key.partition("/")[0]
 
 
-def _sources(spell: Spell) -> dict[str, Source]:
-    sources: dict[str, Source] = {}
+def _sources(spell: Interval) -> dict[str, Supporter]:
+    sources: dict[str, Supporter] = {}
     for mark in sorted(spell.marks.values(), key=lambda mark: (mark.rank, -mark.confidence)):
         if mark.source in sources:
             sources[mark.source].marks += 1
         else:
-            sources[mark.source] = Source(first=mark.rank, confidence=mark.confidence)
+            sources[mark.source] = Supporter(first=mark.rank, confidence=mark.confidence)
     return sources
 
 
-def _course(spell: Spell, order: Sequence[tuple[str, str]], ids: Mapping[Spell, str]) -> Course:
+def _course(spell: Interval, order: Sequence[tuple[str, str]], ids: Mapping[Interval, str]) -> Course:
     def is_aside(key: str) -> tuple[bool, bool]:
         stance = spell.marks[key].stance
         return stance.hedged, stance.ended and stance.start is None
@@ -234,7 +234,7 @@ def _course(spell: Spell, order: Sequence[tuple[str, str]], ids: Mapping[Spell, 
     )
 
 
-def _runs(marks: list[Mark]) -> list[Run]:
+def _runs(marks: list[Observation]) -> list[Run]:
     """The longest few."""
     if len(marks) < _SHORTEST_RUN:
         return []
@@ -248,6 +248,6 @@ def _runs(marks: list[Mark]) -> list[Run]:
     return [run for _, run in sorted(found, key=lambda entry: -entry[0])[:_MOST_RUNS]]
 
 
-def _is_past_every_date(marks: Sequence[Mark]) -> bool:
+def _is_past_every_date(marks: Sequence[Observation]) -> bool:
     dates = (Date.of(at, mark) for mark in marks for at in (mark.stance.start, mark.stance.end) if at is not None)
     return all(date.until <= marks[-1].said for date in dates)

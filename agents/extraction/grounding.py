@@ -8,7 +8,7 @@ from typing import Any
 
 from factmill.agents.extraction import statements
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import Source, fold
+from factmill.agents.extraction.quotes import SearchableText, fold
 from factmill.agents.extraction.reply import Offered, OfferedClaim, OfferedEntity, OfferedRelation, read_reply
 from factmill.agents.extraction.support import Support, Unsupported
 from factmill.agents.temporal.dating import Dating
@@ -252,7 +252,7 @@ def _triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
     """The model's triple, or for a bare sentence the nearest that its names allow."""
     if offer.subject and offer.predicate:
         return offer.subject, offer.predicate, offer.object
-    sentence, names = Source(said.rstrip(".。")), offer.involved_entities
+    sentence, names = SearchableText(said.rstrip(".。")), offer.involved_entities
     found = sorted(filter(None, map(sentence.name, names)), key=lambda name: name.start)
     if found and found[0].start == 0:
         subject, rest = found[0].quote, sentence.text[found[0].end :]

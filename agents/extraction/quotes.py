@@ -28,7 +28,7 @@ def fold(text: str) -> str:
     return "".join(map(_fold_character, text))
 
 
-class Source:
+class SearchableText:
     """A text to look things up in. Spans count its own code points, whatever was folded to find them."""
 
     def __init__(self, text: str) -> None:

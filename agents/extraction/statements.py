@@ -6,7 +6,7 @@ from typing import Any
 
 from factmill.agents.core.calibration import Calibrated, calibrate
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import Source
+from factmill.agents.extraction.quotes import SearchableText
 from factmill.agents.extraction.reply import OfferedClaim, OfferedRelation, OfferedStatement
 from factmill.agents.temporal.dating import ClaimedDates, Dating, Question, check_dates
 from factmill.agents.temporal.options import DateOptions
@@ -44,7 +44,7 @@ def date(
     offer: OfferedStatement,
     fact: str,
     passage: Passage,
-    source: Source,
+    source: SearchableText,
     focus: tuple[int, int] | None,
     options: DateOptions,
 ) -> Dating:
@@ -80,7 +80,7 @@ def _reads_negated(offer: OfferedRelation | OfferedClaim, words: str) -> bool:
         return False
     else:
         ends = (offer.subject, offer.object)
-    starts = sorted(found.start for found in map(Source(words).name, ends) if found)
+    starts = sorted(found.start for found in map(SearchableText(words).name, ends) if found)
     between = words[starts[0] : starts[1]] if len(starts) == 2 else words
     return bool(_NEGATION.search(_CONTRAST.split(between)[-1]))
 
@@ -95,7 +95,7 @@ def _confidence(given: float | str | None) -> Calibrated:
     return calibrate(number if math.isfinite(number) else None)
 
 
-def _as_written(phrase: str, source: Source) -> str:
+def _as_written(phrase: str, source: SearchableText) -> str:
     found = source.quote(phrase) if phrase else None
     return found.quote if found else phrase
 

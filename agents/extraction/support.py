@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import Source, words_of
+from factmill.agents.extraction.quotes import SearchableText, words_of
 from factmill.schemas import Evidence
 
 # Words that can stand for a name from an earlier turn.
@@ -37,11 +37,11 @@ class Unsupported(Exception):
 class Support:
     def __init__(self, passage: Passage) -> None:
         self._passage = passage
-        self.source = Source(passage.turn.text)
+        self.source = SearchableText(passage.turn.text)
 
     @cached_property
-    def earlier(self) -> Source:
-        return Source("\n".join(f"{turn.speaker or ''}: {turn.text}" for turn in self._passage.context))
+    def earlier(self) -> SearchableText:
+        return SearchableText("\n".join(f"{turn.speaker or ''}: {turn.text}" for turn in self._passage.context))
 
     def quote(self, quote: str) -> Evidence | None:
         """None if no quote was given."""
@@ -147,7 +147,7 @@ class Support:
 
     def _is_speaker(self, name: str) -> bool:
         if speaker := self._passage.turn.speaker:
-            return name == speaker or bool(Source(speaker).name(name))
+            return name == speaker or bool(SearchableText(speaker).name(name))
         return name.casefold() in _ROLES and not _FIRST_PERSON.isdisjoint(self.source.words)
 
 

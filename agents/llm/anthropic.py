@@ -3,7 +3,7 @@
 from typing import Any
 
 from factmill.agents.llm.adapter import Prompt, Reply
-from factmill.agents.llm.errors import CutOff, Refused, TooLong, Unusable
+from factmill.agents.llm.errors import CutOff, Refused, TooLong, UnusableReply
 from factmill.agents.llm.provider import Provider, count
 from factmill.agents.llm.quirks import Dialect
 from factmill.schemas import Usage
@@ -13,7 +13,7 @@ _UNFINISHED = {
     "max_tokens": (CutOff, "the reply reached max_tokens"),
     "model_context_window_exceeded": (TooLong, "the reply reached the end of the model's context"),
     "refusal": (Refused, "the model refused"),
-    "schema_enforcement_failed": (Unusable, "the reply could not be held to the schema"),
+    "schema_enforcement_failed": (UnusableReply, "the reply could not be held to the schema"),
 }
 
 
@@ -54,6 +54,6 @@ class AnthropicAdapter(Provider):
             reasoning_tokens=count(spent, "output_tokens_details", "thinking_tokens"),
         )
         if (reason := answer.get("stop_reason")) not in _FINISHED:
-            kind, message = _UNFINISHED.get(str(reason), (Unusable, "the reply stopped for an unknown reason"))
+            kind, message = _UNFINISHED.get(str(reason), (UnusableReply, "the reply stopped for an unknown reason"))
             raise kind(message, usage=usage)
         return Reply(text, usage)

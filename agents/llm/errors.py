@@ -46,7 +46,7 @@ class BadRequest(LLMError):
     """The server refused the request without saying whether the record or the set-up is at fault."""
 
 
-class Unusable(LLMError):
+class UnusableReply(LLMError):
     """The reply has the wrong shape. Say so, and ask once more."""
 
 

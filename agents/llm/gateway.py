@@ -10,22 +10,31 @@ from typing import Any, Generic, Self, TypeVar
 
 from pydantic import ValidationError
 
-from factmill.agents.llm import line
+from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt
 from factmill.agents.llm.anthropic import AnthropicAdapter
-from factmill.agents.llm.errors import BadRequest, CutOff, LLMError, Refused, TimedOut, TooLong, Unavailable, Unusable
-from factmill.agents.llm.line import Account, Line
+from factmill.agents.llm.circuit_breaker import CircuitBreaker
+from factmill.agents.llm.errors import (
+    BadRequest,
+    CutOff,
+    LLMError,
+    Refused,
+    TimedOut,
+    TooLong,
+    Unavailable,
+    UnusableReply,
+)
 from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.provider import Provider
 from factmill.agents.llm.recovery import recover_json
-from factmill.agents.llm.suspicion import Suspicion
-from factmill.agents.llm.tally import Tally
+from factmill.agents.llm.retrying import Account, RetryingClient
+from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import ErrorCode, RecordError, Usage
 from factmill.schemas.errors import describe_problems
 
-__all__ = ["Answered", "Division", "Gateway", "Tally", "together"]
+__all__ = ["Answered", "Division", "Gateway", "UsageStats", "together"]
 
 ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
@@ -39,7 +48,7 @@ _PROVIDERS: dict[str, type[Provider]] = {
 _CODES = (
     (TooLong, ErrorCode.TOO_LARGE),
     (CutOff, ErrorCode.MODEL_CUT_OFF),
-    (Unusable, ErrorCode.MODEL_INVALID_REPLY),
+    (UnusableReply, ErrorCode.MODEL_INVALID_REPLY),
     (Refused, ErrorCode.MODEL_REFUSED),
     (BadRequest, ErrorCode.MODEL_REFUSED),
     (TimedOut, ErrorCode.TIMEOUT),
@@ -94,10 +103,10 @@ class _Case(Generic[ItemT, ValueT]):
 class Gateway:
     def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, *, owns_llm: bool = False) -> None:
         self.model = f"{config.provider}:{config.model}"
-        self.tally = Tally()
+        self.tally = UsageStats()
         self._owned = llm if owns_llm and isinstance(llm, ChatModel) else None
-        self._line = Line(llm, config, options, self.tally)
-        self._suspicion = Suspicion()
+        self._client = RetryingClient(llm, config, options, self.tally)
+        self._breaker = CircuitBreaker()
         # One caller at a time checks the model. While it is broken, the others queue behind that one.
         self._checking = asyncio.Lock()
         self._is_broken = False
@@ -157,9 +166,9 @@ class Gateway:
             if not open_cases:
                 break
             is_trusted = usable != self._usable_replies or time.monotonic() - self._cleared_at < _TRUST_SECONDS
-            if not (is_trusted or self._suspicion.is_raised):
+            if not (is_trusted or self._breaker.is_raised):
                 # If the model has just broken, other records are about to show it.
-                await asyncio.sleep(line.FIRST_PAUSE_SECONDS)
+                await asyncio.sleep(retrying.FIRST_PAUSE_SECONDS)
             if not await self._met_breakdown(task, open_cases[0], breakdowns):
                 break
             for case in open_cases:
@@ -201,7 +210,7 @@ class Gateway:
         prompt, account = task.render([item]), case.account
         division = task.divide(item) if task.divide and depth else None
         is_long = division is not None and len(prompt.user) > _SLOW_CHARACTERS
-        timeouts = 1 if is_long else line.ATTEMPTS
+        timeouts = 1 if is_long else retrying.ATTEMPTS
         try:
             [answer] = await self._exchange(
                 task, [case], [item], prompt, account, can_split=division is not None, timeouts=timeouts
@@ -232,18 +241,18 @@ class Gateway:
                 async with self._checking:
                     pass
             try:
-                reply = await self._line.call(asked, account, timeouts=timeouts)
+                reply = await self._client.call(asked, account, timeouts=timeouts)
                 values = _read(task, reply.text, items)
             except LLMError:
-                self._suspicion.note_unusable(cases, task.group_id)
+                self._breaker.note_unusable(cases, task.group_id)
                 raise
             self._usable_replies += 1
-            self._suspicion.note_usable(cases)
+            self._breaker.note_usable(cases)
             return [(value, asked.hash) for value in values]
 
         try:
             first = await answers_to(prompt)
-        except Unusable as failure:
+        except UnusableReply as failure:
             return await answers_to(_guided(prompt, failure.summary))
         except CutOff as failure:
             if can_split or isinstance(failure, TooLong):
@@ -265,10 +274,10 @@ class Gateway:
         async with self._checking:
             if self._breakdowns != breakdowns:
                 return True
-            if not self._suspicion.is_raised:
+            if not self._breaker.is_raised:
                 return False
             if not (fault := await self._examine(task, case.item)):
-                self._suspicion.clear()
+                self._breaker.clear()
                 self._cleared_at = time.monotonic()
                 return False
             self._is_broken = True
@@ -278,11 +287,11 @@ class Gateway:
             )
             try:
                 with self.tally.holding(reason):
-                    waits = line.pauses(_LONGEST_CHECK_PAUSE_SECONDS)
+                    waits = retrying.pauses(_LONGEST_CHECK_PAUSE_SECONDS)
                     while fault:
                         await asyncio.sleep(next(waits))
                         fault = await self._examine(task, case.item) and await self._check(task, case.item)
-                self._suspicion.clear()
+                self._breaker.clear()
             finally:
                 self._is_broken = False
                 self._breakdowns += 1
@@ -298,7 +307,7 @@ class Gateway:
 
     async def _check(self, task: _Task[ItemT, ValueT], item: ItemT, instead: Prompt | None = None) -> str | None:
         try:
-            reply = await self._line.call(instead or task.render([item]), Account())
+            reply = await self._client.call(instead or task.render([item]), Account())
             if not (instead and _SANE.search(reply.text)):
                 _read(task, reply.text, [item])
         except LLMError as failure:
@@ -322,9 +331,9 @@ def _read(task: _Task[ItemT, ValueT], reply: str, items: Sequence[ItemT]) -> Seq
     try:
         return task.parse(recover_json(reply), items)
     except ValidationError as error:
-        raise Unusable("; ".join(describe_problems(error))) from None
+        raise UnusableReply("; ".join(describe_problems(error))) from None
     except ValueError as error:
-        raise Unusable(str(error)[:_LONGEST_GUIDANCE]) from None
+        raise UnusableReply(str(error)[:_LONGEST_GUIDANCE]) from None
 
 
 def _guided(prompt: Prompt, problem: str) -> Prompt:

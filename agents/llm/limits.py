@@ -5,7 +5,7 @@ import time
 from collections import deque
 from datetime import UTC, date, datetime
 
-from factmill.agents.llm.tally import Tally
+from factmill.agents.llm.usage import UsageStats
 
 _BACK_OFF = 0.5
 _REGROW_SECONDS = 1.0
@@ -95,7 +95,7 @@ class Pace:
 class Budget:
     """Tokens for one UTC day. Calls in flight count at their estimate, so it is overrun by their replies alone."""
 
-    def __init__(self, tokens: int, tally: Tally) -> None:
+    def __init__(self, tokens: int, tally: UsageStats) -> None:
         self._tokens = tokens
         self._tally = tally
         self._day = today()

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 
 from factmill.agents.core.turns import Turn
-from factmill.agents.temporal.mentions import Source
+from factmill.agents.temporal.mentions import Episode
 from factmill.agents.temporal.options import DateOptions
 from factmill.agents.temporal.phrases import symbols_in
 from factmill.agents.temporal.quotes import Bound, fault_in_reading, locate, quoted_bound, strict_utc, supporting_bound
@@ -34,11 +34,11 @@ class Question:
     focus: tuple[int, int] | None = None
     group_id: str = ""
 
-    def sources(self, options: DateOptions) -> list[Source]:
+    def sources(self, options: DateOptions) -> list[Episode]:
         """The turn, then those before it, latest first. One whose time is unknown takes the turn's."""
         now = self.turn.local_time
         turns = ((None, self.turn), *reversed(list(enumerate(self.earlier))))
-        return [Source(turn.text, _aware(turn.local_time or now), n, options.date_order) for n, turn in turns]
+        return [Episode(turn.text, _aware(turn.local_time or now), n, options.date_order) for n, turn in turns]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +124,7 @@ def date_between(began: Bound | None, stopped: Bound | None, *, ended: bool) -> 
 
 
 def _checked(
-    field: str, quote: str, guess: str, sources: Sequence[Source], focus: tuple[int, int] | None, notes: Dating
+    field: str, quote: str, guess: str, sources: Sequence[Episode], focus: tuple[int, int] | None, notes: Dating
 ) -> Bound | None:
     value = strict_utc(guess)
     badly_formed = f"{field} must have the form YYYY-MM-DDTHH:MM:SSZ"

@@ -22,7 +22,7 @@ _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
 
 @dataclass(frozen=True)
-class Source:
+class Episode:
     """One turn. `episode` is its place among the earlier turns, or None for the current one."""
 
     text: str
@@ -35,13 +35,13 @@ class Source:
         return likely_languages(self.text)
 
     @cached_property
-    def mentions(self) -> list["Mention"]:
-        return [Mention(self, phrase.start, phrase.end) for phrase in find_time_phrases(self.text)]
+    def mentions(self) -> list["TimeMention"]:
+        return [TimeMention(self, phrase.start, phrase.end) for phrase in find_time_phrases(self.text)]
 
 
 @dataclass(frozen=True)
-class Mention:
-    source: Source
+class TimeMention:
+    source: Episode
     start: int
     end: int
     # Used when the sentence shows no tense that we can read.
@@ -78,12 +78,12 @@ class Mention:
         return self.tense == "future" and not (time and reference and (time.end or time.start) < reference)
 
     @cached_property
-    def previous(self) -> "Mention | None":
+    def previous(self) -> "TimeMention | None":
         """The time phrase just before this one, if it is near."""
         earlier = (m for m in reversed(self.source.mentions) if m.end <= self.start)
         return next((m for m in earlier if self.start - m.end < _ANCHOR_REACH), None)
 
-    def assuming(self, tense: Tense | None) -> "Mention":
+    def assuming(self, tense: Tense | None) -> "TimeMention":
         return replace(self, assumed_tense=tense)
 
     def read(self, reference: datetime, tense: Tense | None = None) -> ResolvedTime | None:

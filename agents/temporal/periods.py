@@ -54,7 +54,7 @@ class Length(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class TimeSpan:
     """From `start` up to `end`, both naive. A span of grain "instant" is on the clock of `zone`."""
 
     start: datetime
@@ -68,7 +68,7 @@ class Span:
     length: Length | None = None
 
     @property
-    def whole(self) -> "Span":
+    def whole(self) -> "TimeSpan":
         """The calendar unit around it: all of that week, for the day that "two weeks ago" names."""
         return period(self.start, self.grain) if self.grain in UNITS else self
 
@@ -104,16 +104,16 @@ def floor(moment: datetime, unit: str) -> datetime:
     return wall(max(year, 1), month + 1)
 
 
-def period(moment: datetime, unit: str, offset: int = 0) -> Span:
+def period(moment: datetime, unit: str, offset: int = 0) -> TimeSpan:
     """The calendar unit that holds the moment, or the one `offset` units away."""
     start = shift(floor(moment, unit), offset, unit)
     unit = "day" if unit == "workday" else unit
-    return Span(start, shift(start, 1, unit), unit)
+    return TimeSpan(start, shift(start, 1, unit), unit)
 
 
-def instant(moment: datetime) -> Span:
+def instant(moment: datetime) -> TimeSpan:
     start = moment.replace(tzinfo=None, microsecond=0)
-    return Span(start, start, "instant", zone=moment.tzinfo)
+    return TimeSpan(start, start, "instant", zone=moment.tzinfo)
 
 
 def in_utc(moment: datetime, zone: tzinfo | None) -> datetime:
@@ -121,7 +121,7 @@ def in_utc(moment: datetime, zone: tzinfo | None) -> datetime:
     return moment.replace(tzinfo=zone).astimezone(UTC) if zone else floor(moment, "day").replace(tzinfo=UTC)
 
 
-def moved(origin: Span, length: Length, sign: int) -> Span:
+def moved(origin: TimeSpan, length: Length, sign: int) -> TimeSpan:
     """The day that lies `length` from the origin, or the instant when the length is on the clock."""
     if length.unit in CLOCK_UNITS and origin.zone:
         # In UTC, so that an hour is an hour across a change of daylight saving.
@@ -130,7 +130,7 @@ def moved(origin: Span, length: Length, sign: int) -> Span:
         day = floor(length.added_to(origin.start, sign), "day")
         grain = "month" if length.counts[-1][0] % 1 and length.unit == "year" else length.unit
         named_day = origin.grain == "day" and grain in ("week", "fortnight")
-        span = Span(day, day + DAY, "day" if named_day or grain in ("workday", *CLOCK_UNITS) else grain)
+        span = TimeSpan(day, day + DAY, "day" if named_day or grain in ("workday", *CLOCK_UNITS) else grain)
     return replace(span, approximate=length.approximate or origin.approximate, anaphoric=origin.anaphoric)
 
 

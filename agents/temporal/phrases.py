@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from factmill.agents.temporal.chart import FILLER, Edge, Effort
 from factmill.agents.temporal.grammar import GRAMMAR, LOOSE
-from factmill.agents.temporal.periods import Setting, Span
+from factmill.agents.temporal.periods import Setting, TimeSpan
 from factmill.agents.temporal.resolve import MOST_TOKENS, known_language
 from factmill.agents.temporal.tokens import Token, look_up, tokenize
 from factmill.agents.temporal.vocabulary import likely_languages, vocabulary, word_list
@@ -113,14 +113,14 @@ class _Finder:
         here = chart[position]
         edges = here.get("PHRASE", [])
         if not self._ranges:
-            edges = [edge for edge in edges if not isinstance(edge.value, Span) or edge.value.kind != "range"]
+            edges = [edge for edge in edges if not isinstance(edge.value, TimeSpan) or edge.value.kind != "range"]
         # A preposition is left out when what follows it names the same time.
         skipped = {edge.end for symbol in (*_PREPOSITIONS, FILLER, "FOR") for edge in here.get(symbol, ())}
         skipped -= {edge.end for edge in here.get("ABOUT", ()) if "LENGTH" in here}
         if "THEN" in here:
             # "The next day" is not "next day".
             skipped.clear()
-        if "FOR" in here and any(isinstance(edge.value, Span) and edge.value.kind != "period" for edge in edges):
+        if "FOR" in here and any(isinstance(edge.value, TimeSpan) and edge.value.kind != "period" for edge in edges):
             # A duration needs its "for", unless a longer phrase follows: "for the last four months of 2021".
             beyond = max(edges, key=lambda edge: edge.end)
             beyond = beyond._replace(end=beyond.end + 1)
@@ -156,7 +156,11 @@ class _Finder:
         led = lead >= 0 and any(word.symbol in _PREPOSITIONS for word in self._words[lead])
         if before in self._listed("habitual") or before in self._listed("labels") or before in _SIGNS:
             return False
-        if "DIGITS" in alone or "LARGE" in alone or (isinstance(edge.value, Span) and self._word(end - 1).isdigit()):
+        if (
+            "DIGITS" in alone
+            or "LARGE" in alone
+            or (isinstance(edge.value, TimeSpan) and self._word(end - 1).isdigit())
+        ):
             if after in self._listed("counted") or after == "%":
                 return False
             if "YEAR" in alone:
@@ -170,7 +174,7 @@ class _Finder:
             return False
         if "NOW" in alone or "DAYPART" in alone:
             return False
-        if "PART" in alone and isinstance(edge.value, Span) and edge.value.grain in ("instant", "daypart"):
+        if "PART" in alone and isinstance(edge.value, TimeSpan) and edge.value.grain in ("instant", "daypart"):
             return self._language != "zh" or end - start > 2
         if alone & {"ORDINAL", "CLOCK", "HOUR"} or (
             end - start == 3 and self._word(start + 1) == "/" and "DATE" in alone

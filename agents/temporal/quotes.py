@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from factmill.agents.temporal.mentions import Mention, Source
+from factmill.agents.temporal.mentions import Episode, TimeMention
 from factmill.agents.temporal.phrases import TIME_SYMBOLS, symbols_in
 from factmill.agents.temporal.resolve import ResolvedTime
 from factmill.agents.temporal.vocabulary import CJK, in_other_language
@@ -22,7 +22,7 @@ _SLACK = timedelta(1)
 class Bound:
     """The phrase that begins or ends a fact. `side` is set when only one end of a range is meant."""
 
-    mention: Mention
+    mention: TimeMention
     time: ResolvedTime | None
     side: Literal["start", "end"] | None = None
 
@@ -34,7 +34,7 @@ def strict_utc(text: str) -> datetime | None:
         return None
 
 
-def locate(quote: str, sources: Sequence[Source], focus: tuple[int, int] | None) -> Mention | None:
+def locate(quote: str, sources: Sequence[Episode], focus: tuple[int, int] | None) -> TimeMention | None:
     """Where the words stand, ignoring case and spacing: near the focus, or else in the latest turn that has them."""
     words = quote.strip().strip('"“”.,').split()
     if not words or len(quote) > _LONGEST_QUOTE:
@@ -48,11 +48,11 @@ def locate(quote: str, sources: Sequence[Source], focus: tuple[int, int] | None)
     for source in sources:
         places = [match.span() for match in pattern.finditer(source.text)]
         if places:
-            return Mention(source, *min(places, key=lambda place: _distance(place, focus, source)))
+            return TimeMention(source, *min(places, key=lambda place: _distance(place, focus, source)))
     return None
 
 
-def quoted_bound(quote: Mention) -> Bound:
+def quoted_bound(quote: TimeMention) -> Bound:
     """Reads a quote that may be a little shorter or longer than the time phrase itself."""
     touched = [m for m in quote.source.mentions if m.start < quote.end and quote.start < m.end]
     if len(touched) == 1:
@@ -71,7 +71,7 @@ def quoted_bound(quote: Mention) -> Bound:
     return Bound(quote, quote.time)
 
 
-def supporting_bound(value: datetime, sources: Sequence[Source], focus: tuple[int, int] | None) -> Bound | None:
+def supporting_bound(value: datetime, sources: Sequence[Episode], focus: tuple[int, int] | None) -> Bound | None:
     """The time phrase that the model must have been reading when it gave this value."""
     for source in sources:
         tense: Literal["past", "future"] = "future" if source.reference and value > source.reference else "past"
@@ -89,7 +89,7 @@ def supporting_bound(value: datetime, sources: Sequence[Source], focus: tuple[in
     return None
 
 
-def fault_in_reading(value: datetime, mention: Mention) -> str | None:
+def fault_in_reading(value: datetime, mention: TimeMention) -> str | None:
     """Why a model's own reading of words that code cannot resolve is not to be believed."""
     symbols = symbols_in(mention.text, mention.source.text)
     if not symbols & (TIME_SYMBOLS - {"NUMBER", "ORDINAL"}) and not in_other_language(mention.source.text):
@@ -103,7 +103,7 @@ def fault_in_reading(value: datetime, mention: Mention) -> str | None:
     return None
 
 
-def _near(value: datetime, mention: Mention) -> Iterator[tuple[timedelta, Bound]]:
+def _near(value: datetime, mention: TimeMention) -> Iterator[tuple[timedelta, Bound]]:
     """Each point of the phrase that the value could be a reading of, with how far it misses."""
     time, reference = mention.time, mention.source.reference
     if time is None:
@@ -122,7 +122,7 @@ def _near(value: datetime, mention: Mention) -> Iterator[tuple[timedelta, Bound]
         yield miss, Bound(mention, time)
 
 
-def _distance(place: tuple[int, int], focus: tuple[int, int] | None, source: Source) -> int:
+def _distance(place: tuple[int, int], focus: tuple[int, int] | None, source: Episode) -> int:
     if focus is None or source.episode is not None:
         return 0
     return max(focus[0] - place[0], place[1] - focus[1], 0)

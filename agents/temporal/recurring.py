@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from factmill.agents.temporal.feasts import feast_day
-from factmill.agents.temporal.periods import DAY, UNITS, Setting, Span, floor, period, shift, wall
+from factmill.agents.temporal.periods import DAY, UNITS, Setting, TimeSpan, floor, period, shift, wall
 
 # The hours at which each begins and ends.
 _DAYPARTS = {"dawn": (0, 6), "morning": (5, 12), "noon": (11, 14), "afternoon": (12, 18), "evening": (17, 24)}
@@ -17,10 +17,10 @@ _DAYPARTS |= {"night": (20, 24)}
 _REACH = {"year": 8, "month": 14}
 
 
-class Step(NamedTuple):
+class Selector(NamedTuple):
     """Finds a span of `grain` inside a span whose grain is in `fits`. Alone, it comes round every `cycle`."""
 
-    find: Callable[..., Span | None]
+    find: Callable[..., TimeSpan | None]
     arguments: tuple[Any, ...]
     grain: str
     fits: tuple[str, ...]
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 # Outermost first: "8 pm on 5 May" is a month, a day and a clock.
-Part = tuple[Step, ...]
+Part = tuple[Selector, ...]
 
 
 class Clock(NamedTuple):
@@ -41,19 +41,19 @@ class Clock(NamedTuple):
 
 
 def month(number: int) -> Part:
-    return (Step(_nth, ("month", number, 1), "month", ("year",), "year"),)
+    return (Selector(_nth, ("month", number, 1), "month", ("year",), "year"),)
 
 
 def day_of_month(number: int) -> Part | None:
-    return (Step(_nth, ("day", number, 1), "day", ("month",), "month"),) if 1 <= number <= 31 else None
+    return (Selector(_nth, ("day", number, 1), "day", ("month",), "month"),) if 1 <= number <= 31 else None
 
 
 def weekday(number: int) -> Part:
-    return (Step(_weekday, (number, 1), "day", ("week", "weekend"), "week"),)
+    return (Selector(_weekday, (number, 1), "day", ("week", "weekend"), "week"),)
 
 
 def weekend() -> Part:
-    return (Step(_weekday, (5, 2), "weekend", ("week",), "week"),)
+    return (Selector(_weekday, (5, 2), "weekend", ("week",), "week"),)
 
 
 def nth(unit: str, number: int, count: int = 1, cycle: str | None = None) -> Part | None:
@@ -61,57 +61,57 @@ def nth(unit: str, number: int, count: int = 1, cycle: str | None = None) -> Par
     if unit not in UNITS or unit in ("second", "workday") or not number:
         return None
     larger = (*UNITS[UNITS.index(unit) + 1 :], *(("season",) if unit in ("day", "week", "month") else ()))
-    return (Step(_nth, (unit, number, count), unit if count == 1 else "stretch", larger, cycle),)
+    return (Selector(_nth, (unit, number, count), unit if count == 1 else "stretch", larger, cycle),)
 
 
 def nth_weekday(number: int, day: int, days: int = 1) -> Part:
     grain = "day" if days == 1 else "weekend"
-    return (Step(_nth_weekday, (number, day, days), grain, ("month", "quarter", "year"), "month"),)
+    return (Selector(_nth_weekday, (number, day, days), grain, ("month", "quarter", "year"), "month"),)
 
 
 def falling_on(day: int) -> Part:
-    return (Step(_falling_on, (day,), "day", ("day",), None),)
+    return (Selector(_falling_on, (day,), "day", ("day",), None),)
 
 
 def season(first_month: int, setting: Setting) -> Part:
     if getattr(setting.moment.tzinfo, "key", None) in _southern_zones():
         first_month = (first_month + 5) % 12 + 1
-    return (Step(_season, (first_month,), "season", ("year",), "year"),)
+    return (Selector(_season, (first_month,), "season", ("year",), "year"),)
 
 
 def feast(rule: str) -> Part:
-    return (Step(_feast, (rule,), "day", ("year",), "year"),)
+    return (Selector(_feast, (rule,), "day", ("year",), "year"),)
 
 
 def daypart(name: str) -> Part:
-    return (Step(_daypart, (name,), "daypart", ("day",), "day"),)
+    return (Selector(_daypart, (name,), "daypart", ("day",), "day"),)
 
 
 def clock(time: Clock, setting: Setting) -> Part | None:
     if time.hour > 24 or time.minute > 59 or time.second > 59:
         return None
-    return (Step(_clock, (time, time.zone or setting.moment.tzinfo), "instant", ("day", "daypart"), "day"),)
+    return (Selector(_clock, (time, time.zone or setting.moment.tzinfo), "instant", ("day", "daypart"), "day"),)
 
 
 def portion(name: str, outer: Part) -> Part:
     grain = "day" if name in ("start", "end") else "stretch"
-    return (*outer, Step(portion_of, (name,), grain, (), None))
+    return (*outer, Selector(portion_of, (name,), grain, (), None))
 
 
 def join(outer: Part, inner: Part) -> Part | None:
     return outer + inner if outer[-1].grain in inner[0].fits else None
 
 
-def inside(outer: Span, inner: Part) -> Span | None:
+def inside(outer: TimeSpan, inner: Part) -> TimeSpan | None:
     if outer.kind != "period" or outer.grain not in inner[0].fits:
         return None
-    span: Span | None = outer
+    span: TimeSpan | None = outer
     for step in inner:
         span = span and step.find(span, *step.arguments)
     return span and replace(span, anaphoric=outer.anaphoric)
 
 
-def portion_of(span: Span, name: str) -> Span | None:
+def portion_of(span: TimeSpan, name: str) -> TimeSpan | None:
     """The first or last day, the first or second half, or the middle."""
     if span.grain == "instant" or span.kind != "period":
         return None
@@ -127,23 +127,23 @@ def portion_of(span: Span, name: str) -> Span | None:
     half = 15 if whole.grain == "month" else size // 2
     edge = 9 if whole.grain == "month" else size // 4
     first, last = {"early": (0, half), "mid": (edge, size - edge), "late": (half, size)}[name]
-    return Span(shift(whole.start, first, unit), shift(whole.start, last, unit), "stretch")
+    return TimeSpan(shift(whole.start, first, unit), shift(whole.start, last, unit), "stretch")
 
 
-def current(part: Part, moment: datetime) -> Span | None:
+def current(part: Part, moment: datetime) -> TimeSpan | None:
     """The occurrence in the year, month, week or day that holds the moment."""
     return inside(period(moment, cycle), part) if (cycle := part[0].cycle) else None
 
 
-def latest(part: Part, holds: Callable[[Span], bool], near: datetime) -> Span | None:
+def latest(part: Part, holds: Callable[[TimeSpan], bool], near: datetime) -> TimeSpan | None:
     return next(filter(holds, _occurrences(part, near, -1)), None)
 
 
-def earliest(part: Part, holds: Callable[[Span], bool], near: datetime) -> Span | None:
+def earliest(part: Part, holds: Callable[[TimeSpan], bool], near: datetime) -> TimeSpan | None:
     return next(filter(holds, _occurrences(part, near, 1)), None)
 
 
-def by_tense(part: Part, setting: Setting) -> Span | None:
+def by_tense(part: Part, setting: Setting) -> TimeSpan | None:
     """The last occurrence in the past tense, the next in the future tense, and otherwise the nearest."""
     now, today = setting.now, setting.today
     if part[0].cycle == "day":
@@ -164,7 +164,7 @@ def by_tense(part: Part, setting: Setting) -> Span | None:
     return before or after
 
 
-def relative(part: Part, offset: int, setting: Setting) -> Span | None:
+def relative(part: Part, offset: int, setting: Setting) -> TimeSpan | None:
     """With offset -1, "last Friday" is the most recent one before today, and "next Friday" the first after it."""
     today = setting.today
     if offset == 0 or part[0].cycle == "day":
@@ -181,14 +181,14 @@ def relative(part: Part, offset: int, setting: Setting) -> Span | None:
     return next((span for n, span in enumerate(ahead if offset > 0 else behind, 1) if n == abs(offset)), None)
 
 
-def _occurrences(part: Part, near: datetime, direction: int) -> Iterator[Span]:
+def _occurrences(part: Part, near: datetime, direction: int) -> Iterator[TimeSpan]:
     if cycle := part[0].cycle:
         for offset in range(-1, _REACH.get(cycle, 4) + 1):
             if span := inside(period(near, cycle, offset * direction), part):
                 yield span
 
 
-def _nth(outer: Span, unit: str, number: int, count: int) -> Span | None:
+def _nth(outer: TimeSpan, unit: str, number: int, count: int) -> TimeSpan | None:
     whole = outer.whole
     first, end = whole.start, whole.end
     if unit == "week":
@@ -196,41 +196,41 @@ def _nth(outer: Span, unit: str, number: int, count: int) -> Span | None:
         first, end = floor(first + 3 * DAY, "week"), floor(end + 3 * DAY, "week")
     start = shift(first, number - 1, unit) if number > 0 else shift(end, number, unit)
     stop = shift(start, count, unit)
-    return Span(start, stop, unit if count == 1 else "stretch") if first <= start and stop <= end else None
+    return TimeSpan(start, stop, unit if count == 1 else "stretch") if first <= start and stop <= end else None
 
 
-def _weekday(outer: Span, day: int, days: int) -> Span:
+def _weekday(outer: TimeSpan, day: int, days: int) -> TimeSpan:
     start = floor(outer.start, "week") + timedelta(day)
-    return Span(start, start + timedelta(days), "day" if days == 1 else "weekend")
+    return TimeSpan(start, start + timedelta(days), "day" if days == 1 else "weekend")
 
 
-def _nth_weekday(outer: Span, number: int, day: int, days: int) -> Span | None:
+def _nth_weekday(outer: TimeSpan, number: int, day: int, days: int) -> TimeSpan | None:
     whole = outer.whole
     edge = whole.start if number > 0 else whole.end
     start = edge + timedelta((day - edge.weekday()) % 7 + 7 * (number - (number > 0)))
-    return Span(start, start + timedelta(days), "day" if days == 1 else "weekend") if start < whole.end else None
+    return TimeSpan(start, start + timedelta(days), "day" if days == 1 else "weekend") if start < whole.end else None
 
 
-def _falling_on(outer: Span, day: int) -> Span | None:
+def _falling_on(outer: TimeSpan, day: int) -> TimeSpan | None:
     return outer if outer.start.weekday() == day else None
 
 
-def _season(outer: Span, first_month: int) -> Span:
+def _season(outer: TimeSpan, first_month: int) -> TimeSpan:
     start = wall(outer.start.year, first_month)
-    return Span(start, shift(start, 3, "month"), "season")
+    return TimeSpan(start, shift(start, 3, "month"), "season")
 
 
-def _feast(outer: Span, rule: str) -> Span | None:
+def _feast(outer: TimeSpan, rule: str) -> TimeSpan | None:
     day = feast_day(rule, outer.start.year)
     return period(wall(day.year, day.month, day.day), "day") if day else None
 
 
-def _daypart(outer: Span, name: str) -> Span:
+def _daypart(outer: TimeSpan, name: str) -> TimeSpan:
     first, last = _DAYPARTS[name]
-    return Span(outer.start + timedelta(hours=first), outer.start + timedelta(hours=last), "daypart")
+    return TimeSpan(outer.start + timedelta(hours=first), outer.start + timedelta(hours=last), "daypart")
 
 
-def _clock(outer: Span, time: Clock, zone: tzinfo) -> Span:
+def _clock(outer: TimeSpan, time: Clock, zone: tzinfo) -> TimeSpan:
     day, hour = floor(outer.start, "day"), time.hour
     if outer.grain == "daypart":
         opens = outer.start.hour
@@ -241,7 +241,7 @@ def _clock(outer: Span, time: Clock, zone: tzinfo) -> Span:
     elif not time.settled:
         return period(day, "day")
     start = day + timedelta(hours=hour, minutes=time.minute, seconds=time.second)
-    return Span(start, start, "instant", zone=zone)
+    return TimeSpan(start, start, "instant", zone=zone)
 
 
 @cache

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from factmill.agents.temporal.chart import Edge, Effort, past_fillers
 from factmill.agents.temporal.grammar import GRAMMAR, LOOSE
-from factmill.agents.temporal.periods import DateOrder, Kind, Length, Setting, Span, Tense, in_utc
+from factmill.agents.temporal.periods import DateOrder, Kind, Length, Setting, Tense, TimeSpan, in_utc
 from factmill.agents.temporal.tokens import Token, look_up, tokenize
 from factmill.agents.temporal.vocabulary import CJK, LANGUAGES, LATIN_LANGUAGES, vocabulary
 from factmill.schemas import Precision
@@ -108,7 +108,7 @@ def _agreed(readings: Sequence[Edge]) -> ResolvedTime | None:
     """The likeliest reading, unless another as likely starts elsewhere."""
     least = min(edge.cost for edge in readings)
     spans = [edge.value for edge in readings if edge.cost == least]
-    if not all(isinstance(span, Span) for span in spans) or len({span.start.date() for span in spans}) > 1:
+    if not all(isinstance(span, TimeSpan) for span in spans) or len({span.start.date() for span in spans}) > 1:
         return None
     try:
         return _in_utc(max(spans, key=lambda span: (span.grain == "instant", span.kind != "period", span.start)))
@@ -116,7 +116,7 @@ def _agreed(readings: Sequence[Edge]) -> ResolvedTime | None:
         return None
 
 
-def _in_utc(span: Span) -> ResolvedTime:
+def _in_utc(span: TimeSpan) -> ResolvedTime:
     start, end = in_utc(span.start, span.zone), in_utc(span.end, span.zone)
     precision = "approximate" if span.approximate else _PRECISIONS.get(span.grain, "approximate")
     return ResolvedTime(

@@ -80,7 +80,7 @@ class EmbeddedBroker:
         self.properties = dict(properties or {})
         self._kept = folder
         self._format_arguments = format_arguments
-        self._leash: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
         self._held = ExitStack()
 
     @property
@@ -89,7 +89,7 @@ class EmbeddedBroker:
 
     @property
     def is_running(self) -> bool:
-        return self._leash is not None and self._leash.poll() is None
+        return self._watchdog is not None and self._watchdog.poll() is None
 
     def __enter__(self) -> Self:
         self.start()
@@ -112,9 +112,9 @@ class EmbeddedBroker:
             raise
 
     def stop(self) -> None:
-        if leash := self._leash:
-            self._leash = None
-            leash.communicate()
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            watchdog.communicate()
         self._held.close()
 
     def _claim_folder(self) -> Path:
@@ -158,16 +158,16 @@ class EmbeddedBroker:
             done = subprocess.run([*java, quick, "kafka.tools.StorageTool", *arguments], capture_output=True, text=True)
             if done.returncode:
                 raise SetupError(f"Kafka could not format {folder}:\n{(done.stdout + done.stderr)[-1500:]}")
-        leash = [
+        watchdog = [
             sys.executable,
             "-I",
-            str(Path(__file__).with_name("leash.py")),
+            str(Path(__file__).with_name("watchdog.py")),
             "" if self._kept else str(folder),
         ]
         with log.open("wb") as output, log.open("rb") as written:
             # In a session of its own, so that on Ctrl-C the workers can still commit before it stops.
-            self._leash = subprocess.Popen(
-                [*leash, *java, *([] if self._kept else [quick]), "kafka.Kafka", config],
+            self._watchdog = subprocess.Popen(
+                [*watchdog, *java, *([] if self._kept else [quick]), "kafka.Kafka", config],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,

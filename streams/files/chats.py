@@ -7,7 +7,7 @@ from typing import Any
 from factmill.schemas import digest
 from factmill.schemas.fields import as_identifier
 from factmill.schemas.spelling import fold
-from factmill.streams.files.layouts import Layout
+from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.rows import Row
 
 # These are folded names.
@@ -28,7 +28,7 @@ def is_message(value: object) -> bool:
     return isinstance(value, dict) and "role" in (keys := set(map(fold, value))) and "speaker" not in keys
 
 
-def join(fields: dict[str, Any], layout: Layout, conversation: object, number: int) -> dict[str, Any]:
+def join(fields: dict[str, Any], layout: RecordLayout, conversation: object, number: int) -> dict[str, Any]:
     """A turn with the ids that it lacks, so that it is the same turn each time that its file is sent."""
     given = {layout.field(key): value for key, value in fields.items() if value is not None}
     if "op" in given:
@@ -39,7 +39,7 @@ def join(fields: dict[str, Any], layout: Layout, conversation: object, number: i
     return fields | ids
 
 
-def words_of(fields: dict[str, Any], layout: Layout) -> str:
+def words_of(fields: dict[str, Any], layout: RecordLayout) -> str:
     """Who said what, however the file spelt it."""
     given = {layout.field(key): value for key, value in fields.items() if isinstance(value, str | int)}
     return digest(_name(given.get("speaker")), given.get("content"))
@@ -55,7 +55,7 @@ def _name(value: object) -> str | None:
 class Unwrapper:
     """Reads one file's JSON values, in order."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: RecordLayout) -> None:
         self._layout = layout
         self._takes_chats = layout.required == "content"
         self._seen: Counter[str] = Counter()

@@ -3,7 +3,7 @@
 from factmill.schemas import SetupError
 from factmill.schemas.spelling import quoted
 from factmill.schemas.timestamps import DateOrder, date_orders, parse_timestamp
-from factmill.streams.files.layouts import Layout
+from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.rows import Row
 
 _FIX = "Write dates as YYYY-MM-DD, or give the order: --set date_order=DMY or --set date_order=MDY"
@@ -13,7 +13,7 @@ _FIRST = {"DMY": "the day", "MDY": "the month"}
 class DateReading:
     """One date such as 14/03/2025 settles the order for all the others of its file."""
 
-    def __init__(self, name: str, layout: Layout, given: DateOrder | None) -> None:
+    def __init__(self, name: str, layout: RecordLayout, given: DateOrder | None) -> None:
         self._name = name
         self._layout = layout
         self._is_given = given is not None

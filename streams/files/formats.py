@@ -11,11 +11,11 @@ from factmill.schemas import SetupError
 from factmill.schemas.decoding import JSON
 from factmill.schemas.spelling import quoted
 from factmill.streams.files.json_values import is_remark, json_lines, json_values
-from factmill.streams.files.layouts import Layout
+from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.notes import notes
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import PADDING, Source
-from factmill.streams.files.tables import Header, Table, find_header
+from factmill.streams.files.source import PADDING, InputFile
+from factmill.streams.files.tables import DelimitedFile, Header, find_header
 
 log = structlog.get_logger()
 
@@ -42,7 +42,7 @@ class Format:
     is_json: bool = False
 
 
-def recognise(source: Source, layout: Layout) -> Format:
+def recognise(source: InputFile, layout: RecordLayout) -> Format:
     lines = source.head(_HEAD).split("\n")
     content = [line for line in lines if (text := line.strip(PADDING)) and not is_remark(text)]
     start = "\n".join(content).lstrip(PADDING)
@@ -59,7 +59,7 @@ def recognise(source: Source, layout: Layout) -> Format:
             raise _no_column(source, header.line, layout, ", ".join(header.names))
         if skipped := sum(bool(line.strip(PADDING)) for line in lines[: header.line - 1]):
             log.warning("left out the lines above the header", file=source.name, count=skipped)
-        return Format(Table(source, header, layout).rows)
+        return Format(DelimitedFile(source, header, layout).rows)
     if says_json:
         return Format(partial(json_values if source.suffix == ".json" else json_lines, source), is_json=True)
     if content and (source.suffix in _TABLE_SUFFIXES or _looks_like_a_table(content, source.suffix)):
@@ -90,7 +90,7 @@ def _is_one_a_line(content: list[str], suffix: str) -> bool:
     return end <= len(first) and not first[end:].lstrip(", ").startswith("{")
 
 
-def _heads_a_table(header: Header, lines: list[str], suffix: str, layout: Layout) -> bool:
+def _heads_a_table(header: Header, lines: list[str], suffix: str, layout: RecordLayout) -> bool:
     """A line of prose may hold a word such as "text" between commas, or be a heading such as "Notes"."""
     names = [name for name in header.names if name]
     above = [text for line in lines[: header.line - 1] if (text := line.strip(PADDING)) and not is_remark(text)]
@@ -126,5 +126,5 @@ def _looks_like_a_table(content: list[str], suffix: str) -> bool:
     return False
 
 
-def _no_column(source: Source, line: int, layout: Layout, found: str) -> SetupError:
+def _no_column(source: InputFile, line: int, layout: RecordLayout, found: str) -> SetupError:
     return source.fault(line, f"the table needs a header with a column {layout.required!r}, but has {quoted(found)}.")

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from factmill.schemas.decoding import JSON, describe_syntax
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import FENCE, LONGEST_VALUE, PADDING, Source
+from factmill.streams.files.source import FENCE, LONGEST_VALUE, PADDING, InputFile
 
 _CHUNK = 1 << 16
 # A parser that stops this near the end of what has been read may only have run out of text.
@@ -29,7 +29,7 @@ def parse(text: str) -> Any:
         return None
 
 
-def json_lines(source: Source) -> Iterator[Row]:
+def json_lines(source: InputFile) -> Iterator[Row]:
     """A line that is not JSON has the value None."""
     for number, line in source.lines():
         text = line.strip(PADDING)
@@ -39,7 +39,7 @@ def json_lines(source: Source) -> Iterator[Row]:
             yield Row(number, parse(text), text)
 
 
-def json_values(source: Source) -> Iterator[Row]:
+def json_values(source: InputFile) -> Iterator[Row]:
     """After a syntax error nothing says where the next record starts, so it is the file's fault."""
     with source.text() as text:
         cursor, arrays = _Cursor(source, text), 0
@@ -71,7 +71,7 @@ def _items(cursor: "_Cursor", array: int) -> Iterator[Row]:
 
 
 class _Cursor:
-    def __init__(self, source: Source, text: IO[str]) -> None:
+    def __init__(self, source: InputFile, text: IO[str]) -> None:
         self.source = source
         self.line = 1
         self._text = text

@@ -21,7 +21,7 @@ _NO_DATE = re.compile(r"\d\d?:\d\d.{0,30}|\d{1,5}(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     models: tuple[type[BaseModel], ...]
     # The field without which a table is no table of these records.
     required: str
@@ -129,16 +129,16 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
 
 
 @cache
-def layout_of(topic: Topic) -> Layout:
+def layout_of(topic: Topic) -> RecordLayout:
     if topic is Topic.FACTS:
         stand_ins = {
             "edge_fact": ("fact",),
             "current_episode": ("episode", "content", "text"),
             "reference_timestamp": ("reference_time", "timestamp", *_TIMES),
         }
-        return Layout((FactRequest, FactInput), "edge_fact", stand_ins, "reference_timestamp", FactInput)
+        return RecordLayout((FactRequest, FactInput), "edge_fact", stand_ins, "reference_timestamp", FactInput)
     if topic is Topic.LINKS:
-        return Layout((LinkRequest,), "artifact_id", {"chunks": ("content", "text")})
+        return RecordLayout((LinkRequest,), "artifact_id", {"chunks": ("content", "text")})
     stand_ins = {
         "content": _TEXTS,
         "speaker": _SPEAKERS,
@@ -146,4 +146,4 @@ def layout_of(topic: Topic) -> Layout:
         "id": ("message_id",),
         "conversation_id": ("thread_id", "chat_id"),
     }
-    return Layout((Fragment,), "content", stand_ins, "timestamp")
+    return RecordLayout((Fragment,), "content", stand_ins, "timestamp")

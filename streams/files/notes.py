@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import FENCE, Source, tidy
+from factmill.streams.files.source import FENCE, InputFile, tidy
 
 # Editors wrap at 60 columns or more, less the word that did not fit.
 _WRAPPED_FROM = 55
@@ -16,7 +16,7 @@ _STARTS_ANEW = re.compile(r"[-*•#\[]|\d{1,3}[.)]\s|[^\W\d][\w .'-]{0,30}:\s")
 _ORNAMENT = re.compile(r"[-=_*~#\s]+")
 
 
-def notes(source: Source) -> Iterator[Row]:
+def notes(source: InputFile) -> Iterator[Row]:
     start, length = 0, 0
     held: list[str] = []
     for number, line in source.lines():

@@ -13,10 +13,10 @@ from factmill.streams.files.chats import Unwrapper, is_message, join, words_of
 from factmill.streams.files.date_order import DateReading
 from factmill.streams.files.formats import Format, recognise
 from factmill.streams.files.json_values import json_lines, parse
-from factmill.streams.files.layouts import Layout, layout_of
+from factmill.streams.files.layouts import RecordLayout, layout_of
 from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import FileRecord, Row
-from factmill.streams.files.source import Opened, Source
+from factmill.streams.files.source import InputFile, Opened
 
 __all__ = ["FileRecord", "read_records"]
 
@@ -59,7 +59,7 @@ def _starts_a_stream(line: bytes) -> bool:
     return isinstance(first, dict) and not is_message(first)
 
 
-def _read_live(source: Source, layout: Layout, options: FileOptions) -> Iterator[FileRecord]:
+def _read_live(source: InputFile, layout: RecordLayout, options: FileOptions) -> Iterator[FileRecord]:
     dates = DateReading(source.name, layout, options.date_order)
     for row in _rows(Format(lambda: json_lines(source), is_json=True), Unwrapper(layout)):
         if isinstance(row.value, dict):
@@ -67,7 +67,7 @@ def _read_live(source: Source, layout: Layout, options: FileOptions) -> Iterator
         yield row.record(source.name)
 
 
-def _read_whole(source: Source, layout: Layout, options: FileOptions) -> Iterator[FileRecord]:
+def _read_whole(source: InputFile, layout: RecordLayout, options: FileOptions) -> Iterator[FileRecord]:
     form = recognise(source, layout)
     dates = DateReading(source.name, layout, options.date_order)
     conversation = _survey(source, form, layout, dates)
@@ -81,7 +81,7 @@ def _read_whole(source: Source, layout: Layout, options: FileOptions) -> Iterato
         yield row.record(source.name)
 
 
-def _survey(source: Source, form: Format, layout: Layout, dates: DateReading) -> str:
+def _survey(source: InputFile, form: Format, layout: RecordLayout, dates: DateReading) -> str:
     """Raises what would stop the file midway. Returns the id of the conversation that its loose turns make."""
     unwrapper, words, count = Unwrapper(layout), hashlib.blake2b(digest_size=8), 0
     for row in _rows(form, unwrapper):
@@ -110,5 +110,5 @@ def _rows(form: Format, unwrapper: Unwrapper) -> Iterator[Row]:
         yield from unwrapper.rows(row) if form.is_json else (row,)
 
 
-def _lacks_conversation(row: Row, layout: Layout) -> bool:
+def _lacks_conversation(row: Row, layout: RecordLayout) -> bool:
     return row.is_turn and all(layout.field(key) != "conversation_id" or not value for key, value in row.value.items())

@@ -39,7 +39,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-class Source:
+class InputFile:
     """Bytes that the encoding does not allow are read as lone surrogates, so that one record alone fails."""
 
     def __init__(self, name: str, suffix: str, file: IO[bytes], encoding: str) -> None:
@@ -93,11 +93,11 @@ class Opened:
         self.is_pipe = not self._file.seekable() or self._file.tell() != 0
         self.first_line = self._file.readline(1 << 20) if self.is_pipe else b""
 
-    def live(self) -> Source:
+    def live(self) -> InputFile:
         """A pipe as UTF-8, to be read once and as it is written."""
-        return Source(self.name, self._suffix, io.BufferedReader(_Rejoined(self.first_line, self._file)), "utf-8")
+        return InputFile(self.name, self._suffix, io.BufferedReader(_Rejoined(self.first_line, self._file)), "utf-8")
 
-    def whole(self, given_encoding: str | None) -> Source:
+    def whole(self, given_encoding: str | None) -> InputFile:
         file = self._file
         if self.is_pipe:
             file = self._stack.enter_context(tempfile.SpooledTemporaryFile(1 << 20))  # noqa: SIM115
@@ -110,7 +110,7 @@ class Opened:
             encoding = detect_encoding(file, self.name, fix=_ENCODING_FIX)
         if encoding.inferred:
             log.warning("not UTF-8; set file_encoding if this is wrong", file=self.name, read_as=encoding.name)
-        return Source(self.name, self._suffix, file, encoding.name)
+        return InputFile(self.name, self._suffix, file, encoding.name)
 
 
 class _Rejoined(io.RawIOBase):

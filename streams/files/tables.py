@@ -12,9 +12,9 @@ from factmill.schemas.limits import MOST_BYTES
 from factmill.schemas.spelling import quoted
 from factmill.streams.files.chats import is_message
 from factmill.streams.files.json_values import parse
-from factmill.streams.files.layouts import Layout
+from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import FENCE, PADDING, Source, tidy
+from factmill.streams.files.source import FENCE, PADDING, InputFile, tidy
 
 _SEPARATORS = ",\t;|"
 # For a table of one column, whose text may hold any of the others.
@@ -40,7 +40,7 @@ class Header:
     meanings: frozenset[str]
 
 
-def find_header(lines: list[str], layout: Layout) -> Header | None:
+def find_header(lines: list[str], layout: RecordLayout) -> Header | None:
     """The line near the top that names the most fields. Titles and notes above it name few or none."""
     best, best_score = None, (0, 0, 0)
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
@@ -59,10 +59,10 @@ def find_header(lines: list[str], layout: Layout) -> Header | None:
     return best
 
 
-class Table:
+class DelimitedFile:
     """Making one reads the whole file, and raises SetupError if its cells cannot be told apart."""
 
-    def __init__(self, source: Source, header: Header, layout: Layout) -> None:
+    def __init__(self, source: InputFile, header: Header, layout: RecordLayout) -> None:
         # The limit is the whole process's, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MOST_BYTES))
         self._source = source

@@ -6,7 +6,7 @@ This is the only module that touches Faust, and it overrides parts that are priv
   So topics have `acks=False`, nothing is decoded here, and owners commit offsets in their own transactions.
 - Faust reads uncommitted records, so we build its consumer.
 - Pausing a partition, and every rebalance, drops records that were already fetched. So each fetch names the
-  offset that the owner expects next, and an event is a whole `Stretch` of a partition: a dropped one leaves
+  offset that the owner expects next, and an event is a whole `FetchedBatch` of a partition: a dropped one leaves
   no gap, because it is simply fetched again. That also spares Faust's cost of about 250 µs an event.
 - A consumer that stops fetching leaves its group, which a long outage must not cause. So the app reports
   to the consumer, once a second, that its event loop is alive.
@@ -30,7 +30,7 @@ from factmill.agents.core.records import Record
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Offsets, to_record
 from factmill.streams.kafka.connection import new_consumer
-from factmill.streams.runtime.roster import Roster
+from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 # The longest that an owner with room again waits to be fetched for.
 _FETCH_MS = 50
@@ -40,7 +40,7 @@ _REBALANCE_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class FetchedBatch:
     """Every committed record from `start` up to `end`. It is empty if only transaction markers lie there."""
 
     partition: TopicPartition
@@ -81,7 +81,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         self._epoch = (self._epoch | 1) + 1
         await super().on_partitions_assigned(assigned, generation_id)
 
-    async def fetch(self, wanted: Offsets) -> list[Stretch] | KafkaError:
+    async def fetch(self, wanted: Offsets) -> list[FetchedBatch] | KafkaError:
         """Returns its error: one that is raised here kills the thread."""
         epoch = self._epoch
         try:
@@ -89,7 +89,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         except KafkaError as error:
             return error if epoch == self._epoch and not error.retriable else []
 
-    async def _fetch(self, wanted: Offsets) -> list[Stretch]:
+    async def _fetch(self, wanted: Offsets) -> list[FetchedBatch]:
         consumer, epoch = self._ensure_consumer(), self._epoch
         assigned = consumer.assignment() if epoch % 2 == 0 else ()
         if not (wanted := {partition: offset for partition, offset in wanted.items() if partition in assigned}):
@@ -104,7 +104,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         ends = {partition: await consumer.position(partition) for partition in wanted}
         self._positions |= ends
         return [
-            Stretch(partition, wanted[partition], end, [to_record(read) for read in fetched.get(partition, ())])
+            FetchedBatch(partition, wanted[partition], end, [to_record(read) for read in fetched.get(partition, ())])
             for partition, end in ends.items()
             if end > wanted[partition]
         ]
@@ -129,9 +129,9 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> dict[TP, list[ConsumerRecord]]:
         app: FaustApp = self.app
         await app.until_delivered()
-        stretches = await self._thread.call_thread(self._thread.fetch, app.roster.wanted())
+        stretches = await self._thread.call_thread(self._thread.fetch, app.supervisor.wanted())
         if isinstance(stretches, KafkaError):
-            app.roster.fetch_failed(stretches)
+            app.supervisor.fetch_failed(stretches)
             return {}
         app.expect(len(stretches))
         # Offset 0, since Faust would drop an event whose offset is below that of the one before.
@@ -167,7 +167,9 @@ class FaustApp(faust.App):  # type: ignore[misc]
 
     BootStrategy = _NoProducer
 
-    def __init__(self, settings: Settings, roster: Roster, halt: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self, settings: Settings, supervisor: PartitionSupervisor, halt: Callable[[BaseException], None]
+    ) -> None:
         super().__init__(
             "factmill",
             loop=asyncio.get_running_loop(),
@@ -181,20 +183,20 @@ class FaustApp(faust.App):  # type: ignore[misc]
             TableManager=_NoTables,
         )
         self.settings = settings
-        self.roster = roster
+        self.supervisor = supervisor
         self.halt = halt
         self._undelivered = 0
         self._delivered = asyncio.Event()
-        for name in roster.topics:
+        for name in supervisor.topics:
             self.agent(self.topic(name, schema=_Undecoded(), acks=False), name=name)(self._hand_over)
         self.on_rebalance_complete.connect(self._assigned)
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 
-    async def _hand_over(self, stretches: AsyncIterator[Stretch]) -> None:
+    async def _hand_over(self, stretches: AsyncIterator[FetchedBatch]) -> None:
         async for stretch in stretches:
-            self.roster.deliver(stretch.partition, stretch.start, stretch.end, stretch.records)
+            self.supervisor.deliver(stretch.partition, stretch.start, stretch.end, stretch.records)
             self.expect(self._undelivered - 1)
 
     def expect(self, count: int) -> None:
@@ -209,13 +211,13 @@ class FaustApp(faust.App):  # type: ignore[misc]
 
     async def _assigned(self, *_: Any, **__: Any) -> None:
         try:
-            await self.roster.assign({TopicPartition(*partition) for partition in self.consumer.assignment()})
+            await self.supervisor.assign({TopicPartition(*partition) for partition in self.consumer.assignment()})
         except Exception as error:
             self.halt(error)
 
     async def stay_in_group(self) -> None:
         thread = self.consumer._thread
-        await thread.call_thread(thread.stay_in_group, self.roster.needs_assignment)
+        await thread.call_thread(thread.stay_in_group, self.supervisor.needs_assignment)
 
     async def crash(self, reason: BaseException) -> None:
         """Faust would log the error and restart, or idle."""

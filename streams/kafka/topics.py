@@ -23,7 +23,7 @@ _CREATION_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Layout:
+class TopicLayout:
     """Each topic's partition count and largest record, by full name."""
 
     partitions: dict[str, int]
@@ -65,7 +65,7 @@ async def ensure_topics(cluster: Cluster, topics: Iterable[Topic]) -> None:
     await _create(cluster, {settings.topic_name(t): (settings.partitions, _config(settings, t)) for t in topics})
 
 
-async def ensure_pipeline(cluster: Cluster) -> Layout:
+async def ensure_pipeline(cluster: Cluster) -> TopicLayout:
     """Every topic that a worker needs. Raises SetupError if one cannot be trusted."""
     settings = cluster.settings
     await ensure_topics(cluster, Topic)
@@ -82,7 +82,7 @@ async def ensure_pipeline(cluster: Cluster) -> Layout:
         if configs[name]["cleanup.policy"] != "compact":
             raise SetupError(f"{name} holds state, which must never expire. Set its cleanup.policy to compact.")
     limits = {name: int(config["max.message.bytes"]) for name, config in configs.items()}
-    return Layout(await cluster.partition_counts(), limits)
+    return TopicLayout(await cluster.partition_counts(), limits)
 
 
 async def topic_configs(cluster: Cluster, names: Iterable[str]) -> dict[str, dict[str, str]]:

@@ -61,7 +61,7 @@ async def send_heartbeats(cluster: Cluster, monitor: "Monitor") -> None:
 
 def _heartbeat(cluster: Cluster, monitor: "Monitor", history: deque[tuple[float, Counter[str]]]) -> Heartbeat:
     (then, before), (now, after) = history[0], history[-1]
-    owners = monitor.roster.owners.values() if monitor.roster else ()
+    owners = monitor.supervisor.owners.values() if monitor.supervisor else ()
     return Heartbeat(
         worker=f"{socket.gethostname()}:{os.getpid()}",
         model=cluster.settings.model,
@@ -74,7 +74,7 @@ def _heartbeat(cluster: Cluster, monitor: "Monitor", history: deque[tuple[float,
 
 
 async def _measure_lag(cluster: Cluster, monitor: "Monitor") -> None:
-    owners = {p: owner for p, owner in monitor.roster.owners.items() if owner.is_open} if monitor.roster else {}
+    owners = {p: owner for p, owner in monitor.supervisor.owners.items() if owner.is_open} if monitor.supervisor else {}
     ends = await cluster.ends(owners) if owners else {}
     monitor.lag.clear()
     for partition, owner in owners.items():

@@ -9,10 +9,10 @@ from prometheus_client.registry import Collector
 
 from factmill.agents.backends.models import Models
 from factmill.agents.core.contract import AnyAgent
-from factmill.agents.llm.gateway import Tally
+from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import Topic
-from factmill.streams.runtime.roster import Roster
 from factmill.streams.runtime.settling import Settlement
+from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 
 class Monitor(Collector):
@@ -20,20 +20,20 @@ class Monitor(Collector):
 
     def __init__(self, models: Models) -> None:
         self._models = models
-        self.roster: Roster | None = None
+        self.supervisor: PartitionSupervisor | None = None
         self.finished: Counter[Topic] = Counter()
         self.dead_letters: Counter[tuple[Topic, str]] = Counter()
         # Refreshed with each heartbeat.
         self.lag: Counter[Topic] = Counter()
 
     @property
-    def tally(self) -> Tally:
-        return self._models.gateway.tally if self._models.gateway else Tally()
+    def tally(self) -> UsageStats:
+        return self._models.gateway.tally if self._models.gateway else UsageStats()
 
     @property
     def not_ready(self) -> str | None:
         """Why the worker is not processing records, or None."""
-        if self.roster is None or not self.roster.is_ready:
+        if self.supervisor is None or not self.supervisor.is_ready:
             return "its partitions are not open"
         return self.tally.hold
 
@@ -42,7 +42,7 @@ class Monitor(Collector):
         self.dead_letters.update((agent.topic, str(s.failure)) for s in settlements if s.failure)
 
     def collect(self) -> Iterator[Metric]:
-        owners = list(self.roster.owners.values()) if self.roster else []
+        owners = list(self.supervisor.owners.values()) if self.supervisor else []
         stages = {owner.stage.agent.topic for owner in owners} | self.finished.keys()
         ages = dict.fromkeys(stages, 0.0)
         for owner in owners:
@@ -59,7 +59,7 @@ class Monitor(Collector):
         yield _counter("model_calls", "Attempts to call the language model", [], [([], tally.calls)])
         tokens = (([kind.removesuffix("_tokens")], count) for kind, count in tally.usage)
         yield _counter("model_tokens", "Tokens that the provider reported", ["kind"], tokens)
-        reopenings = self.roster.reopenings if self.roster else 0
+        reopenings = self.supervisor.reopenings if self.supervisor else 0
         yield _counter("partition_reopenings", "Partitions reopened after an error", [], [([], reopenings)])
         yield _gauge("lag", "Offsets left in this worker's partitions", ["stage"], by_stage(self.lag))
         yield _gauge("oldest_unfinished_seconds", "Age of the oldest admitted record", ["stage"], by_stage(ages))

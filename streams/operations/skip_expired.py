@@ -8,7 +8,7 @@ from aiokafka import TopicPartition
 from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.topics import Layout, ensure_pipeline
+from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 from factmill.streams.runtime.restore import restore
@@ -27,7 +27,7 @@ async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]
 
 
 async def _move(
-    cluster: Cluster, layout: Layout, topic: Topic, partition: TopicPartition, folder: Path
+    cluster: Cluster, layout: TopicLayout, topic: Topic, partition: TopicPartition, folder: Path
 ) -> tuple[int, int] | None:
     state = TopicPartition(cluster.settings.state_topic_name(topic), partition.partition)
     transactions = Transactions(cluster.settings, layout, partition, state)

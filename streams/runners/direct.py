@@ -16,9 +16,9 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.base import Published, Sendable, encode, group_key
+from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
-from factmill.streams.runtime.turns import Turns
 
 _MOST_UNFINISHED = 5000
 
@@ -48,7 +48,7 @@ class DirectRunner:
                 self.state[agent.topic],
                 limit=lambda _: self.settings.max_message_bytes,
                 slots=asyncio.Semaphore(agent.concurrency),
-                turns=Turns(),
+                turns=CpuScheduler(),
                 keep=partial(self._keep, agent.topic),
             )
             for agent in build_agents(self.settings, self.models)

@@ -21,10 +21,10 @@ from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
 from factmill.streams.runtime.cancelling import cancel_and_wait
+from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.housekeeping import keep_house
-from factmill.streams.runtime.owner import Stage
-from factmill.streams.runtime.roster import Roster
-from factmill.streams.runtime.turns import Turns
+from factmill.streams.runtime.owner import StageContext
+from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 log = structlog.get_logger()
 
@@ -74,16 +74,17 @@ class Worker:
         def is_crowded() -> bool:
             return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
 
-        stages: list[Stage] = [
-            Stage(agent, asyncio.Semaphore(agent.concurrency), Turns(is_crowded), monitor.count) for agent in agents
+        stages: list[StageContext] = [
+            StageContext(agent, asyncio.Semaphore(agent.concurrency), CpuScheduler(is_crowded), monitor.count)
+            for agent in agents
         ]
-        roster = monitor.roster = Roster(cluster, await ensure_pipeline(cluster), stages, halt)
-        app = FaustApp(settings, roster, halt)
+        supervisor = monitor.supervisor = PartitionSupervisor(cluster, await ensure_pipeline(cluster), stages, halt)
+        app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
         starting = asyncio.create_task(app.start())
         duties = (
             self._stay_in_group(app, starting),
-            keep_house(cluster, roster),
+            keep_house(cluster, supervisor),
             send_heartbeats(cluster, monitor),
             self._stopping.wait(),
         )
@@ -95,7 +96,7 @@ class Worker:
         finally:
             log.info("stopping")
             # Calls that are being held back will not finish, however long we wait.
-            await roster.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
+            await supervisor.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
             # Faust leaves its thread running if it is stopped halfway through starting.
             await asyncio.wait([starting], timeout=_LEAVING_SECONDS)
             await cancel_and_wait(chores)

@@ -12,14 +12,14 @@ from factmill.schemas.topics import COMPACTED, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, new_producer
 from factmill.streams.runtime.cache import sweep
-from factmill.streams.runtime.roster import Roster
+from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 _ROUND_SECONDS = 30
 _IDLE_CACHE_SECONDS = 3600
 _NUDGE_SECONDS = 15
 
 
-async def keep_house(cluster: Cluster, roster: Roster) -> None:
+async def keep_house(cluster: Cluster, supervisor: PartitionSupervisor) -> None:
     """Runs until cancelled."""
     settings = cluster.settings
     # One worker nudges for all: whichever has this partition.
@@ -28,9 +28,9 @@ async def keep_house(cluster: Cluster, roster: Roster) -> None:
     while True:
         await asyncio.sleep(min(_ROUND_SECONDS, period))
         sweep(settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
-        for owner in list(roster.owners.values()):
+        for owner in list(supervisor.owners.values()):
             await owner.purge()
-        if token in roster.owners and nudged != (now := time.time() // period):
+        if token in supervisor.owners and nudged != (now := time.time() // period):
             with suppress(KafkaError, IllegalOperation, AssertionError, OSError, TimeoutError):
                 await _nudge(cluster)
                 nudged = now

@@ -18,14 +18,14 @@ from factmill.agents.core.state import Layer
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import INTERNAL
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.topics import Layout
+from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
+from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import CacheError, Settlement
 from factmill.streams.runtime.transactions import Transactions
-from factmill.streams.runtime.turns import Turns
 
 _COMMIT_INTERVAL_SECONDS = 0.1
 # Transactions cost CPU, and behind a queue of calls, nobody notices a longer wait.
@@ -40,19 +40,19 @@ _MOST_AHEAD = 25_000
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageContext:
     """What the owners of one agent's partitions share."""
 
     agent: AnyAgent
     slots: asyncio.Semaphore
-    turns: Turns
+    turns: CpuScheduler
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
 
 
 class Owner:
     """Lives for one `run`. After any error nothing in memory is trusted: a new owner opens from Kafka."""
 
-    def __init__(self, cluster: Cluster, layout: Layout, stage: Stage, partition: TopicPartition) -> None:
+    def __init__(self, cluster: Cluster, layout: TopicLayout, stage: StageContext, partition: TopicPartition) -> None:
         self.stage = stage
         self._cluster = cluster
         self._layout = layout

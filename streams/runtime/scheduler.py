@@ -13,8 +13,8 @@ from factmill.agents.core.state import Layer, State, Store
 from factmill.schemas import digest
 from factmill.schemas.topics import INPUTS
 from factmill.streams.runtime.cancelling import cancel_and_wait
+from factmill.streams.runtime.cpu_scheduler import TURN_SECONDS, CpuScheduler
 from factmill.streams.runtime.settling import FATAL, Settlement, Settler, SizeLimit, blame
-from factmill.streams.runtime.turns import TURN_SECONDS, Turns
 
 BATCH_WAIT_SECONDS = 0.05
 
@@ -65,7 +65,7 @@ class Scheduler:
         *,
         limit: SizeLimit,
         slots: asyncio.Semaphore,
-        turns: Turns,
+        turns: CpuScheduler,
         keep: Callable[[Settlement], Awaitable[None]],
     ) -> None:
         self._agent = agent

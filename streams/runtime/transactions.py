@@ -11,7 +11,7 @@ from aiokafka.partitioner import murmur2
 from factmill.agents.core.records import Headers, Output
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.connection import abandon, ignore_outcome, new_producer
-from factmill.streams.kafka.topics import Layout
+from factmill.streams.kafka.topics import TopicLayout
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15
@@ -28,7 +28,7 @@ def partition_for(key: bytes, count: int) -> int:
 class Transactions:
     """aiokafka's producers do not heal, and retry without limit: after any error, close this and open another."""
 
-    def __init__(self, settings: Settings, layout: Layout, source: TopicPartition, state: TopicPartition) -> None:
+    def __init__(self, settings: Settings, layout: TopicLayout, source: TopicPartition, state: TopicPartition) -> None:
         self._settings = settings
         self._layout = layout
         self._source = source

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from factmill.agents.llm import line
+from factmill.agents.llm import retrying
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import values
@@ -14,7 +14,7 @@ NOTHING = '{"entities":[],"relations":[],"claims":[]}'
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(retrying, "FIRST_PAUSE_SECONDS", 0.01)
 
 
 def served(server, provider="openai", **settings):

@@ -10,7 +10,7 @@ from factmill.agents.backends.builtin.timing.scopes import split_scopes
 from factmill.agents.backends.builtin.timing.search import Search, Timing
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.temporal.dating import RULES_VERSION, Dating, Question, date_between
-from factmill.agents.temporal.mentions import Source
+from factmill.agents.temporal.mentions import Episode
 from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Provenance, RecordError, digest
 
@@ -57,7 +57,7 @@ class BuiltinDater:
         # There is no model to ask again, so a contradiction in the text is only reported.
         return dating.model_copy(update={"problems": [], "warnings": dating.warnings + dating.problems})
 
-    def _search(self, question: Question, source: Source, speaker: str | None) -> Search:
+    def _search(self, question: Question, source: Episode, speaker: str | None) -> Search:
         text, focus = source.text, question.focus
         start, end = (max(focus[0] - _AROUND, 0), focus[1] + _AROUND) if focus else (0, len(text))
         if not speaker and not start and (label := _SPEAKER_LABEL.match(text)):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from factmill.agents.backends.builtin.composition import composed, with_evidence_in
 from factmill.agents.backends.builtin.dater import BuiltinDater
-from factmill.agents.backends.builtin.senses import senses_text
+from factmill.agents.backends.builtin.relation_patterns import senses_text
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.extraction.passages import Passage
 from factmill.schemas import Findings, Ontology, Provenance, RecordError, digest

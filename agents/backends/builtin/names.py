@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.local.tagger import Name, Tagger
+from factmill.agents.backends.local.tagger import TaggedName, Tagger
 from factmill.agents.temporal.phrases import find_time_phrases
 
 _YEAR = re.compile(r"(?<![\w$€£.,])(?:1\d{3}|20\d\d)s?\b(?![.,]\d)")
@@ -70,28 +70,28 @@ _NATIONALITY = re.compile(
 )
 
 
-def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_text: bool = False) -> list[Name]:
+def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_text: bool = False) -> list[TaggedName]:
     """In order and without overlaps. `people` are the names of those who are talking."""
     cased = _with_capitals(sentence)
     unusual = [word for word in _WORD.finditer(cased) if _may_be_name(word)]
     if all(word[0] in people for word in unusual):
         # Most chat has no name but a greeting's, and so needs no model.
-        tagged = [Name(*word.span(), "PER") for word in unusual]
+        tagged = [TaggedName(*word.span(), "PER") for word in unusual]
     else:
         tagged = tagger.names([cased])[0]
     tagged = _joined(cased, _completed(cased, _joined(cased, _whole_words(cased, tagged))))
     tagged = [_relabelled(cased, name) for name in tagged]
     titles = _titles(cased, tagged, opens_text)
-    numbers = [Name(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
+    numbers = [TaggedName(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
     names = _without_overlaps([*titles, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
     return [name for name in names if not _DEGREE.fullmatch(sentence, name.start, name.end)]
 
 
-def _dates(sentence: str) -> Iterator[Name]:
+def _dates(sentence: str) -> Iterator[TaggedName]:
     for phrase in find_time_phrases(sentence, "en", ranges=False):
         if core := _DATE_CORE.match(sentence, phrase.start, phrase.end):
-            yield Name(*core.span(1), "TIME")
-    yield from (Name(*match.span(), "TIME") for match in _YEAR.finditer(sentence))
+            yield TaggedName(*core.span(1), "TIME")
+    yield from (TaggedName(*match.span(), "TIME") for match in _YEAR.finditer(sentence))
 
 
 def _with_capitals(sentence: str) -> str:
@@ -120,7 +120,7 @@ def _may_be_name(word: re.Match[str]) -> bool:
     return bool(is_subject) and lexicon.is_noun(low) and not lexicon.is_plural(low)
 
 
-def _whole_words(sentence: str, names: Iterable[Name]) -> Iterator[Name]:
+def _whole_words(sentence: str, names: Iterable[TaggedName]) -> Iterator[TaggedName]:
     for name in names:
         start, end = name.start, name.end
         while start < end and not sentence[start].isalnum():
@@ -139,22 +139,22 @@ def _whole_words(sentence: str, names: Iterable[Name]) -> Iterator[Name]:
         if (len(text) > 1 and not is_grammar and not (text.islower() and lexicon.is_common(text))) or (
             text.isupper() and sentence[end : end + 1] == "."
         ):
-            yield Name(start, end, name.label)
+            yield TaggedName(start, end, name.label)
 
 
-def _joined(sentence: str, names: Iterable[Name]) -> list[Name]:
+def _joined(sentence: str, names: Iterable[TaggedName]) -> list[TaggedName]:
     """The tagger breaks names at initials, particles and apostrophes, and wherever it doubts their kind."""
-    joined: list[Name] = []
+    joined: list[TaggedName] = []
     for name in names:
         if joined and _are_one(sentence, joined[-1], name):
             first = joined.pop()
             is_vague = first.label == "PER" or _NATIONALITY.fullmatch(sentence[first.start : first.end])
-            name = Name(first.start, name.end, name.label if is_vague else first.label)
+            name = TaggedName(first.start, name.end, name.label if is_vague else first.label)
         joined.append(name)
     return joined
 
 
-def _are_one(sentence: str, first: Name, second: Name) -> bool:
+def _are_one(sentence: str, first: TaggedName, second: TaggedName) -> bool:
     one, gap, other = (sentence[a:b] for a, b in pairwise((first.start, first.end, second.start, second.end)))
     if second.start < first.end or gap in ("", "'", "’"):
         return True
@@ -173,7 +173,7 @@ def _are_one(sentence: str, first: Name, second: Name) -> bool:
     )
 
 
-def _completed(sentence: str, names: Sequence[Name]) -> Iterator[Name]:
+def _completed(sentence: str, names: Sequence[TaggedName]) -> Iterator[TaggedName]:
     """Takes in the capitalised words that run on from a name, and drops titles and stray little words."""
     for index, name in enumerate(names):
         start, end = name.start, name.end
@@ -193,10 +193,10 @@ def _completed(sentence: str, names: Sequence[Name]) -> Iterator[Name]:
             end = start + stray.start()
         text = sentence[start:end]
         if len(text) > 1 and (text.isupper() or text.lower() not in _NOT_IN_NAMES - lexicon.MODALS - lexicon.CALENDAR):
-            yield Name(start, end, name.label)
+            yield TaggedName(start, end, name.label)
 
 
-def _relabelled(sentence: str, name: Name) -> Name:
+def _relabelled(sentence: str, name: TaggedName) -> TaggedName:
     text, before = sentence[name.start : name.end], sentence[max(0, name.start - 40) : name.start]
     label = name.label
     # "Vertigo (1958)" is a work, but "Smith (2004)" cites an author.
@@ -221,40 +221,40 @@ def _relabelled(sentence: str, name: Name) -> Name:
         label = "PER"
     elif _HOME_NEXT.search(before) and not sentence.startswith(("'s", "’s"), name.end):
         label = "LOC"
-    return Name(name.start, name.end, label)
+    return TaggedName(name.start, name.end, label)
 
 
-def _titles(sentence: str, tagged: Collection[Name], opens_text: bool) -> Iterator[Name]:
+def _titles(sentence: str, tagged: Collection[TaggedName], opens_text: bool) -> Iterator[TaggedName]:
     """Works are named in ordinary words, which the tagger passes over or takes for people."""
     if opens_text and (subject := _SUBJECT.match(sentence)):
         first, *others = subject["name"].split()
         is_plain = first.lower() in lexicon.FUNCTION_WORDS and not any(word[0].isupper() for word in others)
         if not is_plain and first.lower() not in lexicon.POSSESSIVES:
-            yield Name(*subject.span("name"), "MISC")
+            yield TaggedName(*subject.span("name"), "MISC")
     for quoted in _QUOTED.finditer(sentence):
         start, end = quoted.span(1)
         is_title = all(not word[0].islower() or len(word) < 5 for word in quoted[1].split()) and quoted[1][-1].isalnum()
         if is_title and not any(name.start <= start and end <= name.end for name in tagged):
-            yield Name(start, end, "MISC")
+            yield TaggedName(start, end, "MISC")
 
 
-def _overlooked(sentence: str) -> Iterator[Name]:
+def _overlooked(sentence: str) -> Iterator[TaggedName]:
     """Runs of capitalised words inside a sentence."""
     for match in _CAPITALS.finditer(sentence):
         words = match[0].lower().split()
         if sentence[: match.start()].rstrip()[-1:].isalnum() and not lexicon.CALENDAR.intersection(words):
             if _ORGANIZATION.search(match[0]) and len(words) > 1:
-                yield Name(*match.span(), "ORG")
+                yield TaggedName(*match.span(), "ORG")
             elif (
                 not any(lexicon.is_common(w) or w in _NOT_IN_NAMES or "-" in w for w in words)
                 and not match[0].isupper()
             ):
-                yield _relabelled(sentence, Name(*match.span(), "MISC"))
+                yield _relabelled(sentence, TaggedName(*match.span(), "MISC"))
 
 
-def _without_overlaps(names: Iterable[Name]) -> list[Name]:
+def _without_overlaps(names: Iterable[TaggedName]) -> list[TaggedName]:
     """The earlier in the list wins."""
-    kept: list[Name] = []
+    kept: list[TaggedName] = []
     for name in names:
         if all(name.end <= other.start or other.end <= name.start for other in kept):
             kept.append(name)

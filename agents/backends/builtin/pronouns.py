@@ -4,10 +4,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from factmill.agents.backends.builtin.cast import Cast, gender_of
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive, render
+from factmill.agents.backends.builtin.mention_resolver import MentionResolver, gender_of
 
 _I = lexicon.word_set("i me my mine myself")
 _WE = lexicon.word_set("we us our ours")
@@ -30,7 +30,7 @@ _SENTENCES_BACK = 6
 class Pronouns:
     """Give it a conversation's sentences in order."""
 
-    def __init__(self, cast: Cast) -> None:
+    def __init__(self, cast: MentionResolver) -> None:
         self._cast = cast
         # For each recent sentence, what it mentioned, as words in order.
         self._recent: deque[list[Word]] = deque(maxlen=_SENTENCES_BACK)

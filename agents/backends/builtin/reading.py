@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from factmill.agents.backends.builtin.cast import Cast
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause, split_clauses
 from factmill.agents.backends.builtin.english.language import is_english
 from factmill.agents.backends.builtin.english.stance import Stance, asserted_part, take_stance
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, split_words
+from factmill.agents.backends.builtin.mention_resolver import MentionResolver
 from factmill.agents.backends.builtin.names import find_names
 from factmill.agents.backends.builtin.pronouns import Pronouns
 from factmill.agents.backends.builtin.sentences import sentence_spans
@@ -40,7 +40,7 @@ class Reading:
 
 
 def read(turn: Turn, earlier: Sequence[Turn], tagger: Tagger, *, is_document: bool = False) -> Reading:
-    cast, reading = Cast(is_document=is_document), Reading()
+    cast, reading = MentionResolver(is_document=is_document), Reading()
     speakers = [cast.speaker(each.speaker) for each in (*earlier, turn)]
     pronouns = Pronouns(cast)
     for before, speaker in zip(earlier, speakers, strict=False):
@@ -72,7 +72,7 @@ def _english(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return english if 2 * sum(end - start for start, end in english) > sum(end - start for start, end in spans) else []
 
 
-def _sentences(turn: Turn, spans: Sequence[tuple[int, int]], cast: Cast, tagger: Tagger) -> list[list[Word]]:
+def _sentences(turn: Turn, spans: Sequence[tuple[int, int]], cast: MentionResolver, tagger: Tagger) -> list[list[Word]]:
     people = {name.split()[0] for name in cast.speakers if name[:1].isupper()}
     sentences: list[list[Word]] = []
     cast.topic = None

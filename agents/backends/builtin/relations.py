@@ -13,8 +13,8 @@ from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.stance import Stance, is_imagined
 from factmill.agents.backends.builtin.english.words import Referent, render
 from factmill.agents.backends.builtin.reading import Assertion
-from factmill.agents.backends.builtin.senses import Sense, Wording, senses_of
-from factmill.agents.backends.builtin.shapes import Shape
+from factmill.agents.backends.builtin.relation_patterns import Phrasing, RelationPattern, senses_of
+from factmill.agents.backends.builtin.shapes import ClauseShape
 from factmill.agents.backends.local.entailment import Entailment
 from factmill.schemas import Ontology, RelationType
 
@@ -69,7 +69,7 @@ class RelationFinder:
         worded: list[Found] = []
         guessed: list[Found] = []
         for source, target in pairs[:_PAIRS_PER_CLAUSE]:
-            shapes = Shape(clause, source, target), Shape(clause, target, source)
+            shapes = ClauseShape(clause, source, target), ClauseShape(clause, target, source)
             for kind, senses, cues in self._kinds:
                 if not kind.allows(types[source], types[target]):
                     continue
@@ -86,7 +86,7 @@ class RelationFinder:
         return [found for found in worded if not found.question] + doubtful[:_QUESTIONS_PER_CLAUSE]
 
 
-def _is_worded(found: Found, sense: Sense, inverse: bool, shape: Shape) -> bool:
+def _is_worded(found: Found, sense: RelationPattern, inverse: bool, shape: ClauseShape) -> bool:
     """Whether the clause has one of the sense's wordings. If so, `found` is filled in."""
     a, b = (found.target, found.source) if inverse else (found.source, found.target)
     suitable = [w for w in sense.wordings if a.label in w.a and b.label in w.b and w.suits(b.name, shape.text)]
@@ -100,7 +100,7 @@ def _is_worded(found: Found, sense: Sense, inverse: bool, shape: Shape) -> bool:
     return False
 
 
-def _takes_stance(found: Found, wording: Wording, match: re.Match[str], covered: range) -> bool:
+def _takes_stance(found: Found, wording: Phrasing, match: re.Match[str], covered: range) -> bool:
     """Narrows the clause's stance to the matched words. False if they state nothing real."""
     clause, tokens = found.assertion.clause, match[0].split()
     if wording.lifespan:
@@ -130,7 +130,7 @@ def _stem(word: str) -> str:
     return lexicon.lemma(word).rstrip("e")[:5]
 
 
-def _is_worth_asking(found: Found, cues: set[str], shape: Shape, subjects: set[Referent]) -> bool:
+def _is_worth_asking(found: Found, cues: set[str], shape: ClauseShape, subjects: set[Referent]) -> bool:
     """For a relation with no known sense, whose own phrase is the question."""
     tokens = shape.tokens
     first, last = sorted((tokens.index("A"), tokens.index("B")))

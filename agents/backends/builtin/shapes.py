@@ -1,4 +1,4 @@
-"""A clause in the notation of `senses.toml`, as one pair of its referents sees it."""
+"""A clause in the notation of `relation_patterns.toml`, as one pair of its referents sees it."""
 
 import re
 
@@ -8,7 +8,7 @@ from factmill.agents.backends.builtin.english.words import Referent, is_possessi
 _LETTERS = {"PER": "P", "ORG": "O", "LOC": "L", "NORP": "J", "MISC": "M", "TERM": "M", "TIME": "T", "NUM": "N"}
 
 
-class Shape:
+class ClauseShape:
     def __init__(self, clause: Clause, a: Referent, b: Referent) -> None:
         self.tokens: list[str] = []
         # For each token, the index of the word that it came from.

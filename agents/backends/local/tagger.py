@@ -18,7 +18,7 @@ _REMEMBERED = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Name:
+class TaggedName:
     start: int
     end: int
     label: str
@@ -33,9 +33,9 @@ class Tagger:
         self._head = dict(np.load(folder / "head.npz"))
         self._labels = json.loads((folder / "source.json").read_text())["id2label"]
         # A turn comes back as the context of the next few. Keyed by hash, so that no text is kept.
-        self._recent: OrderedDict[bytes, list[Name]] = OrderedDict()
+        self._recent: OrderedDict[bytes, list[TaggedName]] = OrderedDict()
 
-    def names(self, sentences: Sequence[str]) -> list[list[Name]]:
+    def names(self, sentences: Sequence[str]) -> list[list[TaggedName]]:
         """Each sentence runs alone: padding would let its neighbours move a close call."""
         found = []
         for sentence in sentences:
@@ -46,16 +46,16 @@ class Tagger:
                 self._recent.popitem(last=False)
         return found
 
-    def _names(self, sentence: str) -> list[Name]:
+    def _names(self, sentence: str) -> list[TaggedName]:
         encoding = self._tokenizer.encode(sentence)
         hidden = np.array(self._encoder.forward_batch([encoding.tokens]).last_hidden_state)[0]
         best = (hidden @ self._head["weight"].T + self._head["bias"]).argmax(-1)
-        found: list[Name] = []
+        found: list[TaggedName] = []
         inside = False
         for token, (start, end), index in zip(encoding.tokens, encoding.offsets, best, strict=True):
             position, _, label = self._labels[str(index)].partition("-")
             if inside and (token.startswith("##") or (position == "I" and label == found[-1].label)):
-                found[-1] = Name(found[-1].start, end, found[-1].label)
+                found[-1] = TaggedName(found[-1].start, end, found[-1].label)
             elif inside := bool(label) and end > start and not token.startswith("##"):
-                found.append(Name(start, end, label))
+                found.append(TaggedName(start, end, label))
         return found

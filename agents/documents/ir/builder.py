@@ -2,12 +2,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
-from factmill.agents.documents.ir.canvas import Canvas
 from factmill.agents.documents.ir.clinical import extract_clinical
 from factmill.agents.documents.ir.dates import stated_date
 from factmill.agents.documents.ir.guidelines import extract_guideline
 from factmill.agents.documents.ir.lines import unwrap
 from factmill.agents.documents.ir.literature import extract_literature
+from factmill.agents.documents.ir.mapped_text import MappedText
 from factmill.agents.documents.ir.outline import Outline, Part
 from factmill.schemas import (
     DEFAULT_GROUP,
@@ -124,9 +124,9 @@ def _holds(parts: Sequence[Part], text: str) -> bool:
     return set(text.split()) <= {word for part in parts for word in part.text.split()}
 
 
-def _write(text: str, parts: Sequence[Part]) -> tuple[Canvas, str, list[tuple[Part, int, int]]]:
+def _write(text: str, parts: Sequence[Part]) -> tuple[MappedText, str, list[tuple[Part, int, int]]]:
     """The canonical text, the raw text, and where each part stands in the first."""
-    canvas, raw, length = Canvas(), [text] if text else [], len(text)
+    canvas, raw, length = MappedText(), [text] if text else [], len(text)
     placed: list[tuple[Part, int, int]] = []
     for part in parts:
         if not part.text:

@@ -7,7 +7,7 @@ from factmill.agents.temporal.grammar.rules import LOOSE, rule
 from factmill.agents.temporal.periods import (
     CLOCK_UNITS,
     Setting,
-    Span,
+    TimeSpan,
     period,
 )
 from factmill.agents.temporal.recurring import Clock, Part
@@ -73,61 +73,61 @@ def _weekday_and_date(_: Setting, day: int, date: Part) -> Part | None:
 
 
 @rule("SPAN", "WEEKDAY SPAN", "~SPAN WEEKDAY", "~SPAN open WEEKDAY close", cost=2)
-def _weekday_and_day(_: Setting, __: int, span: Span) -> Span | None:
+def _weekday_and_day(_: Setting, __: int, span: TimeSpan) -> TimeSpan | None:
     return span if span.grain == "day" else None
 
 
 @rule("SPAN", "SPAN PART", "~PART SPAN", "~PART in SPAN", "SPAN in PART", "SPAN possessive PART")
-def _within(_: Setting, outer: Span, inner: Part) -> Span | None:
+def _within(_: Setting, outer: TimeSpan, inner: Part) -> TimeSpan | None:
     return recurring.inside(outer, inner)
 
 
 @rule("SPAN", "SPAN dash|time_mark CLOCK", "~CLOCK dash SPAN", cost=1)
 @rule("SPAN", "SPAN after|since CLOCK", "~after CLOCK SPAN", cost=4)
-def _day_and_clock(setting: Setting, day: Span, time: Clock) -> Span | None:
+def _day_and_clock(setting: Setting, day: TimeSpan, time: Clock) -> TimeSpan | None:
     inner = recurring.clock(time, setting)
     return recurring.inside(day, inner) if inner else None
 
 
 @rule("SPAN", "SPAN before|until CLOCK", "~before CLOCK SPAN", cost=5)
-def _day_before_clock(_: Setting, day: Span, __: Clock) -> Span | None:
+def _day_before_clock(_: Setting, day: TimeSpan, __: Clock) -> TimeSpan | None:
     return day if day.grain in ("day", "daypart") else None
 
 
 @rule("SPAN", "YEAR +dash +week_mark +DIGITS")
-def _iso_week(_: Setting, year: Span, digits: str) -> Span | None:
+def _iso_week(_: Setting, year: TimeSpan, digits: str) -> TimeSpan | None:
     week = recurring.nth("week", int(digits))
     return recurring.inside(year, week) if week else None
 
 
 @rule("SPAN", "SPAN WHEN", "~WHEN SPAN", cost=4)
-def _said_twice(_: Setting, first: Span, second: Span) -> Span | None:
+def _said_twice(_: Setting, first: TimeSpan, second: TimeSpan) -> TimeSpan | None:
     """As in "tomorrow, 5 May"."""
     return first if (first.start, first.grain) == (second.start, second.grain) else None
 
 
 @rule("SPAN", "PORTION SPAN", "PORTION in|dash SPAN")
 @rule("SPAN", "~SPAN PORTION_AFTER", cost=2)
-def _portion(_: Setting, name: str, span: Span) -> Span | None:
+def _portion(_: Setting, name: str, span: TimeSpan) -> TimeSpan | None:
     return recurring.portion_of(span, name)
 
 
 @rule("SPAN", "PORTION UNIT", "~UNIT PORTION_AFTER", cost=3)
-def _portion_of_this(setting: Setting, name: str, unit: str) -> Span | None:
+def _portion_of_this(setting: Setting, name: str, unit: str) -> TimeSpan | None:
     return None if unit in CLOCK_UNITS else recurring.portion_of(period(setting.now, unit), name)
 
 
 @rule("SPAN", "PORTION_OF_THIS", cost=3)
-def _portion_word(setting: Setting, words: str) -> Span | None:
+def _portion_word(setting: Setting, words: str) -> TimeSpan | None:
     return _portion_of_this(setting, *words.split())
 
 
 @rule("SPAN", "earlier SPAN", "earlier in SPAN", cost=2)
-def _earlier_in(_: Setting, span: Span) -> Span | None:
+def _earlier_in(_: Setting, span: TimeSpan) -> TimeSpan | None:
     return replace(span, approximate=span.grain not in ("day", "daypart", "month", "year"))
 
 
 @rule("SPAN", "later SPAN", "later in SPAN", cost=2)
-def _later_in(setting: Setting, span: Span) -> Span | None:
+def _later_in(setting: Setting, span: TimeSpan) -> TimeSpan | None:
     late = recurring.portion_of(span, "late")
     return replace(late, start=setting.today) if late and late.start < setting.today < late.end else late

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factmill.agents.claims import agenda, timelines
+from factmill.agents.claims import timelines, work_queue
 from factmill.schemas import Topic
 from tests.agents.claims.mill import Mill, relation
 
@@ -83,7 +83,7 @@ async def compare(fragments, chance):
 @given(FRAGMENTS, st.integers(), st.sampled_from([12, 2500]))
 def test_any_order_with_retractions_revisions_and_duplicates(fragments, seed, step_size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(agenda, "_MOST_WRITES", step_size)
+        patch.setattr(work_queue, "_MOST_WRITES", step_size)
         asyncio.run(compare(fragments, random.Random(seed)))
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factmill.agents.extraction.quotes import Source
+from factmill.agents.extraction.quotes import SearchableText
 
 
 @pytest.mark.parametrize(
@@ -18,13 +18,13 @@ from factmill.agents.extraction.quotes import Source
     ],
 )
 def test_spans_are_right_in_every_script(text, quote, found):
-    evidence = Source(text).quote(quote)
+    evidence = SearchableText(text).quote(quote)
     assert evidence.quote == text[evidence.start : evidence.end] == found
 
 
 @pytest.mark.parametrize("quote", ["Ines does eat fish", "Ines eats fish", ".", "“ ”", "¿"])
 def test_other_words_or_none_are_not_a_quote(quote):
-    assert Source("¿ Ines does not eat fish.").quote(quote) is None
+    assert SearchableText("¿ Ines does not eat fish.").quote(quote) is None
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_other_words_or_none_are_not_a_quote(quote):
     ],
 )
 def test_a_name_is_not_found_inside_another_word(text, name, start):
-    found = Source(text).name(name)
+    found = SearchableText(text).name(name)
     assert (found and found.start) == start
 
 
@@ -49,5 +49,5 @@ def test_a_name_is_not_found_inside_another_word(text, name, start):
 def test_a_span_always_equals_its_slice(text, data):
     start = data.draw(st.integers(0, len(text)))
     wanted = text[start : data.draw(st.integers(start, len(text)))].upper()
-    for found in filter(None, (Source(text).quote(wanted), Source(text).name(wanted))):
+    for found in filter(None, (SearchableText(text).quote(wanted), SearchableText(text).name(wanted))):
         assert found.quote == text[found.start : found.end] != ""

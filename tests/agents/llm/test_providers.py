@@ -20,7 +20,7 @@ from factmill.agents.llm import (
     Prompt,
     Refused,
 )
-from factmill.agents.llm.errors import CutOff, TooLong, Unusable
+from factmill.agents.llm.errors import CutOff, TooLong, UnusableReply
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.quirks import asked_wait
 from factmill.schemas import Usage
@@ -131,8 +131,8 @@ async def test_ollama_matches_its_sdk():
         ("max_tokens", CutOff),
         ("model_context_window_exceeded", TooLong),
         ("refusal", Refused),
-        ("schema_enforcement_failed", Unusable),
-        ("something_new", Unusable),
+        ("schema_enforcement_failed", UnusableReply),
+        ("something_new", UnusableReply),
     ],
 )
 async def test_anthropics_other_stop_reasons_are_failures_that_still_cost(reason, error):

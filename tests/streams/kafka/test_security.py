@@ -98,7 +98,7 @@ async def test_every_connection_signs_in_and_the_documented_rights_are_enough(se
         assert json_lines(replayed) == [{"records": 1, "done": True}]
         assert json.loads((await factmill(settings, "status", "--json")).stdout)["workers"]
         assert len(json_lines(await factmill(settings, "tail", "extractions", "--no-follow"))) == 2
-        [owner] = [o for p, o in runner.worker.monitor.roster.owners.items() if p.topic.endswith("outcomes")]
+        [owner] = [o for p, o in runner.worker.monitor.supervisor.owners.items() if p.topic.endswith("outcomes")]
         await owner.purge()
         assert owner._purged > 0
 

@@ -7,9 +7,9 @@ import pytest
 
 from factmill.schemas import SetupError, Topic
 from factmill.streams import Client, NoReply, Settings
-from factmill.streams.kafka import sender
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.cli.send import send_files
+from factmill.streams.kafka import sender
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_topics

@@ -16,7 +16,7 @@ from factmill.streams.runners.kafka import KafkaRunner
 from tests.support.breaking_changes import breaking_changes
 
 RELEASED = Path(__file__).with_name("released_asyncapi.json")
-REFRESH = "factmill schemas --out - > tests/streams/released_asyncapi.json"
+REFRESH = "factmill schemas --out - > tests/streams/messages/released_asyncapi.json"
 EXAMPLES = Path(__file__).parents[3] / "examples"
 TEXT = {"type": "string"}
 

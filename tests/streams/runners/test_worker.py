@@ -85,7 +85,7 @@ async def test_backpressure_bounds_what_is_admitted_and_drops_nothing(pipeline, 
 
         await eventually(intake_is_done)
         await eventually(lambda: model.prompts)
-        assert 0 < max(len(each._admitted) for each in pipeline.worker.monitor.roster.owners.values()) <= 525
+        assert 0 < max(len(each._admitted) for each in pipeline.worker.monitor.supervisor.owners.values()) <= 525
         gate.set()
 
         assert await ids(pipeline) == [f"g{number}" for number in range(1500)]
@@ -150,7 +150,7 @@ async def test_a_fenced_owner_commits_nothing_and_reopens(pipeline, model):
         gate.set()
 
         assert await ids(pipeline) == ["g0"]
-        assert pipeline.worker.monitor.roster.reopenings == 1
+        assert pipeline.worker.monitor.supervisor.reopenings == 1
     assert len(model.extracted) == 2
 
 
@@ -289,7 +289,7 @@ async def test_finished_work_records_are_deleted(pipeline):
         await pipeline.drain()
 
         async def purged():
-            for each in pipeline.worker.monitor.roster.owners.values():
+            for each in pipeline.worker.monitor.supervisor.owners.values():
                 await each.purge()
             return not [record async for record in pipeline.cluster.read_all(Topic.WORK_FRAGMENTS, Topic.OUTCOMES)]
 

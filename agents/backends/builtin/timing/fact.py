@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.timing import cues
-from factmill.agents.backends.builtin.timing.scopes import Word, read_words
+from factmill.agents.backends.builtin.timing.scopes import ScopeWord, read_words
 
 _LONGEST = 1000
 _RELATION_NAME = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b|(?<= )[A-Z]{3,}(?:S|ED)\b(?= )")
@@ -25,9 +25,9 @@ class Fact:
         self.speaker_stems = {word.stem for word in read_words(speaker or "", (), 0, len(speaker or ""))} - {""}
 
     @cached_property
-    def verb(self) -> Word | None:
+    def verb(self) -> ScopeWord | None:
         """The main verb: "married" in "was married to", "is" in "is a nurse"."""
-        group: list[Word] = []
+        group: list[ScopeWord] = []
         for word in self.predicate:
             if word.is_verb and (not group or group[-1].low in lexicon.AUXILIARIES | lexicon.BE):
                 group.append(word)

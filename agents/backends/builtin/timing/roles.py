@@ -7,8 +7,8 @@ from typing import Literal
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.timing import cues
 from factmill.agents.backends.builtin.timing.fact import Fact
-from factmill.agents.backends.builtin.timing.scopes import Scope, Word
-from factmill.agents.temporal.mentions import Mention
+from factmill.agents.backends.builtin.timing.scopes import Scope, ScopeWord
+from factmill.agents.temporal.mentions import TimeMention
 from factmill.agents.temporal.quotes import Bound
 
 Role = Literal["begins", "ends"]
@@ -20,7 +20,7 @@ _MUTUAL = lexicon.word_set("marry wed meet")
 _LIFE = lexicon.word_set("born b died d bear die birth death")
 
 
-def own_times(scope: Scope, fact: Fact) -> list[Word]:
+def own_times(scope: Scope, fact: Fact) -> list[ScopeWord]:
     """Its time phrases, less those that are denied, or that only describe a person or thing in it."""
     times = [word for word in scope.times if scope.before(word, 1) != ["not"] and not _is_of_a_life(scope, word, fact)]
     plain = [word for word in times if not word.bracketed and not _is_attributive(scope, word)]
@@ -31,7 +31,7 @@ def own_times(scope: Scope, fact: Fact) -> list[Word]:
     return [min(times, key=lambda word: min((word.start - end for end in named if end <= word.start), default=1e9))]
 
 
-def role_of(scope: Scope, time: Word, fact: Fact) -> Role:
+def role_of(scope: Scope, time: ScopeWord, fact: Fact) -> Role:
     lead = scope.lead(time)
     denied = bool({"not", "never"} & set(scope.lows)) and not fact.is_negated
     if lead in UNTIL and (lead != "to" or "from" in scope.lows):
@@ -119,7 +119,7 @@ def is_over(scope: Scope, fact: Fact, *, dated: bool) -> bool:
     return not dated and any(verb.is_past and verb.lemma in cues.OVER_WHEN_PAST for verb in scope.verbs[:1])
 
 
-def is_running(scope: Scope, duration: Word) -> bool:
+def is_running(scope: Scope, duration: ScopeWord) -> bool:
     """Whether it lasts up to now, as "have lived" does, and "lived" and "had lived" do not."""
     verbs = scope.verbs
     if duration.low.endswith(("now", "so far", "already")) or not verbs:
@@ -132,7 +132,7 @@ def strangers(scope: Scope, fact: Fact) -> bool:
     return any(word.is_name and word.stem not in fact.stems | fact.subject_stems for word in scope.words)
 
 
-def bound_at(mention: Mention, fact: Fact, *, closing: bool = False) -> Bound:
+def bound_at(mention: TimeMention, fact: Fact, *, closing: bool = False) -> Bound:
     """`closing` takes the end of a range."""
     mention = mention.assuming("past") if fact.is_past and not mention.tense else mention
     return Bound(mention, mention.time, "end" if closing and mention.time and mention.time.kind == "range" else None)
@@ -163,7 +163,7 @@ def _is_pair(scope: Scope, places: Sequence[int]) -> bool:
     return any(word.low == "and" and min(places) < word.start < max(places) for word in scope.words)
 
 
-def _places(scope: Scope, fact: Fact, stems: set[str]) -> list[Word]:
+def _places(scope: Scope, fact: Fact, stems: set[str]) -> list[ScopeWord]:
     spoken = bool(stems & fact.speaker_stems)
     found = [word for word in scope.words if word.stem in stems or (spoken and word.low in _FIRST_PERSON)]
     return [word for n, word in enumerate(found) if word.stem not in (other.stem for other in found[:n])]
@@ -205,7 +205,7 @@ def _governor(scope: Scope, position: int, fact: Fact) -> str | None:
     return governors[-1] if governors else ""
 
 
-def _is_of_a_life(scope: Scope, time: Word, fact: Fact) -> bool:
+def _is_of_a_life(scope: Scope, time: ScopeWord, fact: Fact) -> bool:
     """Such as "(born 1950)", or the "(1903–1995)" of someone who "was" something."""
     if not time.bracketed or fact.lemmas & _LIFE:
         return False
@@ -215,7 +215,7 @@ def _is_of_a_life(scope: Scope, time: Word, fact: Fact) -> bool:
     return after[:1] in (["was"], ["is"]) and after[1:] in (["a"], ["an"]) and scope.sentence == 0
 
 
-def _is_attributive(scope: Scope, time: Word) -> bool:
+def _is_attributive(scope: Scope, time: ScopeWord) -> bool:
     """As in "the 1988 telethon"."""
     following = scope.words[scope.words.index(time) + 1 :][:1]
     has_article = bool(set(scope.before(time, 1)) & (lexicon.ARTICLES | lexicon.POSSESSIVES))

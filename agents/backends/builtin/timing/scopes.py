@@ -7,7 +7,7 @@ from functools import cached_property
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.sentences import sentence_spans
-from factmill.agents.temporal.mentions import Mention
+from factmill.agents.temporal.mentions import TimeMention
 
 RELATIVES = lexicon.word_set("who whom whose which where")
 
@@ -28,14 +28,14 @@ _OPENERS = (
 
 
 @dataclass(frozen=True)
-class Word:
+class ScopeWord:
     """A time phrase counts as one word."""
 
     text: str
     start: int
     end: int
     low: str
-    mention: Mention | None = None
+    mention: TimeMention | None = None
     bracketed: bool = False
     is_name: bool = False
     is_verb: bool = False
@@ -66,17 +66,17 @@ class Word:
 
 @dataclass
 class Scope:
-    words: list[Word]
+    words: list[ScopeWord]
     sentence: int
     # The words that join it to the scope before.
     link: frozenset[str] = field(default_factory=frozenset)
 
     @property
-    def times(self) -> list[Word]:
+    def times(self) -> list[ScopeWord]:
         return [word for word in self.words if word.mention]
 
     @property
-    def verbs(self) -> list[Word]:
+    def verbs(self) -> list[ScopeWord]:
         return [word for word in self.words if word.is_verb and not word.bracketed]
 
     @property
@@ -96,7 +96,7 @@ class Scope:
         return [word.low for word in self.words]
 
     @property
-    def fronted(self) -> Word | None:
+    def fronted(self) -> ScopeWord | None:
         """The time that opens it, which holds for the clauses that follow too."""
         verbs = self.verbs
         times = [word for word in self.times if not word.bracketed]
@@ -107,11 +107,11 @@ class Scope:
         first = self.verbs[0].start if self.verbs else 0
         return any(w.start < first and (w.stem or w.low in lexicon.SUBJECTS) and not _is_adverb(w) for w in self.words)
 
-    def before(self, word: Word, count: int) -> list[str]:
+    def before(self, word: ScopeWord, count: int) -> list[str]:
         position = self.words.index(word)
         return [other.low for other in self.words[max(position - count, 0) : position]]
 
-    def lead(self, word: Word) -> str:
+    def lead(self, word: ScopeWord) -> str:
         """The preposition that governs a time phrase, whether or not the phrase includes it."""
         own = word.low.split()[0]
         if own in ("for", "since", "until", "after", "before"):
@@ -121,7 +121,7 @@ class Scope:
         return "until" if before[-2:] in (["up", "to"], ["prior", "to"]) else "".join(before[-1:])
 
 
-def split_scopes(text: str, mentions: Sequence[Mention], start: int, end: int) -> list[Scope]:
+def split_scopes(text: str, mentions: Sequence[TimeMention], start: int, end: int) -> list[Scope]:
     """The scopes of `text[start:end]`."""
     sentences: list[tuple[int, int]] = []
     for first, last in sentence_spans(text[start:end]):
@@ -137,15 +137,15 @@ def split_scopes(text: str, mentions: Sequence[Mention], start: int, end: int) -
     ]
 
 
-def read_words(text: str, mentions: Sequence[Mention], start: int, end: int) -> list[Word]:
-    words: list[Word] = []
+def read_words(text: str, mentions: Sequence[TimeMention], start: int, end: int) -> list[ScopeWord]:
+    words: list[ScopeWord] = []
     within = [mention for mention in mentions if mention.start < end and start < mention.end]
     depth = 0
     for match in _WORD.finditer(text, start, end):
         if words and match.start() < words[-1].end:
             continue
         if mention := next((m for m in within if m.start < match.end() <= m.end), None):
-            words.append(Word(mention.text, mention.start, mention.end, mention.text.lower(), mention, depth > 0))
+            words.append(ScopeWord(mention.text, mention.start, mention.end, mention.text.lower(), mention, depth > 0))
             continue
         low = match[0].lower().replace("’", "'")
         low = _SPELT_OUT.get(low, low)
@@ -155,11 +155,11 @@ def read_words(text: str, mentions: Sequence[Mention], start: int, end: int) -> 
         opens = not words or words[-1].low in _STOPS
         is_name = match[0][0].isupper() and low != "i" and not (opens and lexicon.is_common(low))
         is_verb = not is_name and _is_verb(low, words)
-        words.append(Word(match[0], *match.span(), low, None, depth > 0, is_name, is_verb))
+        words.append(ScopeWord(match[0], *match.span(), low, None, depth > 0, is_name, is_verb))
     return words
 
 
-def _is_verb(low: str, earlier: Sequence[Word]) -> bool:
+def _is_verb(low: str, earlier: Sequence[ScopeWord]) -> bool:
     if low in lexicon.AUXILIARIES or low in lexicon.BE:
         return True
     forms = lexicon.verb_forms(low)
@@ -180,11 +180,11 @@ def _is_verb(low: str, earlier: Sequence[Word]) -> bool:
     return after_subject and not any(word.is_verb for word in earlier[-6:]) and (before.is_name or "VBZ" in forms)
 
 
-def _is_adverb(word: Word) -> bool:
+def _is_adverb(word: ScopeWord) -> bool:
     return not word.is_name and lexicon.is_adverb(word.low)
 
 
-def _pieces(words: Sequence[Word], sentence: int) -> Iterator[Scope]:
+def _pieces(words: Sequence[ScopeWord], sentence: int) -> Iterator[Scope]:
     """Cut at every word that could join two clauses."""
     piece = Scope([], sentence)
     for position, word in enumerate(words):
@@ -200,7 +200,7 @@ def _pieces(words: Sequence[Word], sentence: int) -> Iterator[Scope]:
         yield piece
 
 
-def _inside_a_name(words: Sequence[Word], position: int) -> bool:
+def _inside_a_name(words: Sequence[ScopeWord], position: int) -> bool:
     """As in "the Fire and Rescue Service"."""
     if words[position].low != "and" or not position or not words[position - 1].is_name:
         return False

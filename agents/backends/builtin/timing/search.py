@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.timing import cues
+from factmill.agents.backends.builtin.timing.candidates import find_candidates
 from factmill.agents.backends.builtin.timing.fact import Fact
 from factmill.agents.backends.builtin.timing.history import earlier_start, later_end, moment_before
-from factmill.agents.backends.builtin.timing.homes import find_homes
 from factmill.agents.backends.builtin.timing.roles import (
     UNTIL,
     bound_at,
@@ -19,8 +19,8 @@ from factmill.agents.backends.builtin.timing.roles import (
     role_of,
     strangers,
 )
-from factmill.agents.backends.builtin.timing.scopes import RELATIVES, Scope, Word
-from factmill.agents.temporal.mentions import Mention
+from factmill.agents.backends.builtin.timing.scopes import RELATIVES, Scope, ScopeWord
+from factmill.agents.temporal.mentions import TimeMention
 from factmill.agents.temporal.quotes import Bound
 
 # The chance that a premise says a hypothesis.
@@ -66,7 +66,7 @@ class Search:
 
     def run(self, *, was_asked: bool = False) -> Timing:
         """`was_asked` says that the turn before speaks of the fact, so that a bare time may be the answer."""
-        fact, homes = self._fact, find_homes(self._scopes, self._fact, self._focus)
+        fact, homes = self._fact, find_candidates(self._scopes, self._fact, self._focus)
         is_history = fact.is_past and not self._focus
         home, timing = self._likeliest(homes)
         if not timing and not self._focus and self.coverage < _FEW_WORDS and (found := self._paraphrased(was_asked)):
@@ -116,7 +116,7 @@ class Search:
         return Timing()
 
     def _read(
-        self, scope: Scope, times: Sequence[Word], written_in: Scope | None = None, *, is_answer: bool = False
+        self, scope: Scope, times: Sequence[ScopeWord], written_in: Scope | None = None, *, is_answer: bool = False
     ) -> Timing:
         """Gives each of a scope's phrases its role."""
         fact, timing = self._fact, Timing()
@@ -146,10 +146,10 @@ class Search:
                 timing.began = timing.began or bound
         return timing
 
-    def _shared_role(self, scope: Scope, holder: Scope, time: Word) -> str:
+    def _shared_role(self, scope: Scope, holder: Scope, time: ScopeWord) -> str:
         return "ends" if holder.lead(time) in UNTIL - {"to"} else change_in(scope, self._fact) or "begins"
 
-    def _may_date(self, scope: Scope, mention: Mention, lead: str) -> bool:
+    def _may_date(self, scope: Scope, mention: TimeMention, lead: str) -> bool:
         """Whether a time in the fact's scope bounds the fact, and is not just a time at which it held."""
         fact = self._fact
         if mention.text.lower() in fact.text.lower():
@@ -190,7 +190,7 @@ class Search:
         rest = " ".join(word.text for word in scope.words if not word.is_verb and not word.mention)
         return self._judge(rest, self._fact.text)
 
-    def _shared(self, home: int) -> Iterator[tuple[Scope, Word]]:
+    def _shared(self, home: int) -> Iterator[tuple[Scope, ScopeWord]]:
         """Times elsewhere in the sentence that may hold for this scope too."""
         scope, fact = self._scopes[home], self._fact
         sentence = [(n, other) for n, other in enumerate(self._scopes) if other.sentence == scope.sentence]
@@ -282,10 +282,10 @@ class Search:
                 return self._read(scope, times)
         return Timing()
 
-    def _says(self, scope: Scope, time: Word) -> bool:
+    def _says(self, scope: Scope, time: ScopeWord) -> bool:
         return self._belief(scope, time) > _CONVINCED
 
-    def _belief(self, scope: Scope, time: Word) -> float:
+    def _belief(self, scope: Scope, time: ScopeWord) -> float:
         """Asks the model whether the fact held at that time, going by both places and all between."""
         first = min(scope.words[0].start, time.start)
         last = max(scope.words[-1].end, time.end)
@@ -298,14 +298,14 @@ class Search:
         )
         return self._judge(premise, f"{self._fact.text.rstrip('. ')} {when}.")
 
-    def _same_tense(self, time: Word) -> bool:
+    def _same_tense(self, time: ScopeWord) -> bool:
         return time.mention is not None and time.mention.is_ahead != self._fact.is_past
 
     def _span(self, scope: Scope) -> str:
         return self._text[scope.words[0].start : scope.words[-1].end]
 
 
-def _is_recent(time: Word) -> bool:
+def _is_recent(time: ScopeWord) -> bool:
     """Whether it counts from now, as in chat, where one time covers the whole of a little story."""
     return time.mention is not None and not time.mention.absolute
 

@@ -1,6 +1,6 @@
 import pytest
 
-from factmill.agents.backends.builtin.senses import senses_of
+from factmill.agents.backends.builtin.relation_patterns import senses_of
 from factmill.schemas import Ontology, RelationType
 
 

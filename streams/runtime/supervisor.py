@@ -17,9 +17,9 @@ from factmill.agents.core.records import Record
 from factmill.schemas import SetupError
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable
-from factmill.streams.kafka.topics import Layout, ensure_pipeline
+from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.owner import Owner, Stage
+from factmill.streams.runtime.owner import Owner, StageContext
 from factmill.streams.runtime.settling import CacheError
 
 log = structlog.get_logger()
@@ -33,9 +33,13 @@ def _denied(error: Exception) -> SetupError:
     return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/operations.md lists.")
 
 
-class Roster:
+class PartitionSupervisor:
     def __init__(
-        self, cluster: Cluster, layout: Layout, stages: Iterable[Stage], halt: Callable[[BaseException], None]
+        self,
+        cluster: Cluster,
+        layout: TopicLayout,
+        stages: Iterable[StageContext],
+        halt: Callable[[BaseException], None],
     ) -> None:
         self._cluster = cluster
         self._layout = layout

@@ -15,7 +15,7 @@ _NAMED_FOR_PLACES = lexicon.word_set("university college school city united coun
 _GENERATIONS = lexicon.word_set("jr sr i ii iii iv v vi vii viii")
 
 
-class Cast:
+class MentionResolver:
     def __init__(self, *, is_document: bool) -> None:
         self._is_document = is_document
         self.topic: Referent | None = None

@@ -1,4 +1,4 @@
-"""Runs a command for as long as standard input stays open: `leash.py FOLDER_TO_DELETE COMMAND...`.
+"""Runs a command for as long as standard input stays open: `watchdog.py FOLDER_TO_DELETE COMMAND...`.
 
 The parent holds the other end of the pipe, and the system closes it however the parent dies, `kill -9` included.
 This runs as a script and imports nothing of factmill.

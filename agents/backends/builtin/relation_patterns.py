@@ -1,4 +1,4 @@
-"""Matches an ontology's relation types with the senses of `senses.toml`, which explains its own notation."""
+"""Matches an ontology's relation types with the senses of `relation_patterns.toml`, which explains its own notation."""
 
 import re
 import tomllib
@@ -21,7 +21,7 @@ _IGNORED = re.compile(r"\{from\}(?:'s)?|\{to\}(?:'s)?|\b(?:an?|the|is|was|are|we
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
+class Phrasing:
     tight: re.Pattern[str]
     loose: re.Pattern[str]
     a: tuple[str, ...]
@@ -41,19 +41,19 @@ class Wording:
 
 
 @dataclass(frozen=True, slots=True)
-class Sense:
+class RelationPattern:
     name: str
     means: re.Pattern[str]
     inverse: re.Pattern[str] | None
     single: bool
-    wordings: tuple[Wording, ...]
+    wordings: tuple[Phrasing, ...]
 
 
 def senses_text() -> str:
-    return files(__package__).joinpath("senses.toml").read_text(encoding="utf-8")
+    return files(__package__).joinpath("relation_patterns.toml").read_text(encoding="utf-8")
 
 
-def senses_of(relation: RelationType) -> list[tuple[Sense, bool]]:
+def senses_of(relation: RelationType) -> list[tuple[RelationPattern, bool]]:
     """The senses that the relation has, each with whether `from` is its B."""
     phrase = relation.sentence("{from}", "{to}")
     words = " ".join(_IGNORED.sub(" ", phrase).lower().split())
@@ -71,11 +71,11 @@ def senses_of(relation: RelationType) -> list[tuple[Sense, bool]]:
 
 
 @cache
-def _senses() -> list[Sense]:
+def _senses() -> list[RelationPattern]:
     table = tomllib.loads(senses_text())
     words = table.pop("words")
     return [
-        Sense(
+        RelationPattern(
             name,
             re.compile(sense["means"]),
             re.compile(sense["inverse"]) if "inverse" in sense else None,
@@ -86,7 +86,7 @@ def _senses() -> list[Sense]:
     ]
 
 
-def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
+def _wording(entry: dict[str, Any], words: dict[str, str]) -> Phrasing:
     def spelt_out(pattern: str) -> str:
         return re.sub(r"<(\w+)>", lambda name: words[name[1]], pattern).replace("__ ", _MORE_WORDS)
 
@@ -100,7 +100,7 @@ def _wording(entry: dict[str, Any], words: dict[str, str]) -> Wording:
     when = spelt_out(re.sub(r"\b([AB]) ~", r"\1(?! 's) ~", entry["when"]))
     when = re.sub(r"\bA ['.]s ", "A (?:and [PB] )?'s ", when)
     tight, loose = (re.compile(r"(?<!\S)(?:" + when.replace("~ ", gap) + ")" + _END) for gap in _GAPS.values())
-    return Wording(
+    return Phrasing(
         tight,
         loose,
         tuple(entry["a"]),

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from factmill.agents.claims import phrasing
-from factmill.agents.claims.cast import LONGEST_NAME, Cast
-from factmill.agents.claims.contributions import Contribution, Mark, Stance
-from factmill.agents.claims.entities import Mention
+from factmill.agents.claims.contributions import Contribution, Observation, Position
+from factmill.agents.claims.entities import NameUse
+from factmill.agents.claims.fragment_names import LONGEST_NAME, FragmentNames
 from factmill.agents.claims.phrasing import Phrasebook
 from factmill.schemas import (
     DEFAULT_GROUP,
@@ -37,13 +37,13 @@ class InvalidClaim(ValueError):
     pass
 
 
-class Reading:
+class ExtractionReader:
     def __init__(self, extraction: Extraction, fragment: str, ontology: Ontology, phrasebook: Phrasebook) -> None:
         self._extraction = extraction
         self._fragment = fragment
         self._ontology = ontology
         self._phrasebook = phrasebook
-        self._cast = Cast(extraction, ontology)
+        self._cast = FragmentNames(extraction, ontology)
         self._said_at = extraction.said_at or extraction.origin.time
         self._namespace = extraction.namespace or DEFAULT_GROUP
         self._source_id, self._source = _source(extraction)
@@ -57,7 +57,7 @@ class Reading:
             self._read(claim, claim.raw_expression or claim.content)
 
     @property
-    def mentions(self) -> list[Mention]:
+    def mentions(self) -> list[NameUse]:
         return list(self._cast.mentions.values())
 
     def _read(self, item: ExtractedRelation | ExtractedClaim, text: str) -> None:
@@ -92,7 +92,7 @@ class Reading:
         return self._link(item, subject, item.relation_type, target, raw, item.negated)
 
     def _link(
-        self, item: Statement, subject: Mention, relation: str, target: Mention, raw: str, negated: bool
+        self, item: Statement, subject: NameUse, relation: str, target: NameUse, raw: str, negated: bool
     ) -> Contribution:
         self._cast.keep_apart(subject, target)
         return self._contribution(
@@ -157,7 +157,7 @@ class Reading:
             terms=[*head, *rest, *extra] or [f"#{sentence}"],
         )
 
-    def _named(self, terms: Sequence[str]) -> Mention | None:
+    def _named(self, terms: Sequence[str]) -> NameUse | None:
         return self._cast.mentions.get(terms[0][1:]) if len(terms) == 1 and terms[0][:1] == "@" else None
 
     def _restates(self, claim: Contribution) -> bool:
@@ -190,7 +190,7 @@ class Reading:
         start, end = (int(date.timestamp()) if date else None for date in (item.valid_at, item.invalid_at))
         if stopped and end is None:
             start, end = None, start
-        stance = Stance(
+        stance = Position(
             negated=negated and not stopped,
             hedged=item.hedged,
             start=start,
@@ -207,7 +207,7 @@ class Reading:
         return Contribution(
             namespace=self._namespace,
             raw_expression=raw,
-            mark=Mark(stance=stance, rank=self.rank, said=said, source=self._source, confidence=confidence),
+            mark=Observation(stance=stance, rank=self.rank, said=said, source=self._source, confidence=confidence),
             provenance=ProvenanceEntry(
                 source_id=self._source_id,
                 timestamp=extraction.origin.time.replace(microsecond=0),

@@ -10,7 +10,7 @@ from factmill.agents.backends.builtin.timing.scopes import Scope
 _MOST_HOMES = 8
 
 
-def find_homes(scopes: Sequence[Scope], fact: Fact, focus: tuple[int, int] | None) -> dict[int, float]:
+def find_candidates(scopes: Sequence[Scope], fact: Fact, focus: tuple[int, int] | None) -> dict[int, float]:
     """Each one's place among the scopes, with its score, likeliest first."""
     spread = Counter(stem for scope in scopes for stem in scope.stems)
     scores = {}

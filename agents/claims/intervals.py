@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 from math import inf
 
-from factmill.agents.claims.contributions import Mark, Stance, side_of
+from factmill.agents.claims.contributions import Observation, Position, side_of
 from factmill.schemas import Precision
 
 _DAY = 86_400
@@ -28,10 +28,10 @@ class Date:
     at: int
     until: int
     precision: Precision
-    mark: Mark
+    mark: Observation
 
     @classmethod
-    def of(cls, at: int, mark: Mark) -> "Date":
+    def of(cls, at: int, mark: Observation) -> "Date":
         precision, when = mark.stance.precision, moment(at)
         days = 0 if at % _DAY else 1
         # A statement has one precision for both its dates, so the date itself must bear it out.
@@ -50,12 +50,12 @@ class Date:
 
 
 @dataclass(eq=False, slots=True)
-class Spell:
-    stance: Stance
+class Interval:
+    stance: Position
     # The first moment at which it is known to hold, and the rank of the mark that says so.
     begins: int
     opened_by: str
-    marks: dict[str, Mark] = field(default_factory=dict)
+    marks: dict[str, Observation] = field(default_factory=dict)
     start: Date | None = None
     end: Date | None = None
     # When it was first said to be over, with no date.
@@ -63,8 +63,8 @@ class Spell:
     # When its successor took over.
     cut: int | None = None
     cut_date: Date | None = None
-    successor: "Spell | None" = None
-    rivals: set["Spell"] = field(default_factory=set)
+    successor: "Interval | None" = None
+    rivals: set["Interval"] = field(default_factory=set)
     hedged: bool = True
     last_said: float = -inf
     last_affirmed: str = ""
@@ -91,7 +91,7 @@ class Spell:
         return None
 
 
-def derive(marks: Mapping[str, Mark]) -> list[Spell]:
+def derive(marks: Mapping[str, Observation]) -> list[Interval]:
     sweep = _Sweep()
     starts: dict[str, set[int]] = defaultdict(set)
     for mark in marks.values():
@@ -104,7 +104,7 @@ def derive(marks: Mapping[str, Mark]) -> list[Spell]:
     return sweep.spells
 
 
-def _position(mark: Mark) -> tuple[int, int]:
+def _position(mark: Observation) -> tuple[int, int]:
     """Its event time. At one instant, what ends comes before what begins."""
     stance = mark.stance
     if stance.start is not None:
@@ -114,7 +114,7 @@ def _position(mark: Mark) -> tuple[int, int]:
     return (mark.said, 2) if stance.end is None else _ending_position(Date.of(stance.end, mark))
 
 
-def _before_return(mark: Mark, starts: set[int]) -> tuple[int, int] | None:
+def _before_return(mark: Observation, starts: set[int]) -> tuple[int, int] | None:
     """With a start in 2010 and another in November 2019, "left in 2019" comes between the two."""
     if len(starts) < 2 or mark.stance.start is not None or mark.stance.end is None:
         return None
@@ -128,20 +128,20 @@ def _ending_position(end: Date) -> tuple[int, int]:
     return end.latest, 2 if end.latest == end.mark.said else 0
 
 
-def _is_ending(mark: Mark) -> bool:
+def _is_ending(mark: Observation) -> bool:
     stance = mark.stance
     return stance.ended or (stance.end is not None and stance.end <= mark.said)
 
 
 class _Sweep:
     def __init__(self) -> None:
-        self.spells: list[Spell] = []
-        self._sides: dict[str, list[Spell]] = defaultdict(list)
+        self.spells: list[Interval] = []
+        self._sides: dict[str, list[Interval]] = defaultdict(list)
         self._opposed: dict[str, set[str]] = defaultdict(set)
         # The spells of an exclusive relation that nothing has replaced yet.
-        self._holders: list[Spell] = []
+        self._holders: list[Interval] = []
 
-    def take(self, key: str, mark: Mark) -> None:
+    def take(self, key: str, mark: Observation) -> None:
         stance = mark.stance
         start = None if stance.start is None else Date.of(stance.start, mark)
         end = None if stance.end is None else Date.of(stance.end, mark)
@@ -152,7 +152,7 @@ class _Sweep:
         spell = earlier[-1] if earlier else None
         at, ending = _position(mark)[0], _is_ending(mark)
         if spell is None or not _continues(spell, mark, start, end):
-            spell = Spell(stance, at, mark.rank)
+            spell = Interval(stance, at, mark.rank)
             earlier.append(spell)
             self.spells.append(spell)
         _extend(spell, key, mark, start, end)
@@ -161,14 +161,14 @@ class _Sweep:
         if stance.exclusive and not stance.negated and (start or not ending) and spell.cut is None:
             self._displace(spell, mark, at)
 
-    def _overtake(self, spell: Spell, start: Date) -> None:
+    def _overtake(self, spell: Interval, start: Date) -> None:
         """What began after its opposite was last heard of is a change, and no contradiction."""
         for side in self._opposed[spell.stance.side]:
             for other in self._sides[side][-1:]:
                 if other.last_said < start.latest and other.begins < start.until and other.finishes >= start.until:
                     _supersede(other, spell, start.at)
 
-    def _displace(self, spell: Spell, mark: Mark, at: int) -> None:
+    def _displace(self, spell: Interval, mark: Observation, at: int) -> None:
         self._holders = [other for other in self._holders if other is not spell and other.cut is None]
         if not mark.stance.hedged:
             dated = mark.stance.start is not None
@@ -197,7 +197,7 @@ class _Sweep:
                     spell.rivals.add(other)
 
 
-def _continues(spell: Spell, mark: Mark, start: Date | None, end: Date | None) -> bool:
+def _continues(spell: Interval, mark: Observation, start: Date | None, end: Date | None) -> bool:
     """Whether a mark belongs to the latest spell of its side."""
     stance, told_end = mark.stance, spell.end.until if spell.end else spell.over_by
     if start:
@@ -217,7 +217,7 @@ def _continues(spell: Spell, mark: Mark, start: Date | None, end: Date | None) -
     return mark.said < spell.finishes
 
 
-def _extend(spell: Spell, key: str, mark: Mark, start: Date | None, end: Date | None) -> None:
+def _extend(spell: Interval, key: str, mark: Observation, start: Date | None, end: Date | None) -> None:
     stance = mark.stance
     # "I might leave" does not end what was said for sure.
     may_end = spell.hedged or not stance.hedged
@@ -246,7 +246,7 @@ def _is_better(new: Date, old: Date | None, *, keep_earlier: bool) -> bool:
     return new.at < old.at if keep_earlier else new.at > old.at
 
 
-def _clash(holder: Spell, new: Spell, mark: Mark, at: int) -> bool:
+def _clash(holder: Interval, new: Interval, mark: Observation, at: int) -> bool:
     """Whether two objects of an exclusive relation are said to hold at once."""
     if holder.hedged:
         return False
@@ -259,14 +259,14 @@ def _clash(holder: Spell, new: Spell, mark: Mark, at: int) -> bool:
     return at_once or bool(holder.end and holder.has_ended and holder.end.at > until)
 
 
-def _supersede(spell: Spell, successor: Spell, at: int) -> None:
+def _supersede(spell: Interval, successor: Interval, at: int) -> None:
     spell.successor, spell.cut = successor, at
     # A successor's own start dates the change only if it falls within the old spell.
     start = successor.start
     spell.cut_date = start if start and (spell.start is None or start.at >= spell.start.at) else None
 
 
-def _overlap(a: Spell, b: Spell) -> bool:
+def _overlap(a: Interval, b: Interval) -> bool:
     if a.successor is b or b.successor is a:
         return False
     if a.stance.occasion and a.start and b.start and not (a.end or b.end):
@@ -274,9 +274,9 @@ def _overlap(a: Spell, b: Spell) -> bool:
     return max(a.begins, b.begins) < min(_certain_until(a), _certain_until(b))
 
 
-def _certain_until(spell: Spell) -> float:
+def _certain_until(spell: Interval) -> float:
     return min(spell.finishes, spell.end.at if spell.end else inf)
 
 
-def best_reliability(marks: Iterable[Mark]) -> str:
+def best_reliability(marks: Iterable[Observation]) -> str:
     return min(mark.stance.reliability for mark in marks)

@@ -18,7 +18,7 @@ _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 _GAPS = ("", " ", "\n", "\n\n")
 
 
-class Canvas:
+class MappedText:
     """The canonical text as it grows: NFC, without ligatures or invisible characters, and with single spaces.
 
     NFKC is not used, because it would turn 10² into 102.

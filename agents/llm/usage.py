@@ -12,7 +12,7 @@ log = structlog.get_logger()
 
 
 @dataclass
-class Tally:
+class UsageStats:
     """What the gateway has done since it was made. The worker's status and metrics read this."""
 
     calls: int = 0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from factmill.agents.claims import names
-from factmill.agents.claims.entities import Mention, name_key
+from factmill.agents.claims.entities import NameUse, name_key
 from factmill.agents.claims.words import FIRST_PERSON, WORD, fold
 from factmill.schemas import ExtractedEntity, Extraction, Ontology, digest
 
@@ -12,20 +12,20 @@ _MOST_ALIASES = 10
 _UNNAMED_SPEAKER = "user"
 
 
-class Cast:
+class FragmentNames:
     def __init__(self, extraction: Extraction, ontology: Ontology) -> None:
         self._extraction = extraction
         self._ontology = ontology
         self._speaker = (extraction.speaker or _UNNAMED_SPEAKER)[:LONGEST_NAME]
         self._normal_speaker = names.normal(self._speaker)
-        self._by_name: dict[str, list[Mention]] = {}
+        self._by_name: dict[str, list[NameUse]] = {}
         self._known: dict[tuple[str, ...], str] | None = None
-        self.mentions: dict[str, Mention] = {}
+        self.mentions: dict[str, NameUse] = {}
         for entity in extraction.entities:
             if _is_usable(entity.name):
                 self._list(entity)
 
-    def _list(self, entity: ExtractedEntity) -> Mention:
+    def _list(self, entity: ExtractedEntity) -> NameUse:
         given = [" ".join(text.split()) for text in (entity.name, *entity.aliases[:_MOST_ALIASES]) if _is_usable(text)]
         # The fullest name leads, whichever of them the model put first.
         fullest = max([given[0], *filter(names.is_proper, given[1:])], key=len)
@@ -37,7 +37,7 @@ class Cast:
             self._by_name.setdefault(names.normal(text), []).append(mention)
         return mention
 
-    def _mention(self, spelling: str, type_name: str, given: Sequence[str]) -> Mention:
+    def _mention(self, spelling: str, type_name: str, given: Sequence[str]) -> NameUse:
         if fold(spelling) in FIRST_PERSON:
             spelling, given = self._speaker, [self._speaker]
         kind, plain = names.kind_of(type_name, self._ontology), names.normal(spelling)
@@ -48,9 +48,9 @@ class Cast:
             key = digest("role", plain, self._extraction.conversation_id)
         else:
             key = name_key(type_name, plain)
-        return Mention(key=key, type=type_name, kind=kind, spelling=spelling)
+        return NameUse(key=key, type=type_name, kind=kind, spelling=spelling)
 
-    def find(self, name: str, types: Sequence[str] = ()) -> Mention | None:
+    def find(self, name: str, types: Sequence[str] = ()) -> NameUse | None:
         """The entity that the fragment calls so. The speaker and the conversation's roles need not be listed."""
         plain = names.normal(name)
         if plain in FIRST_PERSON:
@@ -61,7 +61,7 @@ class Cast:
             return self._list(ExtractedEntity(name=name, type=self._person_type(types)))
         return None
 
-    def require(self, name: str, types: Sequence[str]) -> Mention | None:
+    def require(self, name: str, types: Sequence[str]) -> NameUse | None:
         """A relation's end, which is an entity even where the model did not list it. None if it is no name."""
         if not _is_usable(name):
             return None
@@ -85,7 +85,7 @@ class Cast:
             return self._known | dict.fromkeys([own, *selves], speaker.key)
         return self._known
 
-    def keep_apart(self, a: Mention, b: Mention) -> None:
+    def keep_apart(self, a: NameUse, b: NameUse) -> None:
         """Notes that two names are related to each other, so that "Norvik owns Norvik Freight" keeps both."""
         shorter, longer = sorted((a, b), key=lambda mention: len(mention.spelling))
         could_join = a.type == b.type and names.normal(shorter.spelling) in names.short_forms(longer.spelling, a.kind)

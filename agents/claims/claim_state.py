@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Mark
-from factmill.agents.claims.spells import moment
+from factmill.agents.claims.contributions import CONTRIBUTIONS, Observation
+from factmill.agents.claims.intervals import moment
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import Table
 from factmill.schemas import Claim, Precision, Tier, Topic, digest
@@ -34,7 +34,7 @@ class Course(BaseModel):
     requested_tier: Tier
 
 
-class Standing(BaseModel):
+class ClaimState(BaseModel):
     timeline: str
     course: Course
     # How many independent sources give each confidence.
@@ -47,9 +47,9 @@ class Standing(BaseModel):
     published: str | None = None
 
 
-STANDINGS = Table("claim", Standing)
+STANDINGS = Table("claim", ClaimState)
 # timeline/contribution.
-MARKS = Table("mark", Mark)
+MARKS = Table("mark", Observation)
 
 
 def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
@@ -75,13 +75,13 @@ def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
     STANDINGS.put(state, claim_id, standing)
 
 
-def _is_backed_by(step: Step, claim_id: str, standing: Standing, fragment: str) -> bool:
+def _is_backed_by(step: Step, claim_id: str, standing: ClaimState, fragment: str) -> bool:
     if standing.founder == fragment:
         return False
     return any(mark.claim == claim_id for _, mark in MARKS.scan(step.state, f"{standing.timeline}/{fragment}/"))
 
 
-def _claim(step: Step, claim_id: str, standing: Standing) -> Claim:
+def _claim(step: Step, claim_id: str, standing: ClaimState) -> Claim:
     course = standing.course
     keys = dict.fromkeys([course.voice, *(key for _, key in standing.latest)])
     found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}

@@ -21,11 +21,11 @@ from factmill.agents.llm.errors import (
     Refused,
     TimedOut,
     Unavailable,
-    Unusable,
+    UnusableReply,
 )
 from factmill.agents.llm.limits import Budget, Pace, Slots
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.tally import Tally
+from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import SetupError, Usage
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ _WARNING_SECONDS = 30.0
 _PROBE = "This is a health check. Reply with the shortest valid JSON."
 _PROBE_TOKENS = 16
 # Failures that show that the model is there.
-_ANSWERS = (CutOff, Refused, Unusable)
+_ANSWERS = (CutOff, Refused, UnusableReply)
 _PASSING = retry_if_exception_type(Unavailable)
 
 
@@ -71,8 +71,8 @@ class Account:
         self.usage = self.usage + usage if self.usage else usage
 
 
-class Line:
-    def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, tally: Tally) -> None:
+class RetryingClient:
+    def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, tally: UsageStats) -> None:
         self._llm = llm
         self._config = config
         self._tally = tally

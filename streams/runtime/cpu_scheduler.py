@@ -9,7 +9,7 @@ TURN_SECONDS = 0.004
 _LONGEST_REST_SECONDS = 0.02
 
 
-class Turns:
+class CpuScheduler:
     """Lets one of an agent's groups or partitions go ahead in each pass of the event loop.
 
     With hundreds of groups ready, a pass would otherwise take seconds, and every call and commit needs several.

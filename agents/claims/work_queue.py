@@ -12,7 +12,7 @@ _MOST_OUTPUTS = 200
 _PAGE = 200
 
 
-class Stage(IntEnum):
+class Phase(IntEnum):
     """The earliest stage that has work goes first. The numbers are stored."""
 
     NAME = 1  # Decide whom a name stands for.
@@ -27,16 +27,16 @@ class Stage(IntEnum):
 
 # Each value says where the item's work goes on from.
 _ITEMS = Table("agenda", str)
-_WAITING = Table("agenda-stages", list[Stage])
+_WAITING = Table("agenda-stages", list[Phase])
 
 
-class Agenda:
+class WorkQueue:
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._items: dict[Stage, dict[str, str]] = {stage: {} for stage in Stage}
+        self._items: dict[Phase, dict[str, str]] = {stage: {} for stage in Phase}
         self._stored = set(_WAITING.get(step.state, "") or ())
 
-    def add(self, stage: Stage, key: str, cursor: str = "") -> None:
+    def add(self, stage: Phase, key: str, cursor: str = "") -> None:
         """An item that is added twice is done once, from the earlier cursor."""
         items = self._items[stage]
         if stage in self._stored and (stored := _ITEMS.get(self._step.state, f"{stage}/{key}")) is not None:
@@ -50,7 +50,7 @@ class Agenda:
         owed = sum(map(len, self._items.values()))
         return len(step.state.layer.changes) + owed > _MOST_WRITES or len(step.outputs) > _MOST_OUTPUTS
 
-    def take(self) -> tuple[Stage, str, str] | None:
+    def take(self) -> tuple[Phase, str, str] | None:
         """The next item and its cursor. With None the step is over, and `unfinished` if anything is left."""
         if self.is_full:
             self._put_off()
@@ -64,7 +64,7 @@ class Agenda:
         _WAITING.delete(self._step.state, "")
         return None
 
-    def _load(self, stage: Stage) -> None:
+    def _load(self, stage: Phase) -> None:
         state = self._step.state
         page = list(islice(_ITEMS.scan(state, f"{stage}/"), _PAGE))
         for key, cursor in page:

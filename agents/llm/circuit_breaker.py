@@ -10,7 +10,7 @@ _RECORDS = 10
 _RECORDS_AFTER_SUCCESS = 3
 
 
-class Suspicion:
+class CircuitBreaker:
     """Keeps the records that have failed since most replies were last usable."""
 
     def __init__(self) -> None:
