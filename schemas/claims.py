@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from factmill.schemas.base import Message, UtcTime
-from factmill.schemas.extraction import Evidence, Precision
-from factmill.schemas.fragments import BlockRef, Tier
+from factmill.schemas.extraction import Evidence, Modality, Precision
+from factmill.schemas.fragments import BlockRef, Role, Tier
 
 __all__ = [
     "Claim",
@@ -38,6 +38,8 @@ class ProvenanceEntry(BaseModel):
     evidence: list[Evidence] = []
     document: BlockRef | None = None
     agent_id: str | None = None
+    speaker: str | None = None
+    role: Role = "user"
 
 
 class Claim(Message):
@@ -68,6 +70,16 @@ class Claim(Message):
     object_id: str | None = None
     superseded_by: str | None = None
     contradicts: list[str] = []
+    modality: Modality = "asserted"
+    # Names a property of the subject that has one value at a time. Its next value supersedes this claim.
+    attribute: str | None = None
+    # Every entity that the claim involves, its subject and object among them.
+    entity_ids: list[str] = []
+    # The values of a relation's typed attributes, and what a document's structure says of the claim.
+    properties: dict[str, JsonValue] = {}
+    # What this record tells, in finer words than `change`, and when the input that caused it reached Kafka.
+    event: Literal["created", "corroborated", "ended", "superseded", "contested", "restored", "updated"] | None = None
+    changed_at: UtcTime | None = None
 
 
 class Entity(Message):
@@ -76,6 +88,8 @@ class Entity(Message):
     type: str
     aliases: list[str] = []
     merged_into: str | None = None
+    external_id: str | None = None
+    properties: dict[str, JsonValue] = {}
 
 
 class ClaimResult(BaseModel):

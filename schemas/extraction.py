@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, JsonValue
 
 from factmill.schemas.base import Message, Origin, Usage, UtcTime
-from factmill.schemas.fragments import BlockRef, Tier
+from factmill.schemas.fragments import BlockRef, Role, Tier
 
 __all__ = [
     "ConfidenceTier",
@@ -16,6 +16,7 @@ __all__ = [
     "Extraction",
     "ExtractionResult",
     "Findings",
+    "Modality",
     "Precision",
     "Provenance",
     "Rejected",
@@ -24,6 +25,8 @@ __all__ = [
 ]
 
 ConfidenceTier = Literal["high", "medium", "low"]
+# Anything wished, imagined or reported is also `hedged`, which is all that readers of version 1 look at.
+Modality = Literal["asserted", "planned", "wished", "imagined", "reported"]
 Precision = Literal["exact", "day", "month", "year", "approximate", "unknown"]
 
 
@@ -52,6 +55,7 @@ class ExtractedEntity(Item):
     type: str
     aliases: list[str] = []
     disambiguating_context: str | None = None
+    external_id: str | None = None
 
 
 class Statement(Item):
@@ -61,6 +65,7 @@ class Statement(Item):
     confidence_tier: ConfidenceTier = "low"
     negated: bool = False
     hedged: bool = False
+    modality: Modality = "asserted"
     valid_at: UtcTime | None = None
     invalid_at: UtcTime | None = None
     precision: Precision = "unknown"
@@ -83,6 +88,8 @@ class ExtractedClaim(Statement):
     predicate: str = ""
     object: str = ""
     raw_expression: str = ""
+    # Names a property of the subject that has one value at a time, such as "phone number". `object` is the value.
+    attribute: str | None = None
 
 
 class Rejected(BaseModel):
@@ -124,6 +131,7 @@ class Extraction(Findings, Message):
     content: str = ""
     speaker: str | None = None
     speaker_id: str | None = None
+    role: Role = "user"
     said_at: UtcTime | None = None
     namespace: str | None = None
     tier: Tier = "persistent"

@@ -12,10 +12,21 @@ from factmill.schemas.base import Origin, digest
 from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_keyword
 from factmill.schemas.requests import Request
 
-__all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Tier"]
+__all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Role", "Tier"]
 
 Tier = Literal["ephemeral", "task", "project", "persistent"]
+Role = Literal["user", "assistant", "system", "tool"]
 
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "tool": "tool"}
+# What chat APIs call them. A speaker may well be named Ai, so these count only as a `role`.
+_OTHER_ROLE_NAMES: dict[str, Role] = {
+    "human": "user",
+    "ai": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "developer": "system",
+    "function": "tool",
+}
 _MOST_SLASHES = 5
 _MOST_LISTED = 10_000
 
@@ -73,6 +84,10 @@ class Fragment(Request):
     content: Text = Field(validation_alias=AliasChoices("content", "text"))
     group_id: Identifier | None = None
     speaker: Identifier | None = None
+    # Any value is accepted, because producers sent their own `role` before it had a meaning here.
+    role: JsonValue = Field(
+        None, description="user, assistant, system or tool; else a `speaker` so named, else user"
+    )
     timestamp: Timestamp | None = None
     timezone: ZoneName | None = None
     source_id: Identifier | None = None
@@ -89,6 +104,20 @@ class Fragment(Request):
     causal_chain: list[JsonValue] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     sources: list[FragmentSource] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     agent_id: Identifier | None = None
+
+    @property
+    def speaker_role(self) -> Role:
+        return self._given_role() or _ROLES.get((self.speaker or "").lower(), "user")
+
+    def _given_role(self) -> Role | None:
+        name = self.role.strip().lower() if isinstance(self.role, str) else ""
+        return _ROLES.get(name) or _OTHER_ROLE_NAMES.get(name)
+
+    def unknown_field_warnings(self) -> list[str]:
+        warnings = super().unknown_field_warnings()
+        if self.role is not None and self._given_role() is None:
+            warnings.append(f"role is not user, assistant, system or tool; read as {self.speaker_role}")
+        return warnings
 
     def identity(self, payload_digest: str, origin: Origin) -> str:
         # Two undated "yes" turns are two turns.

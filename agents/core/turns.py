@@ -5,10 +5,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from factmill.schemas import Role
+
 
 class Turn(BaseModel, frozen=True):
     text: str
     speaker: str | None = None
+    role: Role = "user"
     # In the writer's zone. None for an earlier episode whose time we were not told.
     said_at: datetime | None = None
     # JSON keeps only an offset, and daylight saving needs the zone's name.

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic import JsonValue
+
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.agents.core.turns import Turn
@@ -90,6 +92,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             content=fragment.content,
             speaker=fragment.speaker,
             speaker_id=fragment.speaker_id,
+            role=fragment.speaker_role,
             said_at=fragment.said_at(entry.origin.time),
             namespace=fragment.namespace,
             tier=fragment.tier,
@@ -97,7 +100,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             agent_id=fragment.agent_id,
             source_confidence=_source_confidence(fragment),
             document=fragment.document,
-            extra=fragment.model_extra or {},
+            extra=_extra(fragment),
         )
         for item in (*extraction.entities, *extraction.relations, *extraction.claims):
             item.source_fragment_ids = [entry.id]
@@ -132,7 +135,18 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 
 def _turn(fragment: Fragment, entry: Entry) -> Turn:
     said_at = fragment.said_at(entry.origin.time)
-    return Turn(text=fragment.content, speaker=fragment.speaker, said_at=said_at, timezone=fragment.timezone)
+    return Turn(
+        text=fragment.content,
+        speaker=fragment.speaker,
+        role=fragment.speaker_role,
+        said_at=said_at,
+        timezone=fragment.timezone,
+    )
+
+
+def _extra(fragment: Fragment) -> dict[str, JsonValue]:
+    """Its unknown fields, and `role` as it was sent, which version 1 passed on as one of them."""
+    return (fragment.model_extra or {}) | ({} if fragment.role is None else {"role": fragment.role})
 
 
 def _source_confidence(fragment: Fragment) -> str | None:
