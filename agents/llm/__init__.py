@@ -7,6 +7,7 @@ from factmill.agents.llm.gateway import Gateway
 from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.reply_schema import strict_schema
+from factmill.agents.llm.task import Missing
 
 __all__ = [
     "AnthropicAdapter",
@@ -16,6 +17,7 @@ __all__ = [
     "LLMConfig",
     "LLMError",
     "Misconfigured",
+    "Missing",
     "MockLLMAdapter",
     "OllamaAdapter",
     "OpenAIAdapter",

@@ -55,5 +55,5 @@ class AnthropicAdapter(Provider):
         )
         if (reason := answer.get("stop_reason")) not in _FINISHED:
             kind, message = _UNFINISHED.get(str(reason), (UnusableReply, "the reply stopped for an unknown reason"))
-            raise kind(message, usage=usage)
+            raise kind(message, usage=usage, partial=text)
         return Reply(text, usage)

@@ -14,6 +14,7 @@ class LLMError(FactmillError):
         fix: str = "",
         wait: float | None = None,
         usage: Usage | None = None,
+        partial: str = "",
     ) -> None:
         cause = f"{message}: {detail}" if detail else str(message)
         super().__init__(f"{cause.rstrip('.')}. {fix}" if fix else cause)
@@ -24,6 +25,8 @@ class LLMError(FactmillError):
         self.wait = wait
         # What the failed call cost.
         self.usage = usage
+        # The reply's text as far as it came.
+        self.partial = partial
 
 
 class Unavailable(LLMError):

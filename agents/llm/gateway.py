@@ -5,10 +5,8 @@ import math
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
-
-from pydantic import ValidationError
 
 from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt
@@ -28,13 +26,12 @@ from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.provider import Provider
-from factmill.agents.llm.recovery import recover_json
 from factmill.agents.llm.retrying import Account, RetryingClient
+from factmill.agents.llm.task import Answered, Division, Missing, Parser, Task, guided
 from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import ErrorCode, RecordError, Usage
-from factmill.schemas.errors import describe_problems
 
-__all__ = ["Answered", "Division", "Gateway", "UsageStats", "together"]
+__all__ = ["Answered", "Division", "Gateway", "Missing", "UsageStats", "together"]
 
 ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
@@ -55,7 +52,6 @@ _CODES = (
     (LLMError, ErrorCode.MODEL_UNAVAILABLE),
 )
 _NO_USAGE = Usage()
-_LONGEST_GUIDANCE = 1000
 # A prompt longer than this that times out is more likely too much work than unlucky.
 _SLOW_CHARACTERS = 3000
 _DEEPEST_DIVISION = 6
@@ -63,32 +59,6 @@ _LONGEST_CHECK_PAUSE_SECONDS = 10.0
 _TRUST_SECONDS = 30.0
 _SANITY_CHECK = Prompt("", 'This is a health check. Reply with this JSON alone: {"ok":true}')
 _SANE = re.compile(r'"ok"\s*:\s*true|^\W*ok\W*$', re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Answered(Generic[ValueT]):
-    value: ValueT
-    usage: Usage
-    prompt_hash: str
-
-
-@dataclass(frozen=True)
-class Division(Generic[ItemT, ValueT]):
-    """An item cut into smaller ones, and how their answers make its own."""
-
-    parts: Sequence[ItemT]
-    join: Callable[[Sequence[ValueT]], ValueT]
-
-
-@dataclass(frozen=True, slots=True)
-class _Task(Generic[ItemT, ValueT]):
-    render: Callable[[Sequence[ItemT]], Prompt]
-    parse: Callable[[str, Sequence[ItemT]], Sequence[ValueT]]
-    review: Callable[[ValueT], Sequence[str]] | None
-    divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None
-    canary: ItemT | None
-    group_id: str
-    time_limit: float
 
 
 @dataclass(eq=False, slots=True)
@@ -114,7 +84,7 @@ class Gateway:
         self._usable_replies = 0
         self._cleared_at = -math.inf
         # The latest task with a canary. It speaks for the model when a caller has none.
-        self._examiner: _Task[Any, Any] | None = None
+        self._examiner: Task[Any, Any] | None = None
 
     @classmethod
     def build(cls, options: ModelOptions, llm: LLMAdapter | None = None) -> Self:
@@ -138,23 +108,29 @@ class Gateway:
         self,
         items: Sequence[ItemT],
         render: Callable[[Sequence[ItemT]], Prompt],
-        parse: Callable[[str, Sequence[ItemT]], Sequence[ValueT]],
+        parse: Parser[ItemT, ValueT],
         *,
         group_id: str,
         review: Callable[[ValueT], Sequence[str]] | None = None,
+        merge: Callable[[ValueT, ValueT], ValueT] | None = None,
+        salvage: Parser[ItemT, ValueT] | None = None,
         divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None = None,
         canary: ItemT | None = None,
         time_limit: float = math.inf,
     ) -> list[Answered[ValueT] | RecordError]:
         """Puts the items in one prompt and returns an answer or an error for each. Raises SetupError.
 
-        `parse` gets the reply's JSON text and raises ValueError, with the reason, for a wrong shape. `review`
-        lists what is wrong with a well-formed answer. Either earns one guided re-prompt; an answer that
-        `review` still faults is returned all the same. A batch that fails is asked again in parts, and
-        `divide` cuts up a single item that is too much for one reply. `canary` is an easy item with no user's
-        text in it: a model that fails that too is broken, and work holds. `time_limit` is each item's model time.
+        - `parse` gets the reply's JSON text. It gives each item a value or `Missing`, and the missing are asked about
+          again without the others. It raises ValueError, with the reason, for a wrong shape, which earns one re-prompt.
+        - `review` lists what is wrong with a value. The faulted items are asked about once more, with those reasons.
+          `merge` makes one value of the first and the second; by default the second stands, faulted or not.
+        - `salvage` is `parse` for a reply that was cut off. Its JSON is closed at the cut, so the last entry of each
+          open list or object may be incomplete.
+        - `divide` cuts up a single item that is too much for one reply. A batch that fails is asked again in parts.
+        - `canary` is an easy item with no user's text in it. A model that fails that too is broken, and work holds.
+        - `time_limit` is each item's model time.
         """
-        task = _Task(render, parse, review, divide, canary, group_id, time_limit)
+        task = Task(render, parse, salvage, review, merge, divide, canary, group_id, time_limit)
         if canary is not None:
             self._examiner = task
         cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(time_limit)) for item in items]
@@ -179,7 +155,7 @@ class Gateway:
         if self._owned:
             await self._owned.aclose()
 
-    async def _resolve(self, task: _Task[ItemT, ValueT], cases: Sequence[_Case[ItemT, ValueT]]) -> None:
+    async def _resolve(self, task: Task[ItemT, ValueT], cases: Sequence[_Case[ItemT, ValueT]]) -> None:
         """Gives each case an outcome."""
         if len(cases) == 1:
             try:
@@ -188,12 +164,15 @@ class Gateway:
                 cases[0].outcome = failure
             return
         # A batch's time and attempts are not its members' fault, so they start afresh if it fails.
-        account, parts = Account(task.time_limit), []
+        account = Account(task.time_limit)
+        parts: list[Sequence[_Case[ItemT, ValueT]]] = []
         try:
             items = [case.item for case in cases]
             answers = await self._exchange(task, cases, items, task.render(items), account, can_split=True, timeouts=2)
             for case, answer in zip(cases, answers, strict=True):
                 case.outcome = answer
+            if rest := [case for case in cases if case.outcome is None]:
+                parts = [rest]
         except CutOff:
             parts = [cases[: len(cases) // 2], cases[len(cases) // 2 :]]
         except LLMError:
@@ -205,7 +184,7 @@ class Gateway:
             await together(self._resolve(task, part) for part in parts)
 
     async def _answer_one(
-        self, task: _Task[ItemT, ValueT], case: _Case[ItemT, ValueT], item: ItemT, depth: int
+        self, task: Task[ItemT, ValueT], case: _Case[ItemT, ValueT], item: ItemT, depth: int
     ) -> tuple[ValueT, str]:
         prompt, account = task.render([item]), case.account
         division = task.divide(item) if task.divide and depth else None
@@ -221,11 +200,12 @@ class Gateway:
             # One after another, so that a text that always runs away fails after one descent.
             answers = [await self._answer_one(task, case, part, depth - 1) for part in division.parts]
             return division.join([value for value, _ in answers]), answers[0][1]
+        assert answer, "a reply that answers no item is unusable"
         return answer
 
     async def _exchange(
         self,
-        task: _Task[ItemT, ValueT],
+        task: Task[ItemT, ValueT],
         cases: Sequence[_Case[ItemT, ValueT]],
         items: Sequence[ItemT],
         prompt: Prompt,
@@ -233,43 +213,58 @@ class Gateway:
         *,
         can_split: bool,
         timeouts: int,
-    ) -> list[tuple[ValueT, str]]:
-        """A call and, if its reply calls for it, one guided re-prompt. Each value comes with its prompt's hash."""
+    ) -> list[tuple[ValueT, str] | None]:
+        """A call and at most one re-prompt. Each value comes with its prompt's hash; None is a missing one."""
 
-        async def answers_to(asked: Prompt) -> list[tuple[ValueT, str]]:
+        async def answers_to(asked: Prompt, about: Sequence[ItemT]) -> list[tuple[ValueT, str] | None]:
             if self._is_broken:
                 async with self._checking:
                     pass
             try:
-                reply = await self._client.call(asked, account, timeouts=timeouts)
-                values = _read(task, reply.text, items)
+                values = await self._call(task, asked, about, account, timeouts)
             except LLMError:
                 self._breaker.note_unusable(cases, task.group_id)
                 raise
             self._usable_replies += 1
             self._breaker.note_usable(cases)
-            return [(value, asked.hash) for value in values]
+            return [None if isinstance(value, Missing) else (value, asked.hash) for value in values]
 
         try:
-            first = await answers_to(prompt)
+            answers = await answers_to(prompt, items)
         except UnusableReply as failure:
-            return await answers_to(_guided(prompt, failure.summary))
+            return await answers_to(guided(prompt, failure.summary), items)
         except CutOff as failure:
             if can_split or isinstance(failure, TooLong):
                 raise
-            return await answers_to(_guided(prompt, "it ran too long; give each item once, and nothing else"))
-        faults = [task.review(value) for value, _ in first] if task.review else []
-        if not any(faults):
-            return first
-        label = "item {}: " if len(items) > 1 else ""
-        problems = (label.format(number) + problem for number, found in enumerate(faults, 1) for problem in found)
+            return await answers_to(guided(prompt, "it ran too long; give each item once, and nothing else"), items)
+        if not task.review:
+            return answers
+        faults = {at: found for at, answer in enumerate(answers) if answer and (found := task.review(answer[0]))}
+        if not faults:
+            return answers
+        faulted = [items[at] for at in faults]
+        label = "item {}: " if len(faulted) > 1 else ""
+        problems = (label.format(n) + problem for n, found in enumerate(faults.values(), 1) for problem in found)
         try:
-            second = await answers_to(_guided(prompt, "; ".join(problems)))
+            revised = await answers_to(guided(task.render(faulted), "; ".join(problems)), faulted)
         except LLMError:
-            return first
-        return [again if faulted else kept for kept, again, faulted in zip(first, second, faults, strict=True)]
+            return answers
+        for at, second in zip(faults, revised, strict=True):
+            if second and (first := answers[at]):
+                answers[at] = (task.merge(first[0], second[0]), second[1]) if task.merge else second
+        return answers
 
-    async def _met_breakdown(self, task: _Task[ItemT, ValueT], case: _Case[ItemT, ValueT], breakdowns: int) -> bool:
+    async def _call(
+        self, task: Task[ItemT, ValueT], prompt: Prompt, items: Sequence[ItemT], account: Account, timeouts: int
+    ) -> Sequence[ValueT | Missing]:
+        try:
+            return task.read((await self._client.call(prompt, account, timeouts=timeouts)).text, items)
+        except CutOff as failure:
+            if values := task.read_cut_off(failure, items):
+                return values
+            raise
+
+    async def _met_breakdown(self, task: Task[ItemT, ValueT], case: _Case[ItemT, ValueT], breakdowns: int) -> bool:
         """Whether the model was broken when the case failed. If so, it has recovered by the time this returns."""
         async with self._checking:
             if self._breakdowns != breakdowns:
@@ -297,7 +292,7 @@ class Gateway:
                 self._breakdowns += 1
             return True
 
-    async def _examine(self, task: _Task[ItemT, ValueT], failed: ItemT) -> str | None:
+    async def _examine(self, task: Task[ItemT, ValueT], failed: ItemT) -> str | None:
         """The error code that an easy question ends in, if any."""
         if task.canary is not None:
             return await self._check(task, task.canary)
@@ -305,11 +300,11 @@ class Gateway:
             return None
         return await self._check(task, failed, _SANITY_CHECK)
 
-    async def _check(self, task: _Task[ItemT, ValueT], item: ItemT, instead: Prompt | None = None) -> str | None:
+    async def _check(self, task: Task[ItemT, ValueT], item: ItemT, instead: Prompt | None = None) -> str | None:
         try:
             reply = await self._client.call(instead or task.render([item]), Account())
             if not (instead and _SANE.search(reply.text)):
-                _read(task, reply.text, [item])
+                task.read(reply.text, [item])
         except LLMError as failure:
             return _code(failure)
         return None
@@ -325,22 +320,6 @@ async def together(jobs: Iterable[Awaitable[ValueT]]) -> list[ValueT]:
             job.cancel()
         await asyncio.wait(running)
         raise
-
-
-def _read(task: _Task[ItemT, ValueT], reply: str, items: Sequence[ItemT]) -> Sequence[ValueT]:
-    try:
-        return task.parse(recover_json(reply), items)
-    except ValidationError as error:
-        raise UnusableReply("; ".join(describe_problems(error))) from None
-    except ValueError as error:
-        raise UnusableReply(str(error)[:_LONGEST_GUIDANCE]) from None
-
-
-def _guided(prompt: Prompt, problem: str) -> Prompt:
-    # On one line, so that words of a record that it quotes cannot pass for part of the prompt.
-    problem = " ".join(problem.split())[:_LONGEST_GUIDANCE]
-    guidance = f"Your last reply was refused: {problem}. Reply again, with only the JSON that was asked for."
-    return replace(prompt, user=f"{prompt.user}\n\n{guidance}")
 
 
 def _code(failure: LLMError) -> ErrorCode:

@@ -51,7 +51,7 @@ class OllamaAdapter(OpenAIAdapter):
         if usage.input_tokens + usage.output_tokens >= self._config.context_window:
             raise TooLong("the prompt and the reply filled context_window", usage=usage)
         if answer.get("done_reason") == "length":
-            raise CutOff("the reply reached max_tokens", usage=usage)
+            raise CutOff("the reply reached max_tokens", usage=usage, partial=text)
         if answer.get("done") is False:
             raise Unavailable("the server abandoned the reply", usage=usage)
         return Reply(text, usage)

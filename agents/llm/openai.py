@@ -50,9 +50,9 @@ class OpenAIAdapter(Provider):
         )
         if refusal := choice["message"].get("refusal"):
             raise Refused("the model refused", detail=self._detail(str(refusal)), usage=usage)
-        if unfinished := _UNFINISHED.get(choice.get("finish_reason")):
-            raise unfinished[0](unfinished[1], usage=usage)
         content = choice["message"].get("content") or ""
         if not isinstance(content, str):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
+        if unfinished := _UNFINISHED.get(choice.get("finish_reason")):
+            raise unfinished[0](unfinished[1], usage=usage, partial=content)
         return Reply(content, usage)

@@ -49,6 +49,17 @@ def recover_json(reply: str) -> str:
     return value if _is_json(value) else _mend(value)
 
 
+def close_json(partial: str) -> str | None:
+    """The JSON that a cut-off reply had begun, closed where it stops. An unfinished string is left out."""
+    answer = _REASONING_END.split(partial)[-1]
+    if not (landmark := _LANDMARK.search(answer)) or landmark["opens"]:
+        return None
+    try:
+        return json.dumps(from_json(answer[landmark.start() :], allow_partial=True, allow_inf_nan=False))
+    except ValueError:
+        return None
+
+
 def _is_json(text: str) -> bool:
     try:
         return isinstance(from_json(text.encode(), allow_inf_nan=False), dict | list)

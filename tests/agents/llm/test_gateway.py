@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from factmill.agents.llm import LLMError, Misconfigured, MockLLMAdapter, Prompt, RateLimited
+from factmill.agents.llm import LLMError, Misconfigured, Missing, MockLLMAdapter, Prompt, RateLimited
 from factmill.agents.llm.gateway import Gateway
 from factmill.agents.llm.options import ModelOptions
 from factmill.schemas import SetupError
@@ -234,13 +234,43 @@ async def test_usage_adds_up_through_re_prompts_and_splits():
     assert tally.calls == 5
 
 
-async def test_a_review_earns_one_re_prompt_that_changes_only_the_faulted_answers():
-    llm = MockLLMAdapter(["[1, -2]", "[9, -3]"])
+async def test_only_the_faulted_items_are_asked_about_again_with_the_reasons():
+    llm = MockLLMAdapter(["[1, -2, -4]", "[-3, 5]"])
     answers = await ask_for_numbers(
-        Gateway.build(ModelOptions(), llm), ["a", "b"], review=lambda n: ["must be positive"] * (n < 0)
+        Gateway.build(ModelOptions(), llm), ["a", "b", "c"], review=lambda n: ["must be positive"] * (n < 0)
     )
-    assert [answer.value for answer in answers] == [1, -3]
+    assert [answer.value for answer in answers] == [1, -3, 5]
+    assert "\n\nb c\n\n" in llm.prompts[1]
     assert "item 2: must be positive" in llm.prompts[1]
+
+
+async def test_a_task_can_merge_its_first_answer_with_the_second():
+    gateway = Gateway.build(ModelOptions(), MockLLMAdapter(["[-2]", "[7]"]))
+    [answer] = await ask_for_numbers(gateway, ["a"], review=lambda _: ["too low"], merge=lambda a, b: a + b)
+    assert answer.value == 5
+
+
+def by_name(text, items):
+    return [json.loads(text).get(item, Missing(f"{item} is left out")) for item in items]
+
+
+async def ask_by_name(llm, items, **options):
+    gateway = Gateway.build(ModelOptions(), llm)
+    return await gateway.ask(items, lambda batch: Prompt("", " ".join(batch)), by_name, group_id="g", **options)
+
+
+async def test_the_usable_part_of_a_reply_is_kept_and_only_the_rest_is_asked_again():
+    llm = MockLLMAdapter(['{"b": 2}', '{"a": 1}', "{}"])
+    a, b, c = await ask_by_name(llm, "abc")
+    assert (a.value, b.value, c.info.error_code) == (1, 2, "MODEL_INVALID_REPLY")
+    assert llm.prompts[:3] == ["a b c", "a c", "c"]
+    assert "c is left out" in llm.prompts[3]
+
+
+async def test_what_was_complete_before_a_cut_is_salvaged():
+    llm = MockLLMAdapter(['<think>{"a"</think>{"a": "one", "b": "tw', '{"b": "two"}'])
+    answers = await ask_by_name(llm, "ab", salvage=by_name)
+    assert ([answer.value for answer in answers], llm.prompts) == (["one", "two"], ["a b", "b"])
 
 
 async def test_a_faulted_answer_stands_if_the_re_prompt_is_worse():

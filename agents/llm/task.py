@@ -1,0 +1,95 @@
+"""What an agent asks of the gateway, and what it gets back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from factmill.agents.llm.adapter import Prompt
+from factmill.agents.llm.errors import CutOff, UnusableReply
+from factmill.agents.llm.recovery import close_json, recover_json
+from factmill.schemas import Usage
+from factmill.schemas.errors import describe_problems
+
+ItemT = TypeVar("ItemT")
+ValueT = TypeVar("ValueT")
+
+_LONGEST_GUIDANCE = 1000
+
+
+@dataclass(frozen=True)
+class Answered(Generic[ValueT]):
+    value: ValueT
+    usage: Usage
+    prompt_hash: str
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Stands in for the value of an item that a reply does not answer. Only such items are asked about again."""
+
+    reason: str = "it has no answer for this item"
+
+
+@dataclass(frozen=True)
+class Division(Generic[ItemT, ValueT]):
+    """An item cut into smaller ones, and how their answers make its own."""
+
+    parts: Sequence[ItemT]
+    join: Callable[[Sequence[ValueT]], ValueT]
+
+
+Parser = Callable[[str, Sequence[ItemT]], Sequence[ValueT | Missing]]
+
+
+@dataclass(frozen=True, slots=True)
+class Task(Generic[ItemT, ValueT]):
+    """The arguments of `Gateway.ask`, which describes them."""
+
+    render: Callable[[Sequence[ItemT]], Prompt]
+    parse: Parser[ItemT, ValueT]
+    salvage: Parser[ItemT, ValueT] | None
+    review: Callable[[ValueT], Sequence[str]] | None
+    merge: Callable[[ValueT, ValueT], ValueT] | None
+    divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None
+    canary: ItemT | None
+    group_id: str
+    time_limit: float
+
+    def read(self, reply: str, items: Sequence[ItemT]) -> Sequence[ValueT | Missing]:
+        """At least one item has a value. Raises UnusableReply, or CutOff for JSON that is not closed."""
+        try:
+            values = self.parse(recover_json(reply), items)
+        except CutOff as failure:
+            failure.partial = reply
+            raise
+        except ValidationError as error:
+            raise UnusableReply("; ".join(describe_problems(error))) from None
+        except ValueError as error:
+            raise UnusableReply(str(error)[:_LONGEST_GUIDANCE]) from None
+        if len(values) != len(items):
+            raise UnusableReply(f"it has {len(values)} answers for {len(items)} items")
+        reasons = [value.reason for value in values if isinstance(value, Missing)]
+        if len(reasons) == len(items):
+            raise UnusableReply("; ".join(dict.fromkeys(reasons))[:_LONGEST_GUIDANCE])
+        return values
+
+    def read_cut_off(self, failure: CutOff, items: Sequence[ItemT]) -> Sequence[ValueT | Missing] | None:
+        """The answers that were complete before the reply was cut off, or None if there are none."""
+        if not (self.salvage and (closed := close_json(failure.partial))):
+            return None
+        try:
+            values = self.salvage(closed, items)
+        except ValueError:
+            return None
+        is_usable = len(values) == len(items) and not all(isinstance(value, Missing) for value in values)
+        return values if is_usable else None
+
+
+def guided(prompt: Prompt, problem: str) -> Prompt:
+    """The prompt again, followed by what was wrong with the last reply."""
+    # On one line, so that words of a record that it quotes cannot pass for part of the prompt.
+    problem = " ".join(problem.split())[:_LONGEST_GUIDANCE]
+    guidance = f"Your last reply was refused: {problem}. Reply again, with only the JSON that was asked for."
+    return replace(prompt, user=f"{prompt.user}\n\n{guidance}")
