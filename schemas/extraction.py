@@ -116,6 +116,8 @@ class Findings(BaseModel):
     claims: list[ExtractedClaim] = []
     rejected: list[Rejected] = []
     warnings: list[str] = []
+    # The model offered statements and the checks refused every one. That is not the same as finding nothing.
+    all_rejected: bool = False
     provenance: Provenance | None = None
 
 
