@@ -1,10 +1,10 @@
 """How the pipeline is doing, from Kafka alone."""
 
-import time
 from collections import Counter
 
 from pydantic import BaseModel
 
+from factmill.agents.core import clock
 from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
@@ -54,7 +54,7 @@ async def _stage(cluster: Cluster, topic: Topic, workers: list[Heartbeat], lette
     firsts = [await cluster.first_record(p, max(kept[p], committed.get(p, 0)), ends[p]) for p in behind]
     if oldest := min(filter(None, firsts), key=lambda record: record.timestamp_ms, default=None):
         status.oldest_unfinished = str(oldest.origin)
-        status.oldest_unfinished_seconds = max(0, time.time() - oldest.timestamp_ms / 1000)
+        status.oldest_unfinished_seconds = max(0, clock.unix_time() - oldest.timestamp_ms / 1000)
     owners = [worker for worker in workers if worker.open_partitions.get(topic)]
     if not owners:
         status.holding = "no worker has it open"

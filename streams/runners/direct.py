@@ -1,13 +1,13 @@
 """The pipeline in memory, for library use and quick tests. Nothing outlives it."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from functools import partial
 from typing import Self
 
 from factmill.agents.backends.models import Models
+from factmill.agents.core import clock
 from factmill.agents.core.records import Headers, Output, Record
 from factmill.agents.core.state import Layer
 from factmill.agents.llm import LLMAdapter
@@ -86,7 +86,7 @@ class DirectRunner:
                 yield Published(topic, record)
 
     def _append(self, topic: Topic, key: bytes | None, value: bytes | None, headers: Headers) -> None:
-        now = time.time_ns() // 1_000_000
+        now = int(clock.unix_time() * 1000)
         if topic in INPUTS:
             # Within one millisecond, origins rank by offset, which means nothing across topics.
             last_time, last_topic = self._last_input

@@ -1,13 +1,13 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
-import time
 from contextlib import aclosing
 
 import structlog
 from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
 
 from factmill.agents.backends.models import Models
+from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
 from factmill.agents.pipeline import build_agents
@@ -50,13 +50,13 @@ class Worker:
         async with aclosing(self.models), serve_http(self.settings, self.monitor) as self.http_port:
             agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
             # Only a start can fail for want of a broker. Once running, a worker waits for as long as it takes.
-            patience = time.monotonic() + self.settings.connect_timeout
+            patience = clock.monotonic() + self.settings.connect_timeout
             while not self._stopping.is_set():
                 try:
                     async with Cluster.connect(self.settings) as cluster:
                         await self._serve(cluster, agents)
                 except (Unreachable, KafkaConnectionError, NodeNotReadyError):
-                    if time.monotonic() > patience:
+                    if clock.monotonic() > patience:
                         raise
                     log.warning("waiting for Kafka", broker=self.settings.broker)
                     await asyncio.sleep(1)

@@ -2,13 +2,13 @@
 
 import itertools
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from factmill.agents.core import clock
 from factmill.schemas import SetupError
 from factmill.streams.runtime.settling import CacheError
 
@@ -85,7 +85,7 @@ class StateCache:
                 "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
                 [entry for entry in latest.items() if entry[1] is not None],
             )
-            self._db.execute("REPLACE INTO mark VALUES (1, ?, ?)", (offset, time.time()))
+            self._db.execute("REPLACE INTO mark VALUES (1, ?, ?)", (offset, clock.unix_time()))
         self._erased = self._erased or bool(deleted)
 
     def scrub(self) -> None:
@@ -111,7 +111,7 @@ def sweep(folder: Path, *, idle_seconds: float) -> None:
     """Deletes copies that no worker has used for a while. They would keep text that has since been forgotten."""
     for path in folder.glob("*.db"):
         with suppress(Timeout, OSError), FileLock(f"{path}.lock", blocking=False):
-            if time.time() - path.stat().st_mtime >= idle_seconds:
+            if clock.unix_time() - path.stat().st_mtime >= idle_seconds:
                 _remove(path)
 
 

@@ -1,12 +1,12 @@
 """Makes erased text leave the disks: the brokers' and this worker's."""
 
 import asyncio
-import time
 from contextlib import suppress
 
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalOperation, KafkaError
 
+from factmill.agents.core import clock
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
@@ -24,13 +24,13 @@ async def keep_house(cluster: Cluster, supervisor: PartitionSupervisor) -> None:
     settings = cluster.settings
     # One worker nudges for all: whichever has this partition.
     token, period = TopicPartition(settings.topic_name(Topic.OUTCOMES), 0), settings.compaction_lag / 4
-    nudged = time.time() // period
+    nudged = clock.unix_time() // period
     while True:
         await asyncio.sleep(min(_ROUND_SECONDS, period))
         sweep(settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
         for owner in list(supervisor.owners.values()):
             await owner.purge()
-        if token in supervisor.owners and nudged != (now := time.time() // period):
+        if token in supervisor.owners and nudged != (now := clock.unix_time() // period):
             with suppress(KafkaError, IllegalOperation, AssertionError, OSError, TimeoutError):
                 await _nudge(cluster)
                 nudged = now

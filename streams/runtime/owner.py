@@ -1,7 +1,6 @@
 """The owner of one partition: it opens the state, admits records, and commits what they led to."""
 
 import asyncio
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError
 
+from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
 from factmill.agents.core.state import Layer
@@ -197,7 +197,7 @@ class Owner:
         ended = self._scheduler.failure
         while True:
             await self._until_ready(cache)
-            started = time.monotonic()
+            started = clock.monotonic()
             if self._settled or self._progress.watermark != self._watermark:
                 await self._commit(transactions, cache)
             if self._settled:
@@ -208,7 +208,7 @@ class Owner:
                 raise ended.result()
             if len(self._settled) < _MOST_WAITING:
                 interval = _CROWDED_INTERVAL_SECONDS if self.stage.turns.is_crowded() else _COMMIT_INTERVAL_SECONDS
-                await asyncio.sleep(started + interval - time.monotonic())
+                await asyncio.sleep(started + interval - clock.monotonic())
 
     async def _until_ready(self, cache: StateCache) -> None:
         """Scrubs the cache in the first pause after a deletion."""

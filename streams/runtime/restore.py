@@ -1,9 +1,8 @@
 """Brings a partition's cache up to date with its state topic."""
 
-import time
-
 from aiokafka import TopicPartition
 
+from factmill.agents.core import clock
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TOMBSTONE_SECONDS
 from factmill.streams.runtime.cache import StateCache
@@ -17,7 +16,7 @@ async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache
     """Call this after fencing the last owner, so that nothing can be written past the end read here."""
     end = (await cluster.ends([partition]))[partition]
     mark, cached = cache.mark(), cache.get(CHECKPOINT_KEY)
-    if mark and cached and mark[0] < end and time.time() - mark[1] < _OLDEST_SECONDS:
+    if mark and cached and mark[0] < end and clock.unix_time() - mark[1] < _OLDEST_SECONDS:
         # The mark is at or before the last checkpoint, so reading on from it always meets one.
         found = await _load(cluster, partition, cache, mark[0], end)
         if found and found.lineage == Checkpoint.parse(cached).lineage:

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 from rich.progress import Progress
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import Output
 from factmill.schemas import RecordError
 from factmill.schemas.topics import INPUTS
@@ -33,7 +34,7 @@ def _moment(text: str) -> datetime:
         moment = datetime.fromisoformat(text)
     except ValueError:
         try:
-            return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+            return clock.now() - timedelta(seconds=parse_duration(text))
         except (ValueError, OverflowError):
             raise typer.BadParameter(f"{text!r} is not {_TIME}") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
