@@ -1,16 +1,25 @@
 """From a record's bytes to its fields, and from fields to a model."""
 
+import base64
 import json
+import re
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from factmill.schemas.base import digest
 from factmill.schemas.errors import ErrorCode, RecordError
 from factmill.schemas.fields import Input
 from factmill.schemas.limits import MOST_DEPTH, MOST_DIGITS, SURROGATE, Repeated, check_size, check_values
 from factmill.schemas.requests import ADDRESS_FIELDS, respell_address
+from factmill.schemas.spelling import fold
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_FRAME_LENGTH = 5
+_STARTS_OBJECT = re.compile(rb"\s{0,9}\{[^\0]")
+# Folded names, of which a record of any input topic has one.
+_RECORD_FIELDS = frozenset({"content", "text", "asserted", "input", "payload", "raw", "chunks", "op"})
 
 
 class _Fields(dict[str, Any]):
@@ -35,17 +44,20 @@ JSON = json.JSONDecoder(object_pairs_hook=_object)
 def decode(value: bytes | None) -> dict[str, Any]:
     """The JSON object in a record, with `op` and the fields of its address under their own names.
 
-    Raises RecordError, and nothing else, whatever the bytes.
+    It may stand in a Schema Registry's frame, or be a CloudEvent's `data`. Raises RecordError, and nothing else,
+    whatever the bytes.
     """
     if value is None:
         raise _invalid("the record's value is null; send a JSON object")
-    parsed = _parse(_text(value))
+    parsed = _parse_framed(value)
     if not isinstance(parsed, dict):
         kind = "a list; send one record for each item" if isinstance(parsed, list) else "not an object"
         raise _invalid(f"the record is JSON, but {kind}")
+    if is_event := is_cloud_event(parsed):
+        parsed = _event_data(parsed)
     fields = _Fields(respell_address(parsed))
     fields.size = len(value)
-    if b"\\ud" in value or b"\\uD" in value or b"\0" in value:
+    if is_event or b"\\ud" in value or b"\\uD" in value or b"\0" in value:
         unfit = [
             name for name in ADDRESS_FIELDS if isinstance(text := fields.get(name), str) and SURROGATE.search(text)
         ]
@@ -67,9 +79,49 @@ def validate(model: type[ModelT], fields: dict[str, Any]) -> ModelT:
         raise RecordError.invalid(error) from None
 
 
+def split_frame(value: bytes) -> tuple[bytes, bytes]:
+    """A Schema Registry's header, which is a zero byte and a schema's id in four, if JSON follows it; and the rest."""
+    # UTF-16 and UTF-32 may start with a zero byte too, but have another beside each brace.
+    if value[:1] == b"\0" and _STARTS_OBJECT.match(value, _FRAME_LENGTH):
+        return value[:_FRAME_LENGTH], value[_FRAME_LENGTH:]
+    return b"", value
+
+
+def _parse_framed(value: bytes) -> object:
+    frame, body = split_frame(value)
+    try:
+        return _parse(_text(body))
+    except RecordError:
+        if frame or value[:2] != b"\0\0" or value[2:4] in (b"\0{", b"\xfe\xff") or len(value) <= _FRAME_LENGTH:
+            raise
+    raise _invalid("the record has a schema registry's header and no JSON after it; Avro and Protobuf are not read")
+
+
+def is_cloud_event(fields: dict[str, Any]) -> bool:
+    """Whether it is a CloudEvent in structured mode, and not a record that has such attributes beside its own."""
+    if "specversion" not in fields or not ("data" in fields or "data_base64" in fields):
+        return False
+    return _RECORD_FIELDS.isdisjoint(map(fold, fields))
+
+
+def _event_data(event: dict[str, Any]) -> dict[str, Any]:
+    data = event.get("data")
+    if data is None and isinstance(encoded := event.get("data_base64"), str):
+        try:
+            raw = base64.b64decode(encoded, validate=True)
+        except ValueError:
+            raise _invalid("data_base64: the CloudEvent's data is not base64") from None
+        data = _parse(_text(raw))
+    if not isinstance(data, dict):
+        raise _invalid("data: a CloudEvent's data must be the record, as a JSON object")
+    given = {fold(key) for key, value in data.items() if value is not None}
+    # Events are delivered at least once, and their source and id tell a repeat.
+    if isinstance(event.get("id"), str) and given.isdisjoint(("id", "idempotencykey", "requestid", "op")):
+        return data | {"idempotency_key": digest("event", str(event.get("source")), event["id"])}
+    return data
+
+
 def _text(value: bytes) -> str:
-    if value[:1] == b"\0" and value[5:6] == b"{":
-        raise _invalid("the record starts with a schema registry's header; send plain JSON")
     encoding = "utf-8" if value[:2] == b'{"' else json.detect_encoding(value)
     try:
         return value.decode(encoding)

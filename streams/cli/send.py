@@ -12,6 +12,7 @@ import typer
 
 from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.intake import route
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import RecordError, SetupError, Topic
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
@@ -55,9 +56,10 @@ def send(
 
 async def _rehearse(settings: Settings, files: Sequence[Path], topic: Topic, *, as_json: bool) -> None:
     async def work() -> AsyncIterator[list[Output]]:
-        now = time.time_ns() // 1_000_000
+        now, redactor = time.time_ns() // 1_000_000, Redactor(settings)
         for offset, read in enumerate(record for path in files for record in read_records(path, topic, settings)):
-            yield route(topic, Delivery.from_producer(Record("dry-run", 0, offset, now, None, read.value)))
+            value = redactor.record(read.value)
+            yield route(topic, Delivery.from_producer(Record("dry-run", 0, offset, now, None, value)))
 
     async with AsyncExitStack() as stack:
         try:
@@ -78,11 +80,12 @@ async def _send(settings: Settings, files: Sequence[Path], topic: Topic) -> int:
 async def send_files(
     send: Callable[..., Awaitable[object]], files: Sequence[Path], topic: Topic, settings: Settings
 ) -> int:
-    count = 0
+    count, redactor = 0, Redactor(settings)
     for path in files:
         for record in read_records(path, topic, settings):
+            headers = [(PLACE_HEADER, record.place.encode(errors="replace"))]
             try:
-                sent = await send(topic, record.value, headers=[(PLACE_HEADER, record.place.encode(errors="replace"))])
+                sent = await send(topic, redactor.record(record.value), headers=headers)
             except RecordError as error:
                 raise SetupError(f"{record.place}: {error}. The {count:,} before it were sent.") from None
             count += 1

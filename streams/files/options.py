@@ -3,9 +3,10 @@ import codecs
 from pydantic import Field, field_validator
 
 from factmill.agents.temporal.options import DateOptions
+from factmill.agents.text.redaction import RedactionOptions
 
 
-class FileOptions(DateOptions):
+class FileOptions(DateOptions, RedactionOptions):
     """How `run` and `send` read files. `date_order` serves their timestamps too."""
 
     file_encoding: str | None = Field(

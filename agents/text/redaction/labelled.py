@@ -1,0 +1,220 @@
+"""Secrets that the words around them give away: "my password is …", `API_KEY=…`, "4821 is the door code".
+
+Each label is judged by a window of fixed size around it, which keeps the time linear.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from factmill.agents.text.redaction import vocabulary
+from factmill.agents.text.redaction.patterns import Span
+from factmill.agents.text.redaction.vocabulary import COMPOUND_HEADS, DESCRIPTIONS, FILLERS, FUNCTION_WORDS, LINKS
+
+_LABELS = (
+    f"(?:(?P<password>{vocabulary.PASSWORDS})|(?P<key>{vocabulary.KEYS})|(?P<code>{vocabulary.CODES})"
+    f"|(?P<ambiguous>{vocabulary.AMBIGUOUS}))"
+)
+# A label may end a name in any style: DB_PASSWORD, dbPassword, PGPASSWORD, WLAN-Passwort.
+_LABEL = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=(?i:passw|kennw)))(?i:{_LABELS})(?![a-zA-Z])(?:_?\d\b)?")
+# Most text has no label, and this tells so many times faster.
+_HINT = re.compile(
+    r"pas|psw|pw|key|token|secret|cod|cred|pin|puk|cv|otp|[2m]fa|comb|log|sign|phrase|words|kennw|mdp|senha|clave"
+    r"|contrase|wachtw|senord|kode|salas|parool|has[łl]o|heslo|jelsz|ifre|пароль|пин|密|パス|暗証|비밀"
+)
+_FIELD = re.compile(rf"(?:.*(?:[^A-Za-z]|(?<=[a-z])(?=[A-Z])))?(?i:{_LABELS}|authorization|(?:set-)?cookie)")
+
+_WINDOW = 300
+_MOST_WORDS = 12
+_LONGEST_PHRASE = 24
+
+_ASSIGNMENT = re.compile(
+    r"""(?:\\?["'`*\]]){0,3}[ \t]{0,9}(?P<sign>:=|=>|->|→|[:=：]|[是为為は]|[는은–—-](?= ))(?:\*\*?(?= ))?"""
+)
+_ELEMENT = re.compile(r">(?P<secret>[^<>\n]{1,300})</")
+_QUOTED = re.compile(
+    r"""(?:\\"(?P<escaped>[^"\n]{1,300}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,300})"|'(?P<single>[^\n]{1,300}?)'(?!\w)"""
+    r"""|`+(?P<code>[^`\n]{1,300})`|[“„«‘「](?P<curly>[^\n”“»’」]{1,300})[”“»’」]|\*\*(?P<bold>[^*\n]{1,300})\*\*)"""
+)
+# Markup and Chinese punctuation end a word as a space does.
+_WORD = re.compile(r"(?:(?!</|<br|\\n)[^\s，。、！？；])+")
+_OPENING, _CLOSING = "\"'`([{“„«‘", "\"'`)]}”»’.,;:?…"
+_PLACEHOLDER = re.compile(r"[*•xX.…_-]+|<.*>|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%s|[A-Za-z_.]+[(\[].*|(?:self|os|env)\..*")
+_NOT_SECRET = re.compile(
+    r"(?i)(?:\d+(?:st|nd|rd|th|s|am|pm|k|x|gb|mb)|\d+-[a-z-]+|v?\d+(?:\.\d+)+|\d{4}-\d\d-\d\d\S*|\d\d?[/:]\d\d?\S*"
+    r"|\w+://.*|[\w.+-]+@[\w-]+\.[a-z.]+|1password|(?:sha|aes|rsa|base|utf|wpa|oauth|argon|pbkdf|win(?:dows)?|office"
+    r"|covid|iphone|ed)-?\d+\w{0,2}|[~.]?/.*|[#@]\w+)"
+)
+_DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,11}[#*]?(?![\w%/]|[.,:]\d| (?:years|times|days|digits|dollars|points))")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_NAMED_AFTER = re.compile(
+    r"""(?i)(?<!\S)["'`“‘]?(?P<secret>[^\s"`”]{3,100}?)["'`”’]?(?:,? (?:that|which|it))?(?: is| was| as| for|['’]s)"""
+    r""" (?:now |still )?(?:my|the|our|your|his|her|their) (?:[\w'’-]{1,20} ){0,3}$"""
+)
+
+
+def names_a_secret(field: str, value: str) -> bool:
+    """Whether a JSON field or a header is, by its name, a secret as a whole."""
+    match = _FIELD.fullmatch(field[-80:])
+    if match is None or _PLACEHOLDER.fullmatch(value):
+        return False
+    if match.lastgroup == "code":
+        return _DIGITS.fullmatch(value) is not None
+    if match.lastgroup == "ambiguous":
+        return match["ambiguous"].lower() in ("token", "secret", "pass") and _looks_made_up(value, 6)
+    return True
+
+
+def find_labelled(text: str) -> Iterator[Span]:
+    if not _HINT.search(text.lower()):
+        return
+    for label in _LABEL.finditer(text):
+        kind = label.lastgroup or ""
+        yield from _after(text, label, kind)
+        before = _NAMED_AFTER.search(text, max(0, label.start() - 120), label.start())
+        if before and _is_unmistakable(before["secret"], kind) and not _starts_compound(text, label.end()):
+            yield before.span("secret")
+
+
+def _starts_compound(text: str, at: int) -> bool:
+    following = text[at : at + 20].replace("_", " ").replace("-", " ").split()
+    return bool(following) and following[0].lower().rstrip(".,:;=?!") in COMPOUND_HEADS
+
+
+def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
+    at = label.end()
+    if element := _ELEMENT.match(text, at):
+        if names_a_secret(label[0], element["secret"]):
+            yield element.span("secret")
+        return
+    if _starts_compound(text, at):
+        return
+    is_linked = False
+    if assignment := _ASSIGNMENT.match(text, at):
+        at, is_linked = assignment.end(), True
+        in_name = text[label.start() - 1 : label.start()] == "_" and label[0].isupper()
+        if assignment["sign"] == "=" and (kind in ("password", "key") or (in_name and label[0] != "LOGIN")):
+            yield from _assigned(text, at)
+            return
+    # Plain words count only straight after the first link: later ones belong to other clauses.
+    may_be_plain, sentences = kind == "password" and not label[0].lower().endswith("s"), 0
+    may_be_plain = may_be_plain or "words" in label[0].lower()
+    for number, word in enumerate(islice(_WORD.finditer(text, at, at + _WINDOW), _MOST_WORDS)):
+        bare = word[0].lower().strip(_CLOSING + "!")
+        if is_linked and _PLACEHOLDER.fullmatch(bare.lstrip(_OPENING)):
+            return
+        if not (is_linked and bare in FILLERS):
+            is_next = is_linked or number == 0
+            is_quoted = number == 0 and _QUOTED.match(text, word.start()) is not None
+            if span := _value(
+                text, word.start(), kind, is_next=is_next, may_be_plain=may_be_plain and (is_linked or is_quoted)
+            ):
+                yield span
+                # A login is a name and a password, and "from a to b" is two passwords.
+                if kind == "code" or not re.match(r"\W{0,3}(?:to|and|or|not|/) ", text[span[1] : span[1] + 9]):
+                    return
+            may_be_plain = may_be_plain and not is_linked and (bare not in FUNCTION_WORDS or _may_qualify(bare))
+            is_linked = False
+        if _links(word[0], bare, is_first=number == 0):
+            is_linked = True
+            # "The password to the safe" is no "changed my password to sunshine".
+            if bare in ("to", "as") and not re.search(r"(?i)chang|set|updat|switch", text[max(0, at - 60) : at + 20]):
+                is_linked = bare == "to" and kind == "code"
+        if word[0].endswith((".", "?", "!")):
+            sentences, may_be_plain = sentences + 1, False
+            if sentences > 1 or kind == "ambiguous":
+                return
+
+
+def _links(word: str, bare: str, *, is_first: bool) -> bool:
+    if is_first and word in ("'s", "’s"):
+        return True
+    return word.endswith((":", "=", "->")) or bare in LINKS
+
+
+def _may_qualify(word: str) -> bool:
+    """Whether a function word can stand between a label and its value, as in "password for my bank will be"."""
+    return word in LINKS or word in ("for", "of", "on", "at", "in", "the", "my", "our", "your", "his", "her", "their",
+                                     "this", "that", "will", "should", "has", "been", "here", "i")  # fmt: skip
+
+
+def _assigned(text: str, at: int) -> Iterator[Span]:
+    """The value in `PASSWORD=value`, whatever it looks like."""
+    at += text.startswith(" ", at)
+    if quoted := _QUOTED.match(text, at):
+        start, end = quoted.span(quoted.lastgroup or 0)
+    elif word := _whole_word(text, at):
+        # The next setting of a connection string or a query stays readable.
+        value = re.split(r"[;&](?=[\w ]{1,30}=)", word, maxsplit=1)[0].rstrip("\"'`,;.)")
+        start, end = at, at + len(value)
+    else:
+        return
+    if start < end and not _PLACEHOLDER.fullmatch(text[start:end]) and text[start:end].lower() not in ("none", "null"):
+        yield start, end
+
+
+def _whole_word(text: str, at: int) -> str:
+    word = _WORD.match(text, at, at + 10 * _WINDOW)
+    return word[0] if word else ""
+
+
+def _value(text: str, at: int, kind: str, *, is_next: bool, may_be_plain: bool) -> Span | None:
+    """The secret that starts at `at`. One that `is_next` to its label or link needs to look less like one."""
+    if is_next and (quoted := _QUOTED.match(text, at)):
+        inner = quoted[quoted.lastgroup or 0]
+        is_secret = may_be_plain or (kind == "key" and " " not in inner) or _is_unmistakable(inner, kind)
+        if is_secret and not _PLACEHOLDER.fullmatch(inner):
+            return quoted.span(quoted.lastgroup or 0)
+    word = _whole_word(text, at)
+    start = at + len(word) - len(word.lstrip(_OPENING))
+    word = word.lstrip(_OPENING).rstrip(_CLOSING)
+    if kind in ("code", "password") and is_next and (digits := _DIGITS.match(text, start)):
+        is_whole = digits.end() >= start + len(word.rstrip("!"))
+        if is_whole and (len(digits[0]) > 3 or kind == "code"):
+            return digits.span()
+    if kind == "code":
+        is_secret = is_next and _looks_made_up(word, 4) and sum(map(str.isdigit, word)) > 1
+    elif is_next:
+        is_secret = _looks_made_up(word, {"password": 4, "key": 6}.get(kind, 8))
+        is_secret = is_secret or (kind == "key" and len(word) >= 16 and word.isalnum() and word.isascii())
+    else:
+        is_secret = _looks_made_up(word, 6 if kind != "ambiguous" else 10)
+    if is_secret and (kind != "ambiguous" or any(map(str.isdigit, word))):
+        return start, start + len(word)
+    return _phrase(text, start) if may_be_plain else None
+
+
+def _phrase(text: str, at: int) -> Span | None:
+    """Plain words up to the end of their clause, unless they only describe the password."""
+    line = text[at : at + _WINDOW].partition("\n")[0]
+    clause = re.split(r"[.!?;](?:\s|$)|</| [–—-] |[(\"”]", line, maxsplit=1)[0]
+    # A recovery phrase may have commas in it, and words such as "about".
+    words = list(islice(_WORD.finditer(clause), _LONGEST_PHRASE))
+    bare = [word[0].lower().strip(_CLOSING) for word in words]
+    if len(words) < 12 or sum(word in FUNCTION_WORDS for word in bare) > len(words) / 6:
+        count = len(list(takewhile(lambda word: word not in FUNCTION_WORDS, bare)))
+        count = next((n for n, word in enumerate(words[:count], 1) if word[0].endswith(",")), count)
+        words, bare = words[:count], bare[:count]
+    if not words or _PLACEHOLDER.fullmatch(words[0][0].rstrip(",")) or _NOT_SECRET.fullmatch(bare[0]):
+        return None
+    describes = [word in DESCRIPTIONS or vocabulary.DESCRIBING_ENDING.fullmatch(word) or len(word) < 3 for word in bare]
+    if describes[0] and (len(words) < 3 or describes[1]):
+        return None
+    return at + words[0].start(), at + words[-1].start() + len(words[-1][0].rstrip(_CLOSING))
+
+
+def _is_unmistakable(word: str, kind: str) -> bool:
+    if kind in ("code", "password") and _DIGITS.fullmatch(word):
+        return kind == "code" or not _YEAR.fullmatch(word)
+    return _looks_made_up(word, 6 if kind != "ambiguous" else 8) and (kind == "password" or not word.isalpha())
+
+
+def _looks_made_up(word: str, shortest: int) -> bool:
+    """Whether it mixes letters, digits and signs as no word of a language does."""
+    if len(word) < shortest or " " in word or _PLACEHOLDER.fullmatch(word) or _NOT_SECRET.fullmatch(word):
+        return False
+    if not any(map(str.isalpha, word)):
+        return False
+    inner = word.rstrip("!")
+    has_sign = any(sign in inner for sign in "!@#$%^&*+=~_")
+    return has_sign or any(map(str.isdigit, word)) or len(re.findall("[a-z][A-Z]", word)) > 1
