@@ -22,7 +22,7 @@ _HINT = re.compile(
     r"pas|psw|pw|key|token|secret|cod|cred|pin|puk|cv|otp|[2m]fa|comb|log|sign|phrase|words|kennw|mdp|senha|clave"
     r"|contrase|wachtw|senord|kode|salas|parool|has[łl]o|heslo|jelsz|ifre|пароль|пин|密|パス|暗証|비밀"
 )
-_FIELD = re.compile(rf"(?:.*(?:[^A-Za-z]|(?<=[a-z])(?=[A-Z])))?(?i:{_LABELS}|authorization|(?:set-)?cookie)")
+_FIELD = re.compile(rf"(?:.*?(?:[^A-Za-z]|(?<=[a-z])(?=[A-Z])))??(?i:{_LABELS}|authorization|(?:set-)?cookie)")
 
 _WINDOW = 300
 _MOST_WORDS = 12
@@ -43,7 +43,7 @@ _PLACEHOLDER = re.compile(r"[*•xX.…_-]+|<.*>|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%
 _NOT_SECRET = re.compile(
     r"(?i)(?:\d+(?:st|nd|rd|th|s|am|pm|k|x|gb|mb)|\d+-[a-z-]+|v?\d+(?:\.\d+)+|\d{4}-\d\d-\d\d\S*|\d\d?[/:]\d\d?\S*"
     r"|\w+://.*|[\w.+-]+@[\w-]+\.[a-z.]+|1password|(?:sha|aes|rsa|base|utf|wpa|oauth|argon|pbkdf|win(?:dows)?|office"
-    r"|covid|iphone|ed)-?\d+\w{0,2}|[~.]?/.*|[#@]\w+)"
+    r"|covid|iphone|ed)-?\d+\w{0,2}|[~.]?/.*|[#@]\w+|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
 )
 _DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,11}[#*]?(?![\w%/]|[.,:]\d| (?:years|times|days|digits|dollars|points))")
 _YEAR = re.compile(r"(?:19|20)\d\d")

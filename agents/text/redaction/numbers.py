@@ -23,7 +23,7 @@ _EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-](?:[\w.%+-]|'(?=\w)){0,63}+@(?:[\w-]{
 _SEVEN_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6}")
 _PHONE_NAMED = re.compile(
     r"(?i)\b(?:(?:tele)?phone|mobile|cell|tel|fax|landline|whatsapp|call|text|ring|reach|(?:my|his|her|new) number)\b"
-    r"[^\d\n!?]{0,25}?(?P<secret>\(?\d(?:[ ().-]{0,2}\d){6,14})(?!\d)"
+    r"[^\d\n!?\"|]{0,25}?(?P<secret>\(?\d(?:[ ().-]{0,2}\d){6,14})(?!\d)"
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4}|(?:19|20)\d\d ?- ?(?:19|20)\d\d$")
 # The North American form is unlike any other number.
