@@ -18,7 +18,7 @@ from factmill.agents.temporal.tense import says_it_is_over
 from factmill.schemas import Precision, Provenance, RecordError, TimeEvidence, UtcTime
 
 # Goes into the fingerprint of every back end that dates facts. Raise it when the grammar or the checks change.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 _FINEST_FIRST: tuple[Precision, ...] = ("exact", "day", "month", "year", "approximate")
 

@@ -1,6 +1,7 @@
 """A time phrase where it stands in a turn, read with the words around it."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -80,8 +81,9 @@ class TimeMention:
     @cached_property
     def previous(self) -> "TimeMention | None":
         """The time phrase just before this one, if it is near."""
-        earlier = (m for m in reversed(self.source.mentions) if m.end <= self.start)
-        return next((m for m in earlier if self.start - m.end < _ANCHOR_REACH), None)
+        mentions = self.source.mentions
+        earlier = bisect_right(mentions, self.start, key=lambda mention: mention.end)
+        return mentions[earlier - 1] if earlier and self.start - mentions[earlier - 1].end < _ANCHOR_REACH else None
 
     def assuming(self, tense: Tense | None) -> "TimeMention":
         return replace(self, assumed_tense=tense)

@@ -25,7 +25,9 @@ _SIGNS = frozenset("$€£¥#")
 _USUAL_YEARS = range(1700, 2050)
 # How many tokens back an open bracket is looked for.
 _BRACKET_REACH = 30
+_STREET_REACH = 5
 _THOROUGH, _HASTY, _ALLOWANCE = 600, 25, 20_000
+_LONGEST_HASTY_RUN = 16
 _LONGEST_CACHED = 20_000
 
 
@@ -85,7 +87,11 @@ class _Finder:
         effort = Effort(each=_THOROUGH, dearest=LOOSE - 1)
         for first, last in self._runs():
             # Prose never comes near the allowance. A text that does has only its simpler phrases found.
-            effort.each = _THOROUGH if effort.spent < _ALLOWANCE + 5 * first else _HASTY
+            is_over = effort.spent > _ALLOWANCE + self._tokens[first].start
+            effort.each = _HASTY if is_over else _THOROUGH
+            if effort.spent > _ALLOWANCE and last - first > (_LONGEST_HASTY_RUN if is_over else MOST_TOKENS - 1):
+                # Nothing but time words, without a break: where one phrase ends and the next begins is a guess.
+                continue
             words = [
                 [e._replace(end=e.end - first) for e in edges if e.end <= last] for edges in self._words[first:last]
             ]
@@ -144,9 +150,21 @@ class _Finder:
             beside_figures = any(self._word(position + side)[:1].isdigit() for side in (-1, 1))
             if not beside_figures and self._word(position - 1) not in self._listed("before_doubtful"):
                 return [edge for edge in edges if edge.symbol not in ("MONTH", "WEEKDAY") or edge.end > position + 2]
+        if any(edge.symbol == "UNIT_SUFFIX" for edge in edges) and self._is_no_unit(position):
+            return [edge for edge in edges if edge.symbol != "UNIT_SUFFIX"]
         if self._gap(position) and token.text in self._listed("suffixes"):
             return [edge for edge in edges if not edge.symbol.endswith(("_SUFFIX", "TIME_MARK"))]
         return edges
+
+    def _is_no_unit(self, position: int) -> bool:
+        """As in "a 60W bulb", "seat 12D", or "drawn in 3d"."""
+        dimensions = self._word(position - 1) + self._word(position) in ("2d", "3d", "4d")
+        counted = any(
+            edge.symbol in ("AGO", "LATER", "HENCE")
+            for edges in self._words[position + 1 : position + 2]
+            for edge in edges
+        )
+        return not counted and (dimensions or self._raw(position).isupper())
 
     def _stands(self, edge: Edge, here: dict[str, list[Edge]], start: int, end: int) -> bool:
         """Whether words that the grammar can read are meant as a time here."""
@@ -207,7 +225,7 @@ class _Finder:
             return False
         if led and self._word(start - 1) in self._listed("sure_leads"):
             return True
-        if not led and self._is_count(start, end):
+        if self._is_house_number(start, end) or (not led and self._is_count(start, end)):
             return False
         # "Windows 2000", "1500 sheep".
         named = before[:1].isupper() and start > 1 and not led and self._language != "de"
@@ -215,6 +233,16 @@ class _Finder:
         # "The siege (1277)" has a year, and "(1277 in one group)" has not.
         bracketed = before == "(" and not after.isalpha() and year < _USUAL_YEARS.stop
         return not named and not plural and (year in _USUAL_YEARS or bracketed)
+
+    def _is_house_number(self, start: int, end: int) -> bool:
+        """As in "1999 Elm Street", "2010 5th Ave", or "at 1850 Lakeshore"."""
+        for position in range(end, end + _STREET_REACH):
+            word = self._word(position)
+            if word in self._listed("streets") and (position > end or word == "broadway"):
+                return self._raw(position).istitle() or self._word(start - 1) == "at"
+            if not word.isalnum() or word in self._listed("common"):
+                break
+        return self._word(start - 1) == "at" and self._raw(end).istitle() and len(self._word(end)) > 1
 
     def _is_count(self, start: int, end: int) -> bool:
         """As in "n = 1982", "1850 were enrolled", or the shares of a total: "3900 (1950 in each arm)"."""

@@ -15,6 +15,7 @@ _STRICT_UTC = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
 _LONGEST_QUOTE = 300
 # Beside a time phrase, these change what it names: "two days after the May holiday".
 _SHIFTING = frozenset({"UNIT", "WEEKDAY", "MONTH", "WEEKEND", "FEAST", "SEASON"})
+_SECOND_CLAUSE = re.compile(r"[.!?;]\s+\S|\b(?:and|but|so|because|while|whereas|although|though|who|which)\b", re.I)
 _SLACK = timedelta(1)
 
 
@@ -82,9 +83,9 @@ def supporting_bound(value: datetime, sources: Sequence[Episode], focus: tuple[i
         ]
         if near:
             return min(near)[-1]
-    # The only phrase of a single sentence is the one meant, however bad the model's arithmetic.
+    # The only phrase of a single clause is the one meant, however bad the model's arithmetic.
     mentions = sources[0].mentions
-    if len(mentions) == 1 and not mentions[0].absolute and not re.search(r"[.!?]\s+\S", sources[0].text):
+    if len(mentions) == 1 and not mentions[0].absolute and not _SECOND_CLAUSE.search(sources[0].text):
         return Bound(mentions[0], mentions[0].time)
     return None
 

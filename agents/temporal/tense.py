@@ -13,6 +13,13 @@ _OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? |the )*+([^\W
 _ENDING = re.compile(r"(?<=\w{3})(?:es?|s)$")
 # "I am used to working".
 _ACCUSTOMED = re.compile(r"am|is|are|was|were|be|been|get|gets|got|getting|not|\w+['’](?:m|re|s)", re.IGNORECASE)
+# "Has been moved to", "was put off until": the verb is past, and the time is still to come.
+_RESCHEDULED = re.compile(
+    r"\b(?:(?:moved|pushed|shifted|switched|changed|postponed|rescheduled|delayed|deferred|extended|bumped)"
+    r"|put(?= \w+ (?:to|until|till)\b)|brought(?= forward))\b[^,.;]{0,60}?\b(?:to|until|till)(?: the)? $",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"\b[12]\d{3}\b")
 # As far as a verb is looked for, in characters.
 _REACH = 200
 
@@ -26,6 +33,10 @@ def tense_at(text: str, start: int, end: int) -> Tense | None:
         return "past"
     # "I booked it for Friday".
     if lead == ["for"]:
+        return "future"
+    # With a year nearby, it is a history.
+    nearby = text[max(start - _REACH, 0) : start]
+    if _RESCHEDULED.search(nearby) and not _YEAR.search(nearby) and "had" not in before:
         return "future"
     backwards = (_tense_of(before, n) for n in reversed(range(len(before))))
     forwards = (_tense_of(after, n) for n in range(len(after)))

@@ -47,6 +47,17 @@ def _length(_: Setting, count: float, unit: str) -> Length | None:
     return Length(((count, unit),)) if 0 < count <= _MOST_UNITS else None
 
 
+@rule("LENGTH", "COUNT|FRACTION +UNIT_SUFFIX")
+def _compact_length(setting: Setting, count: float, unit: str) -> Length | None:
+    return _length(setting, count, unit)
+
+
+@rule("LENGTH", "LENGTH +COUNT +MINOR_SUFFIX")
+def _with_minor_unit(_: Setting, larger: Length, count: int, unit: str) -> Length | None:
+    follows = (larger.counts[-1][1], unit) in (("hour", "minute"), ("minute", "second"))
+    return larger._replace(counts=(*larger.counts, (count, unit))) if follows else None
+
+
 @rule("LENGTH", "half +UNIT", "half +some +UNIT", cost=3)
 def _half(_: Setting, unit: str) -> Length:
     return Length(((0.5, unit),))

@@ -77,6 +77,17 @@ def _weekday_and_day(_: Setting, __: int, span: TimeSpan) -> TimeSpan | None:
     return span if span.grain == "day" else None
 
 
+@rule("SPAN", "weekday DAYPART SPAN", cost=2)
+def _weekday_part_and_day(_: Setting, name: str, day: TimeSpan) -> TimeSpan | None:
+    """As in "Sunday night, 7 June 2015"."""
+    return recurring.inside(day, recurring.daypart(name)) if day.grain == "day" else None
+
+
+@rule("PART", "weekday DAYPART DATE", cost=2)
+def _weekday_part_and_date(_: Setting, name: str, date: Part) -> Part | None:
+    return recurring.join(date, recurring.daypart(name))
+
+
 @rule("SPAN", "SPAN PART", "~PART SPAN", "~PART in SPAN", "SPAN in PART", "SPAN possessive PART")
 def _within(_: Setting, outer: TimeSpan, inner: Part) -> TimeSpan | None:
     return recurring.inside(outer, inner)

@@ -60,7 +60,7 @@ def later_end(scopes: Sequence[Scope], home: int, fact: Fact, began: Bound | Non
             length = bound_at(times[0].mention, fact) if times[0].mention and not is_running(scope, times[0]) else None
             if length and length.time and length.time.kind == "duration":
                 return length
-        ends = _ends_in_history(scope, origin, fact) if is_history else is_told and _ends_plainly(scope, fact)
+        ends = _ends_in_history(scope, origin, fact) if is_history else is_told and ends_plainly(scope, fact)
         untils = [word for word in times if scope.lead(word) in UNTIL - {"to", "before"}]
         if untils and (is_history or (is_told and _says_nothing_new(scope, fact))) and (len(times) == 1 or ends):
             times = untils
@@ -107,7 +107,7 @@ def earlier_start(scopes: Sequence[Scope], home: int, fact: Fact, stopped: Bound
     return None
 
 
-def _ends_plainly(scope: Scope, fact: Fact) -> bool:
+def ends_plainly(scope: Scope, fact: Fact) -> bool:
     """As in "I joined Orbel in 2019 and left in 2021": what ends is the fact's own, or goes unnamed."""
     if fact.is_marriage:
         return "divorce" in scope.actions and not strangers(scope, fact)

@@ -116,6 +116,8 @@ class Scope:
         own = word.low.split()[0]
         if own in ("for", "since", "until", "after", "before"):
             return own
+        if self.before(word, 2) in (["as", "of"], ["as", "from"]) or word.low.startswith(("as of ", "as from ")):
+            return "since"
         fillers = ("the", "about", "around", "at", "least", "(")
         before = [low for low in self.before(word, 4) if low not in fillers]
         return "until" if before[-2:] in (["up", "to"], ["prior", "to"]) else "".join(before[-1:])

@@ -7,7 +7,7 @@ from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.timing import cues
 from factmill.agents.backends.builtin.timing.candidates import find_candidates
 from factmill.agents.backends.builtin.timing.fact import Fact
-from factmill.agents.backends.builtin.timing.history import earlier_start, later_end, moment_before
+from factmill.agents.backends.builtin.timing.history import earlier_start, ends_plainly, later_end, moment_before
 from factmill.agents.backends.builtin.timing.roles import (
     UNTIL,
     bound_at,
@@ -63,6 +63,29 @@ class Search:
         """The share of what the fact says that the turn has words for."""
         stems = {stem for scope in self._scopes for stem in scope.stems}
         return len(self._fact.stems & stems) / max(len(self._fact.stems), 1)
+
+    @property
+    def has_times(self) -> bool:
+        return any(scope.times for scope in self._scopes)
+
+    @property
+    def names_the_fact(self) -> bool:
+        """Whether the fact is a state, and the turn has the words of its object: the Orbel of "works at Orbel"."""
+        stems = {stem for scope in self._scopes for stem in scope.stems}
+        return self._fact.lasts and self._fact.object_stems <= stems
+
+    @property
+    def states_it_now(self) -> bool:
+        """Whether the turn has the fact's own verb in the present tense."""
+        verbs = (verb for scope in self._scopes for verb in scope.verbs)
+        return self.names_the_fact and any(verb.lemma == self._fact.action and not verb.is_past for verb in verbs)
+
+    def bare_ending(self) -> Timing | None:
+        """Reads "I quit yesterday", which ends what the turn before spoke of."""
+        for scope in self._scopes if self._fact.lasts else ():
+            if ends_plainly(scope, self._fact) and (mention := next((word.mention for word in scope.times), None)):
+                return Timing(stopped=bound_at(mention, self._fact), ended=True)
+        return None
 
     def run(self, *, was_asked: bool = False) -> Timing:
         """`was_asked` says that the turn before speaks of the fact, so that a bare time may be the answer."""
