@@ -4,7 +4,8 @@ from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.temporal.options import DateOptions
+from factmill.agents.text.redaction import RedactionOptions
 
 
-class AgentConfig(ModelOptions, ExtractionOptions, DateOptions, ClaimOptions):
+class AgentConfig(ModelOptions, ExtractionOptions, DateOptions, ClaimOptions, RedactionOptions):
     pass

@@ -37,6 +37,7 @@ from factmill.agents.links.linking import Linker
 from factmill.agents.links.llm_linker import LLMLinker
 from factmill.agents.temporal.dating import Dater
 from factmill.agents.text.ontology_file import load_ontology
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import Ontology
 from factmill.schemas.topics import INPUTS
 
@@ -46,7 +47,7 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
     ontology = load_ontology(config.ontology)
     batch_size, concurrency = config.batch_size, models.concurrency
     extractor = build_extractor(config, models, ontology)
-    return [
+    agents: list[AnyAgent] = [
         *(IntakeAgent(topic) for topic in INPUTS),
         DocumentsAgent(max_text_length=config.max_text_length, batch_size=batch_size),
         ExtractionAgent(extractor, config, batch_size=batch_size, concurrency=concurrency),
@@ -54,6 +55,10 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
         LinksAgent(build_linker(models), concurrency=concurrency),
         build_claims_agent(config, models, ontology),
     ]
+    redactor = Redactor(config)
+    for agent in agents:
+        agent.redact = redactor.delivery if agent.topic in INPUTS else redactor.resent
+    return agents
 
 
 def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
