@@ -14,12 +14,15 @@ from factmill.schemas import Claim, Precision, Tier, Topic, digest
 MOST_SHOWN = 50
 
 
+Status = Literal["active", "ended", "superseded", "contested"]
+
+
 class Course(BaseModel):
     """The part of a claim that only its whole timeline can tell."""
 
     # The contribution whose words the claim shows.
     voice: str
-    status: Literal["active", "ended", "superseded", "contested"]
+    status: Status
     negated: bool
     hedged: bool
     start: int | None
@@ -45,50 +48,56 @@ class ClaimState(BaseModel):
     founder: str
     # A digest of the record that was last published.
     published: str | None = None
+    # The status of that record, while it differs from the status in `course`.
+    published_status: Status | None = None
 
 
-STANDINGS = Table("claim", ClaimState)
+CLAIM_STATES = Table("claim", ClaimState)
 # timeline/contribution.
-MARKS = Table("mark", Observation)
+OBSERVATIONS = Table("mark", Observation)
 
 
 def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
     """Publishes a claim if it has changed. `newcomer` is the fragment that is being applied for the first time."""
     state = step.state
-    if (standing := STANDINGS.get(state, claim_id)) is None:
+    if (stored := CLAIM_STATES.get(state, claim_id)) is None:
         return
-    mark = MARKS.get(state, f"{standing.timeline}/{standing.course.voice}")
+    mark = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
     if mark is None or mark.claim != claim_id:
-        STANDINGS.delete(state, claim_id)
-        if standing.published:
+        CLAIM_STATES.delete(state, claim_id)
+        if stored.published:
             step.publish(Topic.CLAIMS, claim_id, None)
         return
-    claim = _claim(step, claim_id, standing)
-    if (fingerprint := digest(claim.model_dump_json())) == standing.published:
+    claim = _claim(step, claim_id, stored)
+    if (fingerprint := digest(claim.model_dump_json())) == stored.published:
         return
-    if standing.published is None:
+    if stored.published is None:
         claim.change = "created"
-    elif newcomer and _is_backed_by(step, claim_id, standing, newcomer):
+    elif newcomer and _is_backed_by(step, claim_id, stored, newcomer):
         claim.change = "corroborated"
+    claim.event = claim.change
+    if stored.published and stored.published_status:
+        claim.event = "restored" if claim.status == "active" else claim.status
+    claim.changed_at = step.delivery.envelope.origin.time
     step.publish(Topic.CLAIMS, claim_id, claim)
-    standing.published = fingerprint
-    STANDINGS.put(state, claim_id, standing)
+    stored.published, stored.published_status = fingerprint, None
+    CLAIM_STATES.put(state, claim_id, stored)
 
 
-def _is_backed_by(step: Step, claim_id: str, standing: ClaimState, fragment: str) -> bool:
-    if standing.founder == fragment:
+def _is_backed_by(step: Step, claim_id: str, stored: ClaimState, fragment: str) -> bool:
+    if stored.founder == fragment:
         return False
-    return any(mark.claim == claim_id for _, mark in MARKS.scan(step.state, f"{standing.timeline}/{fragment}/"))
+    return any(mark.claim == claim_id for _, mark in OBSERVATIONS.scan(step.state, f"{stored.timeline}/{fragment}/"))
 
 
-def _claim(step: Step, claim_id: str, standing: ClaimState) -> Claim:
-    course = standing.course
-    keys = dict.fromkeys([course.voice, *(key for _, key in standing.latest)])
+def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
+    course = stored.course
+    keys = dict.fromkeys([course.voice, *(key for _, key in stored.latest)])
     found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}
     voice = found[course.voice]
     if (placed := voice.placed) is None:
         raise KeyError("a claim rests on a contribution that has no place")
-    bounds, count = confidence.interval(standing.sources), sum(standing.sources.values())
+    bounds, count = confidence.interval(stored.sources), sum(stored.sources.values())
     valid_at, invalid_at, ended_by = (
         None if at is None else moment(at) for at in (course.start, course.end, course.ended_by)
     )
@@ -112,10 +121,12 @@ def _claim(step: Step, claim_id: str, standing: ClaimState) -> Claim:
         ended_by=ended_by,
         confidence=bounds,
         nato=confidence.nato(course.reliability, count, course.contradicted_by),
-        provenance=[found[key].provenance for _, key in standing.latest],
+        provenance=[found[key].provenance for _, key in stored.latest],
         source_count=count,
         subject_id=placed.subject_id,
         object_id=placed.object_id,
         superseded_by=course.superseded_by,
         contradicts=course.contradicts,
+        entity_ids=list(dict.fromkeys(filter(None, (placed.subject_id, placed.object_id, *placed.other_ids)))),
+        properties={name: value for one in found.values() for name, value in (one.properties or {}).items()},
     )

@@ -1,6 +1,6 @@
 """What one fragment says of one claim. Everything else about claims is derived from these."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from factmill.agents.core.state import Table
 from factmill.schemas import Precision, ProvenanceEntry, Tier
@@ -67,6 +67,8 @@ class Placement(BaseModel):
     object: str
     subject_id: str | None = None
     object_id: str | None = None
+    # The ids of the entities that it involves besides those two.
+    other_ids: tuple[str, ...] = ()
     # For a relation, what it is listed under in its pair of entities; else its wording.
     pair: str | None = None
     link: str | None = None
@@ -90,6 +92,7 @@ class Contribution(BaseModel):
     involved: list[str] = []
     # Its normal form, in which `@` and a name's key stand for an entity.
     terms: list[str] = []
+    properties: dict[str, JsonValue] | None = None
     mark: Observation
     provenance: ProvenanceEntry
     placed: Placement | None = None

@@ -43,7 +43,7 @@ class ExtractionReader:
         self._fragment = fragment
         self._ontology = ontology
         self._phrasebook = phrasebook
-        self._cast = FragmentNames(extraction, ontology)
+        self._names = FragmentNames(extraction, ontology)
         self._said_at = extraction.said_at or extraction.origin.time
         self._namespace = extraction.namespace or DEFAULT_GROUP
         self._source_id, self._source = _source(extraction)
@@ -58,7 +58,7 @@ class ExtractionReader:
 
     @property
     def mentions(self) -> list[NameUse]:
-        return list(self._cast.mentions.values())
+        return list(self._names.mentions.values())
 
     def _read(self, item: ExtractedRelation | ExtractedClaim, text: str) -> None:
         try:
@@ -82,8 +82,8 @@ class ExtractionReader:
 
     def _relation(self, item: ExtractedRelation) -> Contribution:
         kind = self._ontology.relations.get(item.relation_type)
-        subject = self._cast.require(item.from_entity, kind.domain if kind else ())
-        target = self._cast.require(item.to_entity, kind.range if kind else ())
+        subject = self._names.require(item.from_entity, kind.domain if kind else ())
+        target = self._names.require(item.to_entity, kind.range if kind else ())
         if not (subject and target and 0 < len(item.relation_type.strip()) <= LONGEST_NAME):
             raise InvalidClaim(f"a relation needs a type and two names, each of 1 to {LONGEST_NAME} characters")
         quoted = " ".join(evidence.quote for evidence in item.evidence[:_MOST_QUOTES])[:_LONGEST_CLAIM]
@@ -94,7 +94,7 @@ class ExtractionReader:
     def _link(
         self, item: Statement, subject: NameUse, relation: str, target: NameUse, raw: str, negated: bool
     ) -> Contribution:
-        self._cast.keep_apart(subject, target)
+        self._names.keep_apart(subject, target)
         return self._contribution(
             item,
             raw,
@@ -116,8 +116,8 @@ class ExtractionReader:
             raise InvalidClaim("the claim has no text")
         if max(len(text) for text in (sentence, raw, *triple)) > _LONGEST_CLAIM:
             raise InvalidClaim(f"the claim is longer than {_LONGEST_CLAIM:,} characters")
-        subject, target = (self._cast.find(name) if name else None for name in (triple[0], triple[2]))
-        known = self._cast.spotted_in(sentence)
+        subject, target = (self._names.find(name) if name else None for name in (triple[0], triple[2]))
+        known = self._names.spotted_in(sentence)
         references = phrasing.find_names(sentence, known)
         spoken = phrasing.terms(sentence, references)
         said = phrasing.without_stopping(spoken)
@@ -139,7 +139,7 @@ class ExtractionReader:
         kind = self._phrasebook.relation(rest[:-1])
         if kind and subject and target and self._named(head) and self._named(rest[-1:]):
             return self._link(item, subject, kind.name, target, raw, negated)
-        listed = filter(None, (subject, target, *map(self._cast.find, item.involved_entities[:_MOST_INVOLVED])))
+        listed = filter(None, (subject, target, *map(self._names.find, item.involved_entities[:_MOST_INVOLVED])))
         involved = dict.fromkeys([*(reference.name for reference in references), *(one.key for one in listed)])
         return self._contribution(
             item,
@@ -158,7 +158,7 @@ class ExtractionReader:
         )
 
     def _named(self, terms: Sequence[str]) -> NameUse | None:
-        return self._cast.mentions.get(terms[0][1:]) if len(terms) == 1 and terms[0][:1] == "@" else None
+        return self._names.mentions.get(terms[0][1:]) if len(terms) == 1 and terms[0][:1] == "@" else None
 
     def _restates(self, claim: Contribution) -> bool:
         """Whether the claim says no more than relations of this fragment do."""
@@ -207,6 +207,7 @@ class ExtractionReader:
         return Contribution(
             namespace=self._namespace,
             raw_expression=raw,
+            properties=item.properties or None,
             mark=Observation(stance=stance, rank=self.rank, said=said, source=self._source, confidence=confidence),
             provenance=ProvenanceEntry(
                 source_id=self._source_id,
@@ -219,6 +220,8 @@ class ExtractionReader:
                 evidence=[_clipped(evidence) for evidence in item.evidence[:_MOST_QUOTES]],
                 document=extraction.document,
                 agent_id=extraction.agent_id,
+                speaker=extraction.speaker,
+                role=extraction.role,
             ),
             **fields,
         )

@@ -1,4 +1,4 @@
-"""Derives a timeline's spells from its marks. Each spell is one claim. The order of arrival plays no part."""
+"""Derives a timeline's intervals from its marks. Each interval is one claim. The order of arrival plays no part."""
 
 import calendar
 from collections import defaultdict
@@ -101,7 +101,7 @@ def derive(marks: Mapping[str, Observation]) -> list[Interval]:
     for *_, key, mark in sorted((positions[key], mark.rank, key, mark) for key, mark in marks.items()):
         sweep.take(key, mark)
     sweep.contest()
-    return sweep.spells
+    return sweep.intervals
 
 
 def _position(mark: Observation) -> tuple[int, int]:
@@ -135,10 +135,10 @@ def _is_ending(mark: Observation) -> bool:
 
 class _Sweep:
     def __init__(self) -> None:
-        self.spells: list[Interval] = []
+        self.intervals: list[Interval] = []
         self._sides: dict[str, list[Interval]] = defaultdict(list)
         self._opposed: dict[str, set[str]] = defaultdict(set)
-        # The spells of an exclusive relation that nothing has replaced yet.
+        # The intervals of an exclusive relation that nothing has replaced yet.
         self._holders: list[Interval] = []
 
     def take(self, key: str, mark: Observation) -> None:
@@ -149,89 +149,89 @@ class _Sweep:
             self._opposed[stance.side].add(side)
             self._opposed[side].add(stance.side)
         earlier = self._sides[stance.side]
-        spell = earlier[-1] if earlier else None
+        interval = earlier[-1] if earlier else None
         at, ending = _position(mark)[0], _is_ending(mark)
-        if spell is None or not _continues(spell, mark, start, end):
-            spell = Interval(stance, at, mark.rank)
-            earlier.append(spell)
-            self.spells.append(spell)
-        _extend(spell, key, mark, start, end)
+        if interval is None or not _continues(interval, mark, start, end):
+            interval = Interval(stance, at, mark.rank)
+            earlier.append(interval)
+            self.intervals.append(interval)
+        _extend(interval, key, mark, start, end)
         if start and not stance.hedged:
-            self._overtake(spell, start)
-        if stance.exclusive and not stance.negated and (start or not ending) and spell.cut is None:
-            self._displace(spell, mark, at)
+            self._overtake(interval, start)
+        if stance.exclusive and not stance.negated and (start or not ending) and interval.cut is None:
+            self._displace(interval, mark, at)
 
-    def _overtake(self, spell: Interval, start: Date) -> None:
+    def _overtake(self, interval: Interval, start: Date) -> None:
         """What began after its opposite was last heard of is a change, and no contradiction."""
-        for side in self._opposed[spell.stance.side]:
+        for side in self._opposed[interval.stance.side]:
             for other in self._sides[side][-1:]:
                 if other.last_said < start.latest and other.begins < start.until and other.finishes >= start.until:
-                    _supersede(other, spell, start.at)
+                    _supersede(other, interval, start.at)
 
-    def _displace(self, spell: Interval, mark: Observation, at: int) -> None:
-        self._holders = [other for other in self._holders if other is not spell and other.cut is None]
+    def _displace(self, interval: Interval, mark: Observation, at: int) -> None:
+        self._holders = [other for other in self._holders if other is not interval and other.cut is None]
         if not mark.stance.hedged:
             dated = mark.stance.start is not None
-            standing = []
+            stored = []
             for other in self._holders:
                 if other.finishes < at:
                     continue
                 if not dated and not other.hedged and other.start and at < other.start.latest:
                     # Said on the 10th, and the move "in March" was told of on the 28th.
-                    _supersede(spell, other, at)
-                    standing.append(other)
-                elif _clash(other, spell, mark, at):
-                    spell.rivals.add(other)
-                    other.rivals.add(spell)
-                    standing.append(other)
+                    _supersede(interval, other, at)
+                    stored.append(other)
+                elif _clash(other, interval, mark, at):
+                    interval.rivals.add(other)
+                    other.rivals.add(interval)
+                    stored.append(other)
                 else:
-                    _supersede(other, spell, at)
-            self._holders = standing
-        self._holders.append(spell)
+                    _supersede(other, interval, at)
+            self._holders = stored
+        self._holders.append(interval)
 
     def contest(self) -> None:
         for side, opposed in self._opposed.items():
-            others = (spell for other in opposed for spell in self._sides[other])
-            for spell, other in product(self._sides[side], others):
-                if spell is not other and _overlap(spell, other):
-                    spell.rivals.add(other)
+            others = (interval for other in opposed for interval in self._sides[other])
+            for interval, other in product(self._sides[side], others):
+                if interval is not other and _overlap(interval, other):
+                    interval.rivals.add(other)
 
 
-def _continues(spell: Interval, mark: Observation, start: Date | None, end: Date | None) -> bool:
-    """Whether a mark belongs to the latest spell of its side."""
-    stance, told_end = mark.stance, spell.end.until if spell.end else spell.over_by
+def _continues(interval: Interval, mark: Observation, start: Date | None, end: Date | None) -> bool:
+    """Whether a mark belongs to the latest interval of its side."""
+    stance, told_end = mark.stance, interval.end.until if interval.end else interval.over_by
     if start:
-        if stance.corrects or (spell.start and start.at < spell.start.until):
+        if stance.corrects or (interval.start and start.at < interval.start.until):
             return True
-        if spell.start and spell.end is None and stance.occasion:
+        if interval.start and interval.end is None and stance.occasion:
             return False
-        if spell.start and spell.end is None and spell.over_by is not None and not _is_ending(mark):
+        if interval.start and interval.end is None and interval.over_by is not None and not _is_ending(mark):
             return False
-        return start.at < _certain_until(spell)
+        return start.at < _certain_until(interval)
     if _is_ending(mark):
         return end is None or told_end is None or stance.corrects or end.at <= told_end + _SLACK
     if stance.occasion:
         return True
-    if spell.successor and spell.successor.start and mark.said < spell.successor.start.latest:
+    if interval.successor and interval.successor.start and mark.said < interval.successor.start.latest:
         return True
-    return mark.said < spell.finishes
+    return mark.said < interval.finishes
 
 
-def _extend(spell: Interval, key: str, mark: Observation, start: Date | None, end: Date | None) -> None:
+def _extend(interval: Interval, key: str, mark: Observation, start: Date | None, end: Date | None) -> None:
     stance = mark.stance
     # "I might leave" does not end what was said for sure.
-    may_end = spell.hedged or not stance.hedged
-    spell.marks[key] = mark
-    spell.hedged &= stance.hedged
-    spell.last_said = max(spell.last_said, mark.said)
-    if start and _is_better(start, spell.start, keep_earlier=True):
-        spell.start, spell.begins = start, start.at
-    if end and may_end and _is_better(end, spell.end, keep_earlier=False):
-        spell.end = end
+    may_end = interval.hedged or not stance.hedged
+    interval.marks[key] = mark
+    interval.hedged &= stance.hedged
+    interval.last_said = max(interval.last_said, mark.said)
+    if start and _is_better(start, interval.start, keep_earlier=True):
+        interval.start, interval.begins = start, start.at
+    if end and may_end and _is_better(end, interval.end, keep_earlier=False):
+        interval.end = end
     if not _is_ending(mark):
-        spell.last_affirmed = max(spell.last_affirmed, mark.rank)
-    elif end is None and may_end and mark.rank != spell.last_affirmed:
-        spell.over_by = mark.said if spell.over_by is None else min(spell.over_by, mark.said)
+        interval.last_affirmed = max(interval.last_affirmed, mark.rank)
+    elif end is None and may_end and mark.rank != interval.last_affirmed:
+        interval.over_by = mark.said if interval.over_by is None else min(interval.over_by, mark.said)
 
 
 def _is_better(new: Date, old: Date | None, *, keep_earlier: bool) -> bool:
@@ -254,16 +254,16 @@ def _clash(holder: Interval, new: Interval, mark: Observation, at: int) -> bool:
         at_once, until = holder.opened_by == mark.rank and holder.start is None, at
     else:
         until = Date.of(at, mark).until
-        # A spell that both began and ended in the year when the other began leaves room for it.
+        # A interval that both began and ended in the year when the other began leaves room for it.
         at_once = holder.begins == at and holder.end is None and holder.over_by is None and new.end is None
     return at_once or bool(holder.end and holder.has_ended and holder.end.at > until)
 
 
-def _supersede(spell: Interval, successor: Interval, at: int) -> None:
-    spell.successor, spell.cut = successor, at
-    # A successor's own start dates the change only if it falls within the old spell.
+def _supersede(interval: Interval, successor: Interval, at: int) -> None:
+    interval.successor, interval.cut = successor, at
+    # A successor's own start dates the change only if it falls within the old interval.
     start = successor.start
-    spell.cut_date = start if start and (spell.start is None or start.at >= spell.start.at) else None
+    interval.cut_date = start if start and (interval.start is None or start.at >= interval.start.at) else None
 
 
 def _overlap(a: Interval, b: Interval) -> bool:
@@ -274,8 +274,8 @@ def _overlap(a: Interval, b: Interval) -> bool:
     return max(a.begins, b.begins) < min(_certain_until(a), _certain_until(b))
 
 
-def _certain_until(spell: Interval) -> float:
-    return min(spell.finishes, spell.end.at if spell.end else inf)
+def _certain_until(interval: Interval) -> float:
+    return min(interval.finishes, interval.end.at if interval.end else inf)
 
 
 def best_reliability(marks: Iterable[Observation]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from factmill.agents.claims import claim_state, confidence
-from factmill.agents.claims.claim_state import MARKS, STANDINGS
+from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.entities import Entities, NameUse
 from factmill.agents.claims.extraction_reader import ExtractionReader
@@ -98,8 +98,8 @@ class Memory:
     async def work(self, newcomer: str | None) -> None:
         """Works off the queue, or as much of it as fits in the step."""
         while item := self._queue.take():
-            stage, key, cursor = item
-            match stage:
+            phase, key, cursor = item
+            match phase:
                 case Phase.NAME:
                     self._entities.review(key)
                 case Phase.MENTIONS:
@@ -125,9 +125,9 @@ class Memory:
         listed: set[str] = set()
         for key in applied.contributions:
             said = CONTRIBUTIONS.get(self._state, key)
-            mark = MARKS.get(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
+            mark = OBSERVATIONS.get(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
             claim_id = mark.claim if mark else None
-            if said and claim_id and claim_id not in listed and (claim := STANDINGS.get(self._state, claim_id)):
+            if said and claim_id and claim_id not in listed and (claim := CLAIM_STATES.get(self._state, claim_id)):
                 listed.add(claim_id)
                 created = claim.founder == fragment
                 result = ClaimResult(

@@ -6,7 +6,7 @@ from itertools import islice
 from pydantic import BaseModel
 
 from factmill.agents.claims import names, phrasing
-from factmill.agents.claims.claim_state import MARKS
+from factmill.agents.claims.claim_state import OBSERVATIONS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Placement, side_of
 from factmill.agents.claims.entities import Entities
 from factmill.agents.claims.phrasing import Phrasebook
@@ -38,7 +38,7 @@ _WORDED = Table("worded", bool)
 @dataclass(frozen=True, slots=True)
 class Placing:
     state: State
-    agenda: WorkQueue
+    queue: WorkQueue
     entities: Entities
     timelines: Timelines
     wordings: Wordings
@@ -49,7 +49,7 @@ class Placing:
         """Does a page of the fragment's contributions. One that is where it belongs is left alone."""
         page = list(islice(CONTRIBUTIONS.scan(self.state, f"{fragment}/", after=f"{fragment}/{cursor}"), _PAGE))
         if len(page) == _PAGE:
-            self.agenda.add(Phase.PLACE, fragment, page[-1][0].partition("/")[2])
+            self.queue.add(Phase.PLACE, fragment, page[-1][0].partition("/")[2])
         for key, contribution in page:
             if contribution.relation:
                 self._place_relation(key, contribution, contribution.relation)
@@ -128,6 +128,7 @@ class Placing:
                 object=target[1] or contribution.object,
                 subject_id=subject[0] or None,
                 object_id=target[0] or None,
+                other_ids=tuple(one for one in query.saying.entities if one not in (subject[0], target[0])),
             )
             stance = {"thread": wording.thread, "opposes": wording.opposes.get(side_of("", query.saying.negated), ())}
         placement.wording = query.key
@@ -137,17 +138,17 @@ class Placing:
 
     def _move(self, key: str, contribution: Contribution, placement: Placement, **stance: object) -> None:
         old = contribution.placed
-        standing = MARKS.get(self.state, f"{old.timeline}/{key}") if old else None
-        claim = standing.claim if standing else None
+        stored = OBSERVATIONS.get(self.state, f"{old.timeline}/{key}") if old else None
+        claim = stored.claim if stored else None
         changes = {"stance": contribution.mark.stance.model_copy(update=stance), "claim": claim}
         mark = contribution.mark.model_copy(update=changes)
-        if old is None or (old.timeline, standing) != (placement.timeline, mark):
+        if old is None or (old.timeline, stored) != (placement.timeline, mark):
             if old:
                 self.timelines.remove(old.timeline, key)
             self.timelines.add(placement.timeline, key, mark)
         if claim:
             # Its words or names may have changed.
-            self.agenda.add(Phase.CLAIM, claim)
+            self.queue.add(Phase.CLAIM, claim)
         if old is None or (old.pair, old.link) != (placement.pair, placement.link):
             if old:
                 self._count(key, old, -1)
@@ -165,7 +166,7 @@ class Placing:
             if before + change:
                 pairing.links[link] = before + change
             if pairing.worded and 0 in (before, before + change):
-                self.agenda.add(Phase.PAIR, pair)
+                self.queue.add(Phase.PAIR, pair)
         else:
             pairing.worded += change
             if change > 0:
@@ -181,9 +182,9 @@ class Placing:
         """Has what is said of a pair in free words placed again, now that its relations have changed."""
         page = [key for key, _ in islice(_WORDED.scan(self.state, f"{pair}/", after=f"{pair}/{cursor}"), _PAGE)]
         for key in page:
-            self.agenda.add(Phase.PLACE, key.split("/")[1])
+            self.queue.add(Phase.PLACE, key.split("/")[1])
         if len(page) == _PAGE:
-            self.agenda.add(Phase.PAIR, pair, page[-1].partition("/")[2])
+            self.queue.add(Phase.PAIR, pair, page[-1].partition("/")[2])
 
 
 def _pools(contribution: Contribution, involved: list[Party]) -> list[str]:

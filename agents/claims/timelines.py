@@ -11,7 +11,7 @@ from itertools import groupby
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.claim_state import MARKS, MOST_SHOWN, STANDINGS, ClaimState, Course
+from factmill.agents.claims.claim_state import CLAIM_STATES, MOST_SHOWN, OBSERVATIONS, ClaimState, Course
 from factmill.agents.claims.contributions import Observation, Position
 from factmill.agents.claims.intervals import Date, Interval, best_reliability, derive
 from factmill.agents.claims.work_queue import Phase, WorkQueue
@@ -48,21 +48,21 @@ _SOURCES = Table("source", Supporter)
 
 
 class Timelines:
-    def __init__(self, step: Step, agenda: WorkQueue) -> None:
+    def __init__(self, step: Step, queue: WorkQueue) -> None:
         self._step = step
         self._state = step.state
-        self._queue = agenda
+        self._queue = queue
 
     def add(self, timeline: str, key: str, mark: Observation) -> None:
         """`mark.claim` is the claim that it had before, whose id its new one inherits if that is free."""
         if mark.claim or not self._join_run(timeline, key, mark):
             self._outdate(timeline)
-        MARKS.put(self._state, f"{timeline}/{key}", mark)
+        OBSERVATIONS.put(self._state, f"{timeline}/{key}", mark)
 
     def remove(self, timeline: str, key: str) -> None:
-        if (mark := MARKS.get(self._state, f"{timeline}/{key}")) is None:
+        if (mark := OBSERVATIONS.get(self._state, f"{timeline}/{key}")) is None:
             return
-        MARKS.delete(self._state, f"{timeline}/{key}")
+        OBSERVATIONS.delete(self._state, f"{timeline}/{key}")
         if not self._leave_run(timeline, key, mark):
             self._outdate(timeline)
             if mark.claim:
@@ -78,19 +78,19 @@ class Timelines:
         runs = _RUNS.get(self._state, timeline) or []
         fitting = (run for run in runs if run.first < mark.rank and (run.is_open or mark.rank < run.last))
         run = next((run for run in fitting if run.stance == mark.stance), None)
-        if run is None or (standing := STANDINGS.get(self._state, run.claim)) is None:
+        if run is None or (stored := CLAIM_STATES.get(self._state, run.claim)) is None:
             return False
         if (source := _SOURCES.get(self._state, f"{run.claim}/{mark.source}")) is None:
             source = Supporter(marks=0, first=mark.rank, confidence=mark.confidence)
-            standing.sources[mark.confidence] = standing.sources.get(mark.confidence, 0) + 1
+            stored.sources[mark.confidence] = stored.sources.get(mark.confidence, 0) + 1
         elif mark.rank <= source.first:
             return False
         source.marks += 1
         mark.claim, run.last = run.claim, max(run.last, mark.rank)
-        standing.latest = sorted([*standing.latest, (mark.rank, key)])[-MOST_SHOWN:]
+        stored.latest = sorted([*stored.latest, (mark.rank, key)])[-MOST_SHOWN:]
         _SOURCES.put(self._state, f"{run.claim}/{mark.source}", source)
         _RUNS.put(self._state, timeline, runs)
-        STANDINGS.put(self._state, run.claim, standing)
+        CLAIM_STATES.put(self._state, run.claim, stored)
         self._queue.add(Phase.CLAIM, run.claim)
         return True
 
@@ -98,13 +98,13 @@ class Timelines:
         runs = _RUNS.get(self._state, timeline) or []
         if not (mark.claim and any(run.claim == mark.claim and run.first < mark.rank < run.last for run in runs)):
             return False
-        standing = STANDINGS.get(self._state, mark.claim)
+        stored = CLAIM_STATES.get(self._state, mark.claim)
         source = _SOURCES.get(self._state, source_key := f"{mark.claim}/{mark.source}")
-        if standing is None or source is None or (mark.rank, key) in standing.latest:
+        if stored is None or source is None or (mark.rank, key) in stored.latest:
             return False
         if source.marks == 1:
-            standing.sources = dict(Counter(standing.sources) - Counter([source.confidence]))
-            STANDINGS.put(self._state, mark.claim, standing)
+            stored.sources = dict(Counter(stored.sources) - Counter([source.confidence]))
+            CLAIM_STATES.put(self._state, mark.claim, stored)
             _SOURCES.delete(self._state, source_key)
         elif mark.rank == source.first:
             return False
@@ -115,74 +115,76 @@ class Timelines:
 
     def rebuild(self, timeline: str) -> None:
         """If the step fills up first, this is called again and finds less to do."""
-        marks = {key[len(timeline) + 1 :]: mark for key, mark in MARKS.scan(self._state, f"{timeline}/")}
-        spells = derive(marks)
-        ids = self._identify(timeline, spells)
-        for spell in spells:
-            self._store(timeline, spell, ids)
-            for key, mark in spell.marks.items():
-                if mark.claim == ids[spell]:
+        marks = {key[len(timeline) + 1 :]: mark for key, mark in OBSERVATIONS.scan(self._state, f"{timeline}/")}
+        intervals = derive(marks)
+        ids = self._identify(timeline, intervals)
+        for interval in intervals:
+            self._store(timeline, interval, ids)
+            for key, mark in interval.marks.items():
+                if mark.claim == ids[interval]:
                     continue
                 if mark.claim:
                     self._queue.add(Phase.CLAIM, mark.claim)
                     _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
-                mark.claim = ids[spell]
-                MARKS.put(self._state, f"{timeline}/{key}", mark)
+                mark.claim = ids[interval]
+                OBSERVATIONS.put(self._state, f"{timeline}/{key}", mark)
                 if self._queue.is_full:
                     self._queue.add(Phase.TIMELINE, timeline)
                     return
         runs = _runs(list(marks.values()))
-        for spell in spells:
-            if any(run.claim == ids[spell] for run in runs) and not self._list_sources(ids[spell], spell):
+        for interval in intervals:
+            if any(run.claim == ids[interval] for run in runs) and not self._list_sources(ids[interval], interval):
                 self._queue.add(Phase.TIMELINE, timeline)
                 return
         if runs:
             _RUNS.put(self._state, timeline, runs)
 
-    def _identify(self, timeline: str, spells: Sequence[Interval]) -> dict[Interval, str]:
-        """Each spell keeps the id that most of its marks had."""
+    def _identify(self, timeline: str, intervals: Sequence[Interval]) -> dict[Interval, str]:
+        """Each interval keeps the id that most of its marks had."""
         bids: list[tuple[int, int, int, str]] = []
-        for index, spell in enumerate(spells):
-            votes = Counter(mark.claim for mark in spell.marks.values() if mark.claim)
+        for index, interval in enumerate(intervals):
+            votes = Counter(mark.claim for mark in interval.marks.values() if mark.claim)
             bids += ((-count, index, order, claim) for order, (claim, count) in enumerate(votes.items()))
         ids: dict[Interval, str] = {}
         taken: set[str] = set()
         for _, index, _, claim in sorted(bids):
-            if spells[index] not in ids and claim not in taken and self._is_free(claim, timeline):
-                ids[spells[index]] = claim
+            if intervals[index] not in ids and claim not in taken and self._is_free(claim, timeline):
+                ids[intervals[index]] = claim
                 taken.add(claim)
-        for spell in spells:
-            if spell not in ids:
-                claim = digest("claim", self._step.delivery.group_id, next(iter(spell.marks)))
-                while claim in taken or STANDINGS.get(self._state, claim):
+        for interval in intervals:
+            if interval not in ids:
+                claim = digest("claim", self._step.delivery.group_id, next(iter(interval.marks)))
+                while claim in taken or CLAIM_STATES.get(self._state, claim):
                     claim = digest(claim)
-                ids[spell] = claim
+                ids[interval] = claim
         return ids
 
     def _is_free(self, claim: str, timeline: str) -> bool:
         """Whether no other timeline is using the id."""
-        standing = STANDINGS.get(self._state, claim)
-        if standing is None or standing.timeline == timeline:
+        stored = CLAIM_STATES.get(self._state, claim)
+        if stored is None or stored.timeline == timeline:
             return True
-        return all(mark.claim != claim for _, mark in MARKS.scan(self._state, f"{standing.timeline}/"))
+        return all(mark.claim != claim for _, mark in OBSERVATIONS.scan(self._state, f"{stored.timeline}/"))
 
-    def _store(self, timeline: str, spell: Interval, ids: Mapping[Interval, str]) -> None:
-        old = STANDINGS.get(self._state, ids[spell])
-        order = sorted((mark.rank, key) for key, mark in spell.marks.items())
-        standing = ClaimState(
+    def _store(self, timeline: str, interval: Interval, ids: Mapping[Interval, str]) -> None:
+        old = CLAIM_STATES.get(self._state, ids[interval])
+        order = sorted((mark.rank, key) for key, mark in interval.marks.items())
+        stored = ClaimState(
             timeline=timeline,
-            course=_course(spell, order, ids),
-            sources=Counter(source.confidence for source in _sources(spell).values()),
+            course=_course(interval, order, ids),
+            sources=Counter(source.confidence for source in _sources(interval).values()),
             latest=order[-MOST_SHOWN:],
-            founder=old.founder if old else _founder(spell),
+            founder=old.founder if old else _founder(interval),
             published=old.published if old else None,
         )
-        if standing != old:
-            STANDINGS.put(self._state, ids[spell], standing)
-            self._queue.add(Phase.CLAIM, ids[spell])
+        if old and (before := old.published_status or old.course.status) != stored.course.status:
+            stored.published_status = before
+        if stored != old:
+            CLAIM_STATES.put(self._state, ids[interval], stored)
+            self._queue.add(Phase.CLAIM, ids[interval])
 
-    def _list_sources(self, claim: str, spell: Interval) -> bool:
-        for name, source in _sources(spell).items():
+    def _list_sources(self, claim: str, interval: Interval) -> bool:
+        for name, source in _sources(interval).items():
             if _SOURCES.get(self._state, f"{claim}/{name}") != source:
                 _SOURCES.put(self._state, f"{claim}/{name}", source)
                 if self._queue.is_full:
@@ -190,15 +192,15 @@ class Timelines:
         return True
 
 
-def _founder(spell: Interval) -> str:
+def _founder(interval: Interval) -> str:
     """The fragment that is new to the timeline, if one is."""
-    key = next((key for key, mark in spell.marks.items() if mark.claim is None), next(iter(spell.marks)))
+    key = next((key for key, mark in interval.marks.items() if mark.claim is None), next(iter(interval.marks)))
     return key.partition("/")[0]
 
 
-def _sources(spell: Interval) -> dict[str, Supporter]:
+def _sources(interval: Interval) -> dict[str, Supporter]:
     sources: dict[str, Supporter] = {}
-    for mark in sorted(spell.marks.values(), key=lambda mark: (mark.rank, -mark.confidence)):
+    for mark in sorted(interval.marks.values(), key=lambda mark: (mark.rank, -mark.confidence)):
         if mark.source in sources:
             sources[mark.source].marks += 1
         else:
@@ -206,31 +208,31 @@ def _sources(spell: Interval) -> dict[str, Supporter]:
     return sources
 
 
-def _course(spell: Interval, order: Sequence[tuple[str, str]], ids: Mapping[Interval, str]) -> Course:
+def _course(interval: Interval, order: Sequence[tuple[str, str]], ids: Mapping[Interval, str]) -> Course:
     def is_aside(key: str) -> tuple[bool, bool]:
-        stance = spell.marks[key].stance
+        stance = interval.marks[key].stance
         return stance.hedged, stance.ended and stance.start is None
 
-    start, end = spell.start, spell.last_date
-    ended = spell.has_ended or spell.successor is not None
+    start, end = interval.start, interval.last_date
+    ended = interval.has_ended or interval.successor is not None
     dated = start or end
-    rivals = sorted(spell.rivals, key=lambda rival: (rival.begins, ids[rival]))
+    rivals = sorted(interval.rivals, key=lambda rival: (rival.begins, ids[rival]))
     return Course(
         voice=min((key for _, key in order), key=is_aside),
-        status="contested" if rivals else "superseded" if spell.successor else "ended" if ended else "active",
-        negated=spell.stance.negated,
-        hedged=spell.hedged,
+        status="contested" if rivals else "superseded" if interval.successor else "ended" if ended else "active",
+        negated=interval.stance.negated,
+        hedged=interval.hedged,
         start=start.at if start else None,
         # "Joined in June 2019" and "left in 2019" must not end before it began.
         end=max(end.at, start.at if start else end.at) if end else None,
         precision=dated.precision if dated else "unknown",
         ended=ended,
-        ended_by=int(spell.finishes) if ended and end is None else None,
-        superseded_by=ids[spell.successor] if spell.successor else None,
+        ended_by=int(interval.finishes) if ended and end is None else None,
+        superseded_by=ids[interval.successor] if interval.successor else None,
         contradicts=[ids[rival] for rival in rivals[-MOST_SHOWN:]],
-        reliability=best_reliability(spell.marks.values()),
+        reliability=best_reliability(interval.marks.values()),
         contradicted_by=min((best_reliability(rival.marks.values()) for rival in rivals), default=None),
-        requested_tier=confidence.highest(mark.stance.tier for mark in spell.marks.values()),
+        requested_tier=confidence.highest(mark.stance.tier for mark in interval.marks.values()),
     )
 
 

@@ -13,7 +13,7 @@ _PAGE = 200
 
 
 class Phase(IntEnum):
-    """The earliest stage that has work goes first. The numbers are stored."""
+    """The earliest phase that has work goes first. The numbers are stored."""
 
     NAME = 1  # Decide whom a name stands for.
     MENTIONS = 2  # Find the fragments that use a name whose meaning has changed.
@@ -33,14 +33,14 @@ _WAITING = Table("agenda-stages", list[Phase])
 class WorkQueue:
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._items: dict[Phase, dict[str, str]] = {stage: {} for stage in Phase}
+        self._items: dict[Phase, dict[str, str]] = {phase: {} for phase in Phase}
         self._stored = set(_WAITING.get(step.state, "") or ())
 
-    def add(self, stage: Phase, key: str, cursor: str = "") -> None:
+    def add(self, phase: Phase, key: str, cursor: str = "") -> None:
         """An item that is added twice is done once, from the earlier cursor."""
-        items = self._items[stage]
-        if stage in self._stored and (stored := _ITEMS.get(self._step.state, f"{stage}/{key}")) is not None:
-            _ITEMS.delete(self._step.state, f"{stage}/{key}")
+        items = self._items[phase]
+        if phase in self._stored and (stored := _ITEMS.get(self._step.state, f"{phase}/{key}")) is not None:
+            _ITEMS.delete(self._step.state, f"{phase}/{key}")
             cursor = min(cursor, stored)
         items[key] = min(cursor, items.get(key, cursor))
 
@@ -55,28 +55,28 @@ class WorkQueue:
         if self.is_full:
             self._put_off()
             return None
-        for stage, items in self._items.items():
-            if not items and stage in self._stored:
-                self._load(stage)
+        for phase, items in self._items.items():
+            if not items and phase in self._stored:
+                self._load(phase)
             if items:
                 key = next(iter(items))
-                return stage, key, items.pop(key)
+                return phase, key, items.pop(key)
         _WAITING.delete(self._step.state, "")
         return None
 
-    def _load(self, stage: Phase) -> None:
+    def _load(self, phase: Phase) -> None:
         state = self._step.state
-        page = list(islice(_ITEMS.scan(state, f"{stage}/"), _PAGE))
+        page = list(islice(_ITEMS.scan(state, f"{phase}/"), _PAGE))
         for key, cursor in page:
             _ITEMS.delete(state, key)
-            self._items[stage][key.partition("/")[2]] = cursor
+            self._items[phase][key.partition("/")[2]] = cursor
         if len(page) < _PAGE:
-            self._stored.discard(stage)
+            self._stored.discard(phase)
 
     def _put_off(self) -> None:
-        for stage, items in self._items.items():
+        for phase, items in self._items.items():
             for key, cursor in items.items():
-                _ITEMS.put(self._step.state, f"{stage}/{key}", cursor)
-                self._stored.add(stage)
+                _ITEMS.put(self._step.state, f"{phase}/{key}", cursor)
+                self._stored.add(phase)
         _WAITING.put(self._step.state, "", sorted(self._stored))
         self._step.unfinished = True

@@ -46,7 +46,7 @@ def memory(mill):
             "superseded_by": one["superseded_by"] and name(one["superseded_by"]),
             "contradicts": sorted(map(name, one["contradicts"])),
         }
-        described.append(one | links | {"change": None, "provenance": None})
+        described.append(one | links | dict.fromkeys(["change", "event", "changed_at", "provenance"]))
     return sorted(described, key=repr), mill.entities
 
 
