@@ -1,6 +1,15 @@
 """Language models: the adapter protocol, the providers, and the gateway that every call goes through."""
 
-from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, MockLLMAdapter, Prompt, Reply, estimate_tokens
+from factmill.agents.llm.adapter import (
+    ChatModel,
+    LLMAdapter,
+    LLMConfig,
+    MockLLMAdapter,
+    Prompt,
+    Reply,
+    estimate_tokens,
+    report_progress,
+)
 from factmill.agents.llm.anthropic import AnthropicAdapter
 from factmill.agents.llm.errors import LLMError, Misconfigured, RateLimited, Refused
 from factmill.agents.llm.gateway import Gateway
@@ -26,5 +35,6 @@ __all__ = [
     "Refused",
     "Reply",
     "estimate_tokens",
+    "report_progress",
     "strict_schema",
 ]

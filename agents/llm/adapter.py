@@ -4,6 +4,7 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -32,6 +33,8 @@ class LLMConfig:
     timeout_seconds: float = 30.0
     # Only Ollama is told this.
     context_window: int = 16_384
+    # None leaves it to the provider.
+    reasoning_effort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,21 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
 
 
+# Set by the gateway for the length of a call. Providers stream only when someone listens.
+progress_listener: ContextVar[Callable[[int], None] | None] = ContextVar("progress_listener", default=None)
+
+
+def report_progress(characters: int) -> None:
+    """Call this from `ChatModel.chat` as output arrives, so that a slow reply is not taken for a hung one."""
+    if listener := progress_listener.get():
+        listener(characters)
+
+
 class ChatModel(ABC):
     """An adapter that also takes a reply schema and reports usage."""
+
+    # True if `chat` calls `report_progress`. It is then timed by its silences, unless a setting says otherwise.
+    reports_progress: bool = False
 
     @abstractmethod
     async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
@@ -85,13 +101,31 @@ class ChatModel(ABC):
         return reply.text
 
 
+class _TextModel(ChatModel):
+    """An `LLMAdapter` behind the one interface. It gets no schema, reports no usage, and stays its owner's to close."""
+
+    def __init__(self, llm: LLMAdapter) -> None:
+        self._llm = llm
+
+    async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
+        text = await self._llm.complete(
+            prompt.text, temperature=temperature, max_tokens=max_tokens, timeout_seconds=timeout_seconds
+        )
+        return Reply(text if isinstance(text, str) else "")
+
+    async def aclose(self) -> None:
+        pass
+
+
+def as_chat_model(llm: LLMAdapter) -> ChatModel:
+    return llm if isinstance(llm, ChatModel) else _TextModel(llm)
+
+
 async def converse(llm: LLMAdapter, prompt: Prompt, config: LLMConfig) -> Reply:
-    """One attempt, with the reply schema if the adapter can take one."""
-    temperature, max_tokens, timeout = config.temperature, config.max_tokens, config.timeout_seconds
-    if isinstance(llm, ChatModel):
-        return await llm.chat(prompt, temperature=temperature, max_tokens=max_tokens, timeout_seconds=timeout)
-    text = await llm.complete(prompt.text, temperature=temperature, max_tokens=max_tokens, timeout_seconds=timeout)
-    return Reply(text if isinstance(text, str) else "")
+    """One attempt, with no retries or limits."""
+    return await as_chat_model(llm).chat(
+        prompt, temperature=config.temperature, max_tokens=config.max_tokens, timeout_seconds=config.timeout_seconds
+    )
 
 
 class MockLLMAdapter:

@@ -6,6 +6,7 @@ from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, Refused, TooLong, UnusableReply
 from factmill.agents.llm.provider import Provider, count
 from factmill.agents.llm.quirks import Dialect
+from factmill.agents.llm.streaming import Transcript
 from factmill.schemas import Usage
 
 _FINISHED = ("end_turn", "stop_sequence")
@@ -15,6 +16,27 @@ _UNFINISHED = {
     "refusal": (Refused, "the model refused"),
     "schema_enforcement_failed": (UnusableReply, "the reply could not be held to the schema"),
 }
+
+
+class _Events(Transcript):
+    def __init__(self) -> None:
+        super().__init__()
+        self._usage: dict[str, Any] = {}
+        self._stop_reason: str | None = None
+
+    def add(self, event: dict[str, Any]) -> None:
+        part = event.get("delta") or event.get("content_block") or event.get("message") or {}
+        self.text.add(part.get("text"))
+        self.reasoning.add(part.get("thinking"))
+        # Counts are running totals, and a later event may leave out the ones that have not changed.
+        counts = event.get("usage") or part.get("usage") or {}
+        self._usage |= {name: value for name, value in counts.items() if value is not None}
+        if reason := part.get("stop_reason"):
+            self._stop_reason, self.is_complete = reason, True
+
+    def answer(self) -> dict[str, Any]:
+        content = [{"type": "text", "text": str(self.text)}]
+        return {"content": content, "usage": self._usage, "stop_reason": self._stop_reason}
 
 
 class AnthropicAdapter(Provider):
@@ -40,7 +62,14 @@ class AnthropicAdapter(Provider):
             body["system"] = [{"type": "text", "text": prompt.system, **cached}]
         if prompt.schema and dialect.output == "schema":
             body["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        if effort := self._effort(dialect):
+            body.setdefault("output_config", {})["effort"] = "low" if effort in ("none", "minimal") else effort
+        if dialect.stream:
+            body["stream"] = True
         return body
+
+    def _transcript(self, dialect: Dialect) -> Transcript:
+        return _Events()
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
         text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")

@@ -4,30 +4,23 @@ import asyncio
 import ipaddress
 import re
 import ssl
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from factmill.agents.llm.errors import CutOff, Misconfigured, TimedOut, Unavailable
+from factmill.agents.llm.errors import LLMError, Misconfigured, TimedOut, Unavailable
 
 if TYPE_CHECKING:
     import httpx
 
-_LARGEST_RESPONSE = 4_000_000
+_CONNECT_SECONDS = 30.0
 # Providers echo a wrong key in part, as in "sk-ab***yz".
 _KEY_LIKE = re.compile(r"\bsk-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
 
 
 def redact(text: str, key: str | None) -> str:
     return _KEY_LIKE.sub("[key]", text.replace(key, "[key]") if key else text)
-
-
-@dataclass(frozen=True, slots=True)
-class Response:
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
 
 
 class Endpoint:
@@ -42,8 +35,9 @@ class Endpoint:
         # Safe to show: no user name, password or query.
         self.host = self._base.netloc.rpartition("@")[2]
 
-    async def post(self, path: str, body: bytes, timeout_seconds: float) -> Response:
-        """The limit is on the whole exchange, so a server that drips bytes cannot outlast it."""
+    @asynccontextmanager
+    async def post(self, path: str, body: bytes, timeout_seconds: float) -> AsyncIterator["httpx.Response"]:
+        """The limit includes reading the response, so a server that drips bytes cannot outlast it."""
         # Imported on the first call, to keep the command line quick to start.
         import aiohttp
         import httpx
@@ -51,16 +45,13 @@ class Endpoint:
         transport = self._connect()
         if path not in self._urls:
             self._urls[path] = httpx.URL(self._base._replace(path=self._base.path.rstrip("/") + path).geturl())
-        request = httpx.Request("POST", self._urls[path], headers=self._headers, content=body)
+        timeouts = {"timeout": {"connect": _CONNECT_SECONDS}}
+        request = httpx.Request("POST", self._urls[path], headers=self._headers, content=body, extensions=timeouts)
         try:
             async with asyncio.timeout(timeout_seconds):
                 response = await transport.handle_async_request(request)
                 try:
-                    received = bytearray()
-                    async for chunk in response.aiter_bytes():
-                        received += chunk
-                        if len(received) > _LARGEST_RESPONSE:
-                            raise CutOff(f"the response runs past {_LARGEST_RESPONSE:,} bytes")
+                    yield response
                 finally:
                     await response.aclose()
         except TimeoutError:
@@ -70,8 +61,9 @@ class Endpoint:
                 raise Misconfigured(
                     f"The certificate of {self.host} is not trusted. Check FACTMILL_BASE_URL, or set SSL_CERT_FILE."
                 ) from None
+            if isinstance(cause := error.__cause__ or error, aiohttp.ClientHttpProxyError):
+                raise _proxy_refusal(cause.status, self.host) from None
             raise Unavailable(f"{self.host} could not be reached ({type(error).__name__})") from None
-        return Response(response.status_code, response.headers, bytes(received))
 
     async def aclose(self) -> None:
         transport, self._transport = self._transport, None
@@ -105,6 +97,15 @@ class Endpoint:
         proxies = getproxies()
         proxy = proxies.get(self._base.scheme) or proxies.get("all")
         return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _proxy_refusal(status: int, host: str) -> LLMError:
+    message = f"the proxy answered {status} when asked to connect to {host}"
+    if status == 407:
+        return Misconfigured(message, fix="Check the proxy's user name and password in HTTPS_PROXY.")
+    if status == 403:
+        return Misconfigured(message, fix="Have the proxy allow that host, or name the host in NO_PROXY.")
+    return Unavailable(message)
 
 
 def _is_loopback(host: str) -> bool:

@@ -15,6 +15,7 @@ class LLMError(FactmillError):
         wait: float | None = None,
         usage: Usage | None = None,
         partial: str = "",
+        blames_max_tokens: bool = False,
     ) -> None:
         cause = f"{message}: {detail}" if detail else str(message)
         super().__init__(f"{cause.rstrip('.')}. {fix}" if fix else cause)
@@ -27,6 +28,8 @@ class LLMError(FactmillError):
         self.usage = usage
         # The reply's text as far as it came.
         self.partial = partial
+        # The server would take the request with a lower `max_tokens`.
+        self.blames_max_tokens = blames_max_tokens
 
 
 class Unavailable(LLMError):
@@ -59,6 +62,10 @@ class Refused(LLMError):
 
 class CutOff(LLMError):
     """The reply is incomplete. Ask about less."""
+
+
+class Repeating(CutOff):
+    """The reply was stopped because it went round in a loop."""
 
 
 class TooLong(CutOff):

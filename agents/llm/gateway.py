@@ -3,14 +3,17 @@
 import asyncio
 import math
 import re
-import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
+from factmill.agents.core import clock
 from factmill.agents.llm import retrying
-from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt
+from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt, as_chat_model
 from factmill.agents.llm.anthropic import AnthropicAdapter
+from factmill.agents.llm.caller import Account, Caller
 from factmill.agents.llm.circuit_breaker import CircuitBreaker
 from factmill.agents.llm.errors import (
     BadRequest,
@@ -26,7 +29,8 @@ from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.provider import Provider
-from factmill.agents.llm.retrying import Account, RetryingClient
+from factmill.agents.llm.retrying import RetryingClient
+from factmill.agents.llm.sizing import BatchLimit
 from factmill.agents.llm.task import Answered, Division, Missing, Parser, Task, guided
 from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import ErrorCode, RecordError, Usage
@@ -75,7 +79,12 @@ class Gateway:
         self.model = f"{config.provider}:{config.model}"
         self.tally = UsageStats()
         self._owned = llm if owns_llm and isinstance(llm, ChatModel) else None
-        self._client = RetryingClient(llm, config, options, self.tally)
+        self._caller = Caller(as_chat_model(llm), config, options, self.tally)
+        self._client = RetryingClient(self._caller, config, options, self.tally)
+        self.traffic = self._caller.traffic
+        # For each type of item.
+        self._batch_limits: dict[type, BatchLimit] = defaultdict(BatchLimit)
+        self._adapts_batches = options.is_automatic("batch_size")
         self._breaker = CircuitBreaker()
         # One caller at a time checks the model. While it is broken, the others queue behind that one.
         self._checking = asyncio.Lock()
@@ -101,6 +110,7 @@ class Gateway:
             options.max_tokens,
             options.timeout_seconds,
             options.context_window,
+            None if options.reasoning_effort == "default" else options.reasoning_effort,
         )
         return cls(llm or _PROVIDERS[provider](config), config, options, owns_llm=llm is None)
 
@@ -114,6 +124,7 @@ class Gateway:
         review: Callable[[ValueT], Sequence[str]] | None = None,
         merge: Callable[[ValueT, ValueT], ValueT] | None = None,
         salvage: Parser[ItemT, ValueT] | None = None,
+        salvage_loop: Parser[ItemT, ValueT] | None = None,
         divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None = None,
         canary: ItemT | None = None,
         time_limit: float = math.inf,
@@ -125,15 +136,16 @@ class Gateway:
         - `review` lists what is wrong with a value. The faulted items are asked about once more, with those reasons.
           `merge` makes one value of the first and the second; by default the second stands, faulted or not.
         - `salvage` is `parse` for a reply that was cut off. Its JSON is closed at the cut, so the last entry of each
-          open list or object may be incomplete.
+          open list or object may be incomplete. `salvage_loop` takes its place when the reply was stopped for
+          repeating itself, and gets the reply up to the first repeat.
         - `divide` cuts up a single item that is too much for one reply. A batch that fails is asked again in parts.
         - `canary` is an easy item with no user's text in it. A model that fails that too is broken, and work holds.
         - `time_limit` is each item's model time.
         """
-        task = Task(render, parse, salvage, review, merge, divide, canary, group_id, time_limit)
+        task = Task(render, parse, salvage, salvage_loop, review, merge, divide, canary, group_id, time_limit)
         if canary is not None:
             self._examiner = task
-        cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(time_limit)) for item in items]
+        cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(group_id, time_limit)) for item in items]
         open_cases = cases
         while open_cases:
             breakdowns, usable = self._breakdowns, self._usable_replies
@@ -141,15 +153,19 @@ class Gateway:
             open_cases = [case for case in open_cases if isinstance(case.outcome, LLMError)]
             if not open_cases:
                 break
-            is_trusted = usable != self._usable_replies or time.monotonic() - self._cleared_at < _TRUST_SECONDS
+            is_trusted = usable != self._usable_replies or clock.monotonic() - self._cleared_at < _TRUST_SECONDS
             if not (is_trusted or self._breaker.is_raised):
                 # If the model has just broken, other records are about to show it.
                 await asyncio.sleep(retrying.FIRST_PAUSE_SECONDS)
             if not await self._met_breakdown(task, open_cases[0], breakdowns):
                 break
             for case in open_cases:
-                case.account = Account(time_limit, usage=case.account.usage)
+                case.account = Account(group_id, time_limit, usage=case.account.usage)
         return [_conclude(case) for case in cases]
+
+    def admit_batch(self) -> AbstractAsyncContextManager[None]:
+        """A scheduler holds this around a batch's work. Batches that wait for a slow server go on filling meanwhile."""
+        return self._caller.batches
 
     async def aclose(self) -> None:
         if self._owned:
@@ -163,25 +179,41 @@ class Gateway:
             except LLMError as failure:
                 cases[0].outcome = failure
             return
+        limit = self._batch_limits[type(cases[0].item)]
+        if len(cases) > limit.items:
+            size = math.ceil(len(cases) / math.ceil(len(cases) / limit.items))
+            await together(self._resolve(task, cases[at : at + size]) for at in range(0, len(cases), size))
+            return
+        parts, may_be_size = await self._answer_batch(task, cases)
+        if not parts:
+            limit.note_success(len(cases))
+            return
+        await together(self._resolve(task, part) for part in parts)
+        if self._adapts_batches and may_be_size and not any(isinstance(case.outcome, LLMError) for case in cases):
+            limit.note_too_large(len(cases))
+
+    async def _answer_batch(
+        self, task: Task[ItemT, ValueT], cases: Sequence[_Case[ItemT, ValueT]]
+    ) -> tuple[list[Sequence[_Case[ItemT, ValueT]]], bool]:
+        """Returns the parts that are left to ask about, and whether the batch's size may be the reason."""
         # A batch's time and attempts are not its members' fault, so they start afresh if it fails.
-        account = Account(task.time_limit)
-        parts: list[Sequence[_Case[ItemT, ValueT]]] = []
+        account, items = Account(task.group_id, task.time_limit), [case.item for case in cases]
         try:
-            items = [case.item for case in cases]
             answers = await self._exchange(task, cases, items, task.render(items), account, can_split=True, timeouts=2)
-            for case, answer in zip(cases, answers, strict=True):
-                case.outcome = answer
-            if rest := [case for case in cases if case.outcome is None]:
-                parts = [rest]
         except CutOff:
-            parts = [cases[: len(cases) // 2], cases[len(cases) // 2 :]]
-        except LLMError:
-            parts = [[case] for case in cases]
-        if account.usage:
-            for case, share in zip(cases, account.usage.split(len(cases)), strict=True):
-                case.account.add(share)
-        if parts:
-            await together(self._resolve(task, part) for part in parts)
+            return [cases[: len(cases) // 2], cases[len(cases) // 2 :]], True
+        except LLMError as failure:
+            for case in cases:
+                case.account.outages = min(account.outages, retrying.SUSPECT_OUTAGES)
+            return [[case] for case in cases], isinstance(failure, UnusableReply | TimedOut)
+        finally:
+            if account.usage:
+                for case, share in zip(cases, account.usage.split(len(cases)), strict=True):
+                    case.account.add(share)
+        for case, answer in zip(cases, answers, strict=True):
+            case.outcome = answer
+        rest = [case for case in cases if case.outcome is None]
+        return [rest] if rest else [], 2 * len(rest) > len(cases)
 
     async def _answer_one(
         self, task: Task[ItemT, ValueT], case: _Case[ItemT, ValueT], item: ItemT, depth: int
@@ -273,7 +305,7 @@ class Gateway:
                 return False
             if not (fault := await self._examine(task, case.item)):
                 self._breaker.clear()
-                self._cleared_at = time.monotonic()
+                self._cleared_at = clock.monotonic()
                 return False
             self._is_broken = True
             reason = (
@@ -332,6 +364,7 @@ def _conclude(case: _Case[ItemT, ValueT]) -> Answered[ValueT] | RecordError:
         return Answered(outcome[0], account.usage or _NO_USAGE, outcome[1])
     message = outcome.cause
     if isinstance(outcome, TimedOut):
-        limit = f"extraction_timeout ({account.time_limit:g} s)" if account.is_out_of_time else "timeout_seconds"
-        message = f"the model did not finish within {limit}, though it answers other calls"
+        message = f"{message}, though the model answers other calls"
+        if account.is_out_of_time:
+            message = f"the model did not finish within extraction_timeout ({account.time_limit:g} s)"
     return RecordError(_code(outcome), message, attempts=max(1, account.attempts))

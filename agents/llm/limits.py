@@ -1,10 +1,10 @@
 """The limits that calls wait for: how many at once, how many a minute, and how many tokens a day."""
 
 import asyncio
-import time
 from collections import deque
-from datetime import UTC, date, datetime
+from datetime import date
 
+from factmill.agents.core import clock
 from factmill.agents.llm.usage import UsageStats
 
 _BACK_OFF = 0.5
@@ -13,7 +13,7 @@ _RECHECK_SECONDS = 0.5
 
 
 def today() -> date:
-    return datetime.now(UTC).date()
+    return clock.now().date()
 
 
 class Slots:
@@ -43,13 +43,17 @@ class Slots:
         self._taken -= 1
         self._admit()
 
+    def resize(self, most: int) -> None:
+        self.limit = self._most = most
+        self._admit()
+
     def succeeded(self) -> None:
         self.limit = min(self._most, self.limit + 1)
 
     def back_off(self, started_at: float) -> None:
         # Calls that were already out at the last cut say nothing about the new limit.
         if started_at > self._cut_at:
-            self._cut_at = time.monotonic()
+            self._cut_at = clock.monotonic()
             self.limit = max(1, int(self.limit * _BACK_OFF))
             self._regrow_later()
 
@@ -82,13 +86,13 @@ class Pace:
 
     async def take(self, amount: int) -> None:
         async with self._queue:
-            while (wait := self._free_at - time.monotonic()) > 0:
+            while (wait := self._free_at - clock.monotonic()) > 0:
                 await asyncio.sleep(min(wait, _RECHECK_SECONDS))
-            self._free_at = time.monotonic() + amount * self._seconds_each
+            self._free_at = clock.monotonic() + amount * self._seconds_each
 
     def correct(self, difference: int) -> None:
         """Books what a call cost beyond, or short of, what it took."""
-        base = max(self._free_at, time.monotonic()) if difference > 0 else self._free_at
+        base = max(self._free_at, clock.monotonic()) if difference > 0 else self._free_at
         self._free_at = base + difference * self._seconds_each
 
 

@@ -4,14 +4,31 @@ from typing import Any
 
 from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, TooLong, Unavailable
-from factmill.agents.llm.openai import OpenAIAdapter
+from factmill.agents.llm.openai import LEAST_EFFORTS, OpenAIAdapter
 from factmill.agents.llm.provider import chat_messages, count
 from factmill.agents.llm.quirks import Dialect
+from factmill.agents.llm.streaming import Transcript
 from factmill.schemas import Usage
 
 _NATIVE = "/api/chat"
 # Fewer than any script needs, so that the estimate errs towards splitting.
 _BYTES_PER_TOKEN = 3
+_LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
+
+
+class _Lines(Transcript):
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[str, Any] = {}
+
+    def add(self, event: dict[str, Any]) -> None:
+        message = event.get("message") or {}
+        self.text.add(message.get("content"))
+        self.reasoning.add(message.get("thinking"))
+        self._last, self.is_complete = event, bool(event.get("done"))
+
+    def answer(self) -> dict[str, Any]:
+        return self._last | {"message": {"content": str(self.text)}}
 
 
 class OllamaAdapter(OpenAIAdapter):
@@ -33,14 +50,20 @@ class OllamaAdapter(OpenAIAdapter):
         body: dict[str, Any] = {
             "model": self._config.model,
             "messages": chat_messages(prompt, dialect),
-            "stream": False,
+            "stream": dialect.stream,
             "truncate": False,
             "shift": False,
             "options": {"temperature": temperature, "num_predict": max_tokens, "num_ctx": window},
         }
+        if effort := self._effort(dialect):
+            has_levels = dialect.effort == "level" and effort != "none"
+            body["think"] = _LEVELS.get(effort, effort) if has_levels else effort not in LEAST_EFFORTS
         if prompt.schema and dialect.output != "text":
             body["format"] = prompt.schema if dialect.output == "schema" else "json"
         return body
+
+    def _transcript(self, dialect: Dialect) -> Transcript:
+        return _Lines() if dialect.path == _NATIVE else super()._transcript(dialect)
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
         if "choices" in answer:

@@ -6,8 +6,11 @@ from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, Refused, Unavailable
 from factmill.agents.llm.provider import Provider, chat_messages, count
 from factmill.agents.llm.quirks import Dialect
+from factmill.agents.llm.streaming import Transcript
 from factmill.schemas import Usage
 
+# Where reasoning can only be switched on or off, these levels switch it off.
+LEAST_EFFORTS = ("none", "minimal", "low")
 _UNFINISHED = {
     "length": (CutOff, "the reply reached max_tokens"),
     "model_length": (CutOff, "the reply reached the end of the model's context"),
@@ -15,6 +18,29 @@ _UNFINISHED = {
     "error": (Unavailable, "the server failed during the reply"),
     "abort": (Unavailable, "the server abandoned the reply"),
 }
+
+
+class _Chunks(Transcript):
+    def __init__(self) -> None:
+        super().__init__()
+        self._refusal = ""
+        self._finish_reason: str | None = None
+        self._usage: Any = None
+
+    def add(self, event: dict[str, Any]) -> None:
+        self._usage = event.get("usage") or self._usage
+        for choice in event.get("choices") or ():
+            delta = choice.get("delta") or choice.get("message") or {}
+            self.text.add(_text(delta))
+            if isinstance(reasoning := delta.get("reasoning") or delta.get("reasoning_content"), str):
+                self.reasoning.add(reasoning)
+            self._refusal += delta.get("refusal") or ""
+            if reason := choice.get("finish_reason"):
+                self._finish_reason, self.is_complete = reason, True
+
+    def answer(self) -> dict[str, Any]:
+        message = {"content": str(self.text), "refusal": self._refusal}
+        return {"choices": [{"message": message, "finish_reason": self._finish_reason}], "usage": self._usage}
 
 
 class OpenAIAdapter(Provider):
@@ -31,6 +57,15 @@ class OpenAIAdapter(Provider):
             "messages": chat_messages(prompt, dialect),
             dialect.token_field: max_tokens,
         }
+        if dialect.stream:
+            body["stream"] = True
+            if dialect.stream_usage:
+                body["stream_options"] = {"include_usage": True}
+        if effort := self._effort(dialect):
+            if dialect.effort == "level":
+                body["reasoning_effort"] = effort
+            elif effort in LEAST_EFFORTS:
+                body["reasoning_effort"] = "none"
         if dialect.temperature:
             body["temperature"] = temperature
         if prompt.schema and dialect.output == "schema":
@@ -40,6 +75,9 @@ class OpenAIAdapter(Provider):
             body["response_format"] = {"type": "json_object"}
         return body
 
+    def _transcript(self, dialect: Dialect) -> Transcript:
+        return _Chunks()
+
     def _reply(self, answer: dict[str, Any]) -> Reply:
         choice, spent = answer["choices"][0], answer.get("usage")
         usage = Usage(
@@ -48,11 +86,18 @@ class OpenAIAdapter(Provider):
             cached_tokens=count(spent, "prompt_tokens_details", "cached_tokens"),
             reasoning_tokens=count(spent, "completion_tokens_details", "reasoning_tokens"),
         )
-        if refusal := choice["message"].get("refusal"):
+        # Gemini adds the filter's name after a colon, and then gives no message.
+        unfinished = _UNFINISHED.get(str(choice.get("finish_reason")).partition(":")[0].lower())
+        message = (choice.get("message") or {}) if unfinished else choice["message"]
+        if refusal := message.get("refusal"):
             raise Refused("the model refused", detail=self._detail(str(refusal)), usage=usage)
-        content = choice["message"].get("content") or ""
-        if not isinstance(content, str):
-            content = "".join(part["text"] for part in content if part.get("type") == "text")
-        if unfinished := _UNFINISHED.get(choice.get("finish_reason")):
-            raise unfinished[0](unfinished[1], usage=usage, partial=content)
-        return Reply(content, usage)
+        if unfinished:
+            raise unfinished[0](unfinished[1], usage=usage, partial=_text(message))
+        return Reply(_text(message), usage)
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part.get("type") == "text")

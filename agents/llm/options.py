@@ -1,3 +1,4 @@
+from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, SecretStr, field_validator
@@ -11,15 +12,30 @@ class ModelOptions(BaseModel):
     )
     base_url: str | None = Field(None, description="Another address for the provider, or a compatible server")
     api_key: SecretStr | None = Field(None, description="The provider's key")
-    batch_size: int = Field(5, ge=1, description="Records of one group in one call")
-    concurrency: int = Field(16, ge=1, description="Calls in flight per worker")
+    batch_size: int = Field(
+        5, ge=1, description="Records of one group in one call; unless set, fewer for a model that needs that"
+    )
+    concurrency: int = Field(
+        16, ge=1, description="Calls in flight per worker; unless set, 2 for a slow server that serves one at a time"
+    )
     temperature: float = Field(0.2, ge=0, description="Sampling temperature")
-    max_tokens: int = Field(4096, ge=1, description="The longest reply")
-    timeout_seconds: float = Field(30, gt=0, description="The limit on one attempt")
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max", "default"] = Field(
+        "low", description="How much a reasoning model thinks; `default` leaves it to the provider"
+    )
+    max_tokens: int = Field(
+        4096, ge=1, description="The longest reply; unless set, more for a model that reasons at length"
+    )
+    timeout_seconds: float = Field(
+        30, gt=0, description="If set, the limit on one attempt; unless set, only a long silence ends an attempt"
+    )
     context_window: int = Field(16_384, ge=1024, description="The context that Ollama is asked for, in tokens")
     requests_per_minute: float | None = Field(None, gt=0, description="Calls per worker, evenly spaced")
     tokens_per_minute: int | None = Field(None, gt=0, description="Input and output tokens per worker")
     daily_token_budget: int | None = Field(None, gt=0, description="Tokens per worker and UTC day; then work pauses")
+
+    def is_automatic(self, name: str) -> bool:
+        """Whether the gateway may adjust this setting to the server, because nobody has chosen a value."""
+        return name not in self.model_fields_set and getattr(self, name) == ModelOptions.model_fields[name].default
 
     @field_validator("base_url")
     @classmethod

@@ -2,27 +2,41 @@
 
 import os
 from abc import abstractmethod
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 import structlog
 from pydantic_core import from_json, to_json
 
-from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply
-from factmill.agents.llm.endpoint import Endpoint, Response, redact
-from factmill.agents.llm.errors import LLMError, Misconfigured, Unavailable
-from factmill.agents.llm.quirks import Dialect, adapt, asked_wait, classify
+from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply, estimate_tokens, progress_listener
+from factmill.agents.llm.endpoint import Endpoint, redact
+from factmill.agents.llm.errors import BadRequest, CutOff, LLMError, Misconfigured, Unavailable
+from factmill.agents.llm.quirks import Dialect, adapt, asked_wait, blames_max_tokens, classify, status_in_body
+from factmill.agents.llm.reply_schema import inline
+from factmill.agents.llm.streaming import ReplyReader, Transcript
+from factmill.schemas import Usage
 
 log = structlog.get_logger()
 
 _LONGEST_ERROR = 4000
 _LONGEST_DETAIL = 300
+# What reading JSON of the wrong shape raises.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True, slots=True)
+class _ErrorResponse:
+    status: int
+    headers: Mapping[str, str]
+    text: str
 
 
 class Provider(ChatModel):
     """A subclass gives the wire format. Close it with `aclose`, or use it with `async with`."""
 
+    reports_progress = True
     default_url: ClassVar[str]
     # The provider's usual variable. Its key goes to `default_url`'s host and nowhere else.
     key_variable: ClassVar[str | None] = None
@@ -35,6 +49,7 @@ class Provider(ChatModel):
         self._key = (config.api_key or os.environ.get(self._variable or "") or "").strip()
         self._endpoint = Endpoint(url, self._headers(self._key))
         self._dialect = self._first_dialect(urlsplit(url).path.rstrip("/").endswith("/v1"))
+        self._has_answered = False
 
     @abstractmethod
     def _first_dialect(self, url_has_version: bool) -> Dialect: ...
@@ -46,32 +61,81 @@ class Provider(ChatModel):
     def _reply(self, answer: dict[str, Any]) -> Reply:
         """Raises LLMError for an answer that is refused or incomplete."""
 
+    @abstractmethod
+    def _transcript(self, dialect: Dialect) -> Transcript: ...
+
     def _headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def _effort(self, dialect: Dialect) -> str | None:
+        return None if dialect.effort == "off" else self._config.reasoning_effort
 
     async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
         self._check_key()
         tried = [self._dialect]
         while True:
-            body = to_json(self._request(prompt, tried[-1], temperature, max_tokens))
-            response = await self._endpoint.post(tried[-1].path, body, timeout_seconds)
-            if 200 <= response.status < 300:
+            dialect = tried[-1] if progress_listener.get() else replace(tried[-1], stream=False)
+            sent = prompt if dialect.schema_refs or not prompt.schema else replace(prompt, schema=inline(prompt.schema))
+            body = to_json(self._request(sent, dialect, temperature, max_tokens))
+            answer = await self._exchange(prompt, dialect, body, timeout_seconds)
+            if not isinstance(answer, _ErrorResponse):
                 break
-            text = response.body[:_LONGEST_ERROR].decode(errors="replace")
-            if (adapted := adapt(tried[-1], response.status, text)) is None or adapted in tried:
-                raise self._failure(response, text)
+            failure = self._failure(answer)
+            adapted = adapt(tried[-1], answer.status, answer.text) or self._plainer(dialect, prompt, answer, failure)
+            if adapted is None or adapted in tried:
+                raise failure
             tried.append(adapted)
         # Remembered only once it has worked, since an error may merely echo a record's words.
+        self._has_answered = True
         if len(tried) > 1 and self._dialect != tried[-1]:
             self._dialect = tried[-1]
-            log.info("adapted to the model server", dialect=str(self._dialect))
+            log.debug("adapted to the model server", dialect=str(self._dialect))
         try:
-            return self._reply(from_json(response.body))
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise Unavailable(
-                f"{self._endpoint.host} answered {response.status}, but not with a chat reply",
-                detail=self._detail(response.body[:_LONGEST_ERROR].decode(errors="replace")),
-            ) from None
+            return self._reply(answer)
+        except _MALFORMED:
+            raise self._no_chat_reply(to_json(answer)) from None
+
+    async def _exchange(self, prompt: Prompt, dialect: Dialect, body: bytes, timeout_seconds: float) -> Any:
+        """The server's answer as parsed JSON, or an `_ErrorResponse`."""
+        transcript = self._transcript(dialect)
+        async with self._endpoint.post(dialect.path, body, timeout_seconds) as response:
+            if not response.is_success:
+                start = b""
+                async for chunk in response.aiter_bytes():
+                    if len(start := start + chunk) > _LONGEST_ERROR:
+                        break
+                return _ErrorResponse(response.status_code, response.headers, _start_of(start))
+            reader = ReplyReader(transcript, response.headers.get("content-type", ""))
+            try:
+                async for chunk in response.aiter_bytes():
+                    reader.feed(chunk)
+                answer = reader.finish()
+            except CutOff as failure:
+                # The server counts tokens at a reply's end, and charges for a stopped one all the same.
+                failure.usage = Usage(input_tokens=estimate_tokens(prompt), output_tokens=transcript.length // 4)
+                raise
+            except _MALFORMED:
+                raise self._no_chat_reply(bytes(reader.unread)) from None
+        if answer is None:
+            raise Unavailable(f"{self._endpoint.host} broke off its reply")
+        if status := status_in_body(answer):
+            return _ErrorResponse(status, response.headers, _start_of(to_json(answer)))
+        return answer
+
+    def _plainer(self, dialect: Dialect, prompt: Prompt, response: _ErrorResponse, failure: LLMError) -> Dialect | None:
+        """A strict server may refuse the optional fields without naming them."""
+        is_unexplained = isinstance(failure, BadRequest) and not failure.blames_max_tokens
+        if self._has_answered or not is_unexplained or response.status not in (400, 422):
+            return None
+        if dialect.effort != "off" and self._config.reasoning_effort:
+            return replace(dialect, effort="off")
+        if dialect.schema_refs and prompt.schema and "$defs" in prompt.schema:
+            return replace(dialect, schema_refs=False)
+        return replace(dialect, stream=False) if dialect.stream else None
+
+    def _no_chat_reply(self, body: bytes) -> Unavailable:
+        message = f"{self._endpoint.host} answered, but not with a chat reply"
+        return Unavailable(message, detail=self._detail(_start_of(body)))
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
@@ -88,19 +152,23 @@ class Provider(ChatModel):
         if not (self._key.isascii() and self._key.isprintable()):
             raise Misconfigured("The key holds a character that no key has. Check FACTMILL_API_KEY.")
 
-    def _failure(self, response: Response, text: str) -> LLMError:
+    def _failure(self, response: _ErrorResponse) -> LLMError:
+        text = response.text
         kind, fix = classify(response.status, text)
         return kind(
             f"{self._endpoint.host} answered {response.status} for the model {self._config.model}",
             detail=self._detail(text),
             fix=fix.format(or_variable=f" or {self._variable}" if self._variable else ""),
-            wait=asked_wait(response.headers),
+            wait=asked_wait(response.headers, text),
+            blames_max_tokens=blames_max_tokens(response.status, text),
         )
 
     def _detail(self, text: str) -> str:
         """The server's own message, on one line and without the key."""
         try:
             error = from_json(text)
+            # Gemini's compatible API puts its error in a list.
+            error = error[0] if isinstance(error, list) else error
             error = error.get("error") or error
             if isinstance(error, dict):
                 code = error.get("code") or error.get("error_code") or error.get("type")
@@ -110,6 +178,10 @@ class Provider(ChatModel):
             pass
         words = "".join(c if c.isprintable() else " " for c in redact(text, self._key)).split()
         return " ".join(words)[:_LONGEST_DETAIL]
+
+
+def _start_of(body: bytes) -> str:
+    return body[:_LONGEST_ERROR].decode(errors="replace")
 
 
 def chat_messages(prompt: Prompt, dialect: Dialect) -> list[dict[str, str]]:

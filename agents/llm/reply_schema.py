@@ -25,3 +25,18 @@ def strict_schema(model: type[BaseModel]) -> dict[str, Any]:
         return tight
 
     return tighten(root)
+
+
+def inline(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema with each `$ref` replaced by its definition, for servers that take none. None may be recursive."""
+
+    def expand(node: Any) -> Any:
+        if isinstance(node, list):
+            return [expand(child) for child in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return expand(schema["$defs"][node["$ref"].rpartition("/")[2]])
+        return {name: expand(child) for name, child in node.items()}
+
+    return {name: expand(child) for name, child in schema.items() if name != "$defs"}

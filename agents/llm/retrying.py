@@ -3,43 +3,36 @@
 import asyncio
 import math
 import random
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import replace
 
 import structlog
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from factmill.agents.llm.adapter import LLMAdapter, LLMConfig, Prompt, Reply, converse, estimate_tokens
+from factmill.agents.core import clock
+from factmill.agents.llm.adapter import LLMConfig, Prompt, Reply
+from factmill.agents.llm.caller import ANSWERS, Account, Caller
 from factmill.agents.llm.endpoint import redact
-from factmill.agents.llm.errors import (
-    BadRequest,
-    CutOff,
-    LLMError,
-    Misconfigured,
-    RateLimited,
-    Refused,
-    TimedOut,
-    Unavailable,
-    UnusableReply,
-)
-from factmill.agents.llm.limits import Budget, Pace, Slots
+from factmill.agents.llm.errors import BadRequest, LLMError, RateLimited, TimedOut, Unavailable
 from factmill.agents.llm.options import ModelOptions
+from factmill.agents.llm.sizing import ReplyLimit
 from factmill.agents.llm.usage import UsageStats
-from factmill.schemas import SetupError, Usage
+from factmill.schemas import SetupError
 
 log = structlog.get_logger()
 
 ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 0.5
+# A prompt that has met this many outages may be their cause. Such prompts are sent one at a time, to find out.
+SUSPECT_OUTAGES = 2
+_MOST_OUTAGES = 4
 _LONGEST_PAUSE_SECONDS = 5.0
 # A wait that the server asks for is honoured up to this.
 _LONGEST_ASKED_SECONDS = 600.0
 _WARNING_SECONDS = 30.0
 _PROBE = "This is a health check. Reply with the shortest valid JSON."
 _PROBE_TOKENS = 16
-# Failures that show that the model is there.
-_ANSWERS = (CutOff, Refused, UnusableReply)
 _PASSING = retry_if_exception_type(Unavailable)
 
 
@@ -54,39 +47,23 @@ def pauses(longest: float = _LONGEST_PAUSE_SECONDS) -> Iterator[float]:
         yield pause(failures := failures + 1, longest)
 
 
-@dataclass(slots=True)
-class Account:
-    """What has gone into one question. Only time spent waiting for the model's own reply counts."""
-
-    time_limit: float = math.inf
-    seconds: float = 0.0
-    attempts: int = 0
-    usage: Usage | None = None
-
-    @property
-    def is_out_of_time(self) -> bool:
-        return self.seconds >= self.time_limit
-
-    def add(self, usage: Usage) -> None:
-        self.usage = self.usage + usage if self.usage else usage
-
-
 class RetryingClient:
-    def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, tally: UsageStats) -> None:
-        self._llm = llm
+    def __init__(self, caller: Caller, config: LLMConfig, options: ModelOptions, stats: UsageStats) -> None:
+        self._caller = caller
         self._config = config
-        self._tally = tally
-        self._slots = Slots(options.concurrency)
-        self._requests = Pace(options.requests_per_minute) if options.requests_per_minute else None
-        self._tokens = Pace(options.tokens_per_minute) if options.tokens_per_minute else None
-        self._budget = Budget(options.daily_token_budget, tally) if options.daily_token_budget else None
+        self._stats = stats
+        is_automatic = options.is_automatic("max_tokens") and config.max_tokens == LLMConfig.max_tokens
+        self._reply_limit = ReplyLimit(config.max_tokens) if is_automatic else None
         # One caller at a time probes. During an outage it keeps this, and the others queue behind it.
         self._probing = asyncio.Lock()
+        self._isolation = asyncio.Lock()
         self._is_down = False
         self._outages = 0
-        # When the latest call that was answered began.
-        self._answered_from = -math.inf
         self._warned_at = -math.inf
+
+    @property
+    def max_tokens(self) -> int:
+        return self._reply_limit.tokens if self._reply_limit else self._config.max_tokens
 
     async def call(self, prompt: Prompt, account: Account, *, timeouts: int = ATTEMPTS) -> Reply:
         """Waits out rate limits and outages. `timeouts` is how many attempts a slow prompt is worth.
@@ -94,13 +71,20 @@ class RetryingClient:
         Raises SetupError, or an LLMError that is this prompt's own: the model answers others.
         """
         while True:
-            outages, seconds, attempts = self._outages, account.seconds, account.attempts
-            try:
-                if reply := await self._with_retries(prompt, account, timeouts, outages):
-                    return reply
-            except (Unavailable, BadRequest) as failure:
-                if not await self._met_outage(prompt, failure, outages):
-                    raise
+            seconds, attempts = account.seconds, account.attempts
+            async with self._isolation if account.outages >= SUSPECT_OUTAGES else nullcontext():
+                await self._until_up()
+                outages = self._outages
+                try:
+                    if reply := await self._with_retries(prompt, account, timeouts, outages):
+                        account.outages = 0
+                        return reply
+                except (Unavailable, BadRequest) as failure:
+                    if not await self._met_outage(prompt, failure, outages):
+                        raise
+            account.outages += 1
+            if account.outages >= _MOST_OUTAGES:
+                raise Unavailable("the model's server went down each time that it was sent this text")
             account.seconds, account.attempts = seconds, attempts
 
     async def _with_retries(self, prompt: Prompt, account: Account, timeouts: int, outages: int) -> Reply | None:
@@ -121,7 +105,7 @@ class RetryingClient:
                 break
             with attempt:
                 try:
-                    return await self._attempt(prompt, account, self._config)
+                    return await self._attempt(prompt, account)
                 except Unavailable as error:
                     failure = error
                     raise
@@ -129,122 +113,89 @@ class RetryingClient:
 
     async def _met_outage(self, prompt: Prompt, failure: LLMError, outages: int) -> bool:
         """Whether the failure was part of an outage, which is over by the time that this returns."""
-        failed_at, is_refusal = time.monotonic(), isinstance(failure, BadRequest)
+        failed_at, is_refusal = clock.monotonic(), isinstance(failure, BadRequest)
         probe = replace(prompt, system="", user=_PROBE)
-        config = self._config if is_refusal else replace(self._config, max_tokens=_PROBE_TOKENS)
+        # A refusal may be of `max_tokens`, so its probe asks for as many.
+        max_tokens = self.max_tokens if is_refusal else _PROBE_TOKENS
         async with self._probing:
             if self._outages != outages:
                 return True
-            if self._answered_from > failed_at and not is_refusal:
+            if self._caller.answered_from > failed_at and not is_refusal:
                 return False
-            if not (down := await self._probe(probe, config)):
+            if not (down := await self._probe(probe, max_tokens)):
                 return False
             self._is_down = True
             try:
-                with self._tally.holding(f"the model is unavailable: {down.summary}"):
+                # The probe holds no user's text, so the server's own words about it can be shown.
+                with self._stats.holding(f"the model is unavailable: {down}"):
                     waits = pauses()
                     while down:
                         await asyncio.sleep(_asked(down) + next(waits))
-                        down = await self._probe(probe, config)
+                        down = await self._probe(probe, max_tokens)
             finally:
                 self._is_down = False
                 self._outages += 1
             return True
 
-    async def _probe(self, probe: Prompt, config: LLMConfig) -> Unavailable | None:
+    async def _probe(self, probe: Prompt, max_tokens: int) -> Unavailable | None:
         try:
-            await self._attempt(probe, Account(), config, is_probe=True)
+            await self._despite_rate_limits(probe, Account(), max_tokens, is_probe=True)
         except Unavailable as failure:
             return failure
         except BadRequest as failure:
-            raise SetupError(f"Every request is refused. {redact(str(failure), config.api_key)}") from None
-        except _ANSWERS:
+            raise SetupError(f"Every request is refused. {redact(str(failure), self._config.api_key)}") from None
+        except ANSWERS:
             pass
         return None
 
-    async def _attempt(self, prompt: Prompt, account: Account, config: LLMConfig, *, is_probe: bool = False) -> Reply:
-        """One attempt. Rate limits do not count as one, however many there are."""
+    async def _attempt(self, prompt: Prompt, account: Account) -> Reply:
+        """One attempt. Finding the reply's limit does not count as another."""
         account.attempts += 1
+        tried = [self.max_tokens]
+        while True:
+            try:
+                reply = await self._despite_rate_limits(prompt, account, tried[-1])
+            except LLMError as failure:
+                if not (self._reply_limit and (limit := self._reply_limit.after(failure, tried))):
+                    raise
+                tried.append(limit)
+            else:
+                if self._reply_limit and len(tried) > 1:
+                    self._reply_limit.tokens = tried[-1]
+                return reply
+
+    async def _despite_rate_limits(
+        self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False
+    ) -> Reply:
         waits = pauses()
         while True:
-            if self._is_down and not is_probe:
-                async with self._probing:
-                    pass
+            if not is_probe:
+                await self._until_up()
             try:
-                return await self._within_limits(prompt, account, config)
+                return await self._caller.call(prompt, account, max_tokens, is_probe=is_probe)
             except RateLimited as failure:
-                self._note_rate_limit()
-                await asyncio.sleep(_asked(failure) * random.uniform(1, 1.1) or next(waits))
+                self._note_rate_limit(failure)
+                self._stats.waiting_out_rate_limit += 1
+                try:
+                    await asyncio.sleep(_asked(failure) * random.uniform(1, 1.1) or next(waits))
+                finally:
+                    self._stats.waiting_out_rate_limit -= 1
 
-    async def _within_limits(self, prompt: Prompt, account: Account, config: LLMConfig) -> Reply:
-        estimate = estimate_tokens(prompt) if self._tokens or self._budget else 0
-        booked = spent = 0
-        async with self._slots:
-            if self._budget:
-                await self._budget.reserve(estimate)
-            try:
-                if self._tokens:
-                    await self._tokens.take(booked := estimate)
-                if self._requests:
-                    await self._requests.take(1)
-                reply = await self._send(prompt, account, config)
-                spent = self._record(reply.usage, account) or estimate + len(reply.text) // 4
-                return reply
-            except (*_ANSWERS, TimedOut) as failure:
-                # A reply that never came may still be charged for.
-                spent = self._record(failure.usage, account) or estimate
-                raise
-            finally:
-                if self._tokens and booked:
-                    self._tokens.correct(spent - booked)
-                if self._budget:
-                    self._budget.settle(estimate, spent)
+    async def _until_up(self) -> None:
+        if self._is_down:
+            async with self._probing:
+                pass
 
-    async def _send(self, prompt: Prompt, account: Account, config: LLMConfig) -> Reply:
-        self._tally.calls += 1
-        left, started_at = account.time_limit - account.seconds, time.monotonic()
-        limit = min(config.timeout_seconds, left)
-        try:
-            async with asyncio.timeout(limit):
-                reply = await converse(self._llm, prompt, config)
-        except (TimeoutError, TimedOut):
-            account.seconds = account.time_limit if left <= limit else account.seconds + limit
-            raise TimedOut(f"no reply came within {limit:.3g} s") from None
-        except RateLimited:
-            self._slots.back_off(started_at)
-            raise
-        except Misconfigured as failure:
-            raise SetupError(redact(str(failure), config.api_key)) from None
-        except _ANSWERS:
-            self._note_answer(started_at, account)
-            raise
-        except (Unavailable, BadRequest, SetupError, MemoryError):
-            raise
-        except Exception as failure:
-            # From someone's own adapter, whose words may quote a record.
-            ours = failure if isinstance(failure, LLMError) else LLMError()
-            summary = f"the adapter raised {type(failure).__name__}"
-            raise Unavailable(summary, detail=redact(str(ours), config.api_key)[:300], wait=ours.wait) from None
-        self._note_answer(started_at, account)
-        return reply
-
-    def _note_answer(self, started_at: float, account: Account) -> None:
-        account.seconds += time.monotonic() - started_at
-        self._answered_from = max(self._answered_from, started_at)
-        self._slots.succeeded()
-
-    def _record(self, usage: Usage | None, account: Account) -> int:
-        if not (usage and (tokens := usage.input_tokens + usage.output_tokens)):
-            return 0
-        self._tally.usage += usage
-        account.add(usage)
-        return tokens
-
-    def _note_rate_limit(self) -> None:
-        self._tally.rate_limited += 1
-        if time.monotonic() - self._warned_at > _WARNING_SECONDS:
-            self._warned_at = time.monotonic()
-            log.warning("rate limited by the model's provider", concurrency=self._slots.limit)
+    def _note_rate_limit(self, failure: RateLimited) -> None:
+        self._stats.rate_limited += 1
+        if clock.monotonic() - self._warned_at > _WARNING_SECONDS:
+            self._warned_at = clock.monotonic()
+            log.warning(
+                "rate limited by the model's provider",
+                cause=failure.summary,
+                wait=failure.wait,
+                concurrency=self._caller.slots.limit,
+            )
 
 
 def _asked(failure: LLMError | None) -> float:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from pydantic import ValidationError
 
 from factmill.agents.llm.adapter import Prompt
-from factmill.agents.llm.errors import CutOff, UnusableReply
+from factmill.agents.llm.errors import CutOff, Repeating, UnusableReply
 from factmill.agents.llm.recovery import close_json, recover_json
 from factmill.schemas import Usage
 from factmill.schemas.errors import describe_problems
@@ -50,6 +50,7 @@ class Task(Generic[ItemT, ValueT]):
     render: Callable[[Sequence[ItemT]], Prompt]
     parse: Parser[ItemT, ValueT]
     salvage: Parser[ItemT, ValueT] | None
+    salvage_loop: Parser[ItemT, ValueT] | None
     review: Callable[[ValueT], Sequence[str]] | None
     merge: Callable[[ValueT, ValueT], ValueT] | None
     divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None
@@ -77,10 +78,11 @@ class Task(Generic[ItemT, ValueT]):
 
     def read_cut_off(self, failure: CutOff, items: Sequence[ItemT]) -> Sequence[ValueT | Missing] | None:
         """The answers that were complete before the reply was cut off, or None if there are none."""
-        if not (self.salvage and (closed := close_json(failure.partial))):
+        salvage = (self.salvage_loop if isinstance(failure, Repeating) else None) or self.salvage
+        if not (salvage and (closed := close_json(failure.partial))):
             return None
         try:
-            values = self.salvage(closed, items)
+            values = salvage(closed, items)
         except ValueError:
             return None
         is_usable = len(values) == len(items) and not all(isinstance(value, Missing) for value in values)

@@ -21,6 +21,10 @@ class UsageStats:
     hold: str | None = None
     # The calls that were answered with 429.
     rate_limited: int = 0
+    # The calls that are waiting because of one.
+    waiting_out_rate_limit: int = 0
+    # The fragments of whose reply every item was rejected, even after a second request.
+    all_rejected: int = 0
     _reasons: list[str] = field(default_factory=list, repr=False)
 
     @contextmanager

@@ -59,6 +59,8 @@ class Monitor(Collector):
         yield _counter("model_calls", "Attempts to call the language model", [], [([], tally.calls)])
         tokens = (([kind.removesuffix("_tokens")], count) for kind, count in tally.usage)
         yield _counter("model_tokens", "Tokens that the provider reported", ["kind"], tokens)
+        rejected: Samples = [([], tally.all_rejected)]
+        yield _counter("all_rejected", "Fragments of whose reply every item was rejected", [], rejected)
         reopenings = self.supervisor.reopenings if self.supervisor else 0
         yield _counter("partition_reopenings", "Partitions reopened after an error", [], [([], reopenings)])
         yield _gauge("lag", "Offsets left in this worker's partitions", ["stage"], by_stage(self.lag))

@@ -5,20 +5,26 @@ import inspect
 import json
 import socket
 from collections import deque
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
 from tests.support.fake_model import reply_to
 from tests.support.replies import extraction
+from tests.support.wire import chat_reply, stream_events
 
 
 @dataclass
 class Say:
-    """A chat reply in the caller's protocol."""
+    """A chat reply in the caller's protocol, streamed if the caller asks for that."""
 
     text: str
     cut_off: bool = False
+    reasoning_tokens: int = 0
+    # In a stream: the seconds after each piece of the text, and the number of pieces after which it hangs.
+    pause: float = 0
+    hangs_after: int | None = None
 
 
 @dataclass
@@ -69,9 +75,12 @@ class ModelServer:
     An answer is text, `Say`, `Raw`, `HANG`, `DROP`, or None for the fake model's. `rule` may be async.
     """
 
-    def __init__(self, *script, rule=None, port=0):
+    def __init__(self, *script, rule=None, port=0, streams=True, one_at_a_time=False):
         self.script = deque(script)
         self.rule = rule
+        self.streams = streams
+        self._turn = asyncio.Lock() if one_at_a_time else nullcontext()
+        self.pieces_sent = 0
         # Bound at once, so that until it is entered its address refuses connections and is nobody else's.
         self._socket = _bound(port)
         self.port = self._socket.getsockname()[1]
@@ -107,20 +116,43 @@ class ModelServer:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
-            answer = self.script.popleft() if self.script else self.rule and self.rule(call)
-            answer = await answer if inspect.isawaitable(answer) else answer
-            if answer is HANG:
-                await asyncio.Event().wait()
+            async with self._turn:
+                return await self._answer(request, call)
         finally:
             self.in_flight -= 1
+
+    async def _answer(self, request, call):
+        answer = self.script.popleft() if self.script else self.rule and self.rule(call)
+        answer = await answer if inspect.isawaitable(answer) else answer
+        if answer is HANG:
+            await asyncio.Event().wait()
         if answer is DROP:
             request.transport.close()
             return web.Response()
         if not isinstance(answer, Raw):
             answer = reply_to(call.prompt) if answer is None else answer
-            answer = Raw(200, chat_reply(call, answer if isinstance(answer, Say) else Say(answer)))
+            say = answer if isinstance(answer, Say) else Say(answer)
+            if self.streams and call.body.get("stream"):
+                return await self._stream(request, call, say)
+            answer = Raw(200, chat_reply(call, say))
         text = answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
-        return web.Response(status=answer.status, text=text, headers=answer.headers, content_type="application/json")
+        headers = {"Content-Type": "application/json"} | answer.headers
+        return web.Response(status=answer.status, body=text.encode(), headers=headers)
+
+    async def _stream(self, request, call, say):
+        content_type, events = stream_events(call, say)
+        if not say.pause and say.hangs_after is None:
+            return web.Response(body="".join(events).encode(), content_type=content_type)
+        response = web.StreamResponse(headers={"Content-Type": content_type})
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            for number, event in enumerate(events):
+                if number == say.hangs_after:
+                    await asyncio.Event().wait()
+                await response.write(event.encode())
+                self.pieces_sent += 1
+                await asyncio.sleep(say.pause)
+        return response
 
 
 def _bound(port):
@@ -128,29 +160,3 @@ def _bound(port):
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     bound.bind(("127.0.0.1", port))
     return bound
-
-
-def chat_reply(call, say):
-    asked, said, model = len(call.prompt) // 4, len(say.text) // 4, call.body["model"]
-    message = {"role": "assistant", "content": say.text}
-    if call.path.endswith("/messages"):
-        return message | {
-            "id": "msg_1",
-            "type": "message",
-            "model": model,
-            "content": [{"type": "text", "text": say.text}],
-            "stop_reason": "max_tokens" if say.cut_off else "end_turn",
-            "usage": {"input_tokens": asked, "output_tokens": said},
-        }
-    reason = "length" if say.cut_off else "stop"
-    if call.path.endswith("/api/chat"):
-        counts = {"prompt_eval_count": asked, "eval_count": said}
-        return {"model": model, "message": message, "done": True, "done_reason": reason, **counts}
-    return {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": 0,
-        "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said},
-    }

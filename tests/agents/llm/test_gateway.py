@@ -38,9 +38,11 @@ async def test_a_passing_failure_is_tried_again(fault):
     assert (names(extraction), letters) == (["Ines", "Orbel"], [])
 
 
-@pytest.mark.parametrize("fault", [failure(503, "Guest1 broke me"), HANG], ids=["503", "hung"])
+@pytest.mark.parametrize(
+    "fault", [lambda call: failure(503, f"{call.texts} broke me"), lambda _: HANG], ids=["503", "hung"]
+)
 async def test_an_outage_holds_and_then_gives_every_result(fault):
-    server = ModelServer(rule=lambda _: fault)
+    server = ModelServer(rule=fault)
     async with server, served(server, timeout_seconds=0.5) as runner:
         await send_all(runner, notes(30, groups=3))
         tally = runner.models.gateway.tally

@@ -15,7 +15,7 @@ from tests.support.served import extract, outcomes, send_all, served
 def clock(monkeypatch):
     """The limits' own time, which moves only when a test moves it."""
     clock = SimpleNamespace(now=1000.0)
-    monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(limits, "clock", SimpleNamespace(monotonic=lambda: clock.now, now=limits.clock.now))
     monkeypatch.setattr(limits, "_RECHECK_SECONDS", 0.005)
     return clock
 

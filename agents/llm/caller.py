@@ -1,0 +1,183 @@
+"""Makes one call: within the limits, timed, and accounted for."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+
+import structlog
+
+from factmill.agents.core import clock
+from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply, estimate_tokens, progress_listener
+from factmill.agents.llm.endpoint import redact
+from factmill.agents.llm.errors import (
+    BadRequest,
+    CutOff,
+    LLMError,
+    Misconfigured,
+    RateLimited,
+    Refused,
+    TimedOut,
+    Unavailable,
+    UnusableReply,
+)
+from factmill.agents.llm.limits import Budget, Pace, Slots
+from factmill.agents.llm.options import ModelOptions
+from factmill.agents.llm.traffic import Call, Traffic, Watchdog
+from factmill.agents.llm.usage import UsageStats
+from factmill.schemas import SetupError, Usage
+
+log = structlog.get_logger()
+
+# Failures that show that the model is there.
+ANSWERS = (CutOff, Refused, UnusableReply)
+# For a server that serves one call at a time: that one, and the next, so that the server never idles.
+_CALLS_IN_TURN = 2
+_ANY_NUMBER = 2**30
+# No automatic attempt lasts longer, even if it never falls silent.
+_LONGEST_CALL_SECONDS = 6 * 3600.0
+
+
+@dataclass(slots=True)
+class Account:
+    """What has gone into one question. Only time spent waiting for the model's own reply counts."""
+
+    group_id: str = ""
+    time_limit: float = math.inf
+    seconds: float = 0.0
+    attempts: int = 0
+    timeouts: int = 0
+    # The outages that began, or went on, while it was being asked.
+    outages: int = 0
+    usage: Usage | None = None
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.seconds >= self.time_limit
+
+    def add(self, usage: Usage) -> None:
+        self.usage = self.usage + usage if self.usage else usage
+
+
+class Caller:
+    def __init__(self, model: ChatModel, config: LLMConfig, options: ModelOptions, stats: UsageStats) -> None:
+        self._model = model
+        self._config = config
+        self._stats = stats
+        self._concurrency = options.concurrency
+        # Calls to an adapter that reports no progress are in this process's hands, and may not share a server.
+        self._adapts_concurrency = options.is_automatic("concurrency") and model.reports_progress
+        self._times_silence = (
+            options.is_automatic("timeout_seconds") and config.timeout_seconds == LLMConfig.timeout_seconds
+        )
+        self._requests = Pace(options.requests_per_minute) if options.requests_per_minute else None
+        self._tokens = Pace(options.tokens_per_minute) if options.tokens_per_minute else None
+        self._budget = Budget(options.daily_token_budget, stats) if options.daily_token_budget else None
+        self.traffic = Traffic(self._serve_in_turn)
+        self.slots = Slots(options.concurrency)
+        # Batches under way. While one waits here it can still take more records.
+        self.batches = Slots(_ANY_NUMBER)
+        # When the latest call that was answered began.
+        self.answered_from = -math.inf
+
+    async def call(self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False) -> Reply:
+        """Raises SetupError or LLMError. A probe takes no slot, since hung calls may hold them all."""
+        estimate = estimate_tokens(prompt)
+        booked = spent = 0
+        async with nullcontext() if is_probe else self.slots:
+            if self._budget:
+                await self._budget.reserve(estimate)
+            try:
+                if self._tokens:
+                    await self._tokens.take(booked := estimate)
+                if self._requests:
+                    await self._requests.take(1)
+                reply = await self._send(prompt, account, max_tokens, estimate)
+                spent = self._record(reply.usage, account) or estimate + len(reply.text) // 4
+                return reply
+            except (*ANSWERS, TimedOut) as failure:
+                # A reply that never came may still be charged for.
+                spent = self._record(failure.usage, account) or estimate
+                raise
+            finally:
+                if self._tokens and booked:
+                    self._tokens.correct(spent - booked)
+                if self._budget:
+                    self._budget.settle(estimate, spent)
+
+    async def _send(self, prompt: Prompt, account: Account, max_tokens: int, estimate: int) -> Reply:
+        self._stats.calls += 1
+        config, call, is_answered = self._config, self.traffic.begin(estimate), False
+        try:
+            async with self._timed(call, account) as seconds:
+                reply = await self._model.chat(
+                    prompt, temperature=config.temperature, max_tokens=max_tokens, timeout_seconds=seconds
+                )
+            is_answered = True
+            return reply
+        except RateLimited:
+            self.slots.back_off(call.sent_at)
+            raise
+        except Misconfigured as failure:
+            raise SetupError(redact(str(failure), config.api_key)) from None
+        except ANSWERS:
+            is_answered = True
+            raise
+        except (Unavailable, BadRequest, SetupError, MemoryError):
+            raise
+        except Exception as failure:
+            # From someone's own adapter, whose words may quote a record.
+            ours = failure if isinstance(failure, LLMError) else LLMError()
+            summary = f"the adapter raised {type(failure).__name__}"
+            raise Unavailable(summary, detail=redact(str(ours), config.api_key)[:300], wait=ours.wait) from None
+        finally:
+            self.traffic.end(call, is_answered=is_answered)
+            if is_answered:
+                account.seconds += clock.monotonic() - call.sent_at
+                self.answered_from = max(self.answered_from, call.sent_at)
+                self.slots.succeeded()
+
+    @asynccontextmanager
+    async def _timed(self, call: Call, account: Account) -> AsyncIterator[float]:
+        """Yields the `timeout_seconds` to tell the model. Raises TimedOut."""
+        left = account.time_limit - account.seconds
+        told = longest = self._config.timeout_seconds
+        if self._times_silence:
+            longest = _LONGEST_CALL_SECONDS
+            reports = self._model.reports_progress
+            told = longest if reports else self.traffic.patience(call.prompt_tokens, account.timeouts)
+        watchdog, listening = None, progress_listener.set(call.hear)
+        try:
+            async with asyncio.timeout(min(longest, left)) as timeout:
+                if self._times_silence:
+                    watchdog = Watchdog(self.traffic, call, timeout, account.timeouts)
+                yield told
+        except (TimeoutError, TimedOut):
+            account.timeouts += 1
+            silence = watchdog and watchdog.silence
+            waited = clock.monotonic() - call.sent_at if silence else min(told, left)
+            account.seconds = account.time_limit if left <= waited else account.seconds + waited
+            message = (
+                f"nothing came for {silence:.3g} s"
+                if silence
+                else f"no reply came within timeout_seconds ({waited:.3g} s)"
+            )
+            raise TimedOut(message) from None
+        finally:
+            progress_listener.reset(listening)
+            if watchdog:
+                watchdog.cancel()
+
+    def _serve_in_turn(self, in_turn: bool) -> None:
+        if self._adapts_concurrency:
+            self.slots.resize(_CALLS_IN_TURN if in_turn else self._concurrency)
+            self.batches.resize(_CALLS_IN_TURN if in_turn else _ANY_NUMBER)
+            log.debug("adapted to the model server", concurrency=self.slots.limit)
+
+    def _record(self, usage: Usage | None, account: Account) -> int:
+        if not (usage and (tokens := usage.input_tokens + usage.output_tokens)):
+            return 0
+        self._stats.usage += usage
+        account.add(usage)
+        return tokens
