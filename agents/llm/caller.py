@@ -158,12 +158,9 @@ class Caller:
             silence = watchdog and watchdog.silence
             waited = clock.monotonic() - call.sent_at if silence else min(told, left)
             account.seconds = account.time_limit if left <= waited else account.seconds + waited
-            message = (
-                f"nothing came for {silence:.3g} s"
-                if silence
-                else f"no reply came within timeout_seconds ({waited:.3g} s)"
-            )
-            raise TimedOut(message) from None
+            if silence:
+                raise TimedOut(f"nothing came for {silence:.4g} s") from None
+            raise TimedOut(f"no reply came within timeout_seconds ({waited:.4g} s)") from None
         finally:
             progress_listener.reset(listening)
             if watchdog:

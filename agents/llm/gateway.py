@@ -58,6 +58,7 @@ _CODES = (
 _NO_USAGE = Usage()
 # A prompt longer than this that times out is more likely too much work than unlucky.
 _SLOW_CHARACTERS = 3000
+_USUAL_ITEM_BYTES = 500
 _DEEPEST_DIVISION = 6
 _LONGEST_CHECK_PAUSE_SECONDS = 10.0
 _TRUST_SECONDS = 30.0
@@ -290,7 +291,11 @@ class Gateway:
         self, task: Task[ItemT, ValueT], prompt: Prompt, items: Sequence[ItemT], account: Account, timeouts: int
     ) -> Sequence[ValueT | Missing]:
         try:
-            return task.read((await self._client.call(prompt, account, timeouts=timeouts)).text, items)
+            reply = await self._client.call(prompt, account, timeouts=timeouts)
+            # Checking a reply against a long text can take seconds, which the event loop cannot spare.
+            if len(prompt.user.encode(errors="replace")) > _SLOW_CHARACTERS + _USUAL_ITEM_BYTES * (len(items) - 1):
+                return await asyncio.to_thread(task.read, reply.text, items)
+            return task.read(reply.text, items)
         except CutOff as failure:
             if values := task.read_cut_off(failure, items):
                 return values
