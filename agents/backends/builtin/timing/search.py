@@ -82,7 +82,9 @@ class Search:
 
     def bare_ending(self) -> Timing | None:
         """Reads "I quit yesterday", which ends what the turn before spoke of."""
-        for scope in self._scopes if self._fact.lasts else ():
+        if not self._fact.lasts or self._fact.is_feeling or self.coverage:
+            return None
+        for scope in self._scopes:
             if ends_plainly(scope, self._fact) and (mention := next((word.mention for word in scope.times), None)):
                 return Timing(stopped=bound_at(mention, self._fact), ended=True)
         return None
