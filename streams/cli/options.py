@@ -1,7 +1,9 @@
 """Flags that several commands take. Each overrides the setting of the same name."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +42,47 @@ HttpPort = Annotated[int | None, typer.Option("--http-port", help="For /metrics 
 Group = Annotated[str | None, typer.Option("--group", help="Only this group_id.")]
 Wait = Annotated[bool, typer.Option(help="Wait until the workers have done it.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting.")]
+
+_SETTING_FLAGS = {
+    "broker": Broker,
+    "prefix": Prefix,
+    "output_prefix": OutputPrefix,
+    "data_dir": DataDir,
+    "model": Model,
+    "base_url": BaseUrl,
+    "ontology": OntologyFile,
+    "batch_size": BatchSize,
+    "concurrency": Concurrency,
+    "http_port": HttpPort,
+    "overrides": Overrides,
+}
+# The flags that say which pipeline a command means, and those that say how text is read.
+PIPELINE = ("broker", "prefix", "output_prefix")
+MODEL = ("model", "base_url", "ontology", "batch_size", "concurrency")
+
+Command = Callable[..., None]
+
+
+def with_settings(*names: str, quiet: bool = True) -> Callable[[Command], Command]:
+    """Gives a command the flags of these settings and `--set`, and passes it the result as `settings`."""
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_SETTING_FLAGS[name])
+        for name in (*names, "overrides")
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def configured(*arguments: Any, **given: Any) -> None:
+            settings = configure(quiet=quiet, **{flag.name: given.pop(flag.name, None) for flag in shared})
+            command(settings, *arguments, **given)
+
+        # Typer builds the command line from the signature and the annotations.
+        _settings, *own = inspect.signature(command).parameters.values()
+        vars(configured)["__signature__"] = inspect.Signature([*own, *shared])
+        configured.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return configured
+
+    return decorate
 
 
 def configure(overrides: list[str] | None = None, *, quiet: bool = True, **flags: Any) -> Settings:

@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Annotated
 import typer
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from factmill.agents.core import clock
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import OUTPUTS
 from factmill.streams.broker import EmbeddedBroker
@@ -30,31 +30,19 @@ _PATIENCE_SECONDS = 15
 Inputs = Sequence[tuple[Topic, Sequence[Path]]]
 
 
+@flags.with_settings(*flags.MODEL)
 def run(
+    settings: Settings,
     files: flags.Files,
     kind: flags.KindFlag = flags.Kind.FRAGMENTS,
     as_json: flags.AsJson = False,
     direct: Annotated[bool, typer.Option("--direct", help="Run in this process, with no broker.")] = False,
     report: Annotated[Path | None, typer.Option("--report", help="Also write an HTML page to this file.")] = None,
-    model: flags.Model = None,
-    base_url: flags.BaseUrl = None,
-    ontology: flags.OntologyFile = None,
-    batch_size: flags.BatchSize = None,
-    concurrency: flags.Concurrency = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Send files through a throwaway Kafka and show the results.
 
     Exits with 0, with 1 if there are dead letters, or with 2 if it could not run.
     """
-    settings = flags.configure(
-        overrides,
-        model=model,
-        base_url=base_url,
-        ontology=ontology,
-        batch_size=batch_size,
-        concurrency=concurrency,
-    )
     results = run_files(settings, [(kind.topic, files)], direct=direct, as_json=as_json, report=report)
     if not as_json:
         results.show()
@@ -126,7 +114,7 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         line = progress.add_task("Reading")
         sending = asyncio.create_task(_send_all(runner, inputs))
-        flowing_at = logged_at = time.monotonic()
+        flowing_at = logged_at = clock.monotonic()
         try:
             while True:
                 sent = sending.result() if sending.done() else None
@@ -134,14 +122,14 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
                     break
                 hold = runner.models.gateway and runner.models.gateway.tally.hold
                 if not hold:
-                    flowing_at = time.monotonic()
-                elif time.monotonic() - flowing_at > _PATIENCE_SECONDS:
+                    flowing_at = clock.monotonic()
+                elif clock.monotonic() - flowing_at > _PATIENCE_SECONDS:
                     raise SetupError(f"Giving up: {hold}")
                 description = hold or f"Working: about {left:,} left"
                 progress.update(line, description=description)
-                if not err.is_terminal and time.monotonic() - logged_at > 5:
+                if not err.is_terminal and clock.monotonic() - logged_at > 5:
                     err.print(description)
-                    logged_at = time.monotonic()
+                    logged_at = clock.monotonic()
                 await asyncio.sleep(0.2)
         finally:
             sending.cancel()

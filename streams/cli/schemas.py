@@ -9,20 +9,19 @@ import typer
 from factmill.schemas import SetupError
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, plain
+from factmill.streams.config.settings import Settings
 from factmill.streams.messages.interchange import asyncapi, json_schemas
 
 _FOLDER = Path("factmill-schemas")
 
 
+@flags.with_settings(*flags.PIPELINE)
 def schemas(
+    settings: Settings,
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder; `-` prints the AsyncAPI document.")] = _FOLDER,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Write a JSON Schema for each message, and an AsyncAPI document of the topics. Needs no broker."""
-    document = asyncapi(flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix))
+    document = asyncapi(settings)
     if str(out) == "-":
         print(json.dumps(document, indent=1))
         return

@@ -26,9 +26,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
 
 
-def broker(port: Port = None, data_dir: flags.DataDir = None) -> None:
+@flags.with_settings("data_dir")
+def broker(settings: Settings, port: Port = None) -> None:
     """Run the embedded Kafka alone. Its data is kept."""
-    settings = flags.configure(data_dir=data_dir)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), _kept_broker(settings, port) as kafka:
         print(f"Kafka is listening on {kafka.address}", flush=True)
@@ -37,37 +37,15 @@ def broker(port: Port = None, data_dir: flags.DataDir = None) -> None:
         raise _stopped(settings)
 
 
-def worker(
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    data_dir: flags.DataDir = None,
-    model: flags.Model = None,
-    base_url: flags.BaseUrl = None,
-    ontology: flags.OntologyFile = None,
-    batch_size: flags.BatchSize = None,
-    concurrency: flags.Concurrency = None,
-    http_port: flags.HttpPort = None,
-    overrides: flags.Overrides = None,
-) -> None:
+@flags.with_settings(*flags.PIPELINE, "data_dir", *flags.MODEL, "http_port", quiet=False)
+def worker(settings: Settings) -> None:
     """Run the agents against a broker. Start more to scale."""
-    asyncio.run(_work(flags.configure(quiet=False, **locals())))
+    asyncio.run(_work(settings))
 
 
-def up(
-    port: Port = None,
-    prefix: flags.Prefix = None,
-    data_dir: flags.DataDir = None,
-    model: flags.Model = None,
-    base_url: flags.BaseUrl = None,
-    ontology: flags.OntologyFile = None,
-    batch_size: flags.BatchSize = None,
-    concurrency: flags.Concurrency = None,
-    http_port: flags.HttpPort = None,
-    overrides: flags.Overrides = None,
-) -> None:
+@flags.with_settings("prefix", "data_dir", *flags.MODEL, "http_port", quiet=False)
+def up(settings: Settings, port: Port = None) -> None:
     """Run the embedded Kafka and one worker."""
-    settings = flags.configure(quiet=False, **{name: value for name, value in locals().items() if name != "port"})
     with _kept_broker(settings, port) as kafka:
         print(f"Kafka is listening on {kafka.address}", flush=True)
         asyncio.run(_work(settings.model_copy(update={"broker": kafka.address}), kafka))

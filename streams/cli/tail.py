@@ -18,18 +18,15 @@ from factmill.streams.kafka.topics import ensure_topics
 from factmill.streams.runners.base import Published
 
 
+@flags.with_settings(*flags.PIPELINE)
 def tail(
+    settings: Settings,
     topics: Annotated[list[str] | None, typer.Argument(help="Output topics; default all.")] = None,
     follow: Annotated[bool, typer.Option(help="Keep waiting for more.")] = True,
     from_start: Annotated[bool, typer.Option("--from-start/--new", help="Begin with what is there already.")] = True,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Stop after this many.")] = None,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Print committed outputs as they come, one JSON object a line."""
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
     chosen = [flags.named_topic(name, OUTPUTS, settings) for name in topics or OUTPUTS]
     with suppress(KeyboardInterrupt):
         asyncio.run(_tail(settings, chosen, follow=follow, from_start=from_start, limit=limit))
