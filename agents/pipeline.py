@@ -9,6 +9,7 @@ any agent ─► dead-letters
 """
 
 from functools import cache
+from typing import TypeVar, cast
 
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.extractor import BuiltinExtractor
@@ -24,6 +25,7 @@ from factmill.agents.claims.matcher import Matcher
 from factmill.agents.config import AgentConfig
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.embedding import Embedder
+from factmill.agents.core.plugins import load_plugin
 from factmill.agents.dates.agent import DatesAgent
 from factmill.agents.dates.llm_dater import LLMDater
 from factmill.agents.documents.agent import DocumentsAgent
@@ -40,6 +42,8 @@ from factmill.agents.text.ontology_file import load_ontology
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import Ontology
 from factmill.schemas.topics import INPUTS
+
+BackendT = TypeVar("BackendT")
 
 
 def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
@@ -62,13 +66,17 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
 
 
 def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
-    return ClaimsAgent(build_judge(models), build_embedder(config, models), config, ontology)
+    judge = _or_plugin("judges", config.judge, build_judge(models))
+    return ClaimsAgent(judge, build_embedder(config, models), config, ontology)
 
 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
+    extractor: Extractor
     if models.gateway:
-        return ChunkingExtractor(LLMExtractor(models.gateway, ontology, config, config), config)
-    return ChunkingExtractor(BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config)), config)
+        extractor = LLMExtractor(models.gateway, ontology, config, config)
+    else:
+        extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
+    return ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)
 
 
 def build_dater(config: AgentConfig, models: Models) -> Dater:
@@ -84,7 +92,12 @@ def build_judge(models: Models) -> Judge:
 
 
 def build_embedder(config: AgentConfig, models: Models) -> Embedder:
-    return LocalEmbedder(models.local, config.embedding_model)
+    return _or_plugin("embedders", config.embedder, LocalEmbedder(models.local, config.embedding_model))
+
+
+def _or_plugin(kind: str, name: str | None, usual: BackendT, *arguments: object) -> BackendT:
+    """A plug-in is given the usual back end, so that it can add to it as well as replace it."""
+    return cast(BackendT, load_plugin(f"factmill.{kind}", name)(usual, *arguments)) if name else usual
 
 
 class ClaimMatcher(Matcher):

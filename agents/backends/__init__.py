@@ -1,1 +1,26 @@
-"""Implementations of the agents' protocols that run on this machine. `pipeline` chooses among them."""
+"""What answers the agents' questions without an LLM, and the interfaces that a back end of your own implements."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factmill.agents.claims.judges import Judge, Verdict
+    from factmill.agents.core.embedding import Embedder
+    from factmill.agents.extraction.passages import Extractor, Passage
+
+__all__ = ["Embedder", "Extractor", "Judge", "Passage", "Verdict"]
+
+# Imported on first use, because the settings import this package.
+_MODULES = {
+    "Embedder": "core.embedding",
+    "Extractor": "extraction.passages",
+    "Passage": "extraction.passages",
+    "Judge": "claims.judges",
+    "Verdict": "claims.judges",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"factmill.agents.{_MODULES[name]}"), name)

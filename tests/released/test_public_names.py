@@ -7,6 +7,7 @@ import pytest
 RELEASED = {
     "streams": "BlockingClient Client DeadLettered DirectRunner NoReply Settings Update Worker",
     "streams.logs": "configure_logging",
+    "agents.backends": "Embedder Extractor Judge Passage Verdict",
     "agents.builtin": "LocalModels",
     "agents.dates.grammar": "GRAMMAR LOOSE counted named numbers ranges repeating",
     "agents.claims": "ClaimMatcher",
