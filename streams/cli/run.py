@@ -21,6 +21,7 @@ from factmill.streams.cli.results import Results
 from factmill.streams.cli.send import send_files
 from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_published
 from factmill.streams.config.settings import Settings
+from factmill.streams.monitoring.progress import describe_progress
 from factmill.streams.report import REPORTED_TOPICS, write_report
 from factmill.streams.runners.base import Runner
 
@@ -125,7 +126,7 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
                     flowing_at = clock.monotonic()
                 elif clock.monotonic() - flowing_at > _PATIENCE_SECONDS:
                     raise SetupError(f"Giving up: {hold}")
-                description = hold or f"Working: about {left:,} left"
+                description = describe_progress(runner.models, left)
                 progress.update(line, description=description)
                 if not err.is_terminal and clock.monotonic() - logged_at > 5:
                     err.print(description)
