@@ -1,5 +1,8 @@
-"""Reads an ontology from a JSON, YAML or TOML file."""
+"""Reads an ontology from a JSON, YAML, TOML or Python file."""
 
+import importlib.util
+import sys
+import traceback
 import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from factmill.agents.text.written_file import WrittenFile, read_written
-from factmill.schemas import EntityType, Ontology, RelationType, SetupError, default_ontology
+from factmill.schemas import Attribute, EntityType, Ontology, RelationType, SetupError, default_ontology, digest
 from factmill.schemas.errors import describe_problems
 from factmill.schemas.fields import respell
 from factmill.schemas.spelling import by_fold, fold, nearest, quoted
@@ -18,11 +21,37 @@ _MOST_TYPES = 2000
 _SHORT_NAMES = {"entities": "entity_types", "relations": "relation_types", "claims": "claim_types"}
 # A file may say these of itself.
 _ABOUT_THE_FILE = ("$schema", "name", "title", "description", "version")
+_ATTRIBUTE_TYPES = {
+    **dict.fromkeys(("text", "string", "str"), "text"),
+    **dict.fromkeys(("number", "integer", "int", "float"), "number"),
+    "date": "date",
+    "enum": "enum",
+}
 
 
-def load_ontology(path: Path | None) -> Ontology:
+def load_ontology(path: Path | Ontology | None) -> Ontology:
     """Raises SetupError, with the line where it can be told."""
-    return default_ontology() if path is None else _Reader(read_written(path)).ontology()
+    if path is None or isinstance(path, Ontology):
+        return path or default_ontology()
+    return _import(path) if path.suffix == ".py" else _Reader(read_written(path)).ontology()
+
+
+def _import(path: Path) -> Ontology:
+    spec = importlib.util.spec_from_file_location(f"factmill_ontology_{digest(str(path))}", path)
+    if not (spec and spec.loader and path.is_file()):
+        raise SetupError(f"{path} cannot be read: there is no such file.")
+    # Pydantic resolves a class's annotations through `sys.modules`.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((f":{frame.lineno}" for frame in reversed(frames) if frame.filename == spec.origin), "")
+        cause = "; ".join(describe_problems(error)) if isinstance(error, ValidationError) else str(error)
+        raise SetupError(f"{path}{line}: the ontology is invalid: {type(error).__name__}: {cause}.") from None
+    if not isinstance(ontology := getattr(module, "ontology", None), Ontology):
+        raise SetupError(f"{path}: the file must set `ontology = Ontology.from_models(entities, relations)`.")
+    return ontology
 
 
 class _Reader:
@@ -69,8 +98,30 @@ class _Reader:
                 raise self._fault(name, f"{key} has {quoted(name)} twice")
             if isinstance(item.get("ner_label"), str):
                 item["ner_label"] = item["ner_label"].upper() or None
+            if "attributes" in item:
+                item["attributes"] = self._attributes(item["attributes"], name)
             items[fold(name)] = item
         return list(items.values())
+
+    def _attributes(self, given: object, owner: str) -> list[Attribute]:
+        """A list of mappings or of names, or a mapping from each name to its fields, its type or its choices."""
+        if not isinstance(given, dict | list) or len(given) > _MOST_TYPES:
+            raise self._fault(owner, f"the attributes of {quoted(owner)} must be a list or a mapping")
+        if isinstance(given, dict):
+            given = [
+                {"name": name} | (it if isinstance(it, dict) else {"values" if isinstance(it, list) else "type": it})
+                for name, it in given.items()
+            ]
+        attributes = []
+        for item in given:
+            where = f"an attribute of {quoted(owner)}"
+            fields = self._fields(Attribute, item if isinstance(item, dict) else {"name": item}, where)
+            kind = str(fields.get("type") or ("enum" if "values" in fields else "text"))
+            fields["type"] = _ATTRIBUTE_TYPES.get(kind.lower(), kind)
+            if isinstance(values := fields.get("values"), list):
+                fields["values"] = [_choice(value) for value in values]
+            attributes.append(self._build(Attribute, fields))
+        return attributes
 
     def _relation(self, item: dict[str, Any], entities: dict[str, str]) -> RelationType:
         name = item["name"]
@@ -112,6 +163,11 @@ class _Reader:
     def _fault(self, near: str, cause: str) -> SetupError:
         place = self._file.place_of(near) if near else self._file.path
         return SetupError(f"{place}: the ontology is invalid: {cause}{'' if cause.endswith('?') else '.'}")
+
+
+def _choice(value: object) -> object:
+    """JSON and TOML give numbers and booleans where YAML gives text."""
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 def _tidy(text: str) -> str:
