@@ -76,6 +76,8 @@ class BlockRef(BaseModel):
     section: str | None = None
     start: int = Field(ge=0, lt=2**31)
     end: int = Field(ge=0, lt=2**31)
+    # What the document's structure says of the block, such as a recommendation's grade. Its claims get these.
+    properties: dict[str, JsonValue] = {}
 
 
 class Fragment(Request):
@@ -85,9 +87,7 @@ class Fragment(Request):
     group_id: Identifier | None = None
     speaker: Identifier | None = None
     # Any value is accepted, because producers sent their own `role` before it had a meaning here.
-    role: JsonValue = Field(
-        None, description="user, assistant, system or tool; else a `speaker` so named, else user"
-    )
+    role: JsonValue = Field(None, description="user, assistant, system or tool; else a `speaker` so named, else user")
     timestamp: Timestamp | None = None
     timezone: ZoneName | None = None
     source_id: Identifier | None = None
