@@ -10,7 +10,7 @@ from factmill.schemas.errors import ErrorInfo
 from factmill.schemas.extraction import Extraction
 from factmill.schemas.requests import Retraction
 
-ENVELOPE_VERSION = 1
+ENVELOPE_VERSION = 2
 
 
 class Envelope(BaseModel, frozen=True):
@@ -28,10 +28,23 @@ class Envelope(BaseModel, frozen=True):
     fresh: bool = False
     # `corrected` carries an operator's payload; `moved` tells a letter that its correction is in another group.
     redrive: Literal["same", "corrected", "moved"] | None = None
+    # Sent by the agent to itself, because a turn that it was read with has been forgotten.
+    reread: bool = False
+    # Part of a replay or a bulk load, which gives way to live records. It names the work topic that it is bound for.
+    bulk_for: str | None = None
     # A copy of a retraction, whose receipt is owed by another copy.
     quiet: bool = False
     # Why intake could not forward the record. The value then holds only the fields that say whose it was.
     refusal: ErrorInfo | None = None
+
+
+class SetAside(BaseModel):
+    """An operator's order to end an unfinished record in a dead letter. `topic` is the full name."""
+
+    schema_version: int = SCHEMA_VERSION
+    topic: str
+    partition: int
+    offset: int
 
 
 class Outcome(BaseModel):

@@ -4,8 +4,9 @@ A runner takes each record through `read`, `plan`, `work` and `settle`. Only `se
 effects, and a runner stores each step's outputs and state changes together or not at all.
 """
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -13,21 +14,31 @@ from pydantic import BaseModel
 from factmill.agents.core.records import ORIGIN_HEADER, Delivery, Output
 from factmill.agents.core.state import State
 from factmill.schemas import OriginalRecord, RecordError, Topic
+from factmill.schemas.internal import ENVELOPE_VERSION
 
 JobT = TypeVar("JobT")
 TaskT = TypeVar("TaskT")
 AnswerT = TypeVar("AnswerT")
 
+# The bytes of a topic's largest record; None stands for the agent's state topic.
+SizeLimit = Callable[[Topic | None], int]
+
 
 class Step:
     """Collects the effects of settling one record."""
 
-    def __init__(self, delivery: Delivery, state: State) -> None:
+    def __init__(self, delivery: Delivery, state: State, limit: SizeLimit | None = None) -> None:
         self.delivery = delivery
         self.state = state
+        self.size_limit: SizeLimit = limit or (lambda _: sys.maxsize)
         self.outputs: list[Output] = []
         # Set this to have the effects so far stored and `settle` called again. It keeps transactions small.
         self.unfinished = False
+
+    def discard(self) -> None:
+        """Drops the effects so far."""
+        self.outputs.clear()
+        self.state.layer.changes.clear()
 
     def publish(self, topic: Topic, key: str, message: BaseModel | None) -> None:
         """Adds a record to an output topic; None is a tombstone."""
@@ -35,11 +46,12 @@ class Step:
         headers = [(ORIGIN_HEADER, str(self.delivery.envelope.origin).encode()), *self.delivery.trace_headers]
         self.outputs.append(Output(topic, key.encode(), value, headers))
 
-    def forward(self, topic: Topic, message: BaseModel, **envelope_changes: Any) -> None:
+    def forward(self, topic: Topic, message: BaseModel | bytes, **envelope_changes: Any) -> None:
         """Hands a message to the agent of an internal topic, under this record's group and origin."""
         sent = OriginalRecord(headers=self.delivery.trace_headers)
-        envelope = self.delivery.envelope.model_copy(update={"sent": sent, "redrive": None, **envelope_changes})
-        value = message.model_dump_json(exclude_none=True).encode()
+        changes = {"version": ENVELOPE_VERSION, "sent": sent, "redrive": None, "reread": False} | envelope_changes
+        envelope = self.delivery.envelope.model_copy(update=changes)
+        value = message if isinstance(message, bytes) else message.model_dump_json(exclude_none=True).encode()
         self.outputs.append(Delivery(self.delivery.group_id, value, envelope).to(topic))
 
 
@@ -54,6 +66,8 @@ class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
     # The most tasks in one call of `work`, and the most such calls at once.
     batch_size: int = 1
     concurrency: int = 1
+    # A runner passes each delivery through this first, so that not even a dead letter sees what it masks.
+    redact: Callable[[Delivery], Delivery] | None = None
 
     @abstractmethod
     def read(self, delivery: Delivery) -> JobT:
@@ -66,12 +80,22 @@ class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
         """
         return None
 
+    def refresh(self, job: JobT, task: TaskT, draft: State) -> TaskT | None:
+        """Reviews a planned task after a record of its group has failed, or a retraction has been sighted.
+
+        Return the very same task to keep it, another to replace it, or None to cancel it.
+        """
+        return task
+
     def is_barrier(self, job: JobT) -> bool:
         """Whether the group's later jobs may be planned only after this one has settled."""
         return False
 
     async def work(self, tasks: Sequence[TaskT]) -> Sequence[AnswerT | RecordError]:
-        """Answers tasks of one group, in order. Runs beside other calls, and waits out an outage."""
+        """Answers tasks of one group, in order. Runs beside other calls, and waits out an outage.
+
+        It is cancelled when a retraction withdraws one of its tasks, or the partition moves to another worker.
+        """
         raise NotImplementedError(f"{self.name} plans no tasks")
 
     @abstractmethod

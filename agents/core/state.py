@@ -78,6 +78,9 @@ class Table(Generic[ValueT]):
         stored = state.layer.get(state.scope + self._name + key)
         return None if stored is None else self._codec.validate_json(stored)
 
+    def has(self, state: State, key: str) -> bool:
+        return state.layer.get(state.scope + self._name + key) is not None
+
     def put(self, state: State, key: str, value: ValueT) -> None:
         state.layer.changes[state.scope + self._name + key] = self._codec.dump_json(value)
 

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from pydantic import JsonValue
 
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.agents.core.turns import Turn
-from factmill.agents.extraction.context import context_of, hear, unhear
+from factmill.agents.extraction import context
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Extractor, Passage
 from factmill.agents.ledger import Entry, Job, RecordedAgent
+from factmill.agents.ledger.borrowed import without_borrowed
+from factmill.agents.ledger.entries import ENTRIES, OUTDATED
+from factmill.agents.ledger.jobs import Erasure, Invalid
+from factmill.agents.ledger.labels import is_cut_off
 from factmill.schemas import (
     ErrorCode,
     Extraction,
@@ -22,11 +27,13 @@ from factmill.schemas import (
     Topic,
     digest,
 )
+from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome
 
 _CREDIBILITIES = frozenset("123456")
 # NATO's "possibly true", for a source that gives no digit of its own.
 _USUAL_CREDIBILITY = "3"
+_REREAD = "reread"
 
 
 class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
@@ -53,18 +60,38 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 
     def task(self, job: Job[Fragment], entry: Entry, state: State) -> Passage:
         fragment, depth = job.request, self._context_depth(job.request)
-        context = context_of(state, job.key, fragment.conversation_id)[-depth:] if depth else []
-        return Passage(fragment, _turn(fragment, entry), context, job.delivery.group_id)
+        earlier = context.context_of(state, job.key, fragment.conversation_id) if depth else {}
+        job.quoted = tuple(key for key in earlier if not self.is_being_retracted(key, state))[-depth:]
+        return Passage(fragment, _turn(fragment, entry), [earlier[key] for key in job.quoted], job.delivery.group_id)
+
+    def refresh(self, job: Job[Fragment] | Erasure | Invalid, task: Passage, draft: State) -> Passage | None:
+        if not isinstance(job, Job) or super().refresh(job, task, draft) is None:
+            return None
+        kept = {key: turn for key, turn in zip(job.quoted, task.context, strict=True) if self._may_quote(key, draft)}
+        if len(kept) == len(job.quoted):
+            return task
+        job.quoted = tuple(kept)
+        return replace(task, context=list(kept.values()))
+
+    def is_outdated(self, job: Job[Fragment], answer: Findings | RecordError, state: State) -> bool:
+        if isinstance(answer, RecordError):
+            # The fault may lie with a turn of its context that has failed since.
+            return not all(self._may_quote(key, state) for key in job.quoted)
+        return any(not context.has_turn(state, key) or self.is_being_retracted(key, state) for key in job.quoted)
+
+    def _may_quote(self, key: str, state: State) -> bool:
+        stored = context.find_turn(state, key)
+        return stored is not None and stored.turn is not None and not self.is_being_retracted(key, state)
 
     def remember(self, job: Job[Fragment], entry: Entry, state: State) -> None:
         if depth := self._context_depth(job.request):
-            hear(state, job.key, job.request.conversation_id, _turn(job.request, entry), depth=depth)
+            context.store_turn(state, job.key, job.request, _turn(job.request, entry), depth=depth)
         else:
-            unhear(state, job.key)
+            context.clear_turn(state, job.key)
 
     def reserve(self, job: Job[Fragment], state: State) -> None:
         if depth := self._context_depth(job.request):
-            hear(state, job.key, job.request.conversation_id, None, depth=depth)
+            context.store_turn(state, job.key, job.request, None, depth=depth)
 
     def _context_depth(self, fragment: Fragment) -> int:
         return 0 if fragment.document else self._config.context_turns
@@ -80,31 +107,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     def publish(
         self, job: Job[Fragment], entry: Entry, result: Findings, replaced: Findings | None, step: Step
     ) -> None:
-        fragment, group_id = job.request, job.delivery.group_id
-        extraction = Extraction(
-            **dict(result) | {"warnings": result.warnings + fragment.unknown_field_warnings()},
-            id=_extraction_id(group_id, entry),
-            fragment_id=entry.id,
-            group_id=group_id,
-            conversation_id=entry.conversation_id,
-            revision=entry.revision,
-            origin=entry.origin,
-            content=fragment.content,
-            speaker=fragment.speaker,
-            speaker_id=fragment.speaker_id,
-            role=fragment.speaker_role,
-            said_at=fragment.said_at(entry.origin.time),
-            namespace=fragment.namespace,
-            tier=fragment.tier,
-            source_id=fragment.source_id,
-            agent_id=fragment.agent_id,
-            source_confidence=_source_confidence(fragment),
-            document=fragment.document,
-            extra=_extra(fragment),
-        )
-        for item in (*extraction.entities, *extraction.relations, *extraction.claims):
-            item.source_fragment_ids = [entry.id]
-        _announce(extraction, step)
+        _announce(_extraction(job.request, job.delivery.group_id, entry, result), step)
 
     def repeat(self, job: Job[Fragment], entry: Entry, result: Findings, step: Step) -> None:
         outcome = Outcome(kind="duplicate", fragment_id=entry.id, conversation_id=entry.conversation_id)
@@ -114,23 +117,87 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         outcome = Outcome(kind="skipped", fragment_id=job.id, conversation_id=job.request.conversation_id)
         step.forward(Topic.OUTCOMES, outcome)
 
+    def prepare_erasure(self, state: State) -> bool:
+        return context.link_old_turns(state)
+
     def withdraw(self, key: str, entry: Entry, result: Findings | None, step: Step) -> None:
-        unhear(step.state, key)
+        forgotten = context.find_turn(step.state, key)
         if result is not None:
-            retracted = Extraction(
-                id=_extraction_id(step.delivery.group_id, entry),
-                fragment_id=entry.id,
-                group_id=step.delivery.group_id,
-                conversation_id=entry.conversation_id,
-                revision=entry.revision,
-                status="RETRACTED",
-                origin=step.delivery.envelope.origin,
-            )
-            _announce(retracted, step)
+            _announce(_withdrawal(entry, step), step)
+        for reader, stored in context.erase_turn(step.state, key, entry.conversation_id).items():
+            self._redo(reader, stored, forgotten and forgotten.turn, step)
+
+    def _redo(self, key: str, stored: context.StoredTurn, forgotten: Turn | None, step: Step) -> None:
+        """Cuts down the result of a turn that was read with a forgotten one, and queues it to be read again."""
+        entry = ENTRIES.get(step.state, key)
+        if entry is None or (result := self.result_of(key, entry, step.state)) is None or stored.turn is None:
+            return
+        if is_cut_off(step.state, entry.labels, entry.latest) or not (any(_items(result)) or entry.previous):
+            return
+        record, turn = stored.record, stored.turn
+        fragment = validate(Fragment, decode(record)) if record else None
+        own = f"{turn.role} {turn.speaker or ''} {fragment.content if fragment else turn.text}"
+        kept = without_borrowed(result, own, forgotten)
+        # Under the turn's own origin, so that the retraction's sender does not take the receipts for its own.
+        as_replay = {"origin": entry.origin, "replay": _REREAD, "fresh": False, "quiet": False, "part": None}
+        if _items(kept) != _items(result):
+            entry.revision += 1
+            if fragment:
+                _announce(_extraction(fragment, step.delivery.group_id, entry, kept), step, **as_replay)
+            else:
+                # Version 1 kept too little of the fragment for a new revision. A replay brings it back.
+                kept = Findings()
+                _announce(_withdrawal(entry, step), step)
+        if record and entry.fingerprint != OUTDATED:
+            step.forward(self.topic, record, reread=True, **as_replay)
+        self.outdate(key, entry, kept, step.state)
 
     def acknowledge(self, retraction: Retraction, count: int, step: Step) -> None:
         # The receipt is the claims agent's to send, once the claims have gone too.
         step.forward(Topic.OUTCOMES, Outcome(kind="retraction", retraction=retraction, retracted=count))
+
+
+def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Findings) -> Extraction:
+    extraction = Extraction(
+        **dict(result) | {"warnings": result.warnings + fragment.unknown_field_warnings()},
+        id=_extraction_id(group_id, entry),
+        fragment_id=entry.id,
+        group_id=group_id,
+        conversation_id=entry.conversation_id,
+        revision=entry.revision,
+        origin=entry.origin,
+        content=fragment.content,
+        speaker=fragment.speaker,
+        speaker_id=fragment.speaker_id,
+        role=fragment.speaker_role,
+        said_at=fragment.said_at(entry.origin.time),
+        namespace=fragment.namespace,
+        tier=fragment.tier,
+        source_id=fragment.source_id,
+        agent_id=fragment.agent_id,
+        source_confidence=_source_confidence(fragment),
+        document=fragment.document,
+        extra=_extra(fragment),
+    )
+    for item in (*extraction.entities, *extraction.relations, *extraction.claims):
+        item.source_fragment_ids = [entry.id]
+    return extraction
+
+
+def _withdrawal(entry: Entry, step: Step) -> Extraction:
+    return Extraction(
+        id=_extraction_id(step.delivery.group_id, entry),
+        fragment_id=entry.id,
+        group_id=step.delivery.group_id,
+        conversation_id=entry.conversation_id,
+        revision=entry.revision,
+        status="RETRACTED",
+        origin=step.delivery.envelope.origin,
+    )
+
+
+def _items(findings: Findings) -> tuple[list[Any], ...]:
+    return findings.entities, findings.relations, findings.claims, findings.rejected, findings.warnings
 
 
 def _turn(fragment: Fragment, entry: Entry) -> Turn:
@@ -163,7 +230,7 @@ def _extraction_id(group_id: str, entry: Entry) -> str:
     return digest("extraction", group_id, entry.conversation_id, entry.id, entry.revision)
 
 
-def _announce(extraction: Extraction, step: Step) -> None:
+def _announce(extraction: Extraction, step: Step, **envelope_changes: Any) -> None:
     step.publish(Topic.EXTRACTIONS, extraction.group_id, extraction)
     step.forward(
         Topic.OUTCOMES,
@@ -173,4 +240,5 @@ def _announce(extraction: Extraction, step: Step) -> None:
             conversation_id=extraction.conversation_id,
             extraction=extraction,
         ),
+        **envelope_changes,
     )

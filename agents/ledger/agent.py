@@ -1,67 +1,30 @@
 """The base of every agent that answers requests and records its answers."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from factmill.agents.core.contract import Agent, Step, TaskT
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State, Table
-from factmill.agents.ledger import letters
-from factmill.agents.ledger.entries import (
-    ENTRIES,
-    ERASED,
-    KEYS,
-    Arrival,
-    Entry,
-    Erased,
-    KeyUse,
-    Verdict,
-    judge,
-    revise,
-)
+from factmill.agents.ledger import history, letters
+from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Verdict, revise
+from factmill.agents.ledger.jobs import Erasure, Invalid, Job, RequestT
 from factmill.agents.ledger.labels import Labels, cut_off, is_cut_off, selector
-from factmill.schemas import Address, ErrorCode, Receipt, RecordError, Request, Retraction, Topic, digest
+from factmill.agents.ledger.pending import PendingRetractions
+from factmill.agents.ledger.receipts import count_to_report, retraction_receipt, skipped_receipt
+from factmill.schemas import Address, ErrorCode, RecordError, Retraction, Topic, digest
 from factmill.schemas.decoding import decode, validate
 
-RequestT = TypeVar("RequestT", bound=Request)
+__all__ = ["RecordedAgent", "retraction_receipt", "skipped_receipt"]
+
 ResultT = TypeVar("ResultT", bound=BaseModel)
 
-# Entries looked at in one step of a retraction.
+# Entries looked at, and records written, in one step of a retraction.
 _PAGE = 500
-
-
-@dataclass(slots=True)
-class Job(Generic[RequestT]):
-    """A valid request."""
-
-    delivery: Delivery
-    request: RequestT
-    id: str
-    # Its entry's key: the id first, so that a retraction by id finds it in every conversation.
-    key: str
-    labels: Labels
-    arrival: Arrival
-
-
-@dataclass(slots=True)
-class Erasure:
-    """A retraction, and how far it has got."""
-
-    delivery: Delivery
-    retraction: Retraction
-    after: str | None = None
-    count: int = 0
-
-
-@dataclass(slots=True)
-class Invalid:
-    delivery: Delivery
-    fields: dict[str, Any]
-    error: RecordError
+_MOST_OUTPUTS = 400
 
 
 class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
@@ -76,6 +39,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
 
     def __init__(self) -> None:
         self._results = Table("result", self.result_type)
+        self.pending = PendingRetractions()
 
     def check(self, request: RequestT) -> None:
         """Raises RecordError for a well-formed request that this agent's settings refuse."""
@@ -83,6 +47,10 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     @abstractmethod
     def task(self, job: Job[RequestT], entry: Entry, state: State) -> TaskT:
         """The question for the model."""
+
+    def is_outdated(self, job: Job[RequestT], answer: ResultT | RecordError, state: State) -> bool:
+        """Whether the task quoted other records that it would not quote now, so that it must be asked again."""
+        return False
 
     def remember(self, job: Job[RequestT], entry: Entry, state: State) -> None:
         """Stores what later tasks need to know of this request."""
@@ -104,6 +72,10 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
 
     def refuse(self, fields: dict[str, Any], error: RecordError, step: Step) -> None:
         """Publishes whatever a failed request is owed besides its dead letter."""
+
+    def prepare_erasure(self, state: State) -> bool:
+        """Does a step's worth of whatever `withdraw` depends on, and says whether all of that is done."""
+        return True
 
     def withdraw(self, key: str, entry: Entry, result: ResultT | None, step: Step) -> None:
         """Takes back what was published and remembered for an entry that is being erased."""
@@ -141,30 +113,51 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         return isinstance(job, Erasure)
 
     def plan(self, job: Job[RequestT] | Erasure | Invalid, draft: State) -> TaskT | None:
-        if not isinstance(job, Job) or self._is_dealt_with(job.delivery, draft):
+        if not isinstance(job, Job) or history.is_dealt_with(self.topic, job.delivery, draft):
             return None
-        verdict, entry = self._judge(job, draft)
-        if verdict not in (Verdict.CALL, Verdict.REUSE):
+        verdict, entry = history.look_up(job, draft)
+        if verdict not in (Verdict.CALL, Verdict.REUSE) or self._is_overtaken(job, job.labels, draft):
             return None
         entry = revise(entry, job.arrival, job.labels)
         task = self.task(job, entry, draft) if verdict is Verdict.CALL else None
-        self._store(job, entry, draft)
+        history.note_success(job, entry, draft)
         self.remember(job, entry, draft)
         return task
+
+    def refresh(self, job: Job[RequestT] | Erasure | Invalid, task: TaskT, draft: State) -> TaskT | None:
+        return None if isinstance(job, Job) and self._is_overtaken(job, job.labels, draft) else task
+
+    def is_being_retracted(self, key: str, state: State) -> bool:
+        """Whether a retraction that is on its way will erase this entry."""
+        if not self.pending.has_any(state.scope) or (entry := ENTRIES.get(state, key)) is None:
+            return False
+        return any(self.pending.withdraws(state.scope, labels, entry.latest) for labels in entry.all_labels)
+
+    def result_of(self, key: str, entry: Entry, state: State) -> ResultT | None:
+        """The result of the entry's current revision."""
+        return self._result(state, key, entry.fingerprint)
+
+    def outdate(self, key: str, entry: Entry, result: ResultT, state: State) -> None:
+        """Drops an entry's recorded results. `result` stands in for them until the request is next seen."""
+        self._drop_results(key, entry.fingerprints, state)
+        entry.fingerprint, entry.previous = OUTDATED, None
+        self._results.put(state, f"{key}/{OUTDATED}", result)
+        ENTRIES.put(state, key, entry)
 
     async def settle(
         self, job: Job[RequestT] | Erasure | Invalid, answer: ResultT | RecordError | None, step: Step
     ) -> None:
         envelope = job.delivery.envelope
-        if self._is_dealt_with(job.delivery, step.state):
+        if history.is_dealt_with(self.topic, job.delivery, step.state):
             if envelope.redrive == "moved":
                 letters.resolve(step, letters.letter_id(self.topic, job.delivery), corrected=True)
             return
         if isinstance(job, Invalid):
-            if not is_cut_off(step.state, Labels.of(Address.of(job.fields)), envelope.origin):
+            labels = Labels.of(Address.of(job.fields))
+            if not (is_cut_off(step.state, labels, envelope.origin) or self._is_overtaken(job, labels, step.state)):
                 raise job.error
             return
-        if envelope.replay:
+        if envelope.replay and not envelope.reread:
             corrected = envelope.redrive == "corrected"
             letters.resolve(step, letters.letter_id(self.topic, job.delivery), corrected=corrected)
         if isinstance(job, Erasure):
@@ -176,8 +169,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         if isinstance(job, Job):
             letter = letters.compose(job.delivery, error, stage=self.topic, agent=self.name, record_id=job.id)
             letters.post(step, letter, job.labels)
-            if error.info.error_code is not ErrorCode.CONFLICT:
-                self._note_failure(job, letter.id, step.state)
+            is_conflict = error.info.error_code is ErrorCode.CONFLICT
+            if not is_conflict and history.note_failure(job, letter.id, step.state).fingerprint is None:
+                self.reserve(job, step.state)
             self.refuse(decode(job.delivery.value), error, step)
             return
         fields = job.fields if isinstance(job, Invalid) else {}
@@ -187,135 +181,88 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         letters.post(step, letter, Labels.of(address))
         self.refuse(fields, error, step)
 
-    def _is_dealt_with(self, delivery: Delivery, state: State) -> bool:
-        """Whether this is a second redrive, or the replay of a payload that an operator has corrected."""
-        envelope = delivery.envelope
-        if envelope.replay is None:
-            return False
-        if envelope.redrive == "moved":
-            return True
-        filed = letters.find(state, letters.letter_id(self.topic, delivery))
-        return filed is not None and (filed.letter.status == "resolved" if envelope.redrive else filed.corrected)
-
-    def _judge(self, job: Job[RequestT], state: State) -> tuple[Verdict, Entry]:
-        standing = ENTRIES.get(state, job.key)
-        entry = standing or self._new_entry(job, state)
-        origin = job.delivery.envelope.origin
-        erased = None if standing else ERASED.get(state, job.key)
-        if is_cut_off(state, job.labels, origin) or (erased and origin.rank <= erased.latest.rank):
-            return Verdict.SKIP, entry
-        key = job.request.idempotency_key
-        return judge(job.arrival, standing, KEYS.get(state, digest(key)) if key else None), entry
-
-    def _new_entry(self, job: Job[RequestT], state: State) -> Entry:
-        origin, erased = job.delivery.envelope.origin, ERASED.get(state, job.key)
-        return Entry(
-            id=job.id,
-            conversation_id=job.request.conversation_id,
-            labels=job.labels,
-            revision=erased.revision if erased else 0,
-            payload=job.arrival.payload,
-            origin=origin,
-            latest=origin,
-        )
+    def _is_overtaken(self, job: Job[RequestT] | Invalid, labels: Labels, state: State) -> bool:
+        return self.pending.withdraws(state.scope, labels, job.delivery.envelope.origin)
 
     async def _answer(self, job: Job[RequestT], answer: ResultT | RecordError | None, step: Step) -> None:
         state = step.state
-        verdict, entry = self._judge(job, state)
+        verdict, entry = history.look_up(job, state)
+        if verdict is Verdict.SKIP or self._is_overtaken(job, job.labels, state):
+            self._pass_over(job, job.labels, step)
+            return
         if verdict is Verdict.CONFLICT:
             raise RecordError(ErrorCode.CONFLICT, "this idempotency_key was already used for another payload")
-        if verdict is Verdict.SKIP:
-            if job.delivery.envelope.replay is None:
-                self.skip(job, step)
-            return
-        standing = self._result(state, job.key, entry.fingerprint)
-        if standing is not None and verdict is Verdict.REPUBLISH:
-            self.publish(job, entry, standing, None, step)
-        elif standing is not None and verdict is Verdict.DUPLICATE:
+        current = self.result_of(job.key, entry, state)
+        if current is not None and verdict is Verdict.REPUBLISH:
+            self.publish(job, entry, current, None, step)
+        elif current is not None and verdict is Verdict.DUPLICATE:
             entry.labels = entry.labels.with_ids(job.labels)
-            self.repeat(job, entry, standing, step)
-            self._store(job, entry, state)
+            self.repeat(job, entry, current, step)
+            history.note_success(job, entry, state)
         else:
             revised = revise(entry, job.arrival, job.labels)
             if verdict is Verdict.REUSE:
                 answer = self._result(state, job.key, job.arrival.fingerprint)
-            if answer is None:
-                # The plan counted on an earlier copy of this request, which has failed.
+            # With no answer, the plan counted on an earlier copy of this request, which has failed.
+            if answer is None or (verdict is Verdict.CALL and self.is_outdated(job, answer, state)):
                 [answer] = await self.work([self.task(job, revised, state)])
             if isinstance(answer, RecordError):
                 raise answer
-            for dropped in entry.fingerprints - revised.fingerprints:
-                self._results.delete(state, f"{job.key}/{dropped}")
+            self._drop_results(job.key, entry.fingerprints - revised.fingerprints, state)
             self._results.put(state, f"{job.key}/{job.arrival.fingerprint}", answer)
-            self.publish(job, revised, answer, standing, step)
-            self._resolve_letters(revised, step)
-            self._store(job, revised, state)
+            self.publish(job, revised, answer, current, step)
+            # Publishing can add a label, such as the author that a document names.
+            if self._is_overtaken(job, revised.labels, state):
+                step.discard()
+                self._pass_over(job, revised.labels, step)
+                return
+            history.resolve_letters(revised, step)
+            history.note_success(job, revised, state)
             self.remember(job, revised, state)
+
+    def _pass_over(self, job: Job[RequestT], labels: Labels, step: Step) -> None:
+        if job.delivery.envelope.replay is None:
+            verdict, entry = history.look_up(job, step.state)
+            if verdict not in (Verdict.SKIP, Verdict.CONFLICT):
+                history.note_cancelled(job, entry, labels, step.state)
+            self.skip(job, step)
 
     def _result(self, state: State, key: str, fingerprint: str | None) -> ResultT | None:
         return self._results.get(state, f"{key}/{fingerprint}") if fingerprint else None
 
-    def _store(self, job: Job[RequestT], entry: Entry, state: State) -> None:
-        origin = job.delivery.envelope.origin
-        key = job.request.idempotency_key and digest(job.request.idempotency_key)
-        # A retry ranks where its request first did, or it would outrank an edit that is waiting to be redriven.
-        if key not in entry.idempotency_keys and entry.latest.rank < origin.rank:
-            entry.latest = origin
-        if key and key not in entry.idempotency_keys:
-            entry.idempotency_keys = [*entry.idempotency_keys, key]
-            KEYS.put(state, key, KeyUse(payload=job.arrival.payload, origin=origin))
-        ENTRIES.put(state, job.key, entry)
-
-    def _note_failure(self, job: Job[RequestT], letter_id: str, state: State) -> None:
-        entry = ENTRIES.get(state, job.key) or self._new_entry(job, state)
-        entry.open_letters = list(dict.fromkeys([*entry.open_letters, letter_id]))
-        ENTRIES.put(state, job.key, entry)
-        if entry.fingerprint is None:
-            self.reserve(job, state)
-
-    def _resolve_letters(self, entry: Entry, step: Step) -> None:
-        """A success settles the failures of the same payload and of those before it, but not a later edit's."""
-        filed = {identifier: letters.find(step.state, identifier) for identifier in entry.open_letters}
-        entry.open_letters = []
-        for identifier, found in filed.items():
-            if found and found.letter.source.rank > max(entry.latest.rank, step.delivery.envelope.origin.rank):
-                entry.open_letters.append(identifier)
-            else:
-                letters.resolve(step, identifier)
+    def _drop_results(self, key: str, fingerprints: set[str], state: State) -> None:
+        for fingerprint in fingerprints:
+            self._results.delete(state, f"{key}/{fingerprint}")
 
     def _erase(self, job: Erasure, step: Step) -> None:
         state, retraction, origin = step.state, job.retraction, job.delivery.envelope.origin
         cut_off(state, retraction, origin)
+        if not self.prepare_erasure(state):
+            step.unfinished = True
+            return
         wanted = selector(retraction)
         prefix = digest(retraction.id) if retraction.id and self.ids_are_keys else ""
         page = list(islice(ENTRIES.scan(state, prefix, after=job.after), _PAGE))
         for key, entry in page:
+            if len(step.outputs) >= _MOST_OUTPUTS:
+                step.unfinished = True
+                return
             job.after = key
-            if wanted in entry.labels.selectors() and entry.latest.rank <= origin.rank:
-                self._erase_entry(key, entry, step)
-                job.count += entry.fingerprint is not None
+            if entry.latest.rank <= origin.rank and any(wanted in labels.selectors() for labels in entry.all_labels):
+                # Read again, since withdrawing another entry of this page may have revised it.
+                self._erase_entry(key, ENTRIES.get(state, key) or entry, step)
+                job.count += entry.fingerprint is not None or entry.cancelled is not None
         step.unfinished = len(page) == _PAGE or letters.erase(step, retraction, origin, most=_PAGE) == _PAGE
         if not step.unfinished:
-            self.acknowledge(retraction, job.count, step)
+            self.acknowledge(retraction, count_to_report(state, job.delivery, retraction, job.count), step)
 
     def _erase_entry(self, key: str, entry: Entry, step: Step) -> None:
         state = step.state
-        result = self._result(state, key, entry.fingerprint)
+        result = self.result_of(key, entry, state)
         entry.revision += result is not None
         ERASED.put(state, key, Erased(revision=entry.revision, latest=entry.latest))
         self.withdraw(key, entry, result, step)
-        for fingerprint in entry.fingerprints:
-            self._results.delete(state, f"{key}/{fingerprint}")
+        self._drop_results(key, entry.fingerprints, state)
         for used in entry.idempotency_keys:
             KEYS.delete(state, used)
         ENTRIES.delete(state, key)
-
-
-def retraction_receipt(delivery: Delivery, count: int) -> Receipt:
-    identifier = digest("retraction", str(delivery.envelope.origin), delivery.envelope.part)
-    return Receipt(id=identifier, group_id=delivery.group_id, status="RETRACTED", retracted=count)
-
-
-def skipped_receipt(delivery: Delivery, record_id: str | None) -> Receipt:
-    identifier = digest("skipped", str(delivery.envelope.origin), delivery.envelope.part)
-    return Receipt(id=identifier, group_id=delivery.group_id, status="SKIPPED", fragment_id=record_id)

@@ -10,9 +10,12 @@ from factmill.agents.ledger.labels import Labels
 from factmill.schemas import Origin
 from factmill.schemas.internal import Envelope
 
+# The fingerprint of a result that was made with context that has since been forgotten. No request has it.
+OUTDATED = "outdated"
+
 
 class Entry(BaseModel):
-    """The standing revision of one request. `fingerprint` is None until one has succeeded."""
+    """The current revision of one request. `fingerprint` is None until one has succeeded."""
 
     id: str
     conversation_id: str | None = None
@@ -29,6 +32,12 @@ class Entry(BaseModel):
     fresh_replay: str | None = None
     idempotency_keys: list[str] = []
     open_letters: list[str] = []
+    # The labels of the latest record, if a retraction overtook it. That retraction has yet to erase this entry.
+    cancelled: Labels | None = None
+
+    @property
+    def all_labels(self) -> tuple[Labels, ...]:
+        return (self.labels,) if self.cancelled is None else (self.labels, self.cancelled)
 
     @property
     def fingerprints(self) -> set[str]:
@@ -55,7 +64,7 @@ ERASED = Table("erased", Erased)
 class Verdict(Enum):
     CALL = auto()  # A new revision, from the model.
     REUSE = auto()  # A new revision, from a recorded result.
-    REPUBLISH = auto()  # The standing revision again.
+    REPUBLISH = auto()  # The current revision again.
     DUPLICATE = auto()  # Only the answer or receipt again.
     SKIP = auto()  # A later record revised or retracted it.
     CONFLICT = auto()  # Its idempotency key was used for another payload.
@@ -70,6 +79,9 @@ class Arrival:
 
 def judge(arrival: Arrival, entry: Entry | None, key_use: KeyUse | None) -> Verdict:
     envelope = arrival.envelope
+    if envelope.reread:
+        is_owed = entry and (entry.fingerprint, entry.origin) == (OUTDATED, envelope.origin)
+        return Verdict.CALL if is_owed else Verdict.SKIP
     if key_use and key_use.payload != arrival.payload:
         return Verdict.CONFLICT
     if entry is None or entry.fingerprint is None:
@@ -78,6 +90,8 @@ def judge(arrival: Arrival, entry: Entry | None, key_use: KeyUse | None) -> Verd
         # A retried request ranks where it first did, or it would undo the edits made since.
         if (key_use.origin if key_use else envelope.origin).rank < entry.latest.rank:
             return Verdict.SKIP
+    elif entry.fingerprint == OUTDATED:
+        return Verdict.CALL
     elif envelope.replay is None:
         return Verdict.DUPLICATE
     elif envelope.origin.rank < entry.origin.rank:
@@ -100,7 +114,7 @@ def revise(entry: Entry, arrival: Arrival, labels: Labels) -> Entry:
     if entry.payload != arrival.payload or entry.fingerprint is None:
         # The old text must leave the state, and the results made from it too.
         changes |= {"payload": arrival.payload, "labels": labels, "previous": None}
-        changes |= {"origin": envelope.origin, "latest": envelope.origin}
-    elif entry.fingerprint != arrival.fingerprint:
+        changes |= {"origin": envelope.origin, "latest": envelope.origin, "cancelled": None}
+    elif entry.fingerprint not in (arrival.fingerprint, OUTDATED):
         changes["previous"] = entry.fingerprint
     return entry.model_copy(update=changes)

@@ -49,8 +49,8 @@ def selector(retraction: Retraction) -> str:
 def cut_off(state: State, retraction: Retraction, origin: Origin) -> None:
     """From now on, refuse matching records that are no later than `origin`."""
     key = selector(retraction)
-    standing = _CUT_OFFS.get(state, key)
-    if standing is None or standing.rank < origin.rank:
+    stored = _CUT_OFFS.get(state, key)
+    if stored is None or stored.rank < origin.rank:
         _CUT_OFFS.put(state, key, origin)
         _CUT_OFFS.put(state, _ANY, origin)
 

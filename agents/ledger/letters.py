@@ -1,7 +1,10 @@
 """Dead letters, and the index of them that lets one be resolved or forgotten later."""
 
+from itertools import product
+
 from pydantic import BaseModel
 
+from factmill.agents.core.backfill import Backfill
 from factmill.agents.core.contract import Step
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State, Table
@@ -19,6 +22,9 @@ class Filed(BaseModel):
 
 
 _LETTERS = Table("letter", Filed)
+# Keyed `selector/letter id`, so that a retraction reads only the letters that it names.
+_BY_SELECTOR = Table("letter-selector", bool)
+_INDEXING = Backfill("letter-selector", _LETTERS)
 
 
 def letter_id(stage: Topic, delivery: Delivery) -> str:
@@ -56,7 +62,10 @@ def post(step: Step, letter: DeadLetter, labels: Labels) -> None:
         corrected = corrected or earlier.corrected
     step.publish(Topic.DEAD_LETTERS, letter.id, letter)
     bare = letter.model_copy(update={"original": None})
-    _LETTERS.put(step.state, letter.id, Filed(letter=bare, labels=labels, corrected=corrected))
+    _INDEXING.skip_if_empty(step.state)
+    _unindex(step.state, letter.id, earlier.labels if earlier else Labels())
+    _LETTERS.put(step.state, letter.id, filed := Filed(letter=bare, labels=labels, corrected=corrected))
+    _index(step.state, letter.id, filed)
 
 
 def resolve(step: Step, identifier: str, *, corrected: bool = False) -> None:
@@ -70,13 +79,38 @@ def resolve(step: Step, identifier: str, *, corrected: bool = False) -> None:
 
 
 def erase(step: Step, retraction: Retraction, origin: Origin, *, most: int) -> int:
-    """Tombstones up to `most` of the letters that a retraction names, and counts them."""
-    wanted, erased = selector(retraction), 0
-    for identifier, filed in _LETTERS.scan(step.state):
+    """Tombstones up to `most` of the letters that a retraction names. Call it again while it returns `most`."""
+    state, wanted, erased = step.state, selector(retraction), 0
+    if retraction.all:
+        candidates = (identifier for identifier, _ in _LETTERS.scan(state))
+    elif _INDEXING.advance(state, _index):
+        prefix = (f"{digest(retraction.id)}--" if retraction.id else wanted) + "/"
+        candidates = (key.removeprefix(prefix) for key, _ in _BY_SELECTOR.scan(state, prefix))
+    else:
+        return most
+    for identifier in candidates:
         if erased == most:
             break
-        if filed.letter.source.rank <= origin.rank and wanted in filed.labels.selectors():
-            _LETTERS.delete(step.state, identifier)
+        filed = find(state, identifier)
+        if filed and filed.letter.source.rank <= origin.rank and wanted in filed.labels.selectors():
+            _LETTERS.delete(state, identifier)
+            _unindex(state, identifier, filed.labels)
             step.publish(Topic.DEAD_LETTERS, identifier, None)
             erased += 1
     return erased
+
+
+def _index(state: State, identifier: str, filed: Filed) -> None:
+    for key in _indexed_selectors(filed.labels):
+        _BY_SELECTOR.put(state, f"{key}/{identifier}", True)
+
+
+def _unindex(state: State, identifier: str, labels: Labels) -> None:
+    for key in _indexed_selectors(labels):
+        _BY_SELECTOR.delete(state, f"{key}/{identifier}")
+
+
+def _indexed_selectors(labels: Labels) -> set[str]:
+    """An id names few letters, so it is not combined with the other labels."""
+    others = product((labels.conversation or "", ""), (*labels.speakers, ""))
+    return {f"{name}--" for name in labels.ids} | {"-".join(("", *names)) for names in others if any(names)}

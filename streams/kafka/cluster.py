@@ -1,7 +1,7 @@
 """Questions to the cluster: which partitions exist, where they start and end, and how far workers have got."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -98,14 +98,20 @@ class Cluster:
         """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
         return sum((await self.lag(*INPUTS, *INTERNAL)).values())
 
-    async def catch_up(self, report: Callable[[int], None] = lambda left: None) -> None:
-        """Waits until what is on the internal topics now has taken its full effect, whatever arrives meanwhile."""
-        for topic in INTERNAL:
+    async def catch_up(
+        self,
+        report: Callable[[int], None] = lambda left: None,
+        *,
+        topics: Sequence[Topic] = INTERNAL,
+        interval: float = 0.2,
+    ) -> None:
+        """Waits until what is on these topics now has taken its full effect, whatever arrives meanwhile."""
+        for topic in topics:
             partitions = await self.partitions(topic)
             starts, ends = await self.starts(partitions), await self.ends(partitions)
             while left := _distance(starts | await self.committed(), ends):
                 report(left)
-                await asyncio.sleep(0.2)
+                await asyncio.sleep(interval)
 
     @_patient
     async def has_workers(self) -> bool:

@@ -7,7 +7,12 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    TransactionalIdAuthorizationFailed,
+)
 
 from factmill.schemas import SetupError
 from factmill.streams.config.settings import Settings
@@ -15,12 +20,18 @@ from factmill.streams.kafka.header_names import forgive_header_names
 
 # A broker serves one request of a connection at a time, so a long poll delays the next fetch by this much.
 _FETCH_WAIT_MS = 100
-_BATCH_BYTES = 256 * 1024
+BATCH_BYTES = 256 * 1024
 _CLOSING_SECONDS = 2
+
+DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
 
 
 class Unreachable(SetupError):
     """No broker let us in, or answered. For a worker that is already running, that passes."""
+
+
+def denied(error: Exception) -> SetupError:
+    return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/operations.md lists.")
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
@@ -66,7 +77,7 @@ def new_producer(settings: Settings, **options: Any) -> AIOKafkaProducer:
     defaults = {
         "enable_idempotence": True,
         "max_request_size": settings.max_message_bytes,
-        "max_batch_size": min(_BATCH_BYTES, settings.max_message_bytes),
+        "max_batch_size": min(BATCH_BYTES, settings.max_message_bytes),
     }
     return AIOKafkaProducer(**connection_options(settings) | defaults | options)
 

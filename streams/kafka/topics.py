@@ -17,8 +17,11 @@ from factmill.streams.kafka.cluster import Cluster
 TOMBSTONE_SECONDS = 30 * 86_400
 # Where workers say how they are doing. It is no part of the pipeline.
 STATUS = "status"
+# Where `factmill set-aside` tells the workers which record to give up on.
+SET_ASIDE = "set-aside"
 
 _STATUS_SECONDS = 3600
+_SET_ASIDE_SECONDS = 7 * 86_400
 _CREATION_SECONDS = 60
 
 
@@ -74,8 +77,8 @@ async def ensure_pipeline(cluster: Cluster) -> TopicLayout:
         settings.state_topic_name(topic): (counts[settings.topic_name(topic)], _compacted(settings))
         for topic in INPUTS + INTERNAL
     }
-    status = settings.pipeline_prefix + STATUS
-    await _create(cluster, state | {status: (1, _expiring(_STATUS_SECONDS))})
+    others = {STATUS: _STATUS_SECONDS, SET_ASIDE: _SET_ASIDE_SECONDS}
+    await _create(cluster, state | {settings.pipeline_prefix + n: (1, _expiring(age)) for n, age in others.items()})
     await _match_partitions(cluster)
     configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in Topic), *state])
     for name in state:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.intake import route
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic, format_utc
 from factmill.streams.kafka.cluster import Cluster, Offsets
 
@@ -78,8 +79,10 @@ async def replay_work(
     advance: Callable[[int], None],
 ) -> AsyncIterator[list[Output]]:
     """The work records of each selected input record. `advance` is told how many were read."""
+    redactor = Redactor(cluster.settings)
     async for records in cluster.read(*span):
-        for record in records:
+        for sent in records:
+            record = replace(sent, value=redactor.record(sent.value), headers=redactor.headers(sent.headers))
             work = replayed(selection.topic, record, replay=replay, fresh=fresh)
             if selection.group_id is None or work[0].key == selection.group_id.encode():
                 yield work

@@ -10,7 +10,7 @@ from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cache import StateCache
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.runtime.checkpoint import Checkpoint
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import Transactions
 
@@ -39,7 +39,7 @@ async def _move(
         if old is None or (start <= old.watermark and old.frontier <= end):
             return None
         new = _within(old, start, end)
-        await transactions.commit([], {CHECKPOINT_KEY: new.model_dump_json().encode()}, new.watermark)
+        await transactions.commit(new)
         return old.watermark, new.watermark
     finally:
         cache.close()

@@ -16,9 +16,10 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.base import Published, Sendable, encode, group_key
-from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
+from factmill.streams.runtime.sighting import Sightings
+from factmill.streams.runtime.stage import Stage
 
 _MOST_UNFINISHED = 5000
 
@@ -42,16 +43,16 @@ class DirectRunner:
     async def __aenter__(self) -> Self:
         self.models = Models(self.settings, self.llm)
         self._unfinished = 0
+        agents = build_agents(self.settings, self.models)
+        self._sightings = Sightings(agents)
         self._schedulers = {
             agent.topic: Scheduler(
-                agent,
+                Stage(agent),
                 self.state[agent.topic],
                 limit=lambda _: self.settings.max_message_bytes,
-                slots=asyncio.Semaphore(agent.concurrency),
-                turns=CpuScheduler(),
                 keep=partial(self._keep, agent.topic),
             )
-            for agent in build_agents(self.settings, self.models)
+            for agent in agents
         }
         return self
 
@@ -96,6 +97,9 @@ class DirectRunner:
         self._ends[topic] += 1
         if topic not in INTERNAL:
             self._topics[topic].append(record)
+        if topic in INPUTS:
+            for work, group_id in self._sightings.note(topic, record):
+                self._schedulers[work].review(group_id)
         if scheduler := self._schedulers.get(topic):
             self._unfinished += 1
             scheduler.submit(record)
@@ -110,3 +114,6 @@ class DirectRunner:
         for output in settlement.outputs:
             self._append(output.topic, output.key, output.value, output.headers)
         self._unfinished -= settlement.finished
+        if not self._unfinished:
+            for pending in self._sightings.pending.values():
+                pending.drop(pending.notices())

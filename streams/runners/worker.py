@@ -14,7 +14,7 @@ from factmill.agents.pipeline import build_agents
 from factmill.schemas import SetupError
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.connection import Unreachable
+from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
 from factmill.streams.kafka.faust_app import FaustApp
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.monitoring.heartbeat import send_heartbeats
@@ -23,7 +23,9 @@ from factmill.streams.monitoring.monitor import Monitor
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.housekeeping import keep_house
-from factmill.streams.runtime.owner import StageContext
+from factmill.streams.runtime.lookout import Lookout
+from factmill.streams.runtime.owner import WorkerContext
+from factmill.streams.runtime.stage import ErrorStreak, Stage
 from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 log = structlog.get_logger()
@@ -53,15 +55,18 @@ class Worker:
             patience = clock.monotonic() + self.settings.connect_timeout
             while not self._stopping.is_set():
                 try:
-                    async with Cluster.connect(self.settings) as cluster:
-                        await self._serve(cluster, agents)
+                    async with (
+                        Cluster.connect(self.settings) as cluster,
+                        connected(new_consumer(self.settings), self.settings) as consumer,
+                    ):
+                        await self._serve(cluster, Lookout(cluster, consumer, agents), agents)
                 except (Unreachable, KafkaConnectionError, NodeNotReadyError):
                     if clock.monotonic() > patience:
                         raise
                     log.warning("waiting for Kafka", broker=self.settings.broker)
                     await asyncio.sleep(1)
 
-    async def _serve(self, cluster: Cluster, agents: list[AnyAgent]) -> None:
+    async def _serve(self, cluster: Cluster, lookout: Lookout, agents: list[AnyAgent]) -> None:
         settings, monitor = self.settings, self.monitor
         errors: list[BaseException] = []
         ending = asyncio.Event()
@@ -74,16 +79,16 @@ class Worker:
         def is_crowded() -> bool:
             return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
 
-        stages: list[StageContext] = [
-            StageContext(agent, asyncio.Semaphore(agent.concurrency), CpuScheduler(is_crowded), monitor.count)
-            for agent in agents
-        ]
-        supervisor = monitor.supervisor = PartitionSupervisor(cluster, await ensure_pipeline(cluster), stages, halt)
+        stages: list[Stage] = [Stage(agent, CpuScheduler(is_crowded), ErrorStreak(agent.name)) for agent in agents]
+        shared = WorkerContext(cluster, lookout, monitor.count)
+        supervisor = monitor.supervisor = PartitionSupervisor(shared, await ensure_pipeline(cluster), stages, halt)
         app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
         starting = asyncio.create_task(app.start())
         duties = (
             self._stay_in_group(app, starting),
+            lookout.watch(supervisor),
+            lookout.prune(),
             keep_house(cluster, supervisor),
             send_heartbeats(cluster, monitor),
             self._stopping.wait(),

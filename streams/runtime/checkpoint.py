@@ -8,8 +8,9 @@ from factmill.schemas import SetupError
 
 # Sorts before every group's keys.
 CHECKPOINT_KEY = "!checkpoint"
-# Of everything in a state topic. A change to any table's keys or values needs a new number and a migration.
-STATE_VERSION = 1
+# Of everything in a state topic. A change that an older worker would misread needs a new number, so that it refuses.
+# Version 2 added tables and fields. It reads version 1 as it is, and builds a group's new indexes when it needs them.
+STATE_VERSION = 2
 
 
 class Checkpoint(BaseModel):
@@ -27,6 +28,9 @@ class Checkpoint(BaseModel):
         if checkpoint.version > STATE_VERSION:
             raise SetupError("The pipeline's state was written by a newer factmill. Upgrade this worker.")
         return checkpoint
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
 
     @property
     def watermark(self) -> int:

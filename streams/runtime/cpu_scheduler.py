@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 
+from factmill.agents.core import clock
+
 # How long a run of ready records may keep the event loop to itself.
 TURN_SECONDS = 0.004
 _LONGEST_REST_SECONDS = 0.02
@@ -18,27 +20,28 @@ class CpuScheduler:
 
     def __init__(self, is_crowded: Callable[[], bool] = lambda: False) -> None:
         self.is_crowded = is_crowded
-        self._queue: deque[asyncio.Future[None]] = deque()
+        self._live: deque[asyncio.Future[None]] = deque()
+        self._bulk: deque[asyncio.Future[None]] = deque()
         self._taken = False
 
-    async def take(self) -> None:
-        self._queue.append(turn := asyncio.get_running_loop().create_future())
+    async def take(self, *, bulk: bool = False) -> None:
+        """Bulk work gets a turn only when no live work wants one."""
+        (self._bulk if bulk else self._live).append(turn := asyncio.get_running_loop().create_future())
         if not self._taken:
             self._begin()
         await turn
 
     def _begin(self) -> None:
-        while self._queue and self._queue[0].cancelled():
-            self._queue.popleft()
-        self._taken = bool(self._queue)
-        if self._taken:
-            loop = asyncio.get_running_loop()
-            self._queue.popleft().set_result(None)
-            loop.call_soon(self._end, loop.time())
+        self._taken = False
+        while not self._taken and (queue := self._live or self._bulk):
+            if not (turn := queue.popleft()).cancelled():
+                self._taken = True
+                turn.set_result(None)
+                asyncio.get_running_loop().call_soon(self._end, clock.monotonic())
 
     def _end(self, began: float) -> None:
         loop = asyncio.get_running_loop()
         if self.is_crowded():
-            loop.call_later(min(2 * (loop.time() - began), _LONGEST_REST_SECONDS), self._begin)
+            loop.call_later(min(2 * (clock.monotonic() - began), _LONGEST_REST_SECONDS), self._begin)
         else:
             self._begin()

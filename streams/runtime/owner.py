@@ -15,16 +15,17 @@ from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
 from factmill.agents.core.state import Layer
-from factmill.schemas import SetupError, Topic
+from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
 from factmill.schemas.topics import INTERNAL
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
-from factmill.streams.runtime.cpu_scheduler import CpuScheduler
+from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import CacheError, Settlement
+from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
 
 _COMMIT_INTERVAL_SECONDS = 0.1
@@ -32,29 +33,32 @@ _COMMIT_INTERVAL_SECONDS = 0.1
 _CROWDED_INTERVAL_SECONDS = 0.3
 # Records written in one transaction, unless a single settlement has more.
 _MOST_WRITES = 5000
-# Admission stops at any of these. The first is the least that may wait for a call, so that batches fill.
+# With this many settlements uncommitted, the next transaction starts without a pause.
+_HURRY_FROM = 500
+# Admission stops at any of these. An agent with many calls may have more waiting, so that its batches fill.
 _MOST_WAITING = 500
+_MOST_UNCOMMITTED = 2000
 _MOST_UNFINISHED = 10_000
 _MOST_BYTES = 32 * 1024 * 1024
 _MOST_AHEAD = 25_000
 
 
 @dataclass(frozen=True)
-class StageContext:
-    """What the owners of one agent's partitions share."""
+class WorkerContext:
+    """What all of a worker's owners share."""
 
-    agent: AnyAgent
-    slots: asyncio.Semaphore
-    turns: CpuScheduler
+    cluster: Cluster
+    lookout: Lookout
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
 
 
 class Owner:
     """Lives for one `run`. After any error nothing in memory is trusted: a new owner opens from Kafka."""
 
-    def __init__(self, cluster: Cluster, layout: TopicLayout, stage: StageContext, partition: TopicPartition) -> None:
+    def __init__(self, worker: WorkerContext, layout: TopicLayout, stage: Stage, partition: TopicPartition) -> None:
         self.stage = stage
-        self._cluster = cluster
+        self._worker = worker
+        self._cluster = cluster = worker.cluster
         self._layout = layout
         self._partition = partition
         self._state = TopicPartition(cluster.settings.state_topic_name(stage.agent.topic), partition.partition)
@@ -64,8 +68,7 @@ class Owner:
         self._admitted: dict[int, tuple[int, int]] = {}
         self._admitted_bytes = 0
         self._settled: deque[Settlement] = deque()
-        # How many settlements have been queued, and how many committed.
-        self._kept = self._stored = 0
+        self._queued_count = self._committed_count = 0
         self._ready = asyncio.Event()
         self._committed = asyncio.Event()
         self._watermark = self._purged = 0
@@ -81,6 +84,11 @@ class Owner:
         return self._watermark
 
     @property
+    def position(self) -> int:
+        """The next offset to be admitted, once the partition is open."""
+        return self._progress.position
+
+    @property
     def oldest_unfinished_ms(self) -> int | None:
         return next((time_ms for _, time_ms in self._admitted.values()), None)
 
@@ -90,7 +98,7 @@ class Owner:
             return None
         full = (
             self._scheduler.waiting >= self._most_waiting
-            or len(self._settled) >= _MOST_WAITING * 4
+            or len(self._settled) >= _MOST_UNCOMMITTED
             or len(self._admitted) >= _MOST_UNFINISHED
             or self._admitted_bytes >= _MOST_BYTES
             or (self._admitted and self._progress.position - self._watermark >= _MOST_AHEAD)
@@ -98,7 +106,7 @@ class Owner:
         return None if full else self._progress.position
 
     def take(self, start: int, end: int, records: Sequence[Record]) -> None:
-        """Admits all that lies between two offsets. Anything but the very next stretch is dropped, and read again."""
+        """Admits all that lies between two offsets. Anything but the very next range is dropped, and read again."""
         if self._scheduler is None or self._stopping or start != self._progress.position:
             return
         needed = self._progress.advance((record.offset for record in records), end)
@@ -109,6 +117,14 @@ class Owner:
                 self._scheduler.submit(record)
         if not needed:
             self._ready.set()
+
+    def review(self, group_id: str) -> None:
+        if self._scheduler:
+            self._scheduler.review(group_id)
+
+    def set_aside(self, offset: int) -> None:
+        if self._scheduler and offset >= self._watermark:
+            self._scheduler.set_aside(offset, RecordError(ErrorCode.TIMEOUT, "an operator set it aside"))
 
     def abort(self, error: Exception) -> None:
         """Has `run` raise this."""
@@ -161,19 +177,15 @@ class Owner:
             checkpoint = Checkpoint(version=STATE_VERSION, lineage=uuid.uuid4().hex, frontier=start)
         elif checkpoint.watermark < start or checkpoint.frontier > await self._end():
             # A newer owner could have got ahead meanwhile. If one has, this commit fails instead.
-            await transactions.commit([], {CHECKPOINT_KEY: checkpoint.model_dump_json().encode()}, checkpoint.watermark)
+            await transactions.commit(checkpoint)
             raise _expired(self._partition, checkpoint.watermark)
+        await self._worker.lookout.before_opening(self._partition, checkpoint.watermark)
         self._progress = Progress(checkpoint)
         self._watermark, self._purged = checkpoint.watermark, start
         self._uncommitted = Layer(cache)
-        self._scheduler = Scheduler(
-            self.stage.agent,
-            self._uncommitted,
-            limit=self._limit,
-            slots=self.stage.slots,
-            turns=self.stage.turns,
-            keep=self._keep,
-        )
+        self._scheduler = Scheduler(self.stage, self._uncommitted, limit=self._limit, keep=self._keep)
+        for offset in self._worker.lookout.set_aside[self._partition]:
+            self.set_aside(offset)
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
 
     async def _end(self) -> int:
@@ -187,8 +199,8 @@ class Owner:
         self._settled.append(settlement)
         self._ready.set()
         # A job in many steps must not outrun the commits.
-        self._kept = place = self._kept + 1
-        while not settlement.finished and self._stored < place:
+        self._queued_count = place = self._queued_count + 1
+        while not settlement.finished and self._committed_count < place:
             self._committed.clear()
             await self._committed.wait()
 
@@ -206,8 +218,8 @@ class Owner:
                 return
             elif ended.done():
                 raise ended.result()
-            if len(self._settled) < _MOST_WAITING:
-                interval = _CROWDED_INTERVAL_SECONDS if self.stage.turns.is_crowded() else _COMMIT_INTERVAL_SECONDS
+            if len(self._settled) < _HURRY_FROM:
+                interval = _CROWDED_INTERVAL_SECONDS if self.stage.cpu.is_crowded() else _COMMIT_INTERVAL_SECONDS
                 await asyncio.sleep(started + interval - clock.monotonic())
 
     async def _until_ready(self, cache: StateCache) -> None:
@@ -225,17 +237,17 @@ class Owner:
         finished = [settlement.offset for settlement in batch if settlement.finished]
         checkpoint = self._progress.finish(finished)
         changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
-        changes[CHECKPOINT_KEY] = checkpoint.model_dump_json().encode()
         outputs = [output for settlement in batch for output in settlement.outputs]
 
-        cache.write(changes.items(), await transactions.commit(outputs, changes, checkpoint.watermark))
+        offset = await transactions.commit(checkpoint, outputs, changes)
+        cache.write([*changes.items(), (CHECKPOINT_KEY, checkpoint.encode())], offset)
 
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
         self._watermark = checkpoint.watermark
         self._admitted_bytes -= sum(self._admitted.pop(offset)[0] for offset in finished)
-        self._stored += len(batch)
+        self._committed_count += len(batch)
         self._committed.set()
-        self.stage.on_commit(self.stage.agent, batch)
+        self._worker.on_commit(self.stage.agent, batch)
 
 
 def _expired(partition: TopicPartition, offset: int) -> SetupError:

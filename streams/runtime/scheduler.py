@@ -4,153 +4,136 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
-from factmill.agents.core.contract import AnyAgent
+import structlog
+
+from factmill.agents.core import clock
+from factmill.agents.core.contract import SizeLimit
 from factmill.agents.core.records import Delivery, Record
 from factmill.agents.core.state import Layer, State, Store
-from factmill.schemas import digest
+from factmill.agents.ledger import RecordedAgent
+from factmill.agents.ledger.jobs import Erasure
+from factmill.schemas import ErrorCode, RecordError, digest
 from factmill.schemas.topics import INPUTS
+from factmill.streams.runtime.calls import Calls
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.cpu_scheduler import TURN_SECONDS, CpuScheduler
-from factmill.streams.runtime.settling import FATAL, Settlement, Settler, SizeLimit, blame
+from factmill.streams.runtime.cpu_scheduler import TURN_SECONDS
+from factmill.streams.runtime.queues import GroupQueue, Ticket
+from factmill.streams.runtime.settling import FATAL, Settlement, Settler
+from factmill.streams.runtime.stage import Stage
 
-BATCH_WAIT_SECONDS = 0.05
-
-
-@dataclass(slots=True)
-class _Ticket:
-    offset: int
-    delivery: Delivery
-    job: Any
-    task: Any = None
-    answer: Any = None
-    ready: bool = False
-    waiting: bool = False
-    drafted: dict[str, bytes | None] = field(default_factory=dict)
-
-
-@dataclass(slots=True)
-class _Batch:
-    tickets: list[_Ticket] = field(default_factory=list)
-    full: asyncio.Event = field(default_factory=asyncio.Event)
-
-
-@dataclass(slots=True)
-class _Lane:
-    """The unsettled records of one group."""
-
-    group_id: str
-    scope: str
-    planned: deque[_Ticket] = field(default_factory=deque)
-    unplanned: deque[_Ticket] = field(default_factory=deque)
-    barrier: _Ticket | None = None
-    filling: _Batch | None = None
-    settling: bool = False
-    # Tickets that have a task.
-    calling: int = 0
+log = structlog.get_logger()
 
 
 class Scheduler:
     """`store` must show a settlement's changes from the moment that `keep` is called with it.
 
-    `slots` and `turns` are shared by all of the agent's partitions. `failure` gets the error that ends the scheduler.
+    `failure` gets the error that ends the scheduler.
     """
 
     def __init__(
-        self,
-        agent: AnyAgent,
-        store: Store,
-        *,
-        limit: SizeLimit,
-        slots: asyncio.Semaphore,
-        turns: CpuScheduler,
-        keep: Callable[[Settlement], Awaitable[None]],
+        self, stage: Stage, store: Store, *, limit: SizeLimit, keep: Callable[[Settlement], Awaitable[None]]
     ) -> None:
-        self._agent = agent
+        self._stage = stage
+        self._agent = agent = stage.agent
         self._unwrap = Delivery.from_producer if agent.topic in INPUTS else Delivery.from_agent
         self._settler = Settler(agent, store, limit)
         self._draft = Layer(store)
-        self._slots = slots
-        self._turns = turns
         self._keep = keep
         self._unread: deque[Record] = deque()
-        self._lanes: dict[str, _Lane] = {}
+        self._calls = Calls(stage, self._draft, self._spawn, self._wake, lambda: bool(self._unread))
+        self._groups: dict[str, GroupQueue] = {}
+        self._refusals: dict[int, RecordError] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._winding_down = False
-        # Records that the model has been, or is being, paid for and that have not settled.
-        self._invested = 0
-        # Records that wait for a call to start, or for the CPU. One behind its group's call takes no room from others.
-        self.waiting = 0
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+
+    @property
+    def waiting(self) -> int:
+        """Records that wait for a call to start, or for the CPU. One behind its group's call takes no room."""
+        return len(self._unread) + self._calls.waiting
 
     def submit(self, record: Record) -> None:
         if not self._unread:
             self._spawn(self._admit())
         self._unread.append(record)
-        self.waiting += 1
+
+    def review(self, group_id: str) -> None:
+        """Cancels or corrects the group's tasks, running calls included. Call it when a retraction is sighted."""
+        if group := self._groups.get(group_id):
+            group.upsets += 1
+            if not group.needs_review:
+                # Not at once, so that a run of retractions costs one pass over the group.
+                group.needs_review = True
+                self._spawn(self._review(group))
+
+    def set_aside(self, offset: int, error: RecordError) -> None:
+        """Ends a record in a dead letter, whatever it is waiting for. It need not have been submitted yet."""
+        for group in self._groups.values():
+            for ticket in (*group.planned, *group.unplanned):
+                if ticket.offset == offset:
+                    ticket.refusal = error
+                    self._calls.withdraw_draft(group, ticket)
+                    self._calls.replace_tasks(group, {ticket: None})
+                    if group.planned[0] is ticket:
+                        self._interrupt(group)
+                    self.review(group.group_id)
+                    return
+        self._refusals[offset] = error
 
     async def wind_down(self, grace: float) -> None:
         """Starts no more calls, and gives those that are running time to finish and settle."""
-        self._winding_down = True
+        self._calls.winding_down = True
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
-                while self._invested and not self.failure.done():
+                while self._calls.invested and not self.failure.done():
                     await asyncio.sleep(0.02)
 
     async def close(self) -> None:
-        self._winding_down = True
+        self._calls.winding_down = True
         while self._tasks:
             await cancel_and_wait(self._tasks)
 
     async def _admit(self) -> None:
-        clock = asyncio.get_running_loop().time
         while self._unread:
-            await self._turns.take()
-            turn_ends = clock() + TURN_SECONDS
-            while self._unread and clock() < turn_ends:
-                self.waiting -= 1
+            await self._stage.cpu.take()
+            turn_ends = clock.monotonic() + TURN_SECONDS
+            while self._unread and clock.monotonic() < turn_ends:
                 self._read(self._unread.popleft())
 
     def _read(self, record: Record) -> None:
-        delivery = self._unwrap(record)
+        delivery, agent = self._unwrap(record), self._agent
+        if agent.redact:
+            delivery = agent.redact(delivery)
         try:
-            job = self._agent.read(delivery)
+            job = agent.read(delivery)
         except FATAL:
             raise
         except Exception as error:
             job = error
-        if (lane := self._lanes.get(delivery.group_id)) is None:
-            lane = self._lanes[delivery.group_id] = _Lane(delivery.group_id, digest(delivery.group_id))
-        lane.unplanned.append(ticket := _Ticket(record.offset, delivery, job))
-        self._mark(ticket, waiting=not lane.calling)
-        self._plan(lane)
-        self._wake(lane)
+        group_id = delivery.group_id
+        pending = agent.pending if isinstance(agent, RecordedAgent) else None
+        if pending and isinstance(job, Erasure) and pending.add(group_id, job.retraction, delivery.envelope.origin):
+            self.review(group_id)
+        if (group := self._groups.get(group_id)) is None:
+            group = self._groups[group_id] = GroupQueue(group_id, digest(group_id))
+        ticket = Ticket(record.offset, delivery, job, refusal=self._refusals.pop(record.offset, None))
+        group.unplanned.append(ticket)
+        self._calls.admit(group, ticket)
+        self._plan(group)
+        self._wake(group)
 
-    def _plan(self, lane: _Lane) -> None:
-        while lane.unplanned and lane.barrier is None:
-            ticket = lane.unplanned.popleft()
-            lane.planned.append(ticket)
-            if not isinstance(ticket.job, Exception):
-                self._plan_one(lane, ticket)
-            if ticket.task is None:
-                ticket.ready = True
-                continue
-            lane.calling += 1
-            self._mark(ticket, waiting=True)
-            if lane.filling is None:
-                lane.filling = _Batch()
-                self._spawn(self._call(lane, lane.filling))
-            lane.filling.tickets.append(ticket)
-            if len(lane.filling.tickets) >= self._agent.batch_size:
-                lane.filling.full.set()
-                lane.filling = None
+    def _plan(self, group: GroupQueue) -> None:
+        while group.unplanned and group.barrier is None:
+            ticket = group.unplanned.popleft()
+            group.planned.append(ticket)
+            if not isinstance(ticket.job, Exception) and ticket.refusal is None:
+                self._plan_one(group, ticket)
 
-    def _plan_one(self, lane: _Lane, ticket: _Ticket) -> None:
+    def _plan_one(self, group: GroupQueue, ticket: Ticket) -> None:
         layer = Layer(self._draft)
         try:
-            ticket.task = self._agent.plan(ticket.job, State(layer, lane.scope))
+            task = self._agent.plan(ticket.job, State(layer, group.scope))
         except FATAL:
             raise
         except Exception:
@@ -159,84 +142,87 @@ class Scheduler:
         ticket.drafted = layer.changes
         self._draft.changes.update(layer.changes)
         if self._agent.is_barrier(ticket.job):
-            lane.barrier = ticket
+            group.barrier = ticket
+        if task is not None:
+            self._calls.queue(group, ticket, task)
 
-    async def _call(self, lane: _Lane, batch: _Batch) -> None:
-        while not batch.full.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(BATCH_WAIT_SECONDS):
-                    await batch.full.wait()
-            # With every call busy, records that have arrived but are still unread may yet fill it.
-            if not (self._unread and self._slots.locked()):
-                break
-        # A batch goes on filling while it waits here.
-        async with self._slots:
-            if self._winding_down:
-                return
-            if lane.filling is batch:
-                lane.filling = None
-            for ticket in batch.tickets:
-                self._mark(ticket, waiting=False)
-            self._invested += len(batch.tickets)
-            await self._work(batch.tickets)
-        self._wake(lane)
+    async def _review(self, group: GroupQueue) -> None:
+        group.needs_review = False
+        self._calls.replace_tasks(group, self._calls.changed_tasks(group, group.planned))
+        # `settle` may itself be calling the model, with text that is now withdrawn.
+        self._interrupt(group)
 
-    async def _work(self, tickets: list[_Ticket]) -> None:
-        try:
-            answered = list(zip(tickets, await self._agent.work([t.task for t in tickets]), strict=True))
-        except FATAL:
-            raise
-        except Exception as error:
-            if len(tickets) > 1:
-                for ticket in tickets:
-                    await self._work([ticket])
-                return
-            answered = [(tickets[0], blame(error))]
-        for ticket, answer in answered:
-            ticket.answer, ticket.ready = answer, True
+    def _interrupt(self, group: GroupQueue) -> None:
+        """Starts settling the group's first record afresh. An unfinished `settle` has had no effect."""
+        if group.settling and group.interruptible:
+            group.settling.cancel()
+            group.settling, group.interruptible = None, False
+            group.may_call.set()
+        self._wake(group)
 
-    def _wake(self, lane: _Lane) -> None:
-        if not lane.settling and lane.planned and lane.planned[0].ready:
-            lane.settling = True
-            self._spawn(self._settle(lane))
+    def _wake(self, group: GroupQueue) -> None:
+        if not group.settling and group.planned and group.planned[0].batch is None:
+            group.settling = self._spawn(self._settle(group))
 
-    async def _settle(self, lane: _Lane) -> None:
-        clock = asyncio.get_running_loop().time
-        turn_ends = 0.0
-        while lane.planned and (ticket := lane.planned[0]).ready:
-            if clock() > turn_ends:
+    async def _settle(self, group: GroupQueue) -> None:
+        turn_ends, this_run = 0.0, group.settling
+        while group.planned and (ticket := group.planned[0]).batch is None:
+            if clock.monotonic() > turn_ends:
                 # Answers come no faster than calls end, so they need not queue.
-                await (asyncio.sleep(0) if lane.calling else self._turns.take())
-                turn_ends = clock() + TURN_SECONDS
-            settlement = await self._settler.settle(
-                ticket.offset, ticket.delivery, lane.scope, ticket.job, ticket.answer
-            )
+                await (asyncio.sleep(0) if group.calling else self._stage.cpu.take(bulk=not group.live))
+                turn_ends = clock.monotonic() + TURN_SECONDS
+                if ticket.batch:
+                    break
+            group.interruptible = True
+            settlement = await self._decide(group, ticket)
+            if group.settling is not this_run:
+                # It was interrupted, and the agent swallowed the cancellation.
+                return
+            group.interruptible = False
             await self._keep(settlement)
+            if settlement.failure:
+                detail = {"cause": settlement.cause} if settlement.cause else {}
+                origin = str(ticket.delivery.envelope.origin)
+                log.warning("dead letter", agent=self._agent.name, code=settlement.failure, origin=origin, **detail)
+                group.upsets += 1
             if settlement.finished:
-                self._retire(lane)
-        lane.settling = False
-        if not lane.planned:
-            del self._lanes[lane.group_id]
+                self._retire(group)
+        group.settling = None
+        if not group.planned:
+            del self._groups[group.group_id]
 
-    def _retire(self, lane: _Lane) -> None:
-        ticket = lane.planned.popleft()
+    async def _decide(self, group: GroupQueue, ticket: Ticket) -> Settlement:
+        subject = (ticket.offset, ticket.delivery, group.scope, ticket.job)
+        errors, had_call = self._stage.errors, ticket.task is not None
+        if ticket.refusal:
+            if errors and errors.hold:
+                errors.reset()
+            return self._settler.refuse(*subject, ticket.refusal)
+        while True:
+            settlement = await self._settler.settle(*subject, ticket.answer)
+            if errors and settlement.failure is None and settlement.finished:
+                errors.note_success(had_call=had_call)
+            if not errors or settlement.failure is not ErrorCode.INTERNAL:
+                return settlement
+            if errors.admit_failure(settlement.cause, had_call=had_call):
+                return settlement
+            group.may_call.clear()
+            await errors.until_broken()
+            group.may_call.set()
+
+    def _retire(self, group: GroupQueue) -> None:
+        ticket = group.planned.popleft()
         self._draft.release(ticket.drafted)
-        self._mark(ticket, waiting=False)
-        if ticket.task is not None:
-            lane.calling -= 1
-            self._invested -= 1
-        if lane.barrier is ticket:
-            lane.barrier = None
-            self._plan(lane)
+        self._calls.retire(group, ticket)
+        if group.barrier is ticket:
+            group.barrier = None
+            self._plan(group)
 
-    def _mark(self, ticket: _Ticket, *, waiting: bool) -> None:
-        self.waiting += waiting - ticket.waiting
-        ticket.waiting = waiting
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._reap)
+        return task
 
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

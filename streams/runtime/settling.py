@@ -1,22 +1,14 @@
 """Runs an agent's `settle` so that, whatever it does, the record ends in effects that can be stored."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import structlog
-
-from factmill.agents.core.contract import AnyAgent, Step
+from factmill.agents.core.contract import AnyAgent, SizeLimit, Step
 from factmill.agents.core.records import Delivery, Output, record_size
 from factmill.agents.core.state import Layer, State, Store
 from factmill.agents.ledger import letters
 from factmill.schemas import DeadLetter, ErrorCode, FactmillError, RecordError, SetupError, Topic
 from factmill.streams.monitoring.logs import whereabouts
-
-log = structlog.get_logger()
-
-# The largest record of a topic; None stands for the agent's state topic.
-SizeLimit = Callable[[Topic | None], int]
 
 
 class CacheError(FactmillError):
@@ -36,6 +28,8 @@ class Settlement:
     changes: dict[str, bytes | None]
     finished: bool
     failure: ErrorCode | None = None
+    # Of an INTERNAL failure. It holds no user's text.
+    cause: str = ""
 
 
 def blame(error: Exception) -> RecordError:
@@ -64,14 +58,17 @@ class Settler:
             raise
         except Exception as cause:
             error = blame(cause)
+        return self.refuse(offset, delivery, scope, job, error)
+
+    def refuse(self, offset: int, delivery: Delivery, scope: str, job: Any, error: RecordError) -> Settlement:
+        """Ends a record in a dead letter."""
         code = error.info.error_code
-        detail = {"cause": error.info.message} if code is ErrorCode.INTERNAL else {}
-        log.warning("dead letter", agent=self.agent.name, code=code, origin=str(delivery.envelope.origin), **detail)
+        cause = error.info.message if code is ErrorCode.INTERNAL else ""
         step = self._fail(delivery, scope, job, error)
-        return Settlement(offset, step.outputs, step.state.layer.changes, True, code)
+        return Settlement(offset, step.outputs, step.state.layer.changes, True, code, cause)
 
     def _step(self, delivery: Delivery, scope: str) -> Step:
-        return Step(delivery, State(Layer(self.store), scope))
+        return Step(delivery, State(Layer(self.store), scope), self.limit)
 
     def _fail(self, delivery: Delivery, scope: str, job: Any, error: RecordError) -> Step:
         step = self._step(delivery, scope)

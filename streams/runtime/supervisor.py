@@ -5,44 +5,33 @@ from collections.abc import Callable, Iterable, Sequence
 
 import structlog
 from aiokafka import TopicPartition
-from aiokafka.errors import (
-    GroupAuthorizationFailedError,
-    KafkaError,
-    OffsetOutOfRangeError,
-    TopicAuthorizationFailedError,
-    TransactionalIdAuthorizationFailed,
-)
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from factmill.agents.core.records import Record
-from factmill.schemas import SetupError
-from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.connection import Unreachable
+from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.owner import Owner, StageContext
+from factmill.streams.runtime.owner import Owner, WorkerContext
 from factmill.streams.runtime.settling import CacheError
+from factmill.streams.runtime.stage import Stage
 
 log = structlog.get_logger()
 
-_DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
 # What a broker's restart, a lost network or a newer owner can cause.
 _PASSING = (KafkaError, OSError, TimeoutError, CacheError, Unreachable)
-
-
-def _denied(error: Exception) -> SetupError:
-    return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/operations.md lists.")
 
 
 class PartitionSupervisor:
     def __init__(
         self,
-        cluster: Cluster,
+        worker: WorkerContext,
         layout: TopicLayout,
-        stages: Iterable[StageContext],
+        stages: Iterable[Stage],
         halt: Callable[[BaseException], None],
     ) -> None:
-        self._cluster = cluster
-        self._layout = layout
+        self._worker = worker
+        self._cluster = cluster = worker.cluster
+        self.layout = layout
         self._stages = {cluster.settings.topic_name(stage.agent.topic): stage for stage in stages}
         self._halt = halt
         self._assigned: set[TopicPartition] | None = None
@@ -73,15 +62,15 @@ class PartitionSupervisor:
                 return
             self._assigned = partitions
             await self._cancel(self._runs.keys() - partitions)
-            if any(p.partition >= self._layout.partitions[p.topic] for p in partitions):
+            if any(p.partition >= self.layout.partitions[p.topic] for p in partitions):
                 try:
-                    self._layout = await ensure_pipeline(self._cluster)
+                    self.layout = await ensure_pipeline(self._cluster)
                 except _PASSING:
                     # The owners that are missing make the worker ask for its partitions again.
                     return
             for partition in partitions - self.owners.keys():
                 owner = self.owners[partition] = Owner(
-                    self._cluster, self._layout, self._stages[partition.topic], partition
+                    self._worker, self.layout, self._stages[partition.topic], partition
                 )
                 self._runs[partition] = asyncio.create_task(self._run(partition, owner))
             log.info("assigned", partitions=len(partitions))
@@ -94,8 +83,8 @@ class PartitionSupervisor:
             owner.take(start, end, records)
 
     def fetch_failed(self, error: KafkaError) -> None:
-        if isinstance(error, _DENIED):
-            self._halt(_denied(error))
+        if isinstance(error, DENIED):
+            self._halt(denied(error))
         elif isinstance(error, OffsetOutOfRangeError):
             # The owner may only be stale. Its successor finds out whether records have really expired.
             for partition in error.args[0].keys() & self.owners.keys():
@@ -124,8 +113,8 @@ class PartitionSupervisor:
     async def _run(self, partition: TopicPartition, owner: Owner) -> None:
         try:
             await owner.run()
-        except _DENIED as error:
-            self._halt(_denied(error))
+        except DENIED as error:
+            self._halt(denied(error))
         except _PASSING as error:
             self.reopenings += 1
             log.warning(

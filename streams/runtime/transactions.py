@@ -10,13 +10,13 @@ from aiokafka.partitioner import murmur2
 
 from factmill.agents.core.records import Headers, Output
 from factmill.streams.config.settings import Settings
-from factmill.streams.kafka.connection import abandon, ignore_outcome, new_producer
+from factmill.streams.kafka.connection import BATCH_BYTES, abandon, ignore_outcome, new_producer
 from factmill.streams.kafka.topics import TopicLayout
+from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15
 _SENDS_IN_A_TURN = 200
-_LARGEST_BATCH = 256 * 1024
 
 
 @lru_cache(maxsize=16_384)
@@ -38,7 +38,7 @@ class Transactions:
             transactional_id=f"{settings.consumer_group}.{source.topic}.{source.partition}",
             transaction_timeout_ms=_TIMEOUT_SECONDS * 1000,
             max_request_size=max(layout.max_bytes.values()),
-            max_batch_size=min(_LARGEST_BATCH, *layout.max_bytes.values()),
+            max_batch_size=min(BATCH_BYTES, *layout.max_bytes.values()),
             # The next transaction often starts before the broker has closed the last, and must ask again.
             retry_backoff_ms=20,
         )
@@ -48,9 +48,12 @@ class Transactions:
         async with asyncio.timeout(_TIMEOUT_SECONDS * 2):
             await self._producer.start()
 
-    async def commit(self, outputs: Iterable[Output], changes: Mapping[str, bytes | None], watermark: int) -> int:
-        """Stores everything or nothing. Returns the state topic's offset of the last change."""
-        producer, sends = self._producer, []
+    async def commit(
+        self, checkpoint: Checkpoint, outputs: Iterable[Output] = (), changes: Mapping[str, bytes | None] | None = None
+    ) -> int:
+        """Stores everything or nothing. Returns the checkpoint's offset in the state topic, where it comes last."""
+        producer, sends, watermark = self._producer, [], checkpoint.watermark
+        changes = {**(changes or {}), CHECKPOINT_KEY: checkpoint.encode()}
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await producer.begin_transaction()

@@ -20,7 +20,7 @@ BAD_FRAGMENTS = [
     (None, "null"),
     (b"", "empty"),
     (b"\x80\x81\x82", "not UTF-8"),
-    (b'\0\0\0\0\x07{"content": "a"}', "schema registry"),
+    (b"\0\0\0\0\x07\x02a", "schema registry"),
     (b'{"content": "cut', "not JSON"),
     (b'{"content": "a\0b"}', "not JSON"),
     (b'[{"content": "a"}]', "a list"),
@@ -91,6 +91,7 @@ async def test_a_record_in_other_spellings_is_a_duplicate_and_can_be_retracted(r
         plain = {"id": "7", "group_id": "5", "content": "Ines works at Orbel.", "timestamp": "2025-03-14T09:30:00Z"}
         await runner.send("fragments", plain)
         await runner.send("fragments", {"ID": 7, "groupId": 5, "Text": plain["content"], "Timestamp": 1741944600000})
+        await runner.drain()
         await runner.send("fragments", {"OP": "Retract", "GROUP_ID": 5, "Id": 7.0})
         extractions = await values(runner, "extractions")
 

@@ -70,6 +70,7 @@ async def test_a_large_retraction_takes_several_steps_and_sends_one_receipt(runn
         for number in range(10):
             await runner.send("fragments", turn(number, f"note {number}"))
             await runner.send("fragments", {"group_id": "g", "id": f"bad {number}"})
+        await runner.drain()
         await runner.send("fragments", retract(all=True))
 
         assert await standing(runner) == []
@@ -92,6 +93,7 @@ async def test_a_request_goes_by_any_of_its_ids_and_a_document_by_its_author(run
     async with runner:
         for name in ("r1", "r2"):
             await runner.send("facts", {"request_id": name, "input": asked})
+        await runner.drain()
         await runner.send("facts", retract(id="r2"))
         await runner.send("documents", {"group_id": "g", "content": "---\nauthor: Ines\n---\n# Notes\n\nI keep bees."})
         assert await current(runner, "document-ir")

@@ -7,7 +7,7 @@ import pytest
 from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
-from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL
+from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL, OUTPUTS
 from factmill.streams.runners.kafka import KafkaRunner
 from tests.support.outputs import current, eventually, redrive, replay, values
 from tests.support.processes import factmill
@@ -78,3 +78,28 @@ async def test_a_marker_word_leaves_every_agent_and_never_comes_back(kafka_setti
             return not await places_with_marker(runner)
 
         await eventually(is_gone, 90)
+
+
+async def test_a_second_pipeline_never_sees_what_was_forgotten(kafka_settings, model):
+    settings = kafka_settings.model_copy(update={"model": "openai:fake"})
+    fact = {"group_id": "g", "reference_timestamp": 1.7e9, "edge_fact": "I joined.", "current_episode": MARKER}
+    async with KafkaRunner(settings, model) as runner:
+        # Other keys, so that the retraction is not in the partition of all that it withdraws.
+        for key in (b"a", b"b", b"c", b"d"):
+            record = {"group_id": "g", "speaker": "Ann", "content": f"{MARKER} works at Orbel."}
+            await runner.send("fragments", record, key=key)
+        await runner.send("fragments", {"group_id": "g", "speaker": "Ann", "content": MARKER, "timestamp": "soon"})
+        await runner.send("facts", {"speaker_id": "Ann", "input": fact})
+        await runner.send("documents", {"group_id": "g", "content": f"---\nauthor: Ann\n---\n{MARKER} keeps bees."})
+        await runner.drain()
+        await runner.send("fragments", {"group_id": "g", "speaker": "Bob", "content": "Omar lives in Graz."})
+        await runner.send("links", {"op": "retract", "group_id": "g", "speaker_id": "Ann"})
+        await runner.drain()
+
+    model.prompts.clear()
+    async with KafkaRunner(settings.model_copy(update={"output_prefix": settings.prefix + "trial."}), model) as trial:
+        await trial.drain()
+        assert not [each.topic async for each in trial.read(*OUTPUTS) if has_marker(each.record.value or b"")]
+
+    assert model.extracted == ["Omar lives in Graz."]
+    assert MARKER not in "".join(model.prompts)

@@ -1,0 +1,43 @@
+"""The three things that a record of an input topic can turn out to be."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from factmill.agents.core.records import Delivery
+from factmill.agents.ledger.entries import Arrival
+from factmill.agents.ledger.labels import Labels
+from factmill.schemas import RecordError, Request, Retraction
+
+RequestT = TypeVar("RequestT", bound=Request)
+
+
+@dataclass(slots=True)
+class Job(Generic[RequestT]):
+    """A valid request."""
+
+    delivery: Delivery
+    request: RequestT
+    id: str
+    # Its entry's key: the id first, so that a retraction by id finds it in every conversation.
+    key: str
+    labels: Labels
+    arrival: Arrival
+    # The keys of the other entries whose text its task quotes.
+    quoted: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Erasure:
+    """A retraction, and how far it has got."""
+
+    delivery: Delivery
+    retraction: Retraction
+    after: str | None = None
+    count: int = 0
+
+
+@dataclass(slots=True)
+class Invalid:
+    delivery: Delivery
+    fields: dict[str, Any]
+    error: RecordError

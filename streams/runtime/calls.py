@@ -1,0 +1,157 @@
+"""Gathers a partition's tasks into batches, runs them, and cancels or corrects those that have become wrong."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from factmill.agents.core.state import Layer, State
+from factmill.schemas import RecordError
+from factmill.streams.runtime.queues import Batch, GroupQueue, Ticket
+from factmill.streams.runtime.settling import FATAL, blame
+from factmill.streams.runtime.stage import Stage
+
+BATCH_WAIT_SECONDS = 0.05
+
+
+@dataclass
+class Calls:
+    stage: Stage
+    draft: Layer
+    spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
+    # Told when some of a group's tickets no longer wait for a call.
+    on_answers: Callable[[GroupQueue], None]
+    has_unread: Callable[[], bool]
+    winding_down: bool = False
+    # How many tickets have these flags set.
+    waiting: int = 0
+    invested: int = 0
+
+    def admit(self, group: GroupQueue, ticket: Ticket) -> None:
+        self._set_waiting(ticket, not group.calling)
+        if not ticket.is_bulk:
+            group.live += 1
+            while group.bulk_batches:
+                if claim := group.bulk_batches.pop().claim:
+                    self.stage.slots.promote(claim)
+
+    def retire(self, group: GroupQueue, ticket: Ticket) -> None:
+        self._set_waiting(ticket, False)
+        self._set_invested(ticket, False)
+        group.calling -= ticket.task is not None
+        group.live -= not ticket.is_bulk
+
+    def queue(self, group: GroupQueue, ticket: Ticket, task: Any) -> None:
+        group.calling += ticket.task is None
+        ticket.task, ticket.answer, ticket.checked = task, None, group.upsets
+        self._set_waiting(ticket, True)
+        if (batch := group.filling) is None:
+            batch = group.filling = Batch()
+            batch.run = self.spawn(self._call(group, batch))
+        ticket.batch = batch
+        batch.tickets.append(ticket)
+        if len(batch.tickets) >= self.stage.agent.batch_size:
+            batch.full.set()
+            group.filling = None
+
+    def withdraw_draft(self, group: GroupQueue, ticket: Ticket) -> None:
+        """For a ticket that is going to fail: later tasks must not count on it."""
+        self.draft.release(ticket.drafted)
+        group.upsets += 1
+
+    def changed_tasks(self, group: GroupQueue, tickets: Iterable[Ticket]) -> dict[Ticket, Any]:
+        """The tickets whose task the agent would now replace, or cancel with None."""
+        changed = {}
+        for ticket in tickets:
+            if ticket.task is not None and ticket.checked != group.upsets:
+                ticket.checked = group.upsets
+                task = self.stage.agent.refresh(ticket.job, ticket.task, State(Layer(self.draft), group.scope))
+                if task is not ticket.task:
+                    changed[ticket] = task
+        return changed
+
+    def replace_tasks(self, group: GroupQueue, changed: dict[Ticket, Any]) -> None:
+        """A running call is cancelled, since a retry would send its text again. Its other tasks are queued anew."""
+        running = {ticket.batch for ticket in changed if ticket.batch and ticket.batch.started}
+        mates = {ticket: ticket.task for batch in running for ticket in batch.tickets if ticket.batch is batch}
+        for batch in running:
+            if batch.run:
+                batch.run.cancel()
+        for ticket, task in sorted((mates | changed).items(), key=lambda pair: pair[0].offset):
+            queued = ticket.batch if ticket.batch and not ticket.batch.started else None
+            self._set_invested(ticket, False)
+            if task is None:
+                if queued:
+                    queued.tickets.remove(ticket)
+                group.calling -= ticket.task is not None
+                ticket.task = ticket.answer = ticket.batch = None
+            elif queued:
+                ticket.task = task
+            else:
+                self.queue(group, ticket, task)
+
+    async def _call(self, group: GroupQueue, batch: Batch) -> None:
+        slots = self.stage.slots
+        while not batch.full.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BATCH_WAIT_SECONDS):
+                    await batch.full.wait()
+            # With every call busy, records that have arrived but are still unread may yet fill it.
+            if not (self.has_unread() and slots.locked()):
+                break
+        while not batch.started:
+            await group.may_call.wait()
+            # A batch goes on filling while it waits for a slot.
+            claim = batch.claim = slots.claim(bulk=not group.live)
+            try:
+                if not group.live:
+                    group.bulk_batches.add(batch)
+                await claim
+                group.bulk_batches.discard(batch)
+                if self.winding_down:
+                    return
+                if group.may_call.is_set():
+                    self._start(group, batch)
+                    await self._work(group, batch, batch.tickets)
+            finally:
+                slots.release(claim)
+        self.on_answers(group)
+
+    def _start(self, group: GroupQueue, batch: Batch) -> None:
+        if group.filling is batch:
+            group.filling = None
+        self.replace_tasks(group, self.changed_tasks(group, batch.tickets))
+        batch.started = True
+        for ticket in batch.tickets:
+            self._set_waiting(ticket, False)
+            self._set_invested(ticket, True)
+
+    async def _work(self, group: GroupQueue, batch: Batch, tickets: list[Ticket]) -> None:
+        if not tickets:
+            return
+        try:
+            answered = list(zip(tickets, await self.stage.agent.work([t.task for t in tickets]), strict=True))
+        except FATAL:
+            raise
+        except Exception as error:
+            if len(tickets) > 1:
+                for ticket in tickets:
+                    if ticket.batch is batch:
+                        await self._work(group, batch, [ticket])
+                return
+            answered = [(tickets[0], blame(error))]
+        for ticket, answer in answered:
+            # It has left this batch if the call was cancelled, and the agent swallowed the cancellation.
+            if ticket.batch is batch:
+                ticket.answer, ticket.batch = answer, None
+                if isinstance(answer, RecordError):
+                    self.withdraw_draft(group, ticket)
+
+    def _set_waiting(self, ticket: Ticket, waiting: bool) -> None:
+        self.waiting += waiting - ticket.waiting
+        ticket.waiting = waiting
+
+    def _set_invested(self, ticket: Ticket, invested: bool) -> None:
+        self.invested += invested - ticket.invested
+        ticket.invested = invested

@@ -1,0 +1,65 @@
+"""What all partitions of one agent share."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+import structlog
+
+from factmill.agents.core.contract import AnyAgent
+from factmill.streams.runtime.cpu_scheduler import CpuScheduler
+from factmill.streams.runtime.slots import CallSlots
+
+log = structlog.get_logger()
+
+# Unexpected errors in a row that become dead letters. More than these look like a bug that strikes every record.
+MOST_INTERNAL_ERRORS = 5
+
+
+class ErrorStreak:
+    """Counts unexpected errors in a row, so that a bug in a release cannot drain a topic into dead letters."""
+
+    def __init__(self, agent_name: str) -> None:
+        self._agent_name = agent_name
+        self._count = 0
+        self._followed_calls = False
+        self._broken = asyncio.Event()
+        self.hold: str | None = None
+
+    def admit_failure(self, cause: str, *, had_call: bool) -> bool:
+        """Whether this error may become a dead letter. If not, its group must wait until the streak is broken."""
+        if self._count < MOST_INTERNAL_ERRORS:
+            self._count += 1
+            self._followed_calls = had_call
+            return True
+        if self.hold is None:
+            self.hold = (
+                f"{self._count + 1} records in a row met a bug ({cause}). Go back to the last release, "
+                "or pass over the record with `factmill set-aside`"
+            )
+            log.error("holding", agent=self._agent_name, cause=self.hold)
+        return False
+
+    def note_success(self, *, had_call: bool) -> None:
+        # A duplicate skips the code that failed, so it proves nothing.
+        if self._count and (had_call or not self._followed_calls):
+            self.reset()
+
+    def reset(self) -> None:
+        self._count, self.hold = 0, None
+        self._broken.set()
+        self._broken = asyncio.Event()
+
+    async def until_broken(self) -> None:
+        await self._broken.wait()
+
+
+@dataclass
+class Stage:
+    agent: AnyAgent
+    cpu: CpuScheduler = field(default_factory=CpuScheduler)
+    # None where nobody could end a hold, as in a `DirectRunner`.
+    errors: ErrorStreak | None = None
+    slots: CallSlots = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.slots = CallSlots(self.agent.concurrency)

@@ -1,0 +1,1 @@
+from tests.contract.reading import reader  # noqa: F401
