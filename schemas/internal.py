@@ -34,6 +34,8 @@ class Envelope(BaseModel, frozen=True):
     bulk_for: str | None = None
     # A copy of a retraction, whose receipt is owed by another copy.
     quiet: bool = False
+    # On a retraction, how many records the stage before erased. A document may have had no fragments to count.
+    erased: int = 0
     # Why intake could not forward the record. The value then holds only the fields that say whose it was.
     refusal: ErrorInfo | None = None
 

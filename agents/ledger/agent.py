@@ -1,6 +1,7 @@
 """The base of every agent that answers requests and records its answers."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -254,7 +255,11 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 job.count += entry.fingerprint is not None or entry.cancelled is not None
         step.unfinished = len(page) == _PAGE or letters.erase(step, retraction, origin, most=_PAGE) == _PAGE
         if not step.unfinished:
-            self.acknowledge(retraction, count_to_report(state, job.delivery, retraction, job.count), step)
+            envelope = job.delivery.envelope
+            count = count_to_report(state, job.delivery, retraction, job.count) or envelope.erased
+            if not envelope.quiet:
+                step.delivery = replace(job.delivery, envelope=envelope.model_copy(update={"erased": count}))
+            self.acknowledge(retraction, count, step)
 
     def _erase_entry(self, key: str, entry: Entry, step: Step) -> None:
         state = step.state

@@ -28,6 +28,7 @@ from factmill.streams.operations.skip_expired import skip_expired
 from factmill.streams.operations.status import read_status
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime import owner
+from factmill.streams.runtime.checkpoint import Checkpoint
 from factmill.streams.runtime.transactions import Transactions
 from tests.support.fake_model import FakeModel
 from tests.support.model_server import ModelServer
@@ -164,7 +165,7 @@ async def test_a_failed_send_fails_its_whole_transaction(kafka_settings):
         await transactions.fence()
         outputs = [Output(Topic.RECEIPTS, b"k", b"{}"), Output(Topic.CLAIMS, b"k", b"x" * 20_000)]
         with pytest.raises(MessageSizeTooLargeError):
-            await transactions.commit(outputs, {"key": b"value"}, 1)
+            await transactions.commit(Checkpoint(version=1, lineage="l", frontier=1), outputs, {"key": b"value"})
         await transactions.close()
         successor = Transactions(settings, layout, source, state)
         await successor.fence()
