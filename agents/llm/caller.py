@@ -22,7 +22,11 @@ from factmill.agents.llm.errors import (
     Unavailable,
     UnusableReply,
 )
-from factmill.agents.llm.limits import Budget, Pace, Slots
+from factmill.agents.llm.limits import Pace, Slots
+from factmill.agents.llm.budgets import OverallBudget
+from factmill.agents.llm.prices import Prices
+from factmill.agents.llm.spending import Spend
+from factmill.agents.llm.tracing import Spans, call_span
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.traffic import Call, Traffic, Watchdog
 from factmill.agents.llm.usage import UsageStats
@@ -73,7 +77,15 @@ class Caller:
         )
         self._requests = Pace(options.requests_per_minute) if options.requests_per_minute else None
         self._tokens = Pace(options.tokens_per_minute) if options.tokens_per_minute else None
-        self._budget = Budget(options.daily_token_budget, stats) if options.daily_token_budget else None
+        self._budget = OverallBudget(options, stats)
+        self.prices = Prices(options)
+        if (options.daily_budget or options.group_daily_budget) and not self.prices.is_known():
+            raise SetupError(
+                f"A budget in dollars is set, but the price of {config.provider}:{config.model} is not known. "
+                "Set FACTMILL_INPUT_PRICE and FACTMILL_OUTPUT_PRICE, in dollars per million tokens."
+            )
+        self._has_prices = False
+        self._loading = asyncio.Lock()
         self.traffic = Traffic(self._serve_in_turn)
         self.slots = Slots(options.concurrency)
         # Batches under way. While one waits here it can still take more records.
@@ -83,28 +95,45 @@ class Caller:
 
     async def call(self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False) -> Reply:
         """Raises SetupError or LLMError. A probe takes no slot, since hung calls may hold them all."""
-        estimate = estimate_tokens(prompt)
-        booked = spent = 0
-        async with nullcontext() if is_probe else self.slots:
-            if self._budget:
-                await self._budget.reserve(estimate)
+        if not self._has_prices:
+            await self._load_prices()
+        estimate = Usage(input_tokens=estimate_tokens(prompt))
+        async with nullcontext() if is_probe else self.slots, self._within_budget(estimate):
+            if self._tokens:
+                await self._tokens.take(estimate.input_tokens)
+            spent = 0
             try:
-                if self._tokens:
-                    await self._tokens.take(booked := estimate)
                 if self._requests:
                     await self._requests.take(1)
-                reply = await self._send(prompt, account, max_tokens, estimate)
-                spent = self._record(reply.usage, account) or estimate + len(reply.text) // 4
-                return reply
-            except (*ANSWERS, TimedOut) as failure:
-                # A reply that never came may still be charged for.
-                spent = self._record(failure.usage, account) or estimate
-                raise
+                with call_span(self._config.provider, self._config.model) as spans:
+                    try:
+                        reply = await self._send(prompt, account, max_tokens, estimate.input_tokens)
+                    except (*ANSWERS, TimedOut) as failure:
+                        # A reply that never came may still be charged for.
+                        spent = self._record(failure.usage, estimate, len(failure.partial), account, spans)
+                        raise
+                    spent = self._record(reply.usage, estimate, len(reply.text), account, spans)
+                    return reply
             finally:
-                if self._tokens and booked:
-                    self._tokens.correct(spent - booked)
-                if self._budget:
-                    self._budget.settle(estimate, spent)
+                if self._tokens:
+                    self._tokens.correct(spent - estimate.input_tokens)
+
+    async def _load_prices(self) -> None:
+        async with self._loading:
+            if not self._has_prices:
+                await asyncio.to_thread(self.prices.is_known)
+                self._has_prices = True
+
+    @asynccontextmanager
+    async def _within_budget(self, estimate: Usage) -> AsyncIterator[None]:
+        if not self._budget:
+            yield
+            return
+        await self._budget.reserve(reserved := self._spend(estimate))
+        try:
+            yield
+        finally:
+            self._budget.release(reserved)
 
     async def _send(self, prompt: Prompt, account: Account, max_tokens: int, estimate: int) -> Reply:
         self._stats.calls += 1
@@ -172,9 +201,20 @@ class Caller:
             self.batches.resize(_CALLS_IN_TURN if in_turn else _ANY_NUMBER)
             log.debug("adapted to the model server", concurrency=self.slots.limit)
 
-    def _record(self, usage: Usage | None, account: Account) -> int:
-        if not (usage and (tokens := usage.input_tokens + usage.output_tokens)):
-            return 0
-        self._stats.usage += usage
-        account.add(usage)
-        return tokens
+    def _record(self, usage: Usage | None, estimate: Usage, characters: int, account: Account, spans: Spans) -> int:
+        """Returns the tokens spent. Where the server counts none, budgets and cost go by an estimate."""
+        if usage and (usage.input_tokens or usage.output_tokens):
+            self._stats.usage += usage
+            account.add(usage)
+        else:
+            usage = Usage(input_tokens=estimate.input_tokens, output_tokens=characters // 4)
+        spend = self._spend(usage)
+        self._stats.spending.add(account.group_id, spend)
+        if not spend.unpriced_calls:
+            self._stats.cost = (self._stats.cost or 0) + spend.cost
+        spans.set({"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens})
+        return spend.tokens
+
+    def _spend(self, usage: Usage) -> Spend:
+        cost = self.prices.cost(usage)
+        return Spend(1, usage.input_tokens, usage.output_tokens, cost or 0.0, int(cost is None))

@@ -25,6 +25,8 @@ from factmill.agents.llm.errors import (
     Unavailable,
     UnusableReply,
 )
+from factmill.agents.llm.budgets import GroupBudgets
+from factmill.agents.llm.gate import ModelGate
 from factmill.agents.llm.ollama import OllamaAdapter
 from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
@@ -83,6 +85,8 @@ class Gateway:
         self._caller = Caller(as_chat_model(llm), config, options, self.tally)
         self._client = RetryingClient(self._caller, config, options, self.tally)
         self.traffic = self._caller.traffic
+        self.prices = self._caller.prices
+        self.gate = ModelGate(GroupBudgets(options, self.tally), self._caller.batches, self.tally)
         # For each type of item.
         self._batch_limits: dict[type, BatchLimit] = defaultdict(BatchLimit)
         self._adapts_batches = options.is_automatic("batch_size")
@@ -163,10 +167,6 @@ class Gateway:
             for case in open_cases:
                 case.account = Account(group_id, time_limit, usage=case.account.usage)
         return [_conclude(case) for case in cases]
-
-    def admit_batch(self) -> AbstractAsyncContextManager[None]:
-        """A scheduler holds this around a batch's work. Batches that wait for a slow server go on filling meanwhile."""
-        return self._caller.batches
 
     async def aclose(self) -> None:
         if self._owned:

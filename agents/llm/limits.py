@@ -1,11 +1,10 @@
-"""The limits that calls wait for: how many at once, how many a minute, and how many tokens a day."""
+"""The limits that calls wait for: how many at once, and how many a minute."""
 
 import asyncio
 from collections import deque
 from datetime import date
 
 from factmill.agents.core import clock
-from factmill.agents.llm.usage import UsageStats
 
 _BACK_OFF = 0.5
 _REGROW_SECONDS = 1.0
@@ -14,6 +13,11 @@ _RECHECK_SECONDS = 0.5
 
 def today() -> date:
     return clock.now().date()
+
+
+def recheck_seconds() -> float:
+    """How often a waiting call looks again at a limit that time or another worker may have lifted."""
+    return _RECHECK_SECONDS
 
 
 class Slots:
@@ -94,42 +98,3 @@ class Pace:
         """Books what a call cost beyond, or short of, what it took."""
         base = max(self._free_at, clock.monotonic()) if difference > 0 else self._free_at
         self._free_at = base + difference * self._seconds_each
-
-
-class Budget:
-    """Tokens for one UTC day. Calls in flight count at their estimate, so it is overrun by their replies alone."""
-
-    def __init__(self, tokens: int, tally: UsageStats) -> None:
-        self._tokens = tokens
-        self._tally = tally
-        self._day = today()
-        self._spent = 0
-        self._reserved = 0
-        self._queue = asyncio.Lock()
-
-    async def reserve(self, estimate: int) -> None:
-        async with self._queue:
-            while self._reserved and self._left() <= self._reserved:
-                await asyncio.sleep(_RECHECK_SECONDS / 10)
-            if self._left() <= 0:
-                reason = (
-                    f"the daily budget of {self._tokens:,} tokens is spent; "
-                    "work resumes at midnight UTC, or with a higher FACTMILL_DAILY_TOKEN_BUDGET"
-                )
-                with self._tally.holding(reason):
-                    while self._left() <= 0:
-                        await asyncio.sleep(_RECHECK_SECONDS)
-            self._reserved += estimate
-
-    def settle(self, estimate: int, spent: int) -> None:
-        self._turn_the_day()
-        self._reserved -= estimate
-        self._spent += spent
-
-    def _left(self) -> int:
-        self._turn_the_day()
-        return self._tokens - self._spent
-
-    def _turn_the_day(self) -> None:
-        if (day := today()) != self._day:
-            self._day, self._spent = day, 0

@@ -1,7 +1,7 @@
-from typing import Literal
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, SecretStr, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
 
 class ModelOptions(BaseModel):
@@ -32,10 +32,31 @@ class ModelOptions(BaseModel):
     requests_per_minute: float | None = Field(None, gt=0, description="Calls per worker, evenly spaced")
     tokens_per_minute: int | None = Field(None, gt=0, description="Input and output tokens per worker")
     daily_token_budget: int | None = Field(None, gt=0, description="Tokens per worker and UTC day; then work pauses")
+    daily_budget: float | None = Field(None, gt=0, description="US dollars per UTC day for all workers together")
+    group_daily_budget: float | None = Field(
+        None, gt=0, description="US dollars per group and UTC day; then that group pauses"
+    )
+    group_daily_token_budget: int | None = Field(
+        None, gt=0, description="Tokens per group and UTC day; then that group pauses"
+    )
+    input_price: float | None = Field(
+        None, ge=0, description="US dollars per million input tokens; default the model's list price"
+    )
+    output_price: float | None = Field(None, ge=0, description="US dollars per million output tokens; likewise")
+    cached_input_price: float | None = Field(
+        None, ge=0, description="The same for input that the provider had cached; default `input_price`"
+    )
 
     def is_automatic(self, name: str) -> bool:
         """Whether the gateway may adjust this setting to the server, because nobody has chosen a value."""
         return name not in self.model_fields_set and getattr(self, name) == ModelOptions.model_fields[name].default
+
+    @model_validator(mode="after")
+    def _has_both_prices(self) -> Self:
+        prices = (self.input_price, self.output_price)
+        if None in prices and (prices != (None, None) or self.cached_input_price is not None):
+            raise ValueError("set both input_price and output_price, or no price at all")
+        return self
 
     @field_validator("base_url")
     @classmethod

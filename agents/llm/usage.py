@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from factmill.agents.llm.spending import Spending
 from factmill.schemas import Usage
 
 log = structlog.get_logger()
@@ -17,6 +18,12 @@ class UsageStats:
 
     calls: int = 0
     usage: Usage = field(default_factory=Usage)
+    # In US dollars. None until a call has had a known price.
+    cost: float | None = None
+    # Unlike the other counts, this one covers the UTC day and every worker.
+    spending: Spending = field(default_factory=Spending)
+    # The groups whose budget is spent while their records wait, each with the reason.
+    paused_groups: dict[str, str] = field(default_factory=dict)
     # Why calls are being held back, with no users' text in it; None while they flow.
     hold: str | None = None
     # The calls that were answered with 429.
