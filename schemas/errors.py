@@ -1,8 +1,34 @@
-"""Error codes, and the two exceptions that say who must act."""
+"""Error codes, and the tree of factmill's errors. Each is named for who must act, or for what to do next.
 
+FactmillError
+    SetupError                      an operator must change something; no record is to blame
+    RecordError                     one record cannot be processed, and becomes a dead letter
+        DeadLettered                the client's record became one
+    NoReply                         the client stopped waiting; the record may still take effect
+    IrValidationError               a document's structure breaks a rule
+    RelationshipExtractorError      a model's reply about links is unusable
+    LLMError                        a model call failed, and is tried again (agents/llm/errors.py)
+        Misconfigured               stop: an adapter's way to raise a SetupError
+        RateLimited                 wait, and slow down
+        Unavailable                 try again, and hold if a probe fails too
+            TimedOut
+        BadRequest                  find out whether the record or the set-up is at fault
+        Refused                     give up on this text
+        UnusableReply               ask once more, with the reason
+        CutOff                      ask about less
+            Repeating
+            TooLong
+"""
+
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, JsonValue, ValidationError
+
+if TYPE_CHECKING:
+    from factmill.schemas.base import Origin
+    from factmill.schemas.dead_letters import DeadLetter
 
 __all__ = ["ErrorCode", "ErrorInfo", "FactmillError", "RecordError", "SetupError"]
 
@@ -49,6 +75,43 @@ class RecordError(FactmillError):
     def invalid(cls, error: ValidationError) -> "RecordError":
         problems = describe_problems(error)
         return cls(ErrorCode.INVALID_ARGUMENT, "; ".join(problems), details={"problems": [*problems]})
+
+
+class DeadLettered(RecordError):
+    """The pipeline could not process the record. Its `letter` can be redriven."""
+
+    def __init__(self, letter: "DeadLetter") -> None:
+        error = letter.error
+        super().__init__(error.error_code, error.message, details=error.details, attempts=letter.attempts)
+        self.letter = letter
+
+
+class NoReply(FactmillError, TimeoutError):
+    """The time ran out. The record is not withdrawn, and may still take effect.
+
+    `origin` says where it lies, or is None if Kafka had not confirmed it.
+    """
+
+    def __init__(self, message: str, origin: "Origin | None" = None) -> None:
+        super().__init__(message)
+        self.origin = origin
+
+
+class IrValidationError(FactmillError, ValueError):
+    """A document's intermediate representation breaks the rules that `problems` lists."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        self.problems = list(problems[:_MOST_PROBLEMS])
+        super().__init__("; ".join(self.problems))
+
+
+class RelationshipExtractorError(FactmillError, ValueError):
+    """The model's reply is unusable. `payload` is that reply, which the message never quotes."""
+
+    def __init__(self, reasons: list[str], payload: object) -> None:
+        super().__init__("; ".join(reasons[:_MOST_PROBLEMS]))
+        self.reasons = reasons
+        self.payload = payload
 
 
 def describe_problems(error: ValidationError) -> list[str]:

@@ -3,7 +3,6 @@
 from factmill.agents.core.calibration import Calibrated, calibrate
 from factmill.agents.links.extractor import (
     RelationshipExtractor,
-    RelationshipExtractorError,
     RelationshipExtractorLogger,
     RelationshipExtractorOptions,
 )
@@ -17,13 +16,15 @@ from factmill.agents.links.invocation import (
     RelationshipExtractionPrompt,
     RelationshipExtractionRequest,
 )
+from factmill.agents.links.invokers import InvokerModel, model_invoker
 from factmill.agents.links.prompt import build_relationship_request
-from factmill.agents.links.providers import model_invoker
 from factmill.schemas import ConfidenceTier
+from factmill.schemas.errors import RelationshipExtractorError
 
 __all__ = [
     "Calibrated",
     "ConfidenceTier",
+    "InvokerModel",
     "ModelInvocationRequest",
     "ModelInvocationResult",
     "ModelInvoker",

@@ -16,20 +16,11 @@ from factmill.agents.links.invocation import (
     RawRelationshipCandidate,
     RelationshipExtractionBatch,
     RelationshipExtractionRequest,
+    provenance_tags,
 )
 from factmill.agents.llm.errors import CutOff
 from factmill.agents.llm.recovery import recover_json
-from factmill.schemas import FactmillError
-from factmill.schemas.errors import describe_problems
-
-
-class RelationshipExtractorError(FactmillError, ValueError):
-    """The model's reply is unusable. `payload` is that reply, which the message never quotes."""
-
-    def __init__(self, reasons: list[str], payload: object) -> None:
-        super().__init__("; ".join(reasons[:10]))
-        self.reasons = reasons
-        self.payload = payload
+from factmill.schemas.errors import RelationshipExtractorError, describe_problems
 
 
 class RelationshipExtractorLogger(Protocol):
@@ -65,21 +56,16 @@ class RelationshipExtractor:
         if not isinstance(request, RelationshipExtractionRequest):
             request = TypeAdapter(RelationshipExtractionRequest).validate_python(request)
         prompt = request.prompt
-        tags = (request.tags or {}) | {
-            "link-aware.template": prompt.template_id,
-            "link-aware.version": prompt.template_version,
-            "link-aware.prompt-hash": prompt.prompt_hash,
-        }
+        tags = (request.tags or {}) | provenance_tags(prompt.template_id, prompt.template_version, prompt.prompt_hash)
         try:
-            returned = self._invoke(ModelInvocationRequest(prompt.prompt_text, request.schema, tags))
-            result = ModelInvocationResult.model_validate(await returned if inspect.isawaitable(returned) else returned)
+            result = await invoke(self._invoke, ModelInvocationRequest(prompt.prompt_text, request.schema, tags))
         except Exception as error:
             if self._logger:
                 self._logger.error(f"the model call for prompt {prompt.prompt_hash} raised {type(error).__name__}")
             raise
         response = result.response
         try:
-            relationships = _candidates(response)
+            relationships = read_candidates(response)
         except RelationshipExtractorError as error:
             if self._logger:
                 # The standard library's loggers have deprecated `warn`.
@@ -97,6 +83,11 @@ class RelationshipExtractor:
         )
 
 
+async def invoke(invoker: ModelInvoker, request: ModelInvocationRequest) -> ModelInvocationResult:
+    returned = invoker(request)
+    return ModelInvocationResult.model_validate(await returned if inspect.isawaitable(returned) else returned)
+
+
 def reply_items(response: object) -> list[Any]:
     """The `relationships` array of a reply, unchecked. Raises RelationshipExtractorError."""
     try:
@@ -111,7 +102,7 @@ def reply_items(response: object) -> list[Any]:
     return items
 
 
-def _candidates(response: object) -> list[RawRelationshipCandidate]:
+def read_candidates(response: object) -> list[RawRelationshipCandidate]:
     candidates, reasons = [], []
     for index, item in enumerate(reply_items(response)):
         try:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from typing import Annotated, Any, Self
 
@@ -10,6 +10,7 @@ from pydantic import AliasGenerator, BaseModel, ConfigDict, Field, StringConstra
 from pydantic.alias_generators import to_camel
 from pydantic.dataclasses import dataclass
 
+from factmill.agents.core import clock
 from factmill.schemas import ConfidenceTier
 
 _EITHER_CASE = ConfigDict(alias_generator=AliasGenerator(validation_alias=to_camel), validate_by_name=True)
@@ -74,12 +75,21 @@ class RelationshipExtractionPrompt(_Fields):
     template_version: _Name
     prompt_text: str
     prompt_hash: str = ""
-    issued_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    issued_at: datetime = Field(default_factory=clock.now)
 
     @model_validator(mode="after")
     def _hash_the_text(self) -> Self:
         self.prompt_hash = self.prompt_hash or sha256(self.prompt_text.encode()).hexdigest()[:16]
         return self
+
+
+def provenance_tags(template_id: str, template_version: str, prompt_hash: str) -> dict[str, str]:
+    """What every call for relationships is tagged with, so that telemetry can attribute its results."""
+    return {
+        "link-aware.template": template_id,
+        "link-aware.version": template_version,
+        "link-aware.prompt-hash": prompt_hash,
+    }
 
 
 # These two are dataclasses because a pydantic model cannot have a field called `schema`.

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from factmill.agents.links import prompt
-from factmill.agents.links.extractor import reply_items
+from factmill.agents.links.extractor import read_candidates, reply_items
 from factmill.agents.links.invocation import RawRelationshipCandidate
 from factmill.agents.links.linking import Linking, check_links, rejection
 from factmill.agents.llm import Gateway
@@ -65,7 +65,13 @@ class LLMLinker:
 
     async def _ask(self, page: LinkRequest, group_id: str) -> Answered[list[_Item]] | RecordError:
         answers = await self._gateway.ask(
-            [page], lambda asked: prompt.render(asked[0]), _parse, group_id=group_id, divide=_halve, canary=_CANARY
+            [page],
+            lambda asked: prompt.render(asked[0]),
+            _parse,
+            group_id=group_id,
+            divide=_halve,
+            canary=_CANARY,
+            keeps_reply=True,
         )
         return answers[0]
 
@@ -82,8 +88,8 @@ def _halve(page: LinkRequest) -> Division[LinkRequest, list[_Item]] | None:
 def _parse(text: str, pages: Sequence[LinkRequest]) -> list[list[_Item]]:
     items = [_item(given) for given in reply_items(text)]
     if items and all(isinstance(item, RejectedRelationship) for item in items):
-        # That is a reply in the wrong shape, and must not pass for "no links".
-        raise ValueError("each relationship needs source_id, target_id and relationship")
+        # That is a reply in the wrong shape, and must not pass for "no links". This raises, with each reason.
+        read_candidates(text)
     return [items]
 
 

@@ -2,12 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from factmill.agents.links.invocation import RelationshipExtractionPrompt, RelationshipExtractionRequest
+from factmill.agents.links.invocation import (
+    RelationshipExtractionPrompt,
+    RelationshipExtractionRequest,
+    provenance_tags,
+)
 from factmill.agents.llm import Prompt, strict_schema
 from factmill.schemas import ArtifactChunk, LinkRequest, LinkTarget
 
@@ -43,7 +48,8 @@ def render(request: LinkRequest) -> Prompt:
         "candidates": [_shown(target) for target in request.candidates],
         "kinds": request.kinds,
     }
-    return Prompt(TEMPLATE, json.dumps(asked, ensure_ascii=False), strict_schema(_Reply), "relationships")
+    prompt = Prompt(TEMPLATE, json.dumps(asked, ensure_ascii=False), strict_schema(_Reply), "relationships")
+    return replace(prompt, tags=provenance_tags(TEMPLATE_ID, TEMPLATE_VERSION, prompt.hash))
 
 
 def build_relationship_request(request: LinkRequest) -> RelationshipExtractionRequest:

@@ -3,7 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,6 +45,8 @@ class Prompt:
     user: str
     schema: dict[str, Any] | None = None
     schema_name: str = "reply"
+    # For telemetry. They are not sent to the model, and hold no user's text.
+    tags: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def text(self) -> str:
@@ -77,7 +79,7 @@ def report_progress(characters: int) -> None:
 
 
 class ChatModel(ABC):
-    """An adapter that also takes a reply schema and reports usage."""
+    """The interface that every call goes through. Unlike an `LLMAdapter`, it takes a reply schema and reports usage."""
 
     # True if `chat` calls `report_progress`. It is then timed by its silences, unless a setting says otherwise.
     reports_progress: bool = False

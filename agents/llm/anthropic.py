@@ -53,7 +53,7 @@ class AnthropicAdapter(Provider):
 
     def _request(self, prompt: Prompt, dialect: Dialect, temperature: float, max_tokens: int) -> dict[str, Any]:
         body: dict[str, Any] = {
-            "model": self._config.model,
+            "model": self.config.model,
             "max_tokens": max_tokens,
             "messages": [{"role": "user", "content": prompt.user}],
         }

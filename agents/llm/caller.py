@@ -10,6 +10,7 @@ import structlog
 
 from factmill.agents.core import clock
 from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply, estimate_tokens, progress_listener
+from factmill.agents.llm.budgets import OverallBudget
 from factmill.agents.llm.endpoint import redact
 from factmill.agents.llm.errors import (
     BadRequest,
@@ -23,11 +24,10 @@ from factmill.agents.llm.errors import (
     UnusableReply,
 )
 from factmill.agents.llm.limits import Pace, Slots
-from factmill.agents.llm.budgets import OverallBudget
+from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.prices import Prices
 from factmill.agents.llm.spending import Spend
 from factmill.agents.llm.tracing import Spans, call_span
-from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.traffic import Call, Traffic, Watchdog
 from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import SetupError, Usage
@@ -106,6 +106,7 @@ class Caller:
                 if self._requests:
                     await self._requests.take(1)
                 with call_span(self._config.provider, self._config.model) as spans:
+                    spans.set({**prompt.tags})
                     try:
                         reply = await self._send(prompt, account, max_tokens, estimate.input_tokens)
                     except (*ANSWERS, TimedOut) as failure:

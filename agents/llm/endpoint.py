@@ -26,7 +26,8 @@ def redact(text: str, key: str | None) -> str:
 class Endpoint:
     """Keeps connections open, and follows no redirect: that would take the key elsewhere."""
 
-    def __init__(self, base_url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, base_url: str, headers: Mapping[str, str], if_unreachable: str) -> None:
+        self._if_unreachable = if_unreachable
         self._base = urlsplit(base_url)
         self._headers = {"Content-Type": "application/json", "User-Agent": "factmill", **headers}
         self._transport: httpx.AsyncBaseTransport | None = None
@@ -63,7 +64,9 @@ class Endpoint:
                 ) from None
             if isinstance(cause := error.__cause__ or error, aiohttp.ClientHttpProxyError):
                 raise _proxy_refusal(cause.status, self.host) from None
-            raise Unavailable(f"{self.host} could not be reached ({type(error).__name__})") from None
+            raise Unavailable(
+                f"{self.host} could not be reached ({type(error).__name__})", fix=self._if_unreachable
+            ) from None
 
     async def aclose(self) -> None:
         transport, self._transport = self._transport, None

@@ -1,5 +1,7 @@
 """Failed calls, named for what the caller should do next."""
 
+from pydantic import JsonValue
+
 from factmill.schemas import FactmillError, Usage
 
 
@@ -30,6 +32,8 @@ class LLMError(FactmillError):
         self.partial = partial
         # The server would take the request with a lower `max_tokens`.
         self.blames_max_tokens = blames_max_tokens
+        # For the dead letter, if it comes to one.
+        self.details: dict[str, JsonValue] = {}
 
 
 class Unavailable(LLMError):

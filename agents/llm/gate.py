@@ -25,5 +25,5 @@ class ModelGate:
         return self.budgets.admit(group_id, is_full) if self.budgets else nullcontext()
 
     def turn(self) -> AbstractAsyncContextManager[None]:
-        """Waits while a server that serves one call at a time is busy. The batch can go on filling meanwhile."""
+        """Waits while a server that serves one call at a time is busy. The batch can fill meanwhile."""
         return self.batches

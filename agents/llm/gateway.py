@@ -5,14 +5,13 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
 from factmill.agents.core import clock
 from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt, as_chat_model
-from factmill.agents.llm.anthropic import AnthropicAdapter
+from factmill.agents.llm.budgets import GroupBudgets
 from factmill.agents.llm.caller import Account, Caller
 from factmill.agents.llm.circuit_breaker import CircuitBreaker
 from factmill.agents.llm.errors import (
@@ -25,12 +24,9 @@ from factmill.agents.llm.errors import (
     Unavailable,
     UnusableReply,
 )
-from factmill.agents.llm.budgets import GroupBudgets
 from factmill.agents.llm.gate import ModelGate
-from factmill.agents.llm.ollama import OllamaAdapter
-from factmill.agents.llm.openai import OpenAIAdapter
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.provider import Provider
+from factmill.agents.llm.providers import CUSTOM, build_adapter, name_of
 from factmill.agents.llm.retrying import RetryingClient
 from factmill.agents.llm.sizing import BatchLimit
 from factmill.agents.llm.task import Answered, Division, Missing, Parser, Task, guided
@@ -42,11 +38,6 @@ __all__ = ["Answered", "Division", "Gateway", "Missing", "UsageStats", "together
 ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
 
-_PROVIDERS: dict[str, type[Provider]] = {
-    "openai": OpenAIAdapter,
-    "anthropic": AnthropicAdapter,
-    "ollama": OllamaAdapter,
-}
 # The first match decides.
 _CODES = (
     (TooLong, ErrorCode.TOO_LARGE),
@@ -105,7 +96,7 @@ class Gateway:
         """An adapter that is passed in stays the caller's to close."""
         provider, _, model = options.model.partition(":")
         if llm and not model:
-            provider, model = "custom", type(llm).__name__
+            provider, model = CUSTOM, name_of(llm)
         config = LLMConfig(
             provider,
             model,
@@ -117,7 +108,7 @@ class Gateway:
             options.context_window,
             None if options.reasoning_effort == "default" else options.reasoning_effort,
         )
-        return cls(llm or _PROVIDERS[provider](config), config, options, owns_llm=llm is None)
+        return cls(llm or build_adapter(config), config, options, owns_llm=llm is None)
 
     async def ask(
         self,
@@ -133,6 +124,7 @@ class Gateway:
         divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None = None,
         canary: ItemT | None = None,
         time_limit: float = math.inf,
+        keeps_reply: bool = False,
     ) -> list[Answered[ValueT] | RecordError]:
         """Puts the items in one prompt and returns an answer or an error for each. Raises SetupError.
 
@@ -146,8 +138,12 @@ class Gateway:
         - `divide` cuts up a single item that is too much for one reply. A batch that fails is asked again in parts.
         - `canary` is an easy item with no user's text in it. A model that fails that too is broken, and work holds.
         - `time_limit` is each item's model time.
+        - `keeps_reply` puts an unusable reply in the error's details. Set it only if a prompt holds one record's text:
+          the reply may quote it, and forgetting that record erases only its own dead letter.
         """
-        task = Task(render, parse, salvage, salvage_loop, review, merge, divide, canary, group_id, time_limit)
+        task = Task(
+            render, parse, salvage, salvage_loop, review, merge, divide, canary, group_id, time_limit, keeps_reply
+        )
         if canary is not None:
             self._examiner = task
         cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(group_id, time_limit)) for item in items]
@@ -372,4 +368,4 @@ def _conclude(case: _Case[ItemT, ValueT]) -> Answered[ValueT] | RecordError:
         message = f"{message}, though the model answers other calls"
         if account.is_out_of_time:
             message = f"the model did not finish within extraction_timeout ({account.time_limit:g} s)"
-    return RecordError(_code(outcome), message, attempts=max(1, account.attempts))
+    return RecordError(_code(outcome), message, details=outcome.details, attempts=max(1, account.attempts))

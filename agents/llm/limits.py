@@ -25,14 +25,14 @@ class Slots:
 
     def __init__(self, most: int) -> None:
         self.limit = self._most = most
-        self._taken = 0
+        self.taken = 0
         self._queue: deque[asyncio.Future[None]] = deque()
         self._cut_at = -1.0
         self._regrowth: asyncio.TimerHandle | None = None
 
     async def __aenter__(self) -> None:
-        if self._taken < self.limit and not self._queue:
-            self._taken += 1
+        if self.taken < self.limit and not self._queue:
+            self.taken += 1
             return
         self._queue.append(turn := asyncio.get_running_loop().create_future())
         self._admit()
@@ -44,7 +44,7 @@ class Slots:
             raise
 
     async def __aexit__(self, *_: object) -> None:
-        self._taken -= 1
+        self.taken -= 1
         self._admit()
 
     def resize(self, most: int) -> None:
@@ -74,9 +74,9 @@ class Slots:
             self._regrow_later()
 
     def _admit(self) -> None:
-        while self._queue and self._taken < self.limit:
+        while self._queue and self.taken < self.limit:
             if not (turn := self._queue.popleft()).done():
-                self._taken += 1
+                self.taken += 1
                 turn.set_result(None)
 
 

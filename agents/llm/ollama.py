@@ -36,6 +36,8 @@ class OllamaAdapter(OpenAIAdapter):
 
     default_url = "http://127.0.0.1:11434"
     key_variable = None
+    if_unreachable = "Start Ollama with `ollama serve`, or set FACTMILL_BASE_URL to where it runs."
+    if_no_model = "Fetch the model with `ollama pull`, or check its name in FACTMILL_MODEL against `ollama list`."
 
     def _first_dialect(self, url_has_version: bool) -> Dialect:
         return Dialect("/chat/completions" if url_has_version else _NATIVE)
@@ -43,12 +45,12 @@ class OllamaAdapter(OpenAIAdapter):
     def _request(self, prompt: Prompt, dialect: Dialect, temperature: float, max_tokens: int) -> dict[str, Any]:
         if dialect.path != _NATIVE:
             return super()._request(prompt, dialect, temperature, max_tokens)
-        window = self._config.context_window
+        window = self.config.context_window
         # Older servers ignore `truncate`, and drop the prompt's start without a word.
         if len(prompt.text.encode()) / _BYTES_PER_TOKEN + min(max_tokens, window // 4) > window:
             raise TooLong(f"the prompt does not fit context_window, which is {window:,} tokens")
         body: dict[str, Any] = {
-            "model": self._config.model,
+            "model": self.config.model,
             "messages": chat_messages(prompt, dialect),
             "stream": dialect.stream,
             "truncate": False,
@@ -71,7 +73,7 @@ class OllamaAdapter(OpenAIAdapter):
         # `join` raises TypeError for content that is not text, which `chat` reports as no chat reply.
         text = "".join([answer["message"].get("content") or ""])
         usage = Usage(input_tokens=count(answer, "prompt_eval_count"), output_tokens=count(answer, "eval_count"))
-        if usage.input_tokens + usage.output_tokens >= self._config.context_window:
+        if usage.input_tokens + usage.output_tokens >= self.config.context_window:
             raise TooLong("the prompt and the reply filled context_window", usage=usage)
         if answer.get("done_reason") == "length":
             raise CutOff("the reply reached max_tokens", usage=usage, partial=text)

@@ -53,7 +53,7 @@ class OpenAIAdapter(Provider):
 
     def _request(self, prompt: Prompt, dialect: Dialect, temperature: float, max_tokens: int) -> dict[str, Any]:
         body: dict[str, Any] = {
-            "model": self._config.model,
+            "model": self.config.model,
             "messages": chat_messages(prompt, dialect),
             dialect.token_field: max_tokens,
         }

@@ -3,12 +3,14 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
+from factmill.agents.core.plugins import plugin_names
+from factmill.agents.llm.providers import ENTRY_POINTS, is_provider
+
 
 class ModelOptions(BaseModel):
     model: str = Field(
         "builtin",
-        pattern=r"^(builtin|(openai|anthropic|ollama):.+)$",
-        description="`builtin`, `openai:NAME`, `anthropic:NAME` or `ollama:NAME`",
+        description="`builtin`, `openai:NAME`, `anthropic:NAME`, `ollama:NAME`, or a plug-in's `PROVIDER:NAME`",
     )
     base_url: str | None = Field(None, description="Another address for the provider, or a compatible server")
     api_key: SecretStr | None = Field(None, description="The provider's key")
@@ -47,6 +49,11 @@ class ModelOptions(BaseModel):
         None, ge=0, description="The same for input that the provider had cached; default `input_price`"
     )
 
+    @property
+    def has_budget(self) -> bool:
+        budgets = (self.daily_budget, self.daily_token_budget, self.group_daily_budget, self.group_daily_token_budget)
+        return any(budgets)
+
     def is_automatic(self, name: str) -> bool:
         """Whether the gateway may adjust this setting to the server, because nobody has chosen a value."""
         return name not in self.model_fields_set and getattr(self, name) == ModelOptions.model_fields[name].default
@@ -57,6 +64,17 @@ class ModelOptions(BaseModel):
         if None in prices and (prices != (None, None) or self.cached_input_price is not None):
             raise ValueError("set both input_price and output_price, or no price at all")
         return self
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_provider(cls, model: str) -> str:
+        provider, _, name = model.partition(":")
+        if model == "builtin" or (name and "\n" not in name and is_provider(provider)):
+            return model
+        installed = "".join(f", or {name}:NAME" for name in plugin_names(ENTRY_POINTS))
+        raise ValueError(
+            f"must be builtin, openai:NAME, anthropic:NAME or ollama:NAME, such as ollama:llama3.2{installed}"
+        )
 
     @field_validator("base_url")
     @classmethod

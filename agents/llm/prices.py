@@ -7,6 +7,8 @@ from functools import cached_property
 from factmill.agents.llm.options import ModelOptions
 from factmill.schemas import Usage
 
+PRICE_HINT = "For a cost, set FACTMILL_INPUT_PRICE and FACTMILL_OUTPUT_PRICE, in dollars per million tokens."
+
 _MILLION = 1_000_000
 _SAMPLE = Usage(input_tokens=1)
 

@@ -40,14 +40,16 @@ class Provider(ChatModel):
     default_url: ClassVar[str]
     # The provider's usual variable. Its key goes to `default_url`'s host and nowhere else.
     key_variable: ClassVar[str | None] = None
+    if_unreachable: ClassVar[str] = "Check FACTMILL_BASE_URL, that the server is running, and the network."
+    if_no_model: ClassVar[str] = "Check the model's name in FACTMILL_MODEL, and FACTMILL_BASE_URL."
 
     def __init__(self, config: LLMConfig) -> None:
-        self._config = config
+        self.config = config
         url = config.base_url or self.default_url
         self._is_official = urlsplit(url)[:2] == urlsplit(self.default_url)[:2]
         self._variable = self.key_variable if self._is_official else None
         self._key = (config.api_key or os.environ.get(self._variable or "") or "").strip()
-        self._endpoint = Endpoint(url, self._headers(self._key))
+        self._endpoint = Endpoint(url, self._headers(self._key), self.if_unreachable)
         self._dialect = self._first_dialect(urlsplit(url).path.rstrip("/").endswith("/v1"))
         self._has_answered = False
 
@@ -68,7 +70,7 @@ class Provider(ChatModel):
         return {"Authorization": f"Bearer {key}"} if key else {}
 
     def _effort(self, dialect: Dialect) -> str | None:
-        return None if dialect.effort == "off" else self._config.reasoning_effort
+        return None if dialect.effort == "off" else self.config.reasoning_effort
 
     async def chat(self, prompt: Prompt, *, temperature: float, max_tokens: int, timeout_seconds: float) -> Reply:
         self._check_key()
@@ -127,7 +129,7 @@ class Provider(ChatModel):
         is_unexplained = isinstance(failure, BadRequest) and not failure.blames_max_tokens
         if self._has_answered or not is_unexplained or response.status not in (400, 422):
             return None
-        if dialect.effort != "off" and self._config.reasoning_effort:
+        if dialect.effort != "off" and self.config.reasoning_effort:
             return replace(dialect, effort="off")
         if dialect.schema_refs and prompt.schema and "$defs" in prompt.schema:
             return replace(dialect, schema_refs=False)
@@ -156,9 +158,9 @@ class Provider(ChatModel):
         text = response.text
         kind, fix = classify(response.status, text)
         return kind(
-            f"{self._endpoint.host} answered {response.status} for the model {self._config.model}",
+            f"{self._endpoint.host} answered {response.status} for the model {self.config.model}",
             detail=self._detail(text),
-            fix=fix.format(or_variable=f" or {self._variable}" if self._variable else ""),
+            fix=fix.format(or_variable=f" or {self._variable}" if self._variable else "", if_no_model=self.if_no_model),
             wait=asked_wait(response.headers, text),
             blames_max_tokens=blames_max_tokens(response.status, text),
         )

@@ -97,7 +97,7 @@ _WAIT_IN_BODY = re.compile(r'(?:"retryDelay": *"|(?:retry|try again) in )(\d+(?:
 # The statuses that Anthropic and OpenAI would have given, had the error come before the stream began.
 _STATUS_OF_TYPE = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "invalid_request_error": 400}
 _CHECK_KEY = "Check the key in FACTMILL_API_KEY{or_variable}."
-_CHECK_MODEL = "Check the model's name in FACTMILL_MODEL, and FACTMILL_BASE_URL."
+_CHECK_MODEL = "{if_no_model}"
 _TOP_UP = "The account has no quota left: add credit, or raise its spending limit."
 
 # The first row that matches decides: statuses, a pattern in the body, the kind of failure, and the fix.

@@ -13,6 +13,8 @@ from pydantic import BaseModel
 from factmill.agents.core import clock
 from factmill.agents.llm import limits
 
+# Where the workers of one pipeline keep their `SpendRecord`s, without its prefix.
+SPENDING_TOPIC = "spending"
 # A worker that has not been heard from for this long has stopped.
 _SILENT_SECONDS = 30
 

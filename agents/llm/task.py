@@ -16,6 +16,8 @@ ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
 
 _LONGEST_GUIDANCE = 1000
+_LONGEST_KEPT_REPLY = 4000
+_MOST_REASONS = 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Task(Generic[ItemT, ValueT]):
     canary: ItemT | None
     group_id: str
     time_limit: float
+    keeps_reply: bool
 
     def read(self, reply: str, items: Sequence[ItemT]) -> Sequence[ValueT | Missing]:
         """At least one item has a value. Raises UnusableReply, or CutOff for JSON that is not closed."""
@@ -66,14 +69,14 @@ class Task(Generic[ItemT, ValueT]):
             failure.partial = reply
             raise
         except ValidationError as error:
-            raise UnusableReply("; ".join(describe_problems(error))) from None
+            raise self._unusable(describe_problems(error), reply) from None
         except ValueError as error:
-            raise UnusableReply(str(error)[:_LONGEST_GUIDANCE]) from None
+            raise self._unusable(getattr(error, "reasons", None) or [str(error)], reply) from None
         if len(values) != len(items):
-            raise UnusableReply(f"it has {len(values)} answers for {len(items)} items")
+            raise self._unusable([f"it has {len(values)} answers for {len(items)} items"], reply)
         reasons = [value.reason for value in values if isinstance(value, Missing)]
         if len(reasons) == len(items):
-            raise UnusableReply("; ".join(dict.fromkeys(reasons))[:_LONGEST_GUIDANCE])
+            raise self._unusable(list(dict.fromkeys(reasons)), reply)
         return values
 
     def read_cut_off(self, failure: CutOff, items: Sequence[ItemT]) -> Sequence[ValueT | Missing] | None:
@@ -88,10 +91,20 @@ class Task(Generic[ItemT, ValueT]):
         is_usable = len(values) == len(items) and not all(isinstance(value, Missing) for value in values)
         return values if is_usable else None
 
+    def _unusable(self, reasons: Sequence[str], reply: str) -> UnusableReply:
+        reasons = [reason[:_LONGEST_GUIDANCE] for reason in reasons[:_MOST_REASONS]]
+        failure = UnusableReply("; ".join(reasons)[:_LONGEST_GUIDANCE])
+        failure.details = {"reasons": [*reasons]}
+        if self.keeps_reply:
+            failure.details["payload"] = reply[:_LONGEST_KEPT_REPLY].encode(errors="replace").decode()
+        return failure
+
 
 def guided(prompt: Prompt, problem: str) -> Prompt:
     """The prompt again, followed by what was wrong with the last reply."""
     # On one line, so that words of a record that it quotes cannot pass for part of the prompt.
     problem = " ".join(problem.split())[:_LONGEST_GUIDANCE]
     guidance = f"Your last reply was refused: {problem}. Reply again, with only the JSON that was asked for."
-    return replace(prompt, user=f"{prompt.user}\n\n{guidance}")
+    again = replace(prompt, user=f"{prompt.user}\n\n{guidance}")
+    # A tag that gives the prompt's hash must give the new one.
+    return replace(again, tags={name: again.hash if tag == prompt.hash else tag for name, tag in prompt.tags.items()})

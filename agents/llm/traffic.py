@@ -56,7 +56,8 @@ class Traffic:
         self.calls: set[Call] = set()
         self.serves_in_turn = False
         self._on_change = on_change
-        self._answered: deque[Call] = deque(maxlen=_REMEMBERED_CALLS)
+        # The latest calls that were answered, oldest first.
+        self.answered: deque[Call] = deque(maxlen=_REMEMBERED_CALLS)
         self._streak = 0
         self._has_begun = False
 
@@ -76,7 +77,7 @@ class Traffic:
         call.longest_silence = max(call.longest_silence, now - call.output_at)
         call.output_at = now
         self._judge(call)
-        self._answered.append(call)
+        self.answered.append(call)
 
     def least_patience(self) -> float:
         return _LEAST_PATIENCE * SECOND
@@ -84,8 +85,8 @@ class Traffic:
     def patience(self, prompt_tokens: int, timeouts: int) -> float:
         """The seconds of silence after which a call counts as hung. They double each time that it has timed out."""
         seconds = (_FIRST_PATIENCE + prompt_tokens / _SLOWEST_TOKENS_A_SECOND) * SECOND
-        if self._answered:
-            longest = max(c.longest_silence * max(1, prompt_tokens / max(1, c.prompt_tokens)) for c in self._answered)
+        if self.answered:
+            longest = max(c.longest_silence * max(1, prompt_tokens / max(1, c.prompt_tokens)) for c in self.answered)
             seconds = max(self.least_patience(), _MARGIN * longest)
         return min(math.ldexp(seconds, min(timeouts, 8)), _MOST_PATIENCE * SECOND)
 
@@ -94,12 +95,12 @@ class Traffic:
         since = min(call.alive_at, call.output_at + _LONGEST_KEEP_ALIVE * SECOND)
         if call.first_output_at:
             return since
-        ahead = (c for c in (*self.calls, *self._answered) if c.sent_at <= call.sent_at + _BURST * SECOND)
+        ahead = (c for c in (*self.calls, *self.answered) if c.sent_at <= call.sent_at + _BURST * SECOND)
         return max([since, *(other.output_at for other in ahead)])
 
     def _look(self) -> None:
         # Until a slow server shows that it works on several calls at once, more calls would only lengthen its queue.
-        if not self._answered and sum(call.first_output_at is not None for call in self.calls) < 2:
+        if not self.answered and sum(call.first_output_at is not None for call in self.calls) < 2:
             self._set(in_turn=True)
 
     def _judge(self, call: Call) -> None:
@@ -107,9 +108,9 @@ class Traffic:
         if call.output_at - call.sent_at < _QUICK * SECOND:
             self._set(in_turn=False)
             return
-        if not self._answered or (last := self._answered[-1]).output_at <= call.sent_at:
+        if not self.answered or (last := self.answered[-1]).output_at <= call.sent_at:
             return
-        shortest = min(other.output_at - other.sent_at for other in self._answered)
+        shortest = min(other.output_at - other.sent_at for other in self.answered)
         wrote_at_once = (call.first_output_at or math.inf) < last.output_at - _BURST * SECOND
         gap = call.output_at - last.output_at
         # The server was busy with the last call until this one's first output, or longer.

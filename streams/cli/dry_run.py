@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from factmill.agents.core.records import Output
+from factmill.agents.llm.prices import PRICE_HINT, format_cost
 from factmill.streams.cli.terminal import out, plain, print_json
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count the calls and tokens that it would cost.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count the calls, tokens and dollars that it would cost.")]
 
 
 async def show_estimate(
@@ -24,4 +25,10 @@ async def show_estimate(
         print_json({"model": settings.model, **asdict(total)})
         return
     out.print(plain(f"Records: {total.records:,}\nWith no recorded result from {settings.model}: {total.need_model:,}"))
-    out.print(f"Calls: {total.calls:,}\nInput tokens: about {total.input_tokens:,}\nNothing was sent.")
+    out.print(f"Calls: {total.calls:,}\nInput tokens: about {total.input_tokens:,}")
+    out.print(f"Output tokens: about {total.output_tokens:,}" + (", without reasoning" if total.calls else ""))
+    if total.cost_usd is None:
+        out.print(f"Cost: unknown. {PRICE_HINT}")
+    else:
+        out.print(f"Cost: {'about ' if total.cost_usd else ''}{format_cost(total.cost_usd)}")
+    out.print("Nothing was sent.")

@@ -1,17 +1,18 @@
-"""Each worker's word on itself, sent through Kafka so that `factmill status` needs no list of workers."""
+"""Each worker's report on itself, sent through Kafka so that `factmill status` needs no list of workers."""
 
 import asyncio
 import os
 import socket
-import time
 from collections import Counter, deque
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel
 
+from factmill.agents.core import clock
 from factmill.schemas import SCHEMA_VERSION, SetupError, Usage
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, connect, new_producer
@@ -24,6 +25,7 @@ _BEAT_SECONDS = 2
 _RATE_BEATS = 15
 _FRESH_SECONDS = 15
 _SEND_SECONDS = 10
+_MOST_PAUSED_GROUPS = 100
 
 
 class Heartbeat(BaseModel):
@@ -37,11 +39,15 @@ class Heartbeat(BaseModel):
     rates: dict[str, float] = {}
     calls: int = 0
     usage: Usage = Usage()
+    # None if the model's price is not known.
+    cost_usd: float | None = None
+    # Some of the groups that wait for their budget, each with the reason.
+    paused_groups: dict[str, str] = {}
 
 
 async def send_heartbeats(cluster: Cluster, monitor: "Monitor") -> None:
     """Runs until cancelled. Work never depends on a heartbeat, so no failure to send one is raised."""
-    history: deque[tuple[float, Counter[str]]] = deque([(time.monotonic(), Counter())], _RATE_BEATS)
+    history: deque[tuple[float, Counter[str]]] = deque([(clock.monotonic(), Counter())], _RATE_BEATS)
     while True:
         producer = new_producer(cluster.settings, enable_idempotence=False)
         try:
@@ -49,7 +55,7 @@ async def send_heartbeats(cluster: Cluster, monitor: "Monitor") -> None:
                 await connect(producer, cluster.settings)
                 while True:
                     await asyncio.sleep(_BEAT_SECONDS)
-                    history.append((time.monotonic(), Counter({str(k): v for k, v in monitor.finished.items()})))
+                    history.append((clock.monotonic(), Counter({str(k): v for k, v in monitor.finished.items()})))
                     async with asyncio.timeout(_SEND_SECONDS):
                         beat = _heartbeat(cluster, monitor, history).model_dump_json().encode()
                         await producer.send_and_wait(cluster.settings.pipeline_prefix + STATUS, beat, partition=0)
@@ -70,6 +76,8 @@ def _heartbeat(cluster: Cluster, monitor: "Monitor", history: deque[tuple[float,
         rates={stage: count / (now - then) for stage, count in (after - before).items()},
         calls=monitor.tally.calls,
         usage=monitor.tally.usage,
+        cost_usd=monitor.tally.cost,
+        paused_groups=dict(islice(monitor.tally.paused_groups.items(), _MOST_PAUSED_GROUPS)),
     )
 
 
@@ -86,7 +94,7 @@ async def recent_heartbeats(cluster: Cluster) -> list[Heartbeat]:
     partition = TopicPartition(cluster.settings.pipeline_prefix + STATUS, 0)
     if partition.topic not in await cluster.partition_counts():
         return []
-    starts = await cluster.offsets_at([partition], int((time.time() - _FRESH_SECONDS) * 1000))
+    starts = await cluster.offsets_at([partition], int((clock.unix_time() - _FRESH_SECONDS) * 1000))
     beats = [
         Heartbeat.model_validate_json(record.value)
         async for records in cluster.read(starts, await cluster.ends([partition]))

@@ -1,6 +1,5 @@
 """One worker's counts, and every metric's name."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from factmill.agents.backends.models import Models
+from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import Topic
@@ -47,7 +47,7 @@ class Monitor(Collector):
         ages = dict.fromkeys(stages, 0.0)
         for owner in owners:
             if (since := owner.oldest_unfinished_ms) is not None:
-                ages[owner.stage.agent.topic] = max(ages[owner.stage.agent.topic], time.time() - since / 1000)
+                ages[owner.stage.agent.topic] = max(ages[owner.stage.agent.topic], clock.unix_time() - since / 1000)
         tally = self.tally
 
         def by_stage(values: dict[Topic, float] | Counter[Topic]) -> Iterator[tuple[list[str], float]]:
@@ -59,6 +59,14 @@ class Monitor(Collector):
         yield _counter("model_calls", "Attempts to call the language model", [], [([], tally.calls)])
         tokens = (([kind.removesuffix("_tokens")], count) for kind, count in tally.usage)
         yield _counter("model_tokens", "Tokens that the provider reported", ["kind"], tokens)
+        cost: Samples = [] if tally.cost is None else [([], tally.cost)]
+        yield _counter("model_cost_usd", "What the calls cost, in US dollars; absent if no price is known", [], cost)
+        yield _counter(
+            "model_rate_limited", "Calls that the provider turned away with 429", [], [([], tally.rate_limited)]
+        )
+        yield _gauge(
+            "paused_groups", "Groups whose records wait for their budget", [], [([], len(tally.paused_groups))]
+        )
         rejected: Samples = [([], tally.all_rejected)]
         yield _counter("all_rejected", "Fragments of whose reply every item was rejected", [], rejected)
         reopenings = self.supervisor.reopenings if self.supervisor else 0

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from aiokafka import TopicPartition
 
@@ -16,39 +16,46 @@ from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.core.state import Layer, State
 from factmill.agents.llm import Gateway, MockLLMAdapter, Prompt, estimate_tokens
 from factmill.agents.pipeline import build_agents
-from factmill.schemas import ErrorCode, RecordError, Topic, digest
+from factmill.schemas import ErrorCode, RecordError, Topic, Usage, digest
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import partition_for
 
+# A guess at a reply: so many tokens for each record, or as many as its text has if that is more.
+_REPLY_TOKENS_A_RECORD = 100
+
 
 @dataclass
 class Estimate:
-    """With full batches and no retries. Replies, and the claims agent's judge, depend on what the model finds."""
+    """With full batches, and no retries or reasoning. The claims agent's judge depends on what the model finds."""
 
     records: int = 0
     # Fragments, blocks, facts and links with no recorded result.
     need_model: int = 0
     calls: int = 0
     input_tokens: int = 0
+    output_tokens: int = 0
+    # None if the model's price is not known.
+    cost_usd: float | None = 0.0
 
 
-class _CountingGateway:
-    def __init__(self, model: str, estimate: Estimate) -> None:
-        self.model = model
-        self._estimate = estimate
+class _CountingGateway(Gateway):
+    estimate: Estimate
 
     async def ask(
         self, items: Sequence[Any], render: Callable[[Sequence[Any]], Prompt], *_: Any, **__: Any
-    ) -> list[RecordError]:
-        self._estimate.calls += 1
-        self._estimate.input_tokens += estimate_tokens(render(items))
+    ) -> list[Any]:
+        prompt, total = render(items), self.estimate
+        reply_tokens = max(_REPLY_TOKENS_A_RECORD * len(items), len(prompt.user) // 4)
+        usage = Usage(input_tokens=estimate_tokens(prompt), output_tokens=reply_tokens)
+        total.calls += 1
+        total.input_tokens += usage.input_tokens
+        total.output_tokens += usage.output_tokens
+        cost = self.prices.cost(usage)
+        total.cost_usd = None if cost is None else (total.cost_usd or 0) + cost
         return [RecordError(ErrorCode.MODEL_UNAVAILABLE, "a dry run") for _ in items]
-
-    async def aclose(self) -> None:
-        pass
 
 
 async def estimate(settings: Settings, cluster: Cluster | None, work: AsyncIterable[list[Output]]) -> Estimate:
@@ -58,7 +65,8 @@ async def estimate(settings: Settings, cluster: Cluster | None, work: AsyncItera
         models = Models(settings, None if settings.model == "builtin" else MockLLMAdapter(""))
         await stack.enter_async_context(aclosing(models))
         if models.gateway:
-            models.gateway = cast(Gateway, _CountingGateway(models.gateway.model, total))
+            models.gateway = _CountingGateway.build(settings, MockLLMAdapter(""))
+            models.gateway.estimate = total
         rehearsal = _Rehearsal(build_agents(settings, models), _StateCopies(cluster, stack), total, models)
         async for outputs in work:
             total.records += 1

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from factmill.agents.backends.builtin.linker import BuiltinLinker
+from factmill.agents.links import InvokerModel
 from factmill.agents.llm import MockLLMAdapter
 from factmill.schemas import LinkRequest
 from factmill.streams.config.settings import Settings
@@ -24,6 +25,7 @@ async def run(llm, *requests, topic="relationships"):
     async with DirectRunner(Settings(model="openai:fake"), llm) as runner:
         for request in requests:
             await runner.send("links", request)
+            await runner.drain()
         return await values(runner, topic)
 
 
@@ -156,3 +158,37 @@ async def test_builtin_tells_kinds_and_certainty_by_the_wording(local_models, te
     linking = await BuiltinLinker(local_models).link(request, "g")
 
     assert [(found.relationship, found.confidence_tier) for found in linking.relationships] == expected
+
+
+async def test_an_invoker_can_serve_the_topic_and_gets_the_provenance_tags():
+    requests = []
+
+    def invoker(request):
+        requests.append(request)
+        return {"response": {"relationships": [link()]}, "usage": {"promptTokens": 70, "completionTokens": 9}}
+
+    [answer] = await run(InvokerModel(invoker, "mine"), REQUEST)
+
+    provenance = answer["provenance"]
+    assert (len(answer["relationships"]), provenance["usage"]["output_tokens"]) == (1, 9)
+    assert requests[0].tags == {
+        "link-aware.template": "links",
+        "link-aware.version": provenance["template_version"],
+        "link-aware.prompt-hash": provenance["prompt_hash"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("No links.", "holds no JSON"),
+        ('{"links": []}', "the relationships array is missing"),
+        ('{"relationships": [{"source_id": "app"}]}', "relationships[0]: "),
+    ],
+)
+async def test_the_dead_letter_of_an_invalid_reply_has_the_reasons_and_the_reply(reply, reason):
+    [letter] = await run(MockLLMAdapter(reply), REQUEST, topic="dead-letters")
+
+    details = letter["error"]["details"]
+    assert reason in details["reasons"][0]
+    assert details["payload"] == reply
