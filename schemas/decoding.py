@@ -54,7 +54,7 @@ def decode(value: bytes | None) -> dict[str, Any]:
         kind = "a list; send one record for each item" if isinstance(parsed, list) else "not an object"
         raise _invalid(f"the record is JSON, but {kind}")
     if is_event := is_cloud_event(parsed):
-        parsed = _event_data(parsed)
+        parsed = event_data(parsed)
     fields = _Fields(respell_address(parsed))
     fields.size = len(value)
     if is_event or b"\\ud" in value or b"\\uD" in value or b"\0" in value:
@@ -104,7 +104,8 @@ def is_cloud_event(fields: dict[str, Any]) -> bool:
     return _RECORD_FIELDS.isdisjoint(map(fold, fields))
 
 
-def _event_data(event: dict[str, Any]) -> dict[str, Any]:
+def event_data(event: dict[str, Any]) -> dict[str, Any]:
+    """The record that a CloudEvent carries. Raises RecordError."""
     data = event.get("data")
     if data is None and isinstance(encoded := event.get("data_base64"), str):
         try:

@@ -4,21 +4,27 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from factmill.schemas import digest
+from factmill.schemas import RecordError, digest
+from factmill.schemas.decoding import event_data, is_cloud_event
 from factmill.schemas.fields import as_identifier
 from factmill.schemas.spelling import fold
+from factmill.streams.files.defaults import name_the_user
+from factmill.streams.files.exports.turns import LeftOut, mapping
 from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.rows import Row
 
 # These are folded names.
 _MESSAGE_LISTS = ("messages", "chatmessages", "conversation", "conversations", "turns", "history", "contents")
 _CONVERSATION_IDS = ("conversationid", "threadid", "chatid", "sessionid", "id", "uuid")
+_READ_OF_CHAT = (*_CONVERSATION_IDS, "speaker", "speakerid", "userid", "currentnode")
 _SAID_BY = frozenset({"role", "sender", "from"})
 # What a chat API keeps beside a message's words.
 _MECHANICS = frozenset({"toolcalls", "toolcallid", "functioncall", "refusal", "annotations", "audio"})
 
 _INHERITED = ("group_id", "namespace", "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
 _UNSPOKEN_PARTS = ("thinking", "reasoning", "reasoning_text")
+# Keeps the place of a message that the app never showed, so that the ids of the others do not shift.
+_HIDDEN: dict[str, Any] = {"role": "system"}
 _DEEPEST_WRAPPER = 4
 _MOST_NAMED = 10
 
@@ -55,21 +61,28 @@ def _name(value: object) -> str | None:
 class Unwrapper:
     """Reads one file's JSON values, in order."""
 
-    def __init__(self, layout: RecordLayout) -> None:
+    def __init__(self, layout: RecordLayout, left_out: LeftOut) -> None:
         self._layout = layout
+        self._left_out = left_out
         self._takes_chats = layout.required == "content"
         self._seen: Counter[str] = Counter()
-        # Tool calls and pictures.
-        self.wordless = 0
         # Keys of wrappers that reach no record.
         self.unsent: set[str] = set()
 
     def rows(self, row: Row, depth: int = 0) -> Iterator[Row]:
+        if isinstance(row.value, dict) and is_cloud_event(row.value):
+            try:
+                row.change(event_data(row.value))
+            except RecordError:
+                yield row
+                return
         value = row.value
         if self._takes_chats and isinstance(value, list) and any(map(is_message, value)):
             yield from self._conversation(row, {}, value)
         elif not isinstance(value, dict) or self._layout.is_plain(value):
             yield row
+        elif self._takes_chats and _is_empty_chat(value, self._layout):
+            self._left_out["no_text"] += 1
         elif wrapped := self._wrapped(value, depth):
             for name, items in wrapped.items():
                 yield from self._open(row, name, items, depth)
@@ -84,7 +97,7 @@ class Unwrapper:
         layout = self._layout
         held = {fold(key): v for key, v in fields.items() if isinstance(v, list | dict) and not layout.field(key)}
         named = {layout.field(key) for key in fields}
-        if not held or depth == _DEEPEST_WRAPPER or named & {layout.required, "op", "input"}:
+        if not held or depth == _DEEPEST_WRAPPER or named & {layout.required, "asserted", "op", "input"}:
             return {}
         if self._takes_chats:
             if isinstance(tree := held.get("mapping"), dict):
@@ -100,7 +113,7 @@ class Unwrapper:
         if not isinstance(item, dict):
             return False
         meanings = {self._layout.meaning(key) for key in item}
-        return bool(meanings & {self._layout.required, "op", "input"} or self._wrapped(item, depth + 1))
+        return bool(meanings & {self._layout.required, "asserted", "op", "input"} or self._wrapped(item, depth + 1))
 
     def _open(self, row: Row, name: str, items: list[Any], depth: int) -> Iterator[Row]:
         nests = any(
@@ -125,22 +138,28 @@ class Unwrapper:
             conversation = f"chat-{digest(words, self._seen[words])[:16]}"
             self._seen[words] += 1
         shared = self._shared(wrapper)
+        user, user_id = given.get("speaker"), given.get("speakerid", given.get("userid"))
         for number, (message, turn) in enumerate(zip(messages, turns, strict=True), 1):
             if isinstance(turn, dict):
                 turn = join(self._inherit(turn, shared), self._layout, conversation, number)
+                if user or user_id:
+                    turn = name_the_user(turn, self._layout, user, user_id)
             if turn is not None or message is None:
                 yield Row(row.line, turn, within=_within(row, f"message {number}"))
 
     def _turn(self, message: object) -> object:
         if isinstance(message, str):
             return {"content": message}
+        if message is _HIDDEN:
+            self._left_out["hidden"] += 1
+            return None
         return self._record(message) if isinstance(message, dict) else message
 
     def _shared(self, wrapper: dict[str, Any]) -> dict[str, Any]:
         """What a wrapper says for all that it holds."""
         renames = self._layout.renames(self._layout.given_keys(wrapper))
         for key, value in wrapper.items():
-            is_used = (renames.get(key) or self._layout.field(key)) in _INHERITED or fold(key) in _CONVERSATION_IDS
+            is_used = (renames.get(key) or self._layout.field(key)) in _INHERITED or fold(key) in _READ_OF_CHAT
             if not is_used and isinstance(value, str | int) and len(self.unsent) < _MOST_NAMED:
                 self.unsent.add(key[:40])
         named = ((renames.get(key) or self._layout.field(key), value) for key, value in wrapper.items())
@@ -158,8 +177,11 @@ class Unwrapper:
         """None for a message that rightly has no words."""
         has_parts = any(isinstance(value, list) and fold(key) in ("content", "text") for key, value in fields.items())
         if self._takes_chats and (has_parts or not _SAID_BY.isdisjoint(map(fold, fields))):
+            parts = fields.get("parts")
+            thoughts = sum(mapping(part).get("thought") is True for part in parts) if isinstance(parts, list) else 0
+            self._left_out["hidden"] += thoughts
             if (spoken := _spoken(fields)) is None:
-                self.wordless += 1
+                self._left_out["no_text"] += not thoughts
                 return None
             fields = spoken
         return self._layout.arrange(fields)
@@ -198,10 +220,23 @@ def _texts(parts: list[Any]) -> list[str] | None:
     texts = [
         part if isinstance(part, str) else part.get("text", "")
         for part in parts
-        if isinstance(part, str)
-        or (("text" in part or part.get("type") == "text") and part.get("type") not in _UNSPOKEN_PARTS)
+        if isinstance(part, str) or _is_spoken(part)
     ]
     return texts if all(isinstance(text, str) for text in texts) else None
+
+
+def _is_spoken(part: dict[str, Any]) -> bool:
+    is_text = "text" in part or part.get("type") == "text"
+    return is_text and part.get("type") not in _UNSPOKEN_PARTS and part.get("thought") is not True
+
+
+def _is_empty_chat(fields: dict[str, Any], layout: RecordLayout) -> bool:
+    """ChatGPT exports a conversation that was opened and never used with no tree of messages."""
+    if "title" not in fields or "create_time" not in fields:
+        return False
+    return not any(
+        layout.meaning(key) == "content" or (value and isinstance(value, list | dict)) for key, value in fields.items()
+    )
 
 
 def _shown_branch(tree: dict[str, Any], last: object) -> list[dict[str, Any]]:
@@ -212,7 +247,12 @@ def _shown_branch(tree: dict[str, Any], last: object) -> list[dict[str, Any]]:
     messages = []
     while isinstance(last, str) and (node := nodes.pop(last, None)):
         last, message = node.get("parent"), node.get("message")
-        if isinstance(message, dict):
+        if not isinstance(message, dict):
+            continue
+        is_for_a_tool = message.get("recipient") not in (None, "all")
+        if is_for_a_tool or mapping(message.get("metadata")).get("is_visually_hidden_from_conversation"):
+            messages.append(_HIDDEN)
+        else:
             author, content = message.get("author"), message.get("content")
             parts = content.get("parts") if isinstance(content, dict) else [content]
             role = author.get("role") if isinstance(author, dict) else author

@@ -6,9 +6,6 @@ import io
 import json
 import os
 import re
-import shutil
-import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -25,6 +22,7 @@ from factmill.agents.text.encoding import declared_encoding, detect_encoding
 from factmill.schemas import AdapterDocumentPayload, DocumentFormat, RecordError, SetupError
 from factmill.schemas.payloads import own_id
 from factmill.streams.files.rows import FileRecord
+from factmill.streams.files.source import Opened
 
 _CHUNK = 65_536
 # XML and JSON Lines are streamed. Anything else is read whole, up to this many characters.
@@ -54,10 +52,7 @@ def read_documents(path: Path, encoding: str | None = None) -> Iterator[FileReco
 
 def _opened(path: Path, stack: ExitStack) -> IO[bytes]:
     """Seekable and unpacked."""
-    file: IO[bytes] = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-    if str(path) == "-" or not file.seekable():
-        shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        file.seek(0)
+    file = Opened(path, stack).seekable()
     is_packed = file.read(2) == b"\x1f\x8b"
     file.seek(0)
     return cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))) if is_packed else file

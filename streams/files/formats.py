@@ -10,9 +10,12 @@ import structlog
 from factmill.schemas import SetupError
 from factmill.schemas.decoding import JSON
 from factmill.schemas.spelling import quoted
+from factmill.streams.files.exports.turns import LeftOut
 from factmill.streams.files.json_values import is_remark, json_lines, json_values
 from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.notes import notes
+from factmill.streams.files.options import FileOptions
+from factmill.streams.files.plain_text import exported_text, spoken_text
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import PADDING, InputFile
 from factmill.streams.files.tables import DelimitedFile, Header, find_header
@@ -40,9 +43,11 @@ class Format:
 
     rows: Callable[[], Iterator[Row]]
     is_json: bool = False
+    # Each row is what somebody said at some time, so a missing speaker or date is worth a warning.
+    is_export: bool = False
 
 
-def recognise(source: InputFile, layout: RecordLayout) -> Format:
+def recognise(source: InputFile, layout: RecordLayout, options: FileOptions, left_out: LeftOut) -> Format:
     lines = source.head(_HEAD).split("\n")
     content = [line for line in lines if (text := line.strip(PADDING)) and not is_remark(text)]
     start = "\n".join(content).lstrip(PADDING)
@@ -53,6 +58,9 @@ def recognise(source: InputFile, layout: RecordLayout) -> Format:
         return Format(partial(read, source), is_json=True)
     if _STARTS_MARKUP.match(start):
         raise SetupError(f"{source.name} is XML or HTML. Read it with --kind documents.")
+    may_be_text = layout.required == "content" and source.suffix not in _TABLE_SUFFIXES
+    if may_be_text and (exported := exported_text(source, lines, options, left_out)):
+        return Format(exported, is_export=True)
     header = find_header(lines, layout)
     if header and _heads_a_table(header, lines, source.suffix, layout):
         if layout.required not in header.meanings and "op" not in header.meanings:
@@ -66,6 +74,8 @@ def recognise(source: InputFile, layout: RecordLayout) -> Format:
         raise _no_column(source, lines.index(content[0]) + 1, layout, content[0])
     if content and (layout.required != "content" or source.suffix in _UNREAD_SUFFIXES):
         raise SetupError(f"{source.name}:1: the file is not JSON, nor a table with a column {layout.required!r}.")
+    if spoken := spoken_text(source, lines, options, left_out):
+        return Format(spoken, is_export=True)
     return Format(partial(notes, source))
 
 

@@ -4,19 +4,26 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from factmill.schemas import FactInput, FactRequest, Fragment, LinkRequest, Topic
+from factmill.schemas import FactInput, FactRequest, Fragment, LinkRequest, Role, Topic
 from factmill.schemas.fields import shape_of
 from factmill.schemas.spelling import fold
 
 _TEXTS = ("message", "body", "utterance", "message_text", "msg", "note", "notes", "comment", "memory", "sentence")
 _SPEAKERS = ("speaker_name", "author", "sender", "from", "name", "username", "user", "role")
 _TIMES = ("created_at", "create_time", "sent_at", "datetime", "@timestamp", "ts", "date", "time")
-_ROLES = ("user", "assistant", "system", "developer", "tool")
+_API_ROLES = ("user", "assistant", "system", "developer", "tool")
+# What exports call each role, folded.
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model", "gpt", "chatgpt", "chatbot"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "observation"), "tool"),
+}
 _NO_DATE = re.compile(r"\d\d?:\d\d.{0,30}|\d{1,5}(?:\.\d+)?")
 
 
@@ -49,7 +56,8 @@ class RecordLayout:
 
     @cached_property
     def _plain(self) -> frozenset[str]:
-        return frozenset(self.models[0].model_fields) | ({"text"} if self.required == "content" else set())
+        # A role may have to stand in for the speaker.
+        return frozenset(self.models[0].model_fields) - {"role"} | ({"text"} if self.required == "content" else set())
 
     def is_plain(self, fields: dict[str, Any]) -> bool:
         """Whether every key is a field's own name, so that there is nothing to arrange."""
@@ -118,14 +126,25 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
         renames = {key: name for key, name in renames.items() if key != time}
         if day in renames and isinstance(fields[day], str) and ":" in str(fields[time]):
             fields[day] = f"{fields[day]} {fields.pop(time)}"
+    given_role = fields.get(role)
     moved = {name: fields.pop(key) for key, name in renames.items() if key in fields}
     if role in fields and "speaker" in renames.values():
         moved.setdefault("speaker", fields.pop(role))
-    if role and isinstance(speaker := moved.get("speaker"), str) and fold(speaker) in _ROLES:
-        moved["speaker"] = fold(speaker)
+    if isinstance(speaker := moved.get("speaker"), str):
+        if role and fold(speaker) in _API_ROLES:
+            moved["speaker"] = fold(speaker)
+        moved |= _role(speaker, given_role)
     if isinstance(moved.get("chunks"), str):
         moved["chunks"] = [moved["chunks"]]
     return fields | moved
+
+
+def _role(speaker: str, given: object) -> dict[str, Role]:
+    """The role, where the speaker's name would not imply it. A needless one would make the record a new revision."""
+    # A person may be called Ai or Model, and exports write their roles in lower case.
+    role = ROLES.get(fold(given) if isinstance(given, str) else speaker)
+    implied = speaker.lower() if speaker.lower() in get_args(Role) else "user"
+    return {"role": role} if role and role != implied else {}
 
 
 @cache

@@ -1,6 +1,8 @@
 """From a file to records: one pass to find what the whole file must settle, and one to send."""
 
 import hashlib
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,12 +13,18 @@ from factmill.schemas import SetupError, Topic
 from factmill.schemas.limits import MOST_BYTES
 from factmill.streams.files.chats import Unwrapper, is_message, join, words_of
 from factmill.streams.files.date_order import DateReading
+from factmill.streams.files.defaults import fill, fill_document
+from factmill.streams.files.exports.archives import members
+from factmill.streams.files.exports.chat_apps import ChatApps
+from factmill.streams.files.exports.mail import Mailbox, as_mail
+from factmill.streams.files.exports.slack import Workspace
+from factmill.streams.files.exports.turns import UNNAMED, LeftOut
 from factmill.streams.files.formats import Format, recognise
 from factmill.streams.files.json_values import json_lines, parse
 from factmill.streams.files.layouts import RecordLayout, layout_of
 from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import FileRecord, Row
-from factmill.streams.files.source import InputFile, Opened
+from factmill.streams.files.source import Opened
 
 __all__ = ["FileRecord", "read_records"]
 
@@ -27,27 +35,117 @@ _MOST_SENDABLE = 2 * MOST_BYTES - 10_000
 
 
 def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -> Iterator[FileRecord]:
-    """Streams a file; `-` is standard input.
+    """Streams a file, or an export in a zip file or a folder; `-` is standard input.
 
     Raises SetupError, naming the file, line and cause, if it cannot be read without guessing. That comes before the
     first record, except for JSON Lines on a pipe, which are passed on as they arrive.
     """
+    options = options or FileOptions()
     if topic == Topic.DOCUMENTS:
         # Its parsers are slow to load.
         from factmill.streams.files.documents import read_documents
 
-        yield from read_documents(path, options.file_encoding if options else None)
+        yield from (fill_document(record, options) for record in read_documents(path, options.file_encoding))
         return
-    options, layout = options or FileOptions(), layout_of(Topic(topic))
+    layout, workspace = layout_of(Topic(topic)), Workspace()
     try:
-        with ExitStack() as stack:
-            opened = Opened(path, stack)
-            if not options.file_encoding and _starts_a_stream(opened.first_line):
-                yield from _read_live(opened.live(), layout, options)
-            else:
-                yield from _read_whole(opened.whole(options.file_encoding), layout, options)
-    except OSError as error:
-        raise SetupError(f"{path} cannot be read: {error.strerror or error}.") from None
+        with ExitStack() as archive:
+            for member in members(path, archive) if topic == Topic.FRAGMENTS else [path]:
+                with ExitStack() as stack:
+                    yield from _Reading(Opened(member, stack), layout, options, workspace).records()
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+        raise SetupError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+class _Reading:
+    """Of one file."""
+
+    def __init__(self, opened: Opened, layout: RecordLayout, options: FileOptions, workspace: Workspace) -> None:
+        self._opened = opened
+        self._name = opened.name
+        self._layout = layout
+        self._options = options
+        self._workspace = workspace
+        self._takes_chats = layout.required == "content"
+        self._dates = DateReading(opened.name, layout, options.date_order)
+        self._left_out = LeftOut()
+        self._unsent: set[str] = set()
+
+    def records(self) -> Iterator[FileRecord]:
+        if not self._options.file_encoding and _starts_a_stream(self._opened.first_line):
+            source = self._opened.live()
+            return (self._record(row, None) for row in self._rows(Format(lambda: json_lines(source), is_json=True)))
+        return self._whole()
+
+    def _whole(self) -> Iterator[FileRecord]:
+        form = self._format()
+        conversation, turns = self._survey(form), 0
+        for row in self._rows(form):
+            is_loose = isinstance(row.value, dict) and _lacks_conversation(row, self._layout)
+            turns += is_loose
+            yield self._record(
+                row, (f"{conversation}-{row.array}" if row.array else conversation, turns) if is_loose else None
+            )
+
+    def _format(self) -> Format:
+        file = self._opened.seekable()
+        if self._takes_chats and self._options.file_text == "auto" and (mail := as_mail(file, self._opened.suffix)):
+            return Format(Mailbox(mail, self._name, self._left_out).rows)
+        return recognise(self._opened.whole(self._options.file_encoding), self._layout, self._options, self._left_out)
+
+    def _record(self, row: Row, place: tuple[str, int] | None) -> FileRecord:
+        """`place` is the conversation and the number of a turn that nothing wraps."""
+        if isinstance(row.value, dict):
+            self._dates.rewrite(row)
+            if place:
+                row.change(join(row.value, self._layout, *place))
+            # After its id is made, so that naming the user revises a turn and does not double it.
+            fill(row, self._layout, self._options)
+        return row.record(self._name)
+
+    def _rows(self, form: Format) -> Iterator[Row]:
+        if not form.is_json:
+            yield from form.rows()
+            return
+        unwrapper = Unwrapper(self._layout, self._left_out)
+        apps, self._unsent = ChatApps(self._opened.path, self._workspace, self._left_out), unwrapper.unsent
+        for row in form.rows():
+            yield from (self._takes_chats and apps.rows(row)) or unwrapper.rows(row)
+
+    def _survey(self, form: Format) -> str:
+        """Raises what would stop the file midway. Returns the id of the conversation that its loose turns make."""
+        words, count, unnamed, undated = hashlib.blake2b(digest_size=8), 0, 0, 0
+        for row in self._rows(form):
+            count += 1
+            if (size := len(row.record(self._name).value)) > _MOST_SENDABLE:
+                raise SetupError(
+                    f"{row.place(self._name)}: the record has {size:,} bytes; the limit is {MOST_BYTES:,}."
+                )
+            if isinstance(row.value, dict):
+                self._dates.see(row)
+                if _lacks_conversation(row, self._layout):
+                    words.update(words_of(row.value, self._layout).encode())
+                if form.is_export:
+                    unnamed += row.value.get("speaker") == UNNAMED
+                    undated += "timestamp" not in row.value
+        self._dates.conclude()
+        if left_out := +self._left_out:
+            reasons = dict(sorted(left_out.items()))
+            log.warning(
+                "left out messages that are nobody's own words",
+                file=self._name,
+                count=left_out.total(),
+                reasons=reasons,
+            )
+        if self._unsent:
+            log.warning("left out fields that stand outside the records", file=self._name, fields=sorted(self._unsent))
+        if unnamed:
+            log.warning(f"the file does not say who speaks; read as {UNNAMED!r}", file=self._name, count=unnamed)
+        if undated and not self._options.file_date:
+            log.warning("the file has no date, so 'yesterday' counts from today; set file_date", file=self._name)
+        if not count:
+            log.warning("the file holds no records", file=self._name)
+        return f"chat-{words.hexdigest()}"
 
 
 def _starts_a_stream(line: bytes) -> bool:
@@ -57,57 +155,6 @@ def _starts_a_stream(line: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return isinstance(first, dict) and not is_message(first)
-
-
-def _read_live(source: InputFile, layout: RecordLayout, options: FileOptions) -> Iterator[FileRecord]:
-    dates = DateReading(source.name, layout, options.date_order)
-    for row in _rows(Format(lambda: json_lines(source), is_json=True), Unwrapper(layout)):
-        if isinstance(row.value, dict):
-            dates.rewrite(row)
-        yield row.record(source.name)
-
-
-def _read_whole(source: InputFile, layout: RecordLayout, options: FileOptions) -> Iterator[FileRecord]:
-    form = recognise(source, layout)
-    dates = DateReading(source.name, layout, options.date_order)
-    conversation = _survey(source, form, layout, dates)
-    turns = 0
-    for row in _rows(form, Unwrapper(layout)):
-        if isinstance(row.value, dict):
-            dates.rewrite(row)
-            if _lacks_conversation(row, layout):
-                turns += 1
-                row.change(join(row.value, layout, f"{conversation}-{row.array}" if row.array else conversation, turns))
-        yield row.record(source.name)
-
-
-def _survey(source: InputFile, form: Format, layout: RecordLayout, dates: DateReading) -> str:
-    """Raises what would stop the file midway. Returns the id of the conversation that its loose turns make."""
-    unwrapper, words, count = Unwrapper(layout), hashlib.blake2b(digest_size=8), 0
-    for row in _rows(form, unwrapper):
-        count += 1
-        record = row.record(source.name)
-        if len(record.value) > _MOST_SENDABLE:
-            raise SetupError(
-                f"{record.place}: the record has {len(record.value):,} bytes; the limit is {MOST_BYTES:,}."
-            )
-        if isinstance(row.value, dict):
-            dates.see(row)
-            if _lacks_conversation(row, layout):
-                words.update(words_of(row.value, layout).encode())
-    dates.conclude()
-    if unwrapper.wordless:
-        log.warning("left out messages with no text, such as tool calls", file=source.name, count=unwrapper.wordless)
-    if unwrapper.unsent:
-        log.warning("left out fields that stand outside the records", file=source.name, fields=sorted(unwrapper.unsent))
-    if not count:
-        log.warning("the file holds no records", file=source.name)
-    return f"chat-{words.hexdigest()}"
-
-
-def _rows(form: Format, unwrapper: Unwrapper) -> Iterator[Row]:
-    for row in form.rows():
-        yield from unwrapper.rows(row) if form.is_json else (row,)
 
 
 def _lacks_conversation(row: Row, layout: RecordLayout) -> bool:

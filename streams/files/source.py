@@ -6,10 +6,11 @@ import shutil
 import sys
 import tempfile
 import unicodedata
+import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import structlog
 
@@ -17,6 +18,9 @@ from factmill.agents.text.encoding import Encoding, declared_encoding, detect_en
 from factmill.schemas import SetupError
 
 log = structlog.get_logger()
+
+# A file on disk, or in a zip file.
+Location = Path | zipfile.Path
 
 # Of a line, or of one JSON value that holds many records, in characters. It bounds the memory that reading takes.
 LONGEST_VALUE = 64_000_000
@@ -42,9 +46,10 @@ def tidy(text: str) -> str:
 class InputFile:
     """Bytes that the encoding does not allow are read as lone surrogates, so that one record alone fails."""
 
-    def __init__(self, name: str, suffix: str, file: IO[bytes], encoding: str) -> None:
-        self.name = name
-        self.suffix = suffix
+    def __init__(self, opened: "Opened", file: IO[bytes], encoding: str) -> None:
+        self.name = opened.name
+        self.suffix = opened.suffix
+        self.path = opened.path
         self._file = file
         self._encoding = encoding
 
@@ -84,33 +89,40 @@ class InputFile:
 class Opened:
     """A file before its encoding is known. It may be a pipe."""
 
-    def __init__(self, path: Path, stack: ExitStack) -> None:
+    def __init__(self, path: Location, stack: ExitStack) -> None:
         is_stdin = str(path) == "-"
         self.name = "stdin" if is_stdin else str(path)
-        self._suffix = path.suffix.lower()
+        self.suffix = path.suffix.lower()
+        self.path = None if is_stdin else path.absolute() if isinstance(path, Path) else path
         self._stack = stack
-        self._file: IO[bytes] = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
-        self.is_pipe = not self._file.seekable() or self._file.tell() != 0
-        self.first_line = self._file.readline(1 << 20) if self.is_pipe else b""
+        self._file = sys.stdin.buffer if is_stdin else stack.enter_context(cast(IO[bytes], path.open("rb")))
+        self._is_pipe = not self._file.seekable() or self._file.tell() != 0
+        self.first_line = self._file.readline(1 << 20) if self._is_pipe else b""
 
     def live(self) -> InputFile:
         """A pipe as UTF-8, to be read once and as it is written."""
-        return InputFile(self.name, self._suffix, io.BufferedReader(_Rejoined(self.first_line, self._file)), "utf-8")
+        return InputFile(self, io.BufferedReader(_Rejoined(self.first_line, self._file)), "utf-8")
 
-    def whole(self, given_encoding: str | None) -> InputFile:
-        file = self._file
-        if self.is_pipe:
+    def seekable(self) -> IO[bytes]:
+        """The bytes from their start. A pipe is read to its end, into a temporary file."""
+        # Each seek backwards in a zip file unpacks it again from the start.
+        if self._is_pipe or isinstance(self._file, zipfile.ZipExtFile):
             file = self._stack.enter_context(tempfile.SpooledTemporaryFile(1 << 20))  # noqa: SIM115
             file.write(self.first_line)
             shutil.copyfileobj(self._file, file)
-            file.seek(0)
+            self._file, self._is_pipe = file, False
+        self._file.seek(0)
+        return self._file
+
+    def whole(self, given_encoding: str | None) -> InputFile:
+        file = self.seekable()
         if given_encoding:
             encoding = Encoding(declared_encoding(file.read(4096), self.name) or given_encoding)
         else:
             encoding = detect_encoding(file, self.name, fix=_ENCODING_FIX)
         if encoding.inferred:
             log.warning("not UTF-8; set file_encoding if this is wrong", file=self.name, read_as=encoding.name)
-        return InputFile(self.name, self._suffix, file, encoding.name)
+        return InputFile(self, file, encoding.name)
 
 
 class _Rejoined(io.RawIOBase):

@@ -25,7 +25,8 @@ def read_study(study: dict[str, Any]) -> dict[str, Any]:
         "nct_id": get("identificationModule.nctId"),
         "title": get("identificationModule.briefTitle") or get("identificationModule.officialTitle") or "",
         "official_title": get("identificationModule.officialTitle"),
-        "version": _dig(study, "derivedSection.miscInfoModule.versionHolder") or updated,
+        # Not `versionHolder`, which is the day that the registry last loaded its data and changes daily.
+        "version": updated,
         "date": updated or get("statusModule.studyFirstPostDateStruct.date"),
         "summary": get("descriptionModule.briefSummary"),
         "description": get("descriptionModule.detailedDescription"),

@@ -117,3 +117,31 @@ shapes = st.recursive(
 def test_messages_of_any_shape_do_not_cost_the_sound_one_after_them(read, messages):
     found = read(json.dumps({"messages": [*messages, TURNS[0]]}))
     assert said(found[-1:]) == SAID[:1]
+
+
+def test_what_an_assistant_never_showed_is_left_out_and_counted(read, capsys):
+    hidden, for_tool = node("a", "user", "Be brief."), node("b", "assistant", "User keeps bees.")
+    hidden["message"]["metadata"] = {"is_visually_hidden_from_conversation": True}
+    for_tool["message"]["recipient"] = "bio"
+    tree = {"a": node(None, *SAID[0]), "b": hidden, "c": for_tool, "d": node("c", *SAID[1])}
+    assert said(read(json.dumps([{"mapping": tree}, {"title": "Unused", "id": "z", "create_time": 1}]))) == SAID
+    assert json.loads(capsys.readouterr().err)["reasons"] == {"hidden": 2, "no_text": 1}
+
+    parts = [{"text": "They may mean wasps.", "thought": True}, {"text": "How many?"}]
+    [turn] = read(json.dumps({"contents": [{"role": "model", "parts": parts}, {"role": "model", "parts": parts[:1]}]}))
+    assert (turn["content"], turn["role"]) == ("How many?", "assistant")
+    assert json.loads(capsys.readouterr().err)["reasons"] == {"hidden": 2}
+
+
+def test_a_role_is_kept_beside_a_name(read):
+    messages = [{"role": "tool", "name": "search"}, {"role": "user", "name": "Ai"}, {"from": "gpt"}, {"from": "Ai"}]
+    turns = read(json.dumps({"messages": [message | {"content": "Hi"} for message in messages]}))
+    assert [Fragment.model_validate(turn).speaker_role for turn in turns] == ["tool", "user", "assistant", "user"]
+
+
+def test_the_user_is_named_by_their_conversation_or_else_by_the_setting(read):
+    chats = json.dumps([{"messages": TURNS}, {"speaker_id": "u7", "speaker": "Olaf", "messages": TURNS}])
+    turns = read(chats, file_user="Ines")
+    people = [(turn["speaker"], turn.get("speaker_id")) for turn in turns]
+    assert people == [("Ines", "Ines"), ("assistant", None), ("Olaf", "u7"), ("assistant", None)]
+    assert [turn["id"] for turn in turns] == [turn["id"] for turn in read(chats)]

@@ -18,7 +18,10 @@ def contents(records):
         ["ines keeps bees", "olaf lives in graz"],
         ["Notes", "Ines keeps bees, wasps and ants."],
         ["Thanks for the message, text, and call.", "Fine, thanks, bye."],
-        ["[10:32] Ines: hello", "[10:33] Olaf: hi"],
+        ["Note: I keep bees.", "Monday: we fed them."],
+        ["Ines moved her hives to the orchard behind the old mill in Graz"] * 3,
+        ["ines moved her hives to the orchard behind the old mill in graz"] * 3,
+        ["Ines moved her hives to the orchard behind the old mill in Graz", "She sells the honey."],
         ["# Bees", "- two hives", "- one queen"],
         ["Ines keeps bees.", "| Date | Notes |", "| May | swarmed |"],
         ["Hi, message", "Ok, sure"],
@@ -35,6 +38,15 @@ def test_a_wrapped_sentence_is_one_fragment(records, read, width):
     text = f"Bees.\n\n{textwrap.fill(LONG, width)}\nWasps."
     assert contents(read(text)) == ["Bees.", LONG, "Wasps."]
     assert [record.place for record in records(text)] == ["in:1", "in:3", "in:5"]
+
+
+def test_front_matter_dates_the_notes_and_names_their_author(read):
+    [note] = read("---\ntitle: Bees\ndate: 18 April 2024\nauthor: Ines\n---\n\nI moved yesterday.\n", "in.md")
+    assert (note["content"], note["timestamp"], note["speaker"]) == (
+        "I moved yesterday.",
+        "2024-04-18T00:00:00",
+        "Ines",
+    )
 
 
 def test_an_empty_file_is_said_to_be_empty(read, capsys):
