@@ -38,6 +38,8 @@ BaseUrl = Annotated[str | None, typer.Option("--base-url", help="The address of 
 OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, YAML or TOML file of types.")]
 BatchSize = Annotated[int | None, typer.Option("--batch-size", help="Records of one group in one call.")]
 Concurrency = Annotated[int | None, typer.Option("--concurrency", help="Calls in flight.")]
+FileGroup = Annotated[str | None, typer.Option("--group", help="The group_id of records that name none.")]
+FileUser = Annotated[str | None, typer.Option("--user", help="Who wrote the notes, and the turns by `user`.")]
 HttpPort = Annotated[int | None, typer.Option("--http-port", help="For /metrics and health; 0 picks a free one.")]
 Group = Annotated[str | None, typer.Option("--group", help="Only this group_id.")]
 Wait = Annotated[bool, typer.Option(help="Wait until the workers have done it.")]
@@ -54,11 +56,14 @@ _SETTING_FLAGS = {
     "batch_size": BatchSize,
     "concurrency": Concurrency,
     "http_port": HttpPort,
+    "file_group": FileGroup,
+    "file_user": FileUser,
     "overrides": Overrides,
 }
 # The flags that say which pipeline a command means, and those that say how text is read.
 PIPELINE = ("broker", "prefix", "output_prefix")
 MODEL = ("model", "base_url", "ontology", "batch_size", "concurrency")
+FILES = ("file_group", "file_user")
 
 Command = Callable[..., None]
 

@@ -31,7 +31,7 @@ _PATIENCE_SECONDS = 15
 Inputs = Sequence[tuple[Topic, Sequence[Path]]]
 
 
-@flags.with_settings(*flags.MODEL)
+@flags.with_settings(*flags.FILES, *flags.MODEL)
 def run(
     settings: Settings,
     files: flags.Files,
