@@ -58,6 +58,7 @@ class BlockingClient:
     extract = _blocking(Client.extract)
     resolve_dates = _blocking(Client.resolve_dates)
     forget = _blocking(Client.forget)
+    search = _blocking(Client.search)
 
     @wraps(Client.subscribe)
     def subscribe(

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Self, TypeAlias, TypeVar
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
@@ -44,6 +44,10 @@ from factmill.streams.kafka.topics import ensure_topics
 from factmill.streams.messages.types import INPUT_TYPES
 from factmill.streams.runners.base import encode, group_key
 
+if TYPE_CHECKING:
+    from factmill.streams.client.store_view import StoreView
+    from factmill.streams.stores import SearchResult
+
 ModelT = TypeVar("ModelT", bound=BaseModel)
 MessageT = TypeVar("MessageT", bound=Message)
 ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
@@ -66,6 +70,9 @@ class _Session:
     # Fair, so that calls started in order are sent in order even while the first one creates the topic.
     queueing: asyncio.Lock = field(default_factory=asyncio.Lock)
     subscriptions: set[Subscription[Message]] = field(default_factory=set)
+    store: "StoreView | None" = None
+    # Calls that have ended since the client was opened. A search waits for the store when this has grown.
+    finished_calls: int = 0
 
 
 class Client:
@@ -213,6 +220,45 @@ class Client:
             receipts.append(outcome)
         return receipts
 
+    async def search(
+        self,
+        /,
+        query: str = "",
+        group_id: str | None = None,
+        *,
+        on: date | str | None = None,
+        known_at: datetime | date | str | None = None,
+        entity: str | None = None,
+        namespace: str | None = None,
+        speaker: str | None = None,
+        source: str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        tokens: int = 500,
+        limit: int = 10,
+        timeout: float | None = None,
+    ) -> "SearchResult":
+        """Searches one group's claims and turns in `STORE`, and sees what this client's finished calls did.
+
+        `on` asks what was true on that day, and `known_at` what was believed at that time. `since` and `until` go by
+        when things were said. As for a fragment, `group_id` defaults to `namespace`, and then to `default`.
+        """
+        given = {name: value for name, value in locals().items() if name not in ("self", "timeout")}
+        # Imported here, so that a program that only sends never loads NumPy.
+        from factmill.streams.client.store_view import StoreView
+        from factmill.streams.stores.search.query import Query
+
+        asked = Query.of(**given | {"group_id": (namespace or DEFAULT_GROUP) if group_id is None else group_id})
+        session = self._session
+        if session.store is None:
+            session.store = StoreView(session.cluster)
+            session.stack.push_async_callback(session.store.close)
+        seconds = self.timeout if timeout is None else timeout
+        with suppress(TimeoutError), kafka_errors():
+            async with asyncio.timeout(seconds):
+                return await session.store.search(asked, session.finished_calls)
+        raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
+
     def subscribe(
         self, *types: type[MessageT], consumer_group: str | None = None, from_start: bool = True, follow: bool = True
     ) -> Subscription[MessageT]:
@@ -251,13 +297,16 @@ class Client:
     async def _ask(
         self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, timeout: float | None
     ) -> ReplyT:
-        prepared, replies, origin = self._prepare(request, headers), self._session.replies, None
+        prepared, session, origin = self._prepare(request, headers), self._session, None
+        replies = session.replies
         seconds = self.timeout if timeout is None else timeout
         with suppress(TimeoutError), kafka_errors():
             async with asyncio.timeout(seconds), replies.expect() as wait:
                 [origin] = await self._produce(topic, [prepared], headers)
                 replies.place(wait, origin)
-                return await _reply(wait, reply_type)
+                reply = await _reply(wait, reply_type)
+                session.finished_calls += 1
+                return reply
         if origin is None:
             raise NoReply(f"Kafka did not confirm the record within {seconds:g} s. It may have arrived.")
         raise NoReply(

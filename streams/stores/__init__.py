@@ -1,0 +1,25 @@
+"""Stores: views of the `claims`, `entities` and `extractions` topics that can be searched.
+
+`sink.py` reads the topics, `changes.py` turns their records into items, `backends/` keeps the items, and `search/`
+answers queries from them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factmill.streams.stores.contract import Overtaken, Store, StoreUnavailable
+    from factmill.streams.stores.search.results import Hit, SearchResult
+    from factmill.streams.stores.search.searcher import Searcher
+    from factmill.streams.stores.sink import Sink
+
+__all__ = ["Hit", "Overtaken", "SearchResult", "Searcher", "Sink", "Store", "StoreUnavailable"]
+
+# Imported on first use, because the settings import `options.py`, and must not load NumPy.
+_MODULES = {"Hit": "search.results", "SearchResult": "search.results", "Searcher": "search.searcher", "Sink": "sink"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'contract')}"), name)

@@ -1,0 +1,203 @@
+"""The default store: one SQLite file, with no extension."""
+
+import sqlite3
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from factmill.agents.core import clock
+from factmill.schemas import SetupError
+from factmill.streams.stores.address import Address, no_store_yet
+from factmill.streams.stores.backends.sql import Row, Slot, SqlStore, chunks, marks
+from factmill.streams.stores.contract import SCHEMA_VERSION, StoreUnavailable, Vector, best, check_version, cosines
+from factmill.streams.stores.items import Scope
+
+_OLDEST_SQLITE = (3, 35)
+_LOCK_SECONDS = 30
+# A vector's signature is the signs of its components. A row of `signatures` holds those of this many items.
+_BLOCK = 512
+# The vectors that are compared exactly, chosen by their signatures.
+_SHORTLIST = 800
+# Rewriting the file takes at most one part in this many of a sink's time.
+_VACUUM_SHARE = 20
+_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PROTOCOL")
+
+
+class SqliteStore(SqlStore):
+    def __init__(self, address: Address, *, create: bool) -> None:
+        self._path = Path(address.rest)
+        self._next_vacuum = 0.0
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise SetupError(f"The store needs SQLite 3.35, and Python has {sqlite3.sqlite_version}. Upgrade Python.")
+        if not create and not self._path.exists():
+            raise no_store_yet(address)
+        with self._errors():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self._path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare(address, create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def query(self, statement: str, *parameters: Any) -> list[Row]:
+        with self._errors():
+            return self._db.execute(statement, parameters).fetchall()
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        with self._errors():
+            self._db.executemany(statement, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.query("BEGIN IMMEDIATE")
+        with self._errors(), self._db:
+            yield
+
+    def note_erasure(self) -> None:
+        self.put_setting("erased", uuid.uuid4().hex)
+
+    def maintain(self) -> None:
+        """Takes withdrawn text off the disk.
+
+        `secure_delete` zeroes a deleted row, but not the copies that moving it between pages has left behind, nor the
+        pages in the write-ahead log. Only rewriting the file and emptying the log removes those.
+        """
+        if clock.monotonic() < self._next_vacuum or not (erasure := self.setting("erased")):
+            return
+        started = clock.monotonic()
+        self.query("VACUUM")
+        # A reader with an open transaction keeps the log from being emptied. Writes must not wait for it.
+        self.query("PRAGMA busy_timeout = 1000")
+        [(is_blocked, *_)] = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.query(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
+        if not is_blocked:
+            self.query("DELETE FROM settings WHERE name = 'erased' AND value = ?", erasure)
+        # Below a tenth of a second it runs at once, so a small store is clean as soon as it has caught up.
+        if (seconds := clock.monotonic() - started) > 0.1:
+            self._next_vacuum = started + _VACUUM_SHARE * seconds
+
+    def store_vectors(self, vectors: dict[Slot, Vector]) -> None:
+        self.insert_many("vectors", "collection, item, vector", [(*s, v.tobytes()) for s, v in vectors.items()])
+        self._put_signatures({slot: _signature(vector) for slot, vector in vectors.items()})
+
+    def drop_vectors(self, slots: Sequence[Slot] | None) -> None:
+        if slots is None:
+            self.query("DELETE FROM vectors")
+            self.query("DELETE FROM signatures")
+            self.query("DELETE FROM settings WHERE name = 'signature_bytes'")
+        else:
+            self.execute_many("DELETE FROM vectors WHERE collection = ? AND item = ?", slots)
+            self._put_signatures(dict.fromkeys(slots))
+
+    def by_meaning(self, scope: Scope, vector: Vector, limit: int) -> dict[str, float]:
+        if (found := self.collection(scope)) is None:
+            return {}
+        collection = found[0]
+        numbers, distances = self._distances(collection, vector)
+        shortlist = _nearest(numbers, distances)
+        where, values = self.conditions(scope, collection)
+        if len(values) > 1:
+            statement = f"SELECT number FROM items WHERE {where} AND number IN ({marks(shortlist)})"
+            shortlist = [number for (number,) in self.query(statement, *values, *shortlist)]
+            if len(shortlist) < limit and len(numbers) > _SHORTLIST:
+                # Few of the nearest pass the filters, so the filters go first.
+                where, values = self.conditions(scope, collection, by_label=True)
+                passing = self.query(f"SELECT number FROM items WHERE {where}", *values)
+                wanted = np.isin(numbers, [number for (number,) in passing])
+                shortlist = _nearest(numbers[wanted], distances[wanted])
+        scores: dict[int, float] = {}
+        for chunk in chunks(shortlist):
+            statement = f"SELECT item, vector FROM vectors WHERE collection = ? AND item IN ({marks(chunk)})"
+            if rows := self.query(statement, collection, *chunk):
+                stored = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1)
+                scores |= zip((row[0] for row in rows), cosines(stored, vector), strict=True)
+        kept = sorted(scores, key=lambda number: -scores[number])[:limit]
+        return best(self.by_key(collection, {number: scores[number] for number in kept}), limit)
+
+    def _distances(self, collection: int, vector: Vector) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
+        """The numbers of the items that have a vector, and the Hamming distance of each signature."""
+        wanted = _signature(vector)
+        rows = self.query("SELECT block, bits FROM signatures WHERE collection = ?", collection)
+        if not rows:
+            return np.zeros(0, np.int64), np.zeros(0, np.uint16)
+        signatures = np.frombuffer(b"".join(bits for _, bits in rows), np.uint64).reshape(-1, len(wanted))
+        numbers = np.concatenate([block * _BLOCK + np.arange(len(bits) // wanted.nbytes) for block, bits in rows])
+        distances, used = np.zeros(len(numbers), np.uint16), np.zeros(len(numbers), np.uint64)
+        for column, word in zip(signatures.T, wanted, strict=True):
+            distances += np.bitwise_count(column ^ word)
+            used |= column
+        return numbers[used != 0], distances[used != 0]
+
+    def _put_signatures(self, signatures: Mapping[Slot, NDArray[np.uint64] | None]) -> None:
+        """None zeroes an item's place. A block ends with its last signature, so a small group takes little room."""
+        blocks: dict[Slot, dict[int, NDArray[np.uint64] | None]] = defaultdict(dict)
+        for (collection, number), signature in signatures.items():
+            blocks[collection, number // _BLOCK][number % _BLOCK] = signature
+        given = next((str(signature.nbytes) for signature in signatures.values() if signature is not None), None)
+        if not blocks or not (width := int(self.setting("signature_bytes", given) or 0)):
+            return
+        for block, changed in blocks.items():
+            old = self.query("DELETE FROM signatures WHERE collection = ? AND block = ? RETURNING bits", *block)
+            bits = bytearray(old[0][0] if old else b"").ljust(_BLOCK * width, b"\0")
+            for at, signature in changed.items():
+                bits[at * width : (at + 1) * width] = bytes(width) if signature is None else signature.tobytes()
+            if used := -(-len(bits.rstrip(b"\0")) // width):
+                self.query("INSERT INTO signatures VALUES (?, ?, ?)", *block, bytes(bits[: used * width]))
+
+    def _prepare(self, address: Address, create: bool) -> None:
+        if create and not self._tables():
+            self.query("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                if not self._tables():
+                    for statement in files(__package__).joinpath("sqlite.v1.txt").read_text().split(";"):
+                        self.query(statement)
+                    self.put_setting("schema_version", str(SCHEMA_VERSION))
+        if not (tables := self._tables()):
+            raise no_store_yet(address)
+        if not {"settings", "positions"} <= tables:
+            raise SetupError(f"{self._path} is another program's database. Give FACTMILL_STORE a new file's name.")
+        check_version(self.setting("schema_version"), str(address))
+        self.query("PRAGMA secure_delete = ON")
+        # A power cut can undo the last transactions, but their offsets with them, so the sink reads them again.
+        self.query("PRAGMA synchronous = NORMAL")
+        self.query("PRAGMA cache_size = -32000")
+
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.query("SELECT name FROM sqlite_master")}
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            code, cause = getattr(error, "sqlite_errorname", ""), f"The store {self._path} cannot be used: {error}."
+            if code.startswith(_PASSING):
+                raise StoreUnavailable(f"{cause} Free some disk space, or close what keeps it locked.") from None
+            if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                fix = "If it is the right file, delete it, and a sink fills it again from the topics."
+                raise SetupError(f"{cause} Check FACTMILL_STORE. {fix}") from None
+            raise SetupError(f"{cause} FACTMILL_STORE must name a file in a folder that you can write to.") from None
+
+
+def _signature(vector: Vector) -> NDArray[np.uint64]:
+    packed = np.packbits(vector >= 0).tobytes()
+    return np.frombuffer(packed + bytes(-len(packed) % 8), np.uint64)
+
+
+def _nearest(numbers: NDArray[np.int64], distances: NDArray[np.uint16]) -> list[int]:
+    if len(numbers) > _SHORTLIST:
+        numbers = numbers[np.argpartition(distances, _SHORTLIST)[:_SHORTLIST]]
+    return [int(number) for number in np.sort(numbers)]

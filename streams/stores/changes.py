@@ -1,0 +1,214 @@
+"""Turns records of the output topics into changes to a store's items."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import structlog
+
+from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Topic, digest
+from factmill.streams.runners.base import Published
+from factmill.streams.stores import history
+from factmill.streams.stores.contract import Changes, Store
+from factmill.streams.stores.items import Item
+from factmill.streams.stores.terms import fold, label, weighted_terms
+from factmill.streams.stores.validity import day_of, to_ms, validity
+
+log = structlog.get_logger()
+
+STORED_TOPICS = (Topic.ENTITIES, Topic.EXTRACTIONS, Topic.CLAIMS)
+
+_TURN_FIELDS = {
+    *("group_id", "conversation_id", "fragment_id", "revision", "content", "speaker", "speaker_id", "role"),
+    *("said_at", "namespace", "source_id", "document"),
+}
+# JSON escapes of what PostgreSQL and UTF-8 cannot hold: NUL, and surrogates, which are only valid in pairs.
+_SUSPECT = re.compile(rb"\\u(?:0000|[dD][89a-fA-F])")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# An embedder reads only the start of a text.
+_EMBEDDED_CHARACTERS = 2000
+# Keeps the milliseconds of any year positive, so that they sort as text.
+_MS_SHIFT = 10**14
+
+
+@dataclass(frozen=True, slots=True)
+class _Update:
+    key: str
+    message: Claim | Entity | Extraction | None
+    published_at: int
+
+
+def changes_for(store: Store, records: Iterable[Published]) -> Changes:
+    """The net effect of these records, which must be in each partition's order, on what the store holds now."""
+    updates = list(_updates(records))
+    stored = store.get({update.key for update in updates})
+    items: dict[str, Item | None] = dict(stored)
+    changes = Changes()
+    for update in updates:
+        old, message = items.get(update.key), update.message
+        if isinstance(message, Claim):
+            new: Item | None = _claim_item(message, old, update.published_at)
+            changes.erases |= old is not None and history.has_lost_evidence(old.record["history"], message)
+        elif isinstance(message, Entity):
+            new = _entity_item(message, old, update.published_at)
+            changes.erases |= old is not None and not old.labels <= new.labels
+        elif message and message.status == "OK":
+            new = _turn_item(message, old, update.published_at)
+            changes.erases |= old is not None and old.record["content"] != message.content
+        else:
+            new = None
+            changes.erases |= old is not None
+        items[update.key] = new
+    changes.puts = [item for key, item in items.items() if item and item != stored.get(key)]
+    changes.deletes = [key for key in stored if items[key] is None]
+    return changes
+
+
+def turn_key(group_id: str, conversation_id: str | None, fragment_id: str) -> str:
+    return f"turn:{digest(group_id, conversation_id, fragment_id)}"
+
+
+def name_label(name: str) -> str:
+    return label("name", fold(name))
+
+
+def speaker_label(speaker: str) -> str:
+    return label("speaker", fold(speaker))
+
+
+def storable_text(text: str) -> str:
+    """Replaces one character with one, so that evidence offsets stay right."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def sentence_of(claim: Claim) -> str:
+    """A relation as its three parts, and any other claim in its own words."""
+    if claim.predicate.isupper() and claim.subject and claim.object:
+        return f"{claim.subject} {claim.predicate.replace('_', ' ').lower()} {claim.object}"
+    return claim.raw_expression or f"{claim.subject} {claim.predicate} {claim.object}"
+
+
+def _updates(records: Iterable[Published]) -> Iterator[_Update]:
+    for published in records:
+        record = published.record
+        try:
+            if published.topic is not Topic.EXTRACTIONS:
+                kind: type[Claim | Entity] = Claim if published.topic is Topic.CLAIMS else Entity
+                message = None if record.value is None else kind.model_validate_json(_storable(record.value))
+                yield _Update(f"{kind.__name__.lower()}:{published.key}", message, record.timestamp_ms)
+            elif record.value is not None:
+                turn = Extraction.model_validate_json(_storable(record.value))
+                key = turn_key(turn.group_id, turn.conversation_id, turn.fragment_id)
+                yield _Update(key, turn, record.timestamp_ms)
+        except ValueError:
+            place = f"{record.topic}:{record.partition}:{record.offset}"
+            log.warning("a record that factmill did not write was left out of the store", record=place)
+
+
+def _storable(value: bytes) -> bytes | str:
+    return json.dumps(_replace_unstorable(json.loads(value))) if _SUSPECT.search(value) else value
+
+
+def _replace_unstorable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_replace_unstorable(key): _replace_unstorable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_replace_unstorable(inner) for inner in value]
+    return storable_text(value) if isinstance(value, str) else value
+
+
+def _namespace_labels(namespace: str | None) -> set[str]:
+    levels = accumulate((namespace or DEFAULT_GROUP).split("/"), "{}/{}".format)
+    return {label("namespace", level) for level in levels}
+
+
+def _claim_item(claim: Claim, old: Item | None, published_at: int) -> Item:
+    record = claim.model_dump(mode="json")
+    versions = history.extend(old.record["history"] if old else [], claim, record, published_at)
+    labels = _namespace_labels(claim.namespace)
+    labels |= {label("entity", one) for one in (claim.subject_id, claim.object_id, *claim.entity_ids) if one}
+    if not claim.subject_id:
+        labels.add(name_label(claim.subject))
+    for entry in claim.provenance:
+        # Records of release 0.1 name no speaker. Their `source_id` is the speaker, unless the producer gave one.
+        labels.add(speaker_label(entry.speaker or entry.source_id))
+        labels.add(label("source", entry.source_id))
+        labels.add(label("turn", turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)))
+    text, days = sentence_of(claim), validity(claim)
+    said = [to_ms(entry.said_at) for entry in claim.provenance] or [published_at]
+    quotes = [evidence.quote for entry in claim.provenance[-1:] for evidence in entry.evidence]
+    # "Marta works at Norvik" is also found by the words in which it was said: "I joined Norvik".
+    other_words = " ".join([claim.raw_expression, claim.subject, claim.attribute or "", *quotes])
+    return Item(
+        key=f"claim:{claim.id}",
+        kind="claim",
+        group_id=claim.group_id,
+        record=record | {"history": versions},
+        text=text[:_EMBEDDED_CHARACTERS],
+        terms={term: weight / 2 for term, weight in weighted_terms(other_words).items()} | weighted_terms(text),
+        labels=labels,
+        said_from=min(said),
+        said_until=max(said),
+        known_from=versions[0]["known_from"],
+        held_from=min(days.start, old.held_from) if old and len(versions) > 1 else days.start,
+        held_until=max(days.over, old.held_until) if old and len(versions) > 1 else days.over,
+    )
+
+
+def _entity_item(entity: Entity, old: Item | None, published_at: int) -> Item:
+    names = [entity.name, *entity.aliases]
+    labels = {name_label(name) for name in names}
+    labels |= {label("id", one) for one in (entity.id, entity.external_id) if one}
+    if entity.merged_into:
+        labels.add(label("merged", entity.merged_into))
+    known_from = old.known_from if old else published_at
+    return Item(
+        key=f"entity:{entity.id}",
+        kind="entity",
+        group_id=entity.group_id,
+        record=entity.model_dump(mode="json"),
+        terms=weighted_terms(" ".join(names)),
+        labels=labels,
+        said_from=known_from,
+        said_until=known_from,
+        known_from=known_from,
+    )
+
+
+def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
+    origin, said_at = turn.origin, turn.said_at or turn.origin.time
+    record = turn.model_dump(mode="json", include=_TURN_FIELDS)
+    if "role" not in turn.model_fields_set and fold(turn.speaker or "") in ("assistant", "system", "tool"):
+        record["role"] = fold(turn.speaker or "")
+    speakers = [name for name in (turn.speaker, turn.speaker_id) if name]
+    source = turn.source_id or (turn.document and turn.document.doc_id) or turn.speaker_id or turn.speaker
+    labels = _namespace_labels(turn.namespace) | {speaker_label(name) for name in speakers}
+    labels |= {name_label(name) for name in (*speakers, *(entity.name for entity in turn.entities))}
+    if source:
+        labels.add(label("source", source))
+    text = f"{turn.speaker}: {turn.content}" if turn.speaker and turn.content else turn.content
+    arrival = f"{to_ms(origin.time):014d}{origin.partition:05d}{origin.offset:016d}"
+    if turn.document:
+        thread, place = digest("document", turn.document.doc_id), f"{turn.document.start:015d}"
+    else:
+        # An edit keeps its place among turns that were said at the same time.
+        thread = digest("conversation", turn.conversation_id)
+        place = f"{to_ms(said_at) + _MS_SHIFT:015d}{old.place[15:] if old else arrival}"
+    return Item(
+        key=turn_key(turn.group_id, turn.conversation_id, turn.fragment_id),
+        kind="turn",
+        group_id=turn.group_id,
+        record=record,
+        text=text[:_EMBEDDED_CHARACTERS],
+        terms=weighted_terms(text),
+        labels=labels,
+        said_from=to_ms(said_at),
+        said_until=to_ms(said_at),
+        known_from=old.known_from if old and old.record["content"] == turn.content else published_at,
+        held_from=day_of(said_at),
+        thread=thread,
+        place=place,
+    )

@@ -1,0 +1,129 @@
+"""What a store must do. `tests/streams/stores/test_contract.py` checks it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from factmill.schemas import FactmillError, SetupError
+from factmill.streams.stores.items import Item, Scope
+
+Vector = NDArray[np.int8]
+# A topic's full name and a partition's number.
+Partition = tuple[str, int]
+
+SCHEMA_VERSION = 1
+
+
+class StoreUnavailable(SetupError):
+    """The store cannot be reached or written to for now. A sink waits and tries again."""
+
+
+class Overtaken(FactmillError):
+    """Another writer has moved an offset since it was read. Nothing was written."""
+
+
+class Position(NamedTuple):
+    """The next offset to read, and the millisecond at which that was stored."""
+
+    offset: int
+    stored_at: int
+
+
+@dataclass(slots=True)
+class Changes:
+    """One transaction."""
+
+    puts: list[Item] = field(default_factory=list)
+    # The keys of items that go.
+    deletes: list[str] = field(default_factory=list)
+    # Whether any text was withdrawn, by a delete or by a put.
+    erases: bool = False
+    # For each partition, the offset that the store must have now (0 if none), and its new position.
+    moves: dict[Partition, tuple[int, Position]] = field(default_factory=dict)
+
+
+class Store(ABC):
+    """Keeps items and finds them. What claims, history and forgetting mean is decided before it is called.
+
+    Methods block, and are called one at a time, though not always from one thread. Other processes may use the same
+    data meanwhile. After `StoreUnavailable` the store is closed, and a new one is opened.
+    """
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def setting(self, name: str, default: str | None = None) -> str | None:
+        """A value about the store itself. If there is none, `default` is stored atomically and returned."""
+
+    @abstractmethod
+    def positions(self) -> dict[Partition, Position]: ...
+
+    @abstractmethod
+    def write(self, changes: Changes) -> None:
+        """Writes all or nothing, and raises `Overtaken` if an offset is not as expected.
+
+        An item keeps its vector for as long as its `text` stays the same.
+        """
+
+    @abstractmethod
+    def clear(self) -> None:
+        """Deletes every item and position, and the setting `source`."""
+
+    @abstractmethod
+    def get(self, keys: Collection[str]) -> dict[str, Item]:
+        """Leaves out the keys that it does not have."""
+
+    @abstractmethod
+    def latest(self, scope: Scope, limit: int) -> list[Item]:
+        """The items that were said last, the latest first."""
+
+    @abstractmethod
+    def around(self, turn: Item, reach: int) -> tuple[list[Item], list[Item]]:
+        """Up to `reach` turns of the same group and `thread` before it, and as many after it. The nearest is first."""
+
+    @abstractmethod
+    def by_words(self, scope: Scope, terms: Collection[str], limit: int) -> dict[str, float]:
+        """The keys of the best items that have any of the terms, with scores such as BM25's."""
+
+    @abstractmethod
+    def by_meaning(self, scope: Scope, vector: Vector, limit: int) -> dict[str, float]:
+        """The keys of the nearest items, with their cosines."""
+
+    @abstractmethod
+    def use_embedder(self, name: str) -> None:
+        """Stores the setting `embedder`. If that changes it, every vector is dropped."""
+
+    @abstractmethod
+    def unembedded(self, limit: int, group_id: str | None = None) -> list[Item]:
+        """Items that have a `text` and no vector yet."""
+
+    @abstractmethod
+    def put_vectors(self, embedder: str, vectors: Sequence[tuple[Item, Vector]]) -> None:
+        """Skips an item whose `text` has changed or gone, and all of them if the store has another embedder."""
+
+    def maintain(self) -> None:  # noqa: B027
+        """Called often between writes, for work that can wait, such as building an index or reclaiming space."""
+
+
+def best(scores: Mapping[str, float], limit: int) -> dict[str, float]:
+    """The highest scores, in order. Ties go by key, so that equal stores give equal answers."""
+    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))[:limit])
+
+
+def cosines(vectors: NDArray[np.int8], query: Vector) -> list[float]:
+    rows, wanted = vectors.astype(np.float32), query.astype(np.float32)
+    lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(wanted)
+    return [float(value) for value in rows @ wanted / np.maximum(lengths, 1e-9)]
+
+
+def check_version(found: str | None, where: str) -> None:
+    if found != str(SCHEMA_VERSION):
+        raise SetupError(
+            f"The store at {where} has schema version {found}, and this factmill knows version {SCHEMA_VERSION}. "
+            "Upgrade factmill, or point FACTMILL_STORE at an empty store, which a sink fills from the topics."
+        )
