@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core.records import Headers, Record
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
@@ -92,6 +93,7 @@ class Client:
                 raise SetupError(f"Invalid settings: {'; '.join(describe_problems(error))}") from None
         self.settings = settings
         self.timeout = timeout
+        self._redactor = Redactor(settings)
         self._entered: _Session | None = None
 
     async def __aenter__(self) -> Self:
@@ -317,7 +319,7 @@ class Client:
 
     def _prepare(self, request: BaseModel, headers: Headers) -> tuple[bytes | None, bytes | None]:
         try:
-            value = encode(request)
+            value = self._redactor.record(encode(request))
         except ValueError as error:
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
         key = group_key(value)
@@ -328,6 +330,7 @@ class Client:
         self, topic: Topic, records: Sequence[tuple[bytes | None, bytes | None]], headers: Headers
     ) -> list[Origin]:
         session, name = self._session, self.settings.topic_name(topic)
+        headers = self._redactor.headers(headers)
         with kafka_errors():
             async with session.queueing:
                 if topic not in session.topics:

@@ -24,6 +24,7 @@ from factmill.streams.kafka.cluster import Cluster, Offsets, to_record
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
 from factmill.streams.kafka.topics import TOMBSTONE_SECONDS, ensure_topics
 from factmill.streams.runners.base import Published
+from factmill.streams.stores.address import store_address
 from factmill.streams.stores.changes import STORED_TOPICS
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Overtaken, Position, StoreUnavailable
@@ -213,6 +214,8 @@ class Sink:
 @asynccontextmanager
 async def sink_beside(settings: Settings) -> AsyncIterator[None]:
     """Runs a sink in the background. If it cannot go on, it says why, and whatever runs beside it is not disturbed."""
+    # A mistyped setting is told at once, before anything starts.
+    store_address(settings)
     sink = Sink(settings)
 
     async def run() -> None:
