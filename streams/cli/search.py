@@ -9,7 +9,6 @@ import typer
 
 from factmill.schemas import DEFAULT_GROUP
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.sink import StoreFlag
 from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.config.settings import Settings
 
@@ -21,7 +20,9 @@ def _text(flag: str, metavar: str, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help, show_default=False)
 
 
+@flags.with_settings("store", "data_dir")
 def search(
+    settings: Settings,
     query: Annotated[str, typer.Argument(help="`-` takes a query a line. With none, it lists the latest.")] = "",
     group_id: Annotated[str, typer.Option("--group", help="Whose memory to search.")] = DEFAULT_GROUP,
     on: Annotated[str | None, _text("--on", "DATE", "Only what was true on that day.")] = None,
@@ -35,14 +36,9 @@ def search(
     tokens: Annotated[int, typer.Option("--tokens", help="The context's size, at four characters each.")] = 500,
     limit: Annotated[int, typer.Option("--limit", help="The most claims, and turns, in the JSON's hits.")] = 10,
     as_json: flags.AsJson = False,
-    store: StoreFlag = None,
-    data_dir: flags.DataDir = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Search a group's claims and turns, and print a context for a prompt. It needs no broker."""
-    own = ("query", "as_json", "store", "data_dir", "overrides")
-    filters = {name: value for name, value in locals().items() if name not in ("own", *own)}
-    settings = flags.configure(overrides, store=store, data_dir=data_dir)
+    filters = {name: value for name, value in locals().items() if name not in ("settings", "query", "as_json")}
     # The loop runs only during a search, so that Ctrl-C works while standard input is awaited.
     with asyncio.Runner() as loop:
         _search_each(loop, settings, query, filters, as_json=as_json)

@@ -9,23 +9,14 @@ import typer
 from factmill.streams.cli import options as flags
 from factmill.streams.config.settings import Settings
 
-StoreFlag = Annotated[str | None, typer.Option("--store", help="sqlite:PATH, postgresql://… or neo4j://….")]
 
-
+@flags.with_settings("store", *flags.PIPELINE, "data_dir", quiet=False)
 def sink(
-    store: StoreFlag = None,
+    settings: Settings,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Empty the store, and read the topics again.")] = False,
     follow: Annotated[bool, typer.Option(help="Keep running, or stop once the store has caught up.")] = True,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    data_dir: flags.DataDir = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Keep the store in step with the topics, so that it can be searched. Start more to share the work."""
-    settings = flags.configure(
-        overrides, quiet=False, store=store, broker=broker, prefix=prefix, output_prefix=output_prefix, data_dir=data_dir
-    )
     asyncio.run(_run(settings, rebuild=rebuild, follow=follow))
 
 

@@ -220,6 +220,8 @@ class Client:
             if isinstance(outcome, BaseException):
                 raise outcome
             receipts.append(outcome)
+        if store := self._session.store:
+            await store.erase_forgotten(group_id)
         return receipts
 
     async def search(

@@ -2,7 +2,11 @@
 
 import asyncio
 
+import structlog
+from aiokafka.errors import KafkaError
+
 from factmill.agents.core import clock
+from factmill.schemas import SetupError
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.filling import embed_some
@@ -11,6 +15,9 @@ from factmill.streams.stores.search.results import SearchResult
 from factmill.streams.stores.search.searcher import Searcher
 from factmill.streams.stores.sink import Feed
 
+log = structlog.get_logger()
+
+_ERASING_SECONDS = 30
 _WAIT_SECONDS = 0.02
 _SINK_CHECK_SECONDS = 1
 
@@ -38,6 +45,15 @@ class StoreView:
                 has_sink = await self._sync(query.group_id)
                 self._calls_seen = finished_calls if has_sink else None
         return await self._searcher.answer(query)
+
+    async def erase_forgotten(self, group_id: str) -> None:
+        """With no sink, forgotten text would stay in the store that this client has filled until its next search."""
+        try:
+            async with asyncio.timeout(_ERASING_SECONDS), self._syncing:
+                if self._calls_seen is None:
+                    await self._sync(group_id)
+        except (SetupError, KafkaError, TimeoutError) as error:
+            log.warning("the store keeps what was forgotten until it has caught up", reason=str(error))
 
     async def _sync(self, group_id: str) -> bool:
         """Brings the store up to the topics' present ends, and returns whether a sink did it.

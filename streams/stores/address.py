@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
+from typing import cast
 from urllib.parse import unquote
 
+from factmill.agents.core.plugins import load_plugin, plugin_names
 from factmill.schemas import SetupError
 from factmill.schemas.spelling import nearest
 from factmill.streams.config.settings import Settings
@@ -16,6 +17,7 @@ from factmill.streams.stores.contract import Store
 ENTRY_POINTS = "factmill.stores"
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]{0,30}):")
+_HOST = re.compile(r"(?:[\w.%-]*|\[[\da-fA-F:.]+\])(?::\d{1,5})?")
 _PASSWORD_PARAMETER = re.compile(r"(?i)password=([^&]+)")
 _FORMS = "sqlite:PATH, postgresql://USER:PASSWORD@HOST/DATABASE or neo4j://USER:PASSWORD@HOST"
 # Each back end's module, its class, and the package and extra that it needs.
@@ -58,8 +60,10 @@ class Address:
     def __str__(self) -> str:
         if self.scheme == "sqlite":
             return self.url
-        # With no `@`, "user:password" cannot be told from a host and a mistyped port.
-        place = re.sub(r":(?!\d+(?:[/,]|$))[^:\]]*$", "", self.location.partition("?")[0])
+        place = self.location.partition("?")[0]
+        # The form of another package's address is unknown, so only its host is shown, and only if it is plainly one.
+        if self.scheme not in _SERVERS and not _HOST.fullmatch(place := place.partition("/")[0]):
+            place = ""
         return f"{self.scheme}://{place}"
 
     def redact(self, error: object) -> str:
@@ -86,7 +90,12 @@ def store_address(settings: Settings) -> Address:
             raise SetupError("FACTMILL_STORE needs the path of a file, as in sqlite:memory.sqlite3.")
         return Address(name, str(Path(path).expanduser()))
     # "postgresql+psycopg" is how SQLAlchemy names a driver.
-    return Address("postgresql" if name.startswith("postgresql+") else name, rest)
+    address = Address("postgresql" if name.startswith("postgresql+") else name, rest)
+    # A driver would repeat a port that is no number, and that may be a password whose "@" is missing.
+    hosts = re.split("[/?]", address.location)[0].split(",")
+    if address.scheme in _SERVERS and not (rest.startswith("//") and all(map(_HOST.fullmatch, hosts))):
+        raise SetupError(f"FACTMILL_STORE has no valid host and port. Write {name}://USER:PASSWORD@HOST:PORT/DATABASE.")
+    return address
 
 
 def open_store(address: Address, *, create: bool) -> Store:
@@ -107,19 +116,11 @@ def _opener(scheme: str) -> Callable[..., Store]:
             raise SetupError(
                 f"A {scheme}:// store needs the package {package}. Install it: pip install 'factmill[{extra}]'"
             ) from None
-        opener: Callable[..., Store] = getattr(import_module(f"{__package__}.backends.{extra}"), name)
-        return opener
-    installed = entry_points(group=ENTRY_POINTS)
-    if scheme in installed.names:
-        try:
-            opener = installed[scheme].load()
-        except Exception as error:
-            raise SetupError(
-                f"The store {scheme} cannot be loaded from {installed[scheme].value}: {error!r}. Reinstall its package."
-            ) from error
-        return opener
+        return cast(Callable[..., Store], getattr(import_module(f"{__package__}.backends.{extra}"), name))
+    if scheme in (installed := plugin_names(ENTRY_POINTS)):
+        return cast(Callable[..., Store], load_plugin(ENTRY_POINTS, scheme))
     # The word before a colon may be a user's name or a part of a password, so it is not repeated.
-    meant = nearest(scheme, ["sqlite", "postgresql", "neo4j", *installed.names])
+    meant = nearest(scheme, ["sqlite", "postgresql", "neo4j", *installed])
     raise SetupError(
         f"FACTMILL_STORE names a kind of store that is not installed{f'; did you mean {meant}?' if meant else '.'} "
         f"Write {_FORMS}, or install a package that supplies it."

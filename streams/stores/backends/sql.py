@@ -146,7 +146,9 @@ class SqlStore(Store):
         candidates = _highest(scores, _CANDIDATES_PROBED) if cut_short else []
         for term, rarity, oldest in cut_short:
             for chunk in chunks(number for number in candidates if number < oldest):
-                probe = f"SELECT item, weight FROM postings WHERE collection = ? AND term = ? AND item IN ({marks(chunk)})"
+                probe = (
+                    f"SELECT item, weight FROM postings WHERE collection = ? AND term = ? AND item IN ({marks(chunk)})"
+                )
                 for number, weight in self.query(probe, collection, term, *chunk):
                     scores[number] += rarity * weight
         return self.by_key(collection, {number: scores[number] for number in _highest(scores, limit)})

@@ -45,7 +45,10 @@ def fact_line(hit: Hit, *, is_dated: bool) -> str:
     details = [f"{name}: {value}" for name, value in claim.properties.items() if claim.predicate.isupper()]
     details.append(_period(claim))
     if hit.evidence:
-        details.append(f"said {_said(hit.evidence[-1], ' by ')}")
+        quotes = [quote for quote in hit.evidence if quote.role != "assistant"] or hit.evidence
+        # The last word on a fact that has ended is its ending. On one that has not, it shows how fresh the fact is.
+        quote = quotes[0] if claim.invalid_at or claim.ended else quotes[-1]
+        details.append(f"said {_said(quote, ' by ')}")
     note = "; ".join(filter(None, details))
     return _one_line(f"- [{tag}] {text} ({note})" if note else f"- [{tag}] {text}")
 

@@ -29,6 +29,8 @@ _UNRELATED_COSINE, _GOOD_COSINE = 0.2, 0.5
 # The share of a score that passes from a claim to its turns, from a turn to its claims, and to nearby turns.
 _TO_TURN, _TO_CLAIM = 0.5, 0.25
 _TO_LATER, _TO_EARLIER = (0.45, 0.2), (0.2, 0.2)
+# Turns further apart than this are not one exchange.
+_LONGEST_PAUSE_MS = 6 * 3600 * 1000
 # For a turn of someone else, when the query names a speaker.
 _OTHER_SPEAKER = 0.5
 # For a claim that is not a current fact.
@@ -109,9 +111,10 @@ class Ranking:
     def _with_nearby(self, turns: dict[str, float]) -> dict[str, float]:
         scores = defaultdict(float, turns)
         for key, score in best(turns, self._depth // 2).items():
-            before, after = self._store.around(self._items[key], len(_TO_LATER))
+            turn = self._items[key]
+            before, after = self._store.around(turn, len(_TO_LATER))
             for nearby, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, _TO_LATER, strict=False)):
-                if self._turn_scope.admits(nearby):
+                if self._turn_scope.admits(nearby) and abs(nearby.said_from - turn.said_from) <= _LONGEST_PAUSE_MS:
                     self._items[nearby.key] = nearby
                     scores[nearby.key] += share * score
         speakers = {key: self._items[key].record["speaker"] or "" for key in scores}
