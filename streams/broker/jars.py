@@ -5,8 +5,9 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -51,7 +52,7 @@ def _download(target: Path) -> None:
     console, failures = Console(stderr=True), []
     console.print(f"Downloading Apache Kafka {KAFKA_VERSION} (45 MB), which happens once.")
     # Maven first, so that the user's mirrors apply.
-    for name, fetch in (("mvn", _with_maven), ("jgo", _with_jgo)):
+    for name, fetch in (("mvn", partial(fetch_with_maven, _COORDINATES)), ("jgo", _with_jgo)):
         try:
             with console.status(f"Resolving with {name}") as status:
                 fetch(target, lambda jar: status.update(f"Fetching {jar}"))
@@ -66,11 +67,12 @@ def _download(target: Path) -> None:
     )
 
 
-def _with_maven(target: Path, report: Callable[[str], None]) -> None:
+def fetch_with_maven(coordinates: Iterable[tuple[str, str, str]], target: Path, report: Callable[[str], None]) -> None:
+    """Copies these artifacts and their runtime dependencies to `target`."""
     if not (maven := shutil.which("mvn")):
         raise FileNotFoundError("not on PATH")
     coordinate = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>".format
-    dependencies = "".join(f"<dependency>{coordinate(*parts)}</dependency>" for parts in _COORDINATES)
+    dependencies = "".join(f"<dependency>{coordinate(*parts)}</dependency>" for parts in coordinates)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pom.xml").write_text(
             f"<project><modelVersion>4.0.0</modelVersion>{coordinate('factmill', 'broker', 1)}"

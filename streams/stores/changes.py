@@ -192,10 +192,10 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
     text = f"{turn.speaker}: {turn.content}" if turn.speaker and turn.content else turn.content
     arrival = f"{to_ms(origin.time):014d}{origin.partition:05d}{origin.offset:016d}"
     if turn.document:
-        thread, place = digest("document", turn.document.doc_id), f"{turn.document.start:015d}"
+        thread, place = digest(turn.group_id, "document", turn.document.doc_id), f"{turn.document.start:015d}"
     else:
         # An edit keeps its place among turns that were said at the same time.
-        thread = digest("conversation", turn.conversation_id)
+        thread = digest(turn.group_id, "conversation", turn.conversation_id)
         place = f"{to_ms(said_at) + _MS_SHIFT:015d}{old.place[15:] if old else arrival}"
     return Item(
         key=turn_key(turn.group_id, turn.conversation_id, turn.fragment_id),

@@ -84,7 +84,7 @@ class Store(ABC):
 
     @abstractmethod
     def around(self, turn: Item, reach: int) -> tuple[list[Item], list[Item]]:
-        """Up to `reach` turns of the same group and `thread` before it, and as many after it. The nearest is first."""
+        """Up to `reach` turns of the same `thread` before it, and as many after it. The nearest is first."""
 
     @abstractmethod
     def by_words(self, scope: Scope, terms: Collection[str], limit: int) -> dict[str, float]:
@@ -100,7 +100,7 @@ class Store(ABC):
 
     @abstractmethod
     def unembedded(self, limit: int, group_id: str | None = None) -> list[Item]:
-        """Items that have a `text` and no vector yet."""
+        """Items that have a `text` and no vector yet. Of one group, the newest come first."""
 
     @abstractmethod
     def put_vectors(self, embedder: str, vectors: Sequence[tuple[Item, Vector]]) -> None:

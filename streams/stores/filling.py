@@ -1,5 +1,6 @@
 """Writes records to a store, and gives its items their vectors."""
 
+import random
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -30,8 +31,10 @@ async def embed_some(connection: Connection, group_id: str | None = None) -> int
     """Embeds one batch of the items that have no vector yet, and returns its size."""
     name = connection.embedder.name
     stored, items = await connection.run(
-        lambda store: (store.setting("embedder", name), store.unembedded(_VECTORS_IN_A_WRITE, group_id))
+        lambda store: (store.setting("embedder", name), store.unembedded(8 * _VECTORS_IN_A_WRITE, group_id))
     )
+    # Several sinks see the same list, so each takes a random part of it.
+    items = random.sample(items, min(len(items), _VECTORS_IN_A_WRITE))
     if stored != name or not items or not (vectors := await connection.embed([item.text for item in items])):
         return 0
     await connection.run(lambda store: store.put_vectors(name, list(zip(items, vectors, strict=True))))

@@ -35,7 +35,7 @@ class Item:
     # The days on which any of its versions may have held. The end is not among them.
     held_from: int = NEVER_BEFORE
     held_until: int = NEVER_AFTER
-    # A turn's conversation, and text that sorts it among the turns of that conversation.
+    # A digest of a turn's group and conversation, and text that sorts it among the turns of that conversation.
     thread: str = ""
     place: str = ""
 

@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, TypeVar
 
+from factmill.schemas import digest
 from factmill.streams.stores.contract import Changes, Overtaken, Partition, Position, Store, Vector, best
 from factmill.streams.stores.items import PLAIN_FIELDS, Item, Scope
 
@@ -114,8 +115,8 @@ class SqlStore(Store):
         return self._items(f"{where} ORDER BY {order} DESC, number DESC LIMIT ?", *values, limit)
 
     def around(self, turn: Item, reach: int) -> tuple[list[Item], list[Item]]:
-        thread = "kind = 'turn' AND group_id = ? AND thread = ? AND place"
-        values = turn.group_id, turn.thread, turn.place, reach
+        thread = "kind = 'turn' AND thread = ? AND place"
+        values = turn.thread, turn.place, reach
         before = self._items(f"{thread} < ? ORDER BY place DESC LIMIT ?", *values)
         return before, self._items(f"{thread} > ? ORDER BY place LIMIT ?", *values)
 
@@ -123,7 +124,8 @@ class SqlStore(Store):
         if (found := self.collection(scope)) is None:
             return {}
         collection, size, issued = found
-        newest = "SELECT item, weight FROM postings p WHERE collection = ? AND term = ? {} ORDER BY item DESC LIMIT ?"
+        of_term = "SELECT item, weight FROM postings p WHERE collection = ? AND term = ?"
+        newest = of_term + " {} ORDER BY item DESC LIMIT ?"
         where, values = self.conditions(scope, collection)
         in_scope = f"AND EXISTS (SELECT 1 FROM items WHERE number = p.item AND {where})"
         scores: dict[int, float] = defaultdict(float)
@@ -146,10 +148,7 @@ class SqlStore(Store):
         candidates = _highest(scores, _CANDIDATES_PROBED) if cut_short else []
         for term, rarity, oldest in cut_short:
             for chunk in chunks(number for number in candidates if number < oldest):
-                probe = (
-                    f"SELECT item, weight FROM postings WHERE collection = ? AND term = ? AND item IN ({marks(chunk)})"
-                )
-                for number, weight in self.query(probe, collection, term, *chunk):
+                for number, weight in self.query(f"{of_term} AND item IN ({marks(chunk)})", collection, term, *chunk):
                     scores[number] += rarity * weight
         return self.by_key(collection, {number: scores[number] for number in _highest(scores, limit)})
 
@@ -163,7 +162,10 @@ class SqlStore(Store):
     def unembedded(self, limit: int, group_id: str | None = None) -> list[Item]:
         if group_id is None:
             return self._items("unembedded = 1 LIMIT ?", limit)
-        return self._items("unembedded = 1 AND group_id = ? ORDER BY known_from DESC LIMIT ?", group_id, limit)
+        newest = "unembedded = 1 AND collection = ? ORDER BY number DESC LIMIT ?"
+        found = filter(None, (self.collection(Scope(group_id, "claim")), self.collection(Scope(group_id, "turn"))))
+        items = [item for collection, *_ in found for item in self._items(newest, collection, limit)]
+        return sorted(items, key=lambda item: -item.known_from)[:limit]
 
     def put_vectors(self, embedder: str, vectors: Sequence[tuple[Item, Vector]]) -> None:
         given = {item.key: (item.text, vector) for item, vector in vectors}
@@ -180,8 +182,9 @@ class SqlStore(Store):
 
     def collection(self, scope: Scope) -> Row | None:
         """Its number, its size, and how many item numbers it has given out."""
-        statement = "SELECT number, size, issued FROM collections WHERE group_id = ? AND kind = ?"
-        return next(iter(self.query(statement, scope.group_id, scope.kind)), None)
+        statement = "SELECT number, size, issued FROM collections WHERE digest = ?"
+        # By digest, since a group's id can be too long for PostgreSQL to index.
+        return next(iter(self.query(statement, digest(scope.group_id, scope.kind))), None)
 
     def conditions(self, scope: Scope, collection: int, *, by_label: bool = False) -> tuple[str, list[Any]]:
         """The scope as conditions on `items`. `by_label` suits a query that has no other way to narrow them down."""
@@ -265,10 +268,11 @@ class SqlStore(Store):
         for name in sorted(arrivals.keys() | gone.keys()):
             keys = arrivals[name]
             [(collection, size, issued)] = self.query(
-                "INSERT INTO collections (group_id, kind, size, issued) VALUES (?, ?, ?, ?) ON CONFLICT (group_id, kind) "
-                "DO UPDATE SET size = collections.size + excluded.size, issued = collections.issued + excluded.issued "
+                "INSERT INTO collections (digest, group_id, kind, size, issued) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (digest) DO UPDATE "
+                "SET size = collections.size + excluded.size, issued = collections.issued + excluded.issued "
                 "RETURNING number, size, issued",
-                *(*name, len(keys) - gone[name], len(keys)),
+                *(digest(*name), *name, len(keys) - gone[name], len(keys)),
             )
             slots |= {key: (collection, number) for number, key in enumerate(keys, issued - len(keys))}
             if size == 0:
