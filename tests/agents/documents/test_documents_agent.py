@@ -69,6 +69,7 @@ async def test_a_document_that_repeats_itself_is_one_source(direct):
 async def test_a_new_version_pays_only_for_changed_blocks_and_drops_the_missing(direct, model):
     async with direct:
         await direct.send("documents", note(OMAR, INES, timestamp="2020-01-01T00:00:00Z"))
+        await direct.drain()
         await direct.send("documents", note("Preface, rather longer.", LIV, INES, timestamp="2021-01-01T00:00:00Z"))
         [ir] = (await current(direct, "document-ir")).values()
         blocks = await standing(direct)

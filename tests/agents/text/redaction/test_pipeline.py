@@ -1,0 +1,72 @@
+"""A secret that a producer sent reaches nothing but the input topic."""
+
+import base64
+import json
+
+from factmill.schemas import Topic
+from factmill.schemas.topics import INTERNAL, OUTPUTS
+from factmill.streams import DirectRunner, Settings
+from factmill.streams.cli.send import send_files
+from tests.support.outputs import current, redrive, replay, values
+
+SECRET = "plum-otter-42"
+SAID = f"My password is {SECRET}. Ines works at Orbel."
+FACT = {"group_id": "g", "edge_fact": "Ines works at Orbel.", "reference_timestamp": "2025-03-14"}
+RECORDS = [
+    (Topic.FRAGMENTS, {"id": "1", "content": SAID}),
+    (Topic.FRAGMENTS, {"id": "2", "content": SAID, "timestamp": "never"}),
+    (Topic.FRAGMENTS, json.dumps({"content": SAID}).encode()[:-1]),
+    (Topic.FACTS, {"input": FACT | {"current_episode": SAID + " Since 2019."}}),
+    (Topic.DOCUMENTS, {"id": "d", "content": f"# Access\n\n{SAID}", "format": "markdown"}),
+    (Topic.LINKS, {"artifact_id": "a", "chunks": [SAID], "candidates": ["b"]}),
+]
+
+
+async def everything(runner, *topics):
+    await runner.drain()
+    records = [published.record async for published in runner.read(*topics)]
+    seen = repr([(record.key, record.value, record.headers) for record in records])
+    for letter in await values(runner, Topic.DEAD_LETTERS):
+        if original := letter["original"]:
+            seen += repr([base64.b64decode(data) for data in (original["value"], *dict(original["headers"]).values())])
+    return seen
+
+
+async def test_no_prompt_output_or_dead_letter_holds_a_secret(runner, model):
+    settings = runner.settings.model_copy(update={"redact": ("secrets",)})
+    async with type(runner)(settings, model) as runner:
+        for topic, record in RECORDS:
+            await runner.send(topic, record, headers=[("authorization", SECRET.encode())])
+        seen = await everything(runner, *INTERNAL, *OUTPUTS)
+        assert "My password is *************." in seen
+        assert SECRET not in seen + repr(model.prompts)
+        assert len(await current(runner, Topic.DEAD_LETTERS)) == 2
+
+        [extraction] = [found for found in await values(runner, Topic.EXTRACTIONS) if found["fragment_id"] == "1"]
+        evidence = [place for item in extraction["relations"] + extraction["claims"] for place in item["evidence"]]
+        assert any(SAID[place["start"] : place["end"]].startswith("Ines works at Orbel") for place in evidence)
+
+
+async def test_a_replay_is_free_and_a_correction_is_masked_by_the_worker(model):
+    async with DirectRunner(Settings(model="openai:fake", redact="secrets"), model) as runner:
+        for topic, record in RECORDS[:2]:
+            await runner.send(topic, record)
+        await runner.drain()
+        calls = len(model.prompts)
+        await replay(runner, Topic.FRAGMENTS)
+        assert len(model.prompts) == calls
+        [letter] = (await current(runner, Topic.DEAD_LETTERS)).values()
+        await redrive(runner, letter, {"id": "2", "content": f"Tom lives in Graz. {SAID}"})
+        assert len(model.prompts) > calls
+        assert SECRET not in await everything(runner, *OUTPUTS) + repr(model.prompts)
+
+
+async def test_a_file_is_masked_before_it_is_sent(tmp_path):
+    (path := tmp_path / "notes.txt").write_text(SAID)
+    sent = []
+
+    async def send(topic, value, headers):
+        sent.append(json.loads(value)["content"])
+
+    await send_files(send, [path], Topic.FRAGMENTS, Settings(redact="secrets"))
+    assert sent == [SAID.replace(SECRET, "*" * 13)]
