@@ -7,7 +7,7 @@ import typer
 from aiokafka.errors import KafkaError
 
 from factmill.schemas import FactmillError
-from factmill.streams.cli import operate, report, run, schemas, send, serve, tail
+from factmill.streams.cli import mcp, operate, report, run, schemas, search, send, serve, sink, tail
 from factmill.streams.cli.terminal import EXIT_CANNOT_RUN, complain
 
 # What a shell reports for a command whose reader has gone. Typer and rich say 1, which here means dead letters.
@@ -21,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.tail, report.report, schemas.schemas):
+    app.command()(command)
+for command in (sink.sink, search.search, mcp.mcp):
     app.command()(command)
 app.add_typer(operate.app)
 

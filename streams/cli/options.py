@@ -33,6 +33,7 @@ Broker = Annotated[str | None, typer.Option("--broker", help="Bootstrap servers.
 Prefix = Annotated[str | None, typer.Option("--prefix", help="Starts every topic's name.")]
 OutputPrefix = Annotated[str | None, typer.Option("--output-prefix", help="Names a second pipeline's topics.")]
 DataDir = Annotated[Path | None, typer.Option("--data-dir", help="For the state cache and the broker's data.")]
+Store = Annotated[str | None, typer.Option("--store", help="sqlite:PATH, postgresql://… or neo4j://….")]
 Model = Annotated[str | None, typer.Option("--model", help="builtin, openai:NAME, anthropic:NAME or ollama:NAME.")]
 BaseUrl = Annotated[str | None, typer.Option("--base-url", help="The address of a compatible server.")]
 OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, YAML or TOML file of types.")]
@@ -50,6 +51,7 @@ _SETTING_FLAGS = {
     "prefix": Prefix,
     "output_prefix": OutputPrefix,
     "data_dir": DataDir,
+    "store": Store,
     "model": Model,
     "base_url": BaseUrl,
     "ontology": OntologyFile,

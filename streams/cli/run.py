@@ -31,7 +31,7 @@ _PATIENCE_SECONDS = 15
 Inputs = Sequence[tuple[Topic, Sequence[Path]]]
 
 
-@flags.with_settings(*flags.FILES, *flags.MODEL)
+@flags.with_settings(*flags.FILES, *flags.MODEL, "store")
 def run(
     settings: Settings,
     files: flags.Files,
@@ -91,7 +91,10 @@ async def _run(
 ) -> Results:
     from factmill.streams.runners.direct import DirectRunner
     from factmill.streams.runners.kafka import KafkaRunner
+    from factmill.streams.stores.filling import check_store, fill_store
 
+    if settings.store:
+        await check_store(settings)
     results, failure = Results(), None
     async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:
         try:
@@ -105,6 +108,8 @@ async def _run(
                     print_published(published)
                 if topic in kept:
                     results.add(published)
+        if settings.store:
+            await fill_store(runner)
     if failure:
         raise failure
     return results

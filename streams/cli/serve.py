@@ -43,12 +43,19 @@ def worker(settings: Settings) -> None:
     asyncio.run(_work(settings))
 
 
-@flags.with_settings("prefix", "data_dir", *flags.MODEL, "http_port", quiet=False)
+@flags.with_settings("prefix", "data_dir", "store", *flags.MODEL, "http_port", quiet=False)
 def up(settings: Settings, port: Port = None) -> None:
-    """Run the embedded Kafka and one worker."""
+    """Run the embedded Kafka, one worker and one sink."""
     with _kept_broker(settings, port) as kafka:
         print(f"Kafka is listening on {kafka.address}", flush=True)
-        asyncio.run(_work(settings.model_copy(update={"broker": kafka.address}), kafka))
+        asyncio.run(_work_with_sink(settings.model_copy(update={"broker": kafka.address}), kafka))
+
+
+async def _work_with_sink(settings: Settings, kafka: EmbeddedBroker) -> None:
+    from factmill.streams.stores.sink import sink_beside
+
+    async with sink_beside(settings):
+        await _work(settings, kafka)
 
 
 def _kept_broker(settings: Settings, port: int | None) -> EmbeddedBroker:

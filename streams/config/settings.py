@@ -10,11 +10,12 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS
 from factmill.streams.config.durations import Duration
 from factmill.streams.files.options import FileOptions
+from factmill.streams.stores.options import StoreOptions
 
 Prefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,200}$")]
 
 
-class Settings(AgentConfig, FileOptions, extra="forbid"):
+class Settings(AgentConfig, FileOptions, StoreOptions, extra="forbid"):
     """Holds values only. `load_settings` also reads the environment and the file."""
 
     broker: str = Field("127.0.0.1:9092", description="Bootstrap servers, separated by commas")
