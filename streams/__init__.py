@@ -10,10 +10,27 @@ if TYPE_CHECKING:
     from factmill.streams.runners.worker import Worker
     from factmill.streams.stores import Searcher, SearchResult
 
-__all__ = ["BlockingClient", "Client", "DeadLettered", "DirectRunner", "NoReply", "SearchResult", "Searcher", "Settings", "Update", "Worker"]
+__all__ = [
+    "BlockingClient",
+    "Client",
+    "DeadLettered",
+    "DirectRunner",
+    "NoReply",
+    "SearchResult",
+    "Searcher",
+    "Settings",
+    "Update",
+    "Worker",
+]
 
 # Imported on first use, so that a producer never pays for Faust or the agents.
-_MODULES = {"DirectRunner": "runners.direct", "Settings": "config.settings", "Worker": "runners.worker", "Searcher": "stores", "SearchResult": "stores"}
+_MODULES = {
+    "DirectRunner": "runners.direct",
+    "Settings": "config.settings",
+    "Worker": "runners.worker",
+    "Searcher": "stores",
+    "SearchResult": "stores",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,13 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import INPUTS
 from factmill.streams.config.durations import Duration
 from factmill.streams.files.options import FileOptions
+from factmill.streams.kafka.options import ClusterOptions
 from factmill.streams.stores.options import StoreOptions
 
 Prefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,200}$")]
 
 
-class Settings(AgentConfig, FileOptions, StoreOptions, extra="forbid"):
+class Settings(AgentConfig, ClusterOptions, FileOptions, StoreOptions, extra="forbid"):
     """Holds values only. `load_settings` also reads the environment and the file."""
 
     broker: str = Field("127.0.0.1:9092", description="Bootstrap servers, separated by commas")
@@ -34,7 +35,9 @@ class Settings(AgentConfig, FileOptions, StoreOptions, extra="forbid"):
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
         "PLAINTEXT", description="How to connect to the brokers"
     )
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field("PLAIN", description="For SASL")
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = Field(
+        "PLAIN", description="For SASL"
+    )
     sasl_username: str | None = Field(None, description="For SASL")
     sasl_password: SecretStr | None = Field(None, description="For SASL")
     ssl_ca_file: Path | None = Field(None, description="Certificates to trust, in PEM; default the system's")
