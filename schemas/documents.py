@@ -3,23 +3,25 @@
 from bisect import bisect_left, bisect_right
 from typing import Annotated, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, JsonValue, WrapValidator, model_validator
 
 from factmill.schemas.base import Message, Origin, UtcTime
 from factmill.schemas.fields import Identifier, Text, Timestamp, ZoneName, as_keyword
 from factmill.schemas.fragments import Namespace, NatoCode, Tier
-from factmill.schemas.payloads import AdapterDocumentPayload, own_id
+from factmill.schemas.payloads import AnyPayload, as_payload, own_id
 from factmill.schemas.requests import Request
 
 __all__ = ["Block", "DocumentFormat", "DocumentIR", "DocumentRequest", "Span", "Table"]
 
 DocumentFormat = Literal["xml", "json", "markdown", "text"]
+# Told apart before the union is tried, so that an error names the wrong field of one type and not every type.
+_Payload = Annotated[AnyPayload, WrapValidator(lambda given, _: as_payload(given))]
 
 
 class DocumentRequest(Request):
     """Carries a typed `payload`, or else the `content` of a file, whose format is recognised unless it is given."""
 
-    payload: AdapterDocumentPayload | None = Field(None, validation_alias=AliasChoices("payload", "raw"))
+    payload: _Payload | None = Field(None, validation_alias=AliasChoices("payload", "raw"))
     content: Text | None = Field(None, validation_alias=AliasChoices("content", "text"))
     format: Annotated[DocumentFormat | None, BeforeValidator(as_keyword)] = None
     group_id: Identifier | None = None
@@ -72,7 +74,7 @@ class Table(BaseModel):
 
 
 class Span(BaseModel):
-    """A stretch of `text` and the stretch of `raw_text` that it came from. Equal lengths match one to one."""
+    """A range of `text` and the range of `raw_text` that it came from. Equal lengths match one to one."""
 
     raw_start: int
     raw_end: int

@@ -1,12 +1,13 @@
 """Documents of known sources, as typed records told apart by `payload_type`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
-from factmill.schemas.fields import Identifier, Text
+from factmill.schemas.fields import Identifier, Text, as_identifier
 
 __all__ = [
     "AdapterDocumentPayload",
@@ -17,6 +18,7 @@ __all__ = [
     "LiteratureDocumentPayload",
     "MedRxivPayload",
     "NiceGuidelinePayload",
+    "OwnPayload",
     "PayloadFigure",
     "PayloadReference",
     "PayloadSection",
@@ -192,6 +194,12 @@ class UspstfGuidelinePayload(_Guideline):
     status: str | None = None
 
 
+class OwnPayload(_Fields):
+    """A type of the user's own. The reader that they register for it gets all of its fields."""
+
+    payload_type: str = Field(min_length=1, max_length=100)
+
+
 LiteratureDocumentPayload = PubMedPayload | PmcPayload | MedRxivPayload
 ClinicalCatalogDocumentPayload = ClinicalDocumentPayload | DailyMedPayload
 GuidelineDocumentPayload = NiceGuidelinePayload | UspstfGuidelinePayload
@@ -199,6 +207,8 @@ AdapterDocumentPayload = Annotated[
     LiteratureDocumentPayload | ClinicalCatalogDocumentPayload | GuidelineDocumentPayload,
     Field(discriminator="payload_type"),
 ]
+
+AnyPayload = AdapterDocumentPayload | OwnPayload
 
 _IDENTIFIED_BY = {
     "pubmed": ("pmid",),
@@ -209,12 +219,15 @@ _IDENTIFIED_BY = {
     "nice_guideline": ("uid",),
     "uspstf_guideline": ("id",),
 }
+PAYLOAD_TYPES = tuple(_IDENTIFIED_BY)
 
 
-def as_payload(raw: AdapterDocumentPayload | Mapping[str, Any]) -> AdapterDocumentPayload:
+def as_payload(raw: AnyPayload | Mapping[str, Any]) -> AnyPayload:
     """Raises ValidationError for fields that are no payload."""
-    if hasattr(raw, "payload_type"):
-        return raw  # type: ignore[return-value]
+    if isinstance(raw, BaseModel) and hasattr(raw, "payload_type"):
+        return raw
+    if isinstance(raw, Mapping) and isinstance(name := raw.get("payload_type"), str) and name not in PAYLOAD_TYPES:
+        return OwnPayload.model_validate(raw)
     return _any_payload().validate_python(raw)
 
 
@@ -223,8 +236,12 @@ def _any_payload() -> TypeAdapter[AdapterDocumentPayload]:
     return TypeAdapter(AdapterDocumentPayload)
 
 
-def own_id(payload: AdapterDocumentPayload) -> str | None:
+def own_id(payload: AnyPayload) -> str | None:
     """What the document's source calls it, in every version."""
+    if isinstance(payload, OwnPayload):
+        with suppress(ValueError):
+            return as_identifier(getattr(payload, "id", None))
+        return None
     for name in _IDENTIFIED_BY[payload.payload_type]:
         if identifier := getattr(payload, name):
             return str(identifier)

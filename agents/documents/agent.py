@@ -13,7 +13,7 @@ from factmill.agents.ledger import Entry, Job, RecordedAgent
 from factmill.schemas import DocumentIR, DocumentRequest, Origin, RecordError, Retraction, Topic, digest
 
 # Raise this when a reader or the builder would make other IR of the same request.
-_IR_VERSION = 1
+_IR_VERSION = 2
 # One step can send each block twice and retract as many, all in one transaction.
 MOST_BLOCKS = 6000
 
@@ -35,7 +35,8 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
         super().__init__()
         self._longest = min(LONGEST_BLOCK, max_text_length)
         self._builder = IrBuilder(self._longest, MOST_BLOCKS)
-        self.fingerprint = digest(_IR_VERSION, self._longest)
+        versions = {name: str(getattr(reader, "version", "")) for name, reader in self._builder.readers.items()}
+        self.fingerprint = digest(_IR_VERSION, self._longest, versions)
         self.batch_size = batch_size
 
     def task(self, job: Job[DocumentRequest], entry: Entry, state: State) -> Job[DocumentRequest]:

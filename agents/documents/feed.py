@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from factmill.agents.core.state import State, Table
 from factmill.schemas import Block, BlockRef, DocumentIR, DocumentRequest, Fragment, Origin, Retraction, Topic, digest
 from factmill.schemas.fields import as_identifier
 from factmill.schemas.limits import LONGEST_IDENTIFIER
+from factmill.schemas.payloads import PAYLOAD_TYPES
 
 # These say where the reader is, or are not prose.
 _NOT_READ = {"heading", "code"}
@@ -63,8 +65,7 @@ def send_blocks(key: str, ir: DocumentIR, request: DocumentRequest, date: dateti
         # Unchanged words were written no later than the first version that had them.
         sent.said_at = min(sent.said_at, date, key=lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC))
         block.fragment_id = sent.fragment_id
-        place = BlockRef(doc_id=ir.doc_id, section=block.section and block.section[:500], start=start, end=block.end)
-        fragment = _fragment(ir, request, place, sent)
+        fragment = _fragment(ir, request, _place(ir, block, start), sent)
         if (form := fragment.digests()[0]) != sent.form:
             sent.form, sent.since = form, origin
         if envelope.replay and sent.since != origin:
@@ -84,7 +85,7 @@ def retract_blocks(key: str, conversation_id: str, step: Step) -> None:
 
 
 def finish_retraction(step: Step) -> None:
-    """Sends the last retraction as loud as it came, so that its receipt follows the claims' removal."""
+    """Sends the held-back retraction, which alone gets a receipt, so that the receipt follows the claims' removal."""
     group_id = step.delivery.group_id
     if last := _take_last(step.state):
         step.forward(Topic.WORK_FRAGMENTS, Retraction(group_id=group_id, conversation_id=last))
@@ -119,12 +120,21 @@ def _readings(ir: DocumentIR, longest: int) -> dict[str, tuple[Block, int]]:
 
 def writer_of(ir: DocumentIR) -> str | None:
     """Who "I" and "we" are. Without this, what a paper's authors did would be put down to the user."""
-    if ir.source not in ("markdown", "text"):
-        return f"Authors of {ir.doc_id}"[:LONGEST_IDENTIFIER]
-    try:
-        return as_identifier(ir.metadata.get("author"))
-    except ValueError:
-        return None
+    if ir.source not in PAYLOAD_TYPES:
+        with suppress(ValueError):
+            return as_identifier(ir.metadata.get("author"))
+    return None if ir.source in ("markdown", "text") else f"Authors of {ir.doc_id}"[:LONGEST_IDENTIFIER]
+
+
+def _place(ir: DocumentIR, block: Block, start: int) -> BlockRef:
+    properties = block.meta.get("properties")
+    return BlockRef(
+        doc_id=ir.doc_id,
+        section=block.section and block.section[:500],
+        start=start,
+        end=block.end,
+        properties=properties if isinstance(properties, dict) else {},
+    )
 
 
 def _fragment(ir: DocumentIR, request: DocumentRequest, place: BlockRef, sent: _Sent) -> Fragment:

@@ -9,7 +9,7 @@ from factmill.agents.documents.ir.outline import Outline
 from factmill.agents.documents.ir.validator import IrValidationError, IrValidator
 from factmill.agents.documents.readers.formats import read_payload, recognise, unknown_format
 from factmill.agents.documents.readers.markdown import read_markdown
-from factmill.schemas import DocumentIR, DocumentRequest, ErrorCode, RecordError
+from factmill.schemas import DocumentIR, DocumentRequest, ErrorCode, OwnPayload, RecordError
 
 # Each block repeats its headings, so a small request could make IR too large even to be measured whole.
 _LARGEST = 100_000_000
@@ -46,7 +46,7 @@ def build_ir(request: DocumentRequest, doc_id: str, builder: IrBuilder) -> Docum
     except IrValidationError as error:
         raise RecordError(ErrorCode.INVALID_ARGUMENT, str(error), details={"problems": [*error.problems]}) from None
     ir.warnings = request.unknown_field_warnings()
-    if payload:
+    if payload and not isinstance(payload, OwnPayload):
         ir.warnings += [f"unknown payload field {name[:80]!r}" for name in payload.model_extra or ()]
     if request.timestamp:
         ir.date = request.timestamp

@@ -27,23 +27,21 @@ from factmill.streams.kafka.topics import ensure_topics
 PLACE_HEADER = "factmill-place"
 
 
+@flags.with_settings(*flags.FILES, "broker", "prefix", "model")
 def send(
+    settings: Settings,
+    context: typer.Context,
     files: flags.Files,
     kind: flags.KindFlag = flags.Kind.FRAGMENTS,
     dry_run: DryRun = False,
     as_json: flags.AsJson = False,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    model: flags.Model = None,
-    overrides: flags.Overrides = None,
 ) -> None:
-    """Send files to an input topic.
+    """Send files, or the zip or folder of a chat export, to an input topic.
 
     The workers' settings decide the model; --model only tells --dry-run what they are.
     """
-    if model and not dry_run:
+    if context.params.get("model") and not dry_run:
         raise typer.BadParameter("give it to `factmill worker`, which calls the model", param_hint="--model")
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, model=model)
     if dry_run:
         asyncio.run(_rehearse(settings, files, kind.topic, as_json=as_json))
         return

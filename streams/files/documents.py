@@ -19,8 +19,8 @@ from pydantic_core import from_json
 
 from factmill.agents.documents.readers import formats
 from factmill.agents.text.encoding import declared_encoding, detect_encoding
-from factmill.schemas import AdapterDocumentPayload, DocumentFormat, RecordError, SetupError
-from factmill.schemas.payloads import own_id
+from factmill.schemas import DocumentFormat, RecordError, SetupError
+from factmill.schemas.payloads import AnyPayload, own_id
 from factmill.streams.files.rows import FileRecord
 from factmill.streams.files.source import Opened
 
@@ -185,7 +185,7 @@ def _from_xml(chunks: Iterator[str], path: Path) -> Iterator[FileRecord]:
         yield _record({"id": _name(path) if count else None, "content": "".join(kept), "format": "xml"}, str(path))
 
 
-def _request(payload: AdapterDocumentPayload) -> dict[str, Any]:
+def _request(payload: AnyPayload) -> dict[str, Any]:
     return {"id": own_id(payload), "payload": payload.model_dump(mode="json", exclude_defaults=True)}
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
+from functools import cached_property
 from typing import Any
 
 from factmill.agents.documents.ir.clinical import extract_clinical
@@ -9,17 +10,19 @@ from factmill.agents.documents.ir.lines import unwrap
 from factmill.agents.documents.ir.literature import extract_literature
 from factmill.agents.documents.ir.mapped_text import MappedText
 from factmill.agents.documents.ir.outline import Outline, Part
+from factmill.agents.documents.ir.own_readers import Reader, own_readers, read_own
 from factmill.schemas import (
     DEFAULT_GROUP,
     AdapterDocumentPayload,
     Block,
     DocumentIR,
     ErrorCode,
+    OwnPayload,
     RecordError,
     Table,
     digest,
 )
-from factmill.schemas.payloads import as_payload, own_id
+from factmill.schemas.payloads import AnyPayload, as_payload, own_id
 
 # An edit pays for its whole block, and several blocks share one reply of the model.
 LONGEST_BLOCK = 4000
@@ -35,6 +38,11 @@ class IrBuilder:
         self._longest = max_block_length
         self._most = max_blocks
 
+    @cached_property
+    def readers(self) -> dict[str, Reader]:
+        """Those for the user's own payload types, as they were registered when first needed."""
+        return own_readers()
+
     def build(
         self,
         *,
@@ -46,7 +54,7 @@ class IrBuilder:
         metadata: Mapping[str, Any] | None = None,
         provenance: Mapping[str, Any] | None = None,
         language: str | None = None,
-        raw: AdapterDocumentPayload | Mapping[str, Any] | None = None,
+        raw: AnyPayload | Mapping[str, Any] | None = None,
     ) -> DocumentIR:
         """The blocks are the paragraphs of `text`, then `blocks`, then those of the payload `raw`.
 
@@ -55,7 +63,7 @@ class IrBuilder:
         """
         if raw is not None:
             payload = as_payload(raw)
-            outline = extract(payload)
+            outline = self._outline(payload)
             if text and _holds(outline.parts, text):
                 text = ""
             blocks = [*blocks, *outline.parts] if blocks else outline.parts
@@ -65,8 +73,8 @@ class IrBuilder:
             uri, language = uri or outline.uri, language or outline.language
         if text and not (blocks and blocks[0].pieces):
             blocks = [Part("paragraph", text, pieces=[(unwrap(text), 0, len(text))]), *blocks]
-        canvas, raw_text, placed = _write(text, blocks)
-        canonical, doc_id = canvas.text, doc_id or digest(raw_text)
+        mapped, raw_text, placed = _write(text, blocks)
+        canonical, doc_id = mapped.text, doc_id or digest(raw_text)
         date = stated_date(metadata.get("date")) if metadata else None
         return DocumentIR(
             id=ir_id(DEFAULT_GROUP, None, doc_id),
@@ -80,16 +88,21 @@ class IrBuilder:
             raw_text=raw_text,
             blocks=self._blocks(canonical, placed),
             tables=[table for part, start, end in placed for table in _table(part, start, end)],
-            span_map=canvas.span_map,
+            span_map=mapped.span_map,
             metadata=dict(metadata or {}),
             provenance=dict(provenance or {}),
         )
+
+    def _outline(self, payload: AnyPayload) -> Outline:
+        return read_own(payload, self.readers) if isinstance(payload, OwnPayload) else extract(payload)
 
     def _blocks(self, text: str, placed: Sequence[tuple[Part, int, int]]) -> list[Block]:
         blocks = []
         for part, whole_start, whole_end in placed:
             for start, end in self._cut(text, whole_start, whole_end):
                 words, meta = text[start:end], part.meta or {}
+                if part.properties:
+                    meta = meta | {"properties": part.properties}
                 blocks.append(Block(type=part.type, text=words, start=start, end=end, section=part.section, meta=meta))
                 if self._most and len(blocks) > self._most:
                     message = f"the document has more than {self._most:,} blocks; send it in parts"
@@ -126,7 +139,7 @@ def _holds(parts: Sequence[Part], text: str) -> bool:
 
 def _write(text: str, parts: Sequence[Part]) -> tuple[MappedText, str, list[tuple[Part, int, int]]]:
     """The canonical text, the raw text, and where each part stands in the first."""
-    canvas, raw, length = MappedText(), [text] if text else [], len(text)
+    mapped, raw, length = MappedText(), [text] if text else [], len(text)
     placed: list[tuple[Part, int, int]] = []
     for part in parts:
         if not part.text:
@@ -136,9 +149,9 @@ def _write(text: str, parts: Sequence[Part]) -> tuple[MappedText, str, list[tupl
             length = start + len(part.text)
             pieces = [(part.text, start, length)]
             raw.append(part.text)
-        ranges = canvas.write(pieces, divisible=part.type == "paragraph", verbatim=part.type == "code")
+        ranges = mapped.write(pieces, divisible=part.type == "paragraph", verbatim=part.type == "code")
         placed += [(part, start, end) for start, end in ranges]
-    return canvas, "\n\n".join(raw), placed
+    return mapped, "\n\n".join(raw), placed
 
 
 def _table(part: Part, start: int, end: int) -> Iterator[Table]:

@@ -1,5 +1,6 @@
-"""Trials and drug labels: arms and sections become blocks, and eligibility metadata."""
+"""Trials and drug labels: arms and sections become blocks, and so does each criterion of eligibility."""
 
+from factmill.agents.documents.ir.eligibility import criteria
 from factmill.agents.documents.ir.outline import Outline, Part, add_sections, captioned
 from factmill.schemas import ClinicalCatalogDocumentPayload, ClinicalDocumentPayload, DailyMedPayload
 
@@ -14,6 +15,7 @@ def _trial(raw: ClinicalDocumentPayload) -> Outline:
         parts.append(Part("paragraph", raw.summary, "Summary"))
     if raw.description:
         parts.append(Part("paragraph", raw.description, "Description"))
+    parts += criteria(raw)
     for number, arm in enumerate(raw.arms, 1):
         text = captioned(arm.label, arm.description) or f"Arm {number}"
         meta = {"arm": number, "label": arm.label, "type": arm.type, "interventions": arm.interventions}

@@ -23,10 +23,14 @@ class Part:
     table: PayloadTable | None = None
     # Where `text` stands in the raw text, in order. A part without them is added to the end of the raw text.
     pieces: Sequence[Piece] = ()
+    # What the structure says of it, such as a grade. Every claim from it gets these.
+    properties: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)
 class Outline:
+    """`metadata` may give the document's `title`, `date` and `author`."""
+
     parts: list[Part] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from factmill.schemas import AdapterDocumentPayload, DocumentIR, FactmillError
-from factmill.schemas.payloads import as_payload
+from factmill.schemas import AdapterDocumentPayload, DocumentIR, FactmillError, OwnPayload
+from factmill.schemas.payloads import AnyPayload, as_payload
 
 _IDENTIFIERS = ("nct_id", "pmid", "pmcid", "doi", "setid", "uid", "id")
 _NCT_ID = re.compile(r"NCT[0-9]{8}")
@@ -19,14 +19,11 @@ class IrValidationError(FactmillError, ValueError):
 
 
 class IrValidator:
-    def validate_document(
-        self, document: DocumentIR, *, raw: AdapterDocumentPayload | Mapping[str, Any] | None = None
-    ) -> None:
+    def validate_document(self, document: DocumentIR, *, raw: AnyPayload | Mapping[str, Any] | None = None) -> None:
         """Raises IrValidationError. Given the payload, it also checks that the IR is true to it."""
         problems = [*_structure(document), *_span_map(document)]
-        if raw is not None:
-            raw = as_payload(raw)
-            problems += [*_identifiers(document, raw), *_contents(document, raw)]
+        if raw is not None and not isinstance(payload := as_payload(raw), OwnPayload):
+            problems += [*_identifiers(document, payload), *_contents(document, payload)]
         if problems:
             raise IrValidationError(problems)
 

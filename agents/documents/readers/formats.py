@@ -15,9 +15,9 @@ from factmill.agents.documents.readers.markup import line
 from factmill.agents.documents.readers.pubmed import read_pubmed
 from factmill.agents.documents.readers.safe_xml import XmlReader, chunks_of
 from factmill.agents.documents.readers.spl import read_spl
-from factmill.schemas import AdapterDocumentPayload, DocumentFormat, ErrorCode, RecordError
+from factmill.schemas import DocumentFormat, ErrorCode, RecordError
 from factmill.schemas.fields import as_identifier
-from factmill.schemas.payloads import as_payload, own_id
+from factmill.schemas.payloads import AnyPayload, as_payload, own_id
 
 _XML = re.compile(
     r"<\?xml|<!DOCTYPE\s|(?:<!--(?:[^-]|-(?!->))*+-->\s*+)*+"
@@ -60,7 +60,7 @@ def xml_reader() -> XmlReader:
     return XmlReader(lambda tag, depth: tag in _XML_READERS and (tag != "document" or depth == 0))
 
 
-def xml_payload(element: Element) -> AdapterDocumentPayload:
+def xml_payload(element: Element) -> AnyPayload:
     if element.tag == "article" and element.find("front") is None:
         raise unknown_format("an <article> without the <front> of JATS")
     if element.tag == "document" and element.find("setId") is None:
@@ -75,7 +75,7 @@ def json_items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def json_payload(item: Any) -> AdapterDocumentPayload:
+def json_payload(item: Any) -> AnyPayload:
     if isinstance(item, dict) and "protocolSection" in item:
         return _validated(read_study(item))
     if isinstance(item, dict) and "payload_type" in item:
@@ -83,7 +83,7 @@ def json_payload(item: Any) -> AdapterDocumentPayload:
     raise unknown_format("JSON with neither a protocolSection nor a payload_type")
 
 
-def read_payload(content: str, kind: DocumentFormat) -> AdapterDocumentPayload:
+def read_payload(content: str, kind: DocumentFormat) -> AnyPayload:
     """The one document in some XML or JSON. Raises RecordError."""
     content = without_lead(content)
     if kind == "json":
@@ -138,7 +138,7 @@ def _only(found: list[Any], if_none: str) -> Any:
     return found[0]
 
 
-def _validated(fields: dict[str, Any]) -> AdapterDocumentPayload:
+def _validated(fields: dict[str, Any]) -> AnyPayload:
     try:
         return as_payload(fields)
     except ValidationError as error:

@@ -85,10 +85,11 @@ def test_mesh_terms_become_provenance():
     assert (ir.doc_id, ir.source, ir.provenance["mesh_terms"]) == ("7", "pubmed", ["Kelp"])
 
 
-def test_arms_become_blocks_and_eligibility_metadata():
+def test_arms_and_eligibility_become_blocks():
     ir = valid(raw=TRIAL)
 
-    assert outline(ir)[1:] == [("arm", "Arms", "Low: 5 mg"), ("arm", "Arms", "Arm 2")]
+    assert outline(ir)[2:] == [("arm", "Arms", "Low: 5 mg"), ("arm", "Arms", "Arm 2")]
+    assert outline(ir)[1] == ("eligibility", "Eligibility", "Adults only")
     assert ir.metadata["eligibility"] == "Adults only"
 
 

@@ -40,11 +40,11 @@ async def test_a_trial_and_an_abstract_reach_claims_that_trace_to_their_characte
         await runner.send("documents", {"content": STUDY})
         await runner.send("documents", {"content": pubmed(pubmed_article(abstract=f"{INES} Yes, {INES}"))})
         documents = {ir["doc_id"]: ir for ir in (await current(runner, "document-ir")).values()}
-        [claim] = (await current(runner, "claims")).values()
+        [claim] = [claim for claim in (await current(runner, "claims")).values() if not claim["properties"]]
 
         await runner.send("documents", {"op": "retract", "id": "101"})
         [left] = (await current(runner, "document-ir")).values()
-        [weaker] = (await current(runner, "claims")).values()
+        weaker = (await current(runner, "claims"))[claim["id"]]
 
     traces = set()
     for entry in claim["provenance"]:
