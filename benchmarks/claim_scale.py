@@ -69,9 +69,9 @@ class Group:
         settler = Settler(self._agent, self._cache, lambda _: 8_000_000)
         began = time.process_time()
         for delivery in deliveries:
-            finished = False
+            job, finished = self._agent.read(delivery), False
             while not finished:
-                settled = await settler.settle(0, delivery, "group", delivery, None)
+                settled = await settler.settle(0, delivery, "group", job, None)
                 if settled.failure:
                     raise SystemExit(f"A fragment failed with {settled.failure}.")
                 self._cache.write(settled.changes.items(), self.size)

@@ -77,6 +77,8 @@ class Claim(Message):
     entity_ids: list[str] = []
     # The values of a relation's typed attributes, and what a document's structure says of the claim.
     properties: dict[str, JsonValue] = {}
+    # An operator has fixed it: no statement ends, supersedes or contests it.
+    pinned: bool = False
     # What this record tells, in finer words than `change`, and when the input that caused it reached Kafka.
     event: Literal["created", "corroborated", "ended", "superseded", "contested", "restored", "updated"] | None = None
     changed_at: UtcTime | None = None

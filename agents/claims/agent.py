@@ -1,17 +1,23 @@
 """The agent of the `outcomes` topic."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from pydantic import BaseModel
 
+from factmill.agents.claims.extraction_reader import ExtractionReader
 from factmill.agents.claims.judges import Judge
+from factmill.agents.claims.lookahead import Lookahead, Task
 from factmill.agents.claims.matcher import Matcher
 from factmill.agents.claims.memory import APPLIED, Applied, Dependencies, Memory
 from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.phrasing import Phrasebook
+from factmill.agents.claims.wordings import Search, Verdicts
 from factmill.agents.core.contract import Agent, Step
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Delivery
-from factmill.agents.core.state import Table
+from factmill.agents.core.state import State, Table
 from factmill.agents.ledger import letters
 from factmill.agents.ledger.agent import retraction_receipt, skipped_receipt
 from factmill.agents.ledger.labels import Labels
@@ -19,6 +25,8 @@ from factmill.schemas import Address, ErrorCode, Extraction, Ontology, RecordErr
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome
 
+# Raise this when the same extractions would give another memory, so that a replay applies them again.
+_RULES_VERSION = 2
 _LETTERS_IN_A_STEP = 500
 _MOST_LETTERS = 100
 
@@ -33,75 +41,140 @@ class Failed(BaseModel):
 _FAILED = Table("failed", Failed)
 
 
-class ClaimsAgent(Agent[Delivery, None, None]):
+@dataclass(slots=True)
+class Job:
+    delivery: Delivery
+    outcome: Outcome | RecordError
+    # Of the outcome's extraction, kept from `plan` for `settle`.
+    reading: ExtractionReader | None = None
+
+
+class ClaimsAgent(Agent[Job, Task, Verdicts]):
     name = "claims"
     topic = Topic.OUTCOMES
+    # Fragments whose claims are embedded and judged together.
+    batch_size = 16
 
-    def __init__(self, judge: Judge, embedder: Embedder, config: ClaimOptions, ontology: Ontology) -> None:
-        neighbours = Neighbours(embedder)
-        self._dependencies = Dependencies(ontology, Phrasebook(ontology), neighbours, Matcher(judge), config)
+    def __init__(
+        self, judge: Judge, embedder: Embedder, config: ClaimOptions, ontology: Ontology, *, concurrency: int = 2
+    ) -> None:
+        self.concurrency = concurrency
+        self._trusted = frozenset(config.trusted_roles.split(","))
+        matcher, phrasebook = Matcher(judge), Phrasebook(ontology)
+        search = Search(Neighbours(embedder), config, matcher.version)
+        rules = digest(_RULES_VERSION, matcher.version, config.trusted_roles)[:8]
+        self._dependencies = Dependencies(ontology, phrasebook, search, matcher, rules)
+        self._lookahead = Lookahead(search, matcher, ontology, phrasebook)
 
-    def read(self, delivery: Delivery) -> Delivery:
-        return delivery
+    def read(self, delivery: Delivery) -> Job:
+        try:
+            return Job(delivery, _outcome(delivery))
+        except RecordError as error:
+            return Job(delivery, error)
 
-    async def settle(self, job: Delivery, answer: RecordError | None, step: Step) -> None:
-        outcome = _outcome(job)
-        if outcome.kind == "skipped":
-            step.publish(Topic.RECEIPTS, job.group_id, skipped_receipt(job, outcome.fragment_id))
-        elif outcome.kind == "retraction":
-            await self._acknowledge(outcome, step)
+    def plan(self, job: Job, draft: State) -> Task | None:
+        if isinstance(job.outcome, RecordError) or not (extraction := job.outcome.extraction):
+            return None
+        fragment = _fragment_key(job.outcome)
+        if extraction.status != "OK" or not self._is_due(extraction, APPLIED.get(draft, fragment)):
+            return None
+        job.reading = self._read(fragment, extraction)
+        return self._lookahead.plan(job.delivery, fragment, job.reading, draft)
+
+    def is_barrier(self, job: Job) -> bool:
+        # The judge must not be shown what is being forgotten.
+        if isinstance(outcome := job.outcome, RecordError):
+            return False
+        return outcome.kind == "retraction" or bool(outcome.extraction and outcome.extraction.status == "RETRACTED")
+
+    async def work(self, tasks: Sequence[Task]) -> Sequence[Verdicts]:
+        return [await self._lookahead.work(tasks)] * len(tasks)
+
+    async def settle(self, job: Job, answer: Verdicts | RecordError | None, step: Step) -> None:
+        if isinstance(outcome := job.outcome, RecordError):
+            raise outcome
+        # A look-ahead that failed was only a guess. If the fault is real, this step meets it too.
+        memory = Memory(step, self._dependencies, {} if answer is None or isinstance(answer, RecordError) else answer)
+        if outcome.kind == "retraction":
+            await self._acknowledge(outcome, memory, step)
+        elif outcome.kind == "skipped":
+            await memory.work()
+            if not step.unfinished:
+                step.publish(Topic.RECEIPTS, job.delivery.group_id, skipped_receipt(job.delivery, outcome.fragment_id))
         else:
-            await self._answer(outcome, step)
-        if job.envelope.replay and not step.unfinished:
-            letters.resolve(step, letters.letter_id(self.topic, job))
+            await self._answer(outcome, job.reading, memory, step)
+        if job.delivery.envelope.replay and not step.unfinished:
+            letters.resolve(step, letters.letter_id(self.topic, job.delivery))
 
-    async def _answer(self, outcome: Outcome, step: Step) -> None:
-        job, extraction = step.delivery, outcome.extraction
-        applied = await self._apply(_fragment_key(outcome), extraction, step)
+    def _read(self, fragment: str, extraction: Extraction) -> ExtractionReader:
+        shared = self._dependencies
+        return ExtractionReader(extraction, fragment, shared.ontology, shared.phrasebook, self._trusted)
+
+    def _is_due(self, extraction: Extraction, applied: Applied | None) -> bool:
+        """Whether it is newer than what was applied, or the same under other rules. A fragment never goes back."""
+        if applied is None or applied.revision != extraction.revision:
+            return applied is None or applied.revision < extraction.revision
+        return extraction.status == "OK" and applied.receipt is not None and applied.rules != self._dependencies.rules
+
+    async def _answer(self, outcome: Outcome, reading: ExtractionReader | None, memory: Memory, step: Step) -> None:
+        extraction = outcome.extraction
+        applied = await self._apply(_fragment_key(outcome), extraction, reading, memory, step)
         if step.unfinished or (extraction and extraction.status == "RETRACTED"):
             return
-        receipt = applied.receipt if applied else None
+        receipt = applied.full_receipt(step.state) if applied else None
         if receipt is None or (extraction and extraction.revision != receipt.revision):
-            receipt = skipped_receipt(job, outcome.fragment_id)
-        step.publish(Topic.RECEIPTS, job.group_id, receipt)
+            receipt = skipped_receipt(step.delivery, outcome.fragment_id)
+        step.publish(Topic.RECEIPTS, step.delivery.group_id, receipt)
 
-    async def _apply(self, fragment: str, extraction: Extraction | None, step: Step) -> Applied | None:
-        """Brings a fragment up to this revision, or else to the one that failed. It never goes back."""
-        state, memory = step.state, Memory(step, self._dependencies)
+    async def _apply(
+        self, fragment: str, extraction: Extraction | None, reading: ExtractionReader | None, memory: Memory, step: Step
+    ) -> Applied | None:
+        """Brings a fragment up to this revision, or else to the one that failed."""
+        state = step.state
         applied, failed = APPLIED.get(state, fragment), _FAILED.get(state, fragment)
         if failed and (extraction is None or extraction.revision < failed.extraction.revision):
-            extraction = failed.extraction
-        if extraction and (applied is None or applied.revision < extraction.revision):
-            applied = memory.replace(fragment, applied, extraction)
-        if applied and not applied.is_complete:
-            await memory.work(fragment if applied.is_first else None)
-            if not step.unfinished:
-                memory.complete(fragment, applied)
-            APPLIED.put(state, fragment, applied)
+            extraction, reading = failed.extraction, None
+        if extraction and extraction.status == "RETRACTED":
+            if self._is_due(extraction, applied):
+                APPLIED.put(state, fragment, applied := memory.withdraw(fragment, applied, extraction.revision))
+        else:
+            is_due = extraction is not None and self._is_due(extraction, applied)
+            if is_due or applied is None or applied.is_complete:
+                # Work that a withdrawal left could otherwise remove what is about to be added.
+                await memory.work()
+            if step.unfinished:
+                return applied
+            if extraction and is_due:
+                applied = memory.replace(fragment, applied, extraction, reading or self._read(fragment, extraction))
+            if applied and not applied.is_complete:
+                await memory.work(fragment if applied.is_first else None)
+                if not step.unfinished:
+                    memory.complete(fragment, applied)
+                APPLIED.put(state, fragment, applied)
         if failed and not step.unfinished:
             _FAILED.delete(state, fragment)
             for letter in failed.letters:
                 letters.resolve(step, letter)
         return applied
 
-    async def _acknowledge(self, outcome: Outcome, step: Step) -> None:
+    async def _acknowledge(self, outcome: Outcome, memory: Memory, step: Step) -> None:
         job = step.delivery
         # The receipt promises that all is gone, so a withdrawal that failed must succeed first.
         owed = (key for key, failed in _FAILED.scan(step.state) if failed.extraction.status == "RETRACTED")
         if fragment := next(owed, None):
-            await self._apply(fragment, None, step)
+            await self._apply(fragment, None, None, memory, step)
             step.unfinished = True
-        elif outcome.retraction:
+            return
+        await memory.work()
+        if outcome.retraction and not step.unfinished:
             erased = letters.erase(step, outcome.retraction, job.envelope.origin, most=_LETTERS_IN_A_STEP)
             step.unfinished = erased == _LETTERS_IN_A_STEP
         if not step.unfinished and not job.envelope.quiet:
             step.publish(Topic.RECEIPTS, job.group_id, retraction_receipt(job, outcome.retracted))
 
-    def fail(self, job: Delivery, error: RecordError, step: Step) -> None:
-        letter = letters.compose(job, error, stage=self.topic, agent=self.name)
-        try:
-            outcome = _outcome(job)
-        except RecordError:
+    def fail(self, job: Job, error: RecordError, step: Step) -> None:
+        letter = letters.compose(job.delivery, error, stage=self.topic, agent=self.name)
+        if isinstance(outcome := job.outcome, RecordError):
             letters.post(step, letter, Labels())
             return
         letter.record_id = outcome.fragment_id
@@ -111,7 +184,7 @@ class ClaimsAgent(Agent[Delivery, None, None]):
             failed = Failed(extraction=outcome.extraction, letters=failed.letters if failed else [])
         speakers = (failed.extraction.speaker_id, failed.extraction.speaker) if failed else ()
         address = Address(
-            job.group_id,
+            job.delivery.group_id,
             ids=(outcome.fragment_id,) if outcome.fragment_id else (),
             conversation_id=outcome.conversation_id,
             speakers=tuple(filter(None, speakers)),

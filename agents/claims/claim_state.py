@@ -2,17 +2,21 @@
 
 from typing import Literal
 
+import structlog
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Observation
+from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Observation
 from factmill.agents.claims.intervals import moment
+from factmill.agents.claims.tables import CompactTable
 from factmill.agents.core.contract import Step
-from factmill.agents.core.state import Table
-from factmill.schemas import Claim, Precision, Tier, Topic, digest
+from factmill.schemas import Claim, ErrorCode, Precision, RecordError, Tier, Topic, digest
+
+log = structlog.get_logger()
 
 MOST_SHOWN = 50
-
+# What a record holds besides its words, properties and provenance, in bytes.
+_FIXED_SIZE = 1200
 
 Status = Literal["active", "ended", "superseded", "contested"]
 
@@ -22,19 +26,20 @@ class Course(BaseModel):
 
     # The contribution whose words the claim shows.
     voice: str
-    status: Status
-    negated: bool
-    hedged: bool
-    start: int | None
-    end: int | None
-    precision: Precision
-    ended: bool
-    ended_by: int | None
-    superseded_by: str | None
-    contradicts: list[str]
-    reliability: str
-    contradicted_by: str | None
-    requested_tier: Tier
+    status: Status = "active"
+    negated: bool = False
+    hedged: bool = False
+    start: int | None = None
+    end: int | None = None
+    precision: Precision = "unknown"
+    ended: bool = False
+    ended_by: int | None = None
+    superseded_by: str | None = None
+    contradicts: tuple[str, ...] = ()
+    reliability: str = "F"
+    contradicted_by: str | None = None
+    requested_tier: Tier = "persistent"
+    pinned: bool = False
 
 
 class ClaimState(BaseModel):
@@ -52,9 +57,21 @@ class ClaimState(BaseModel):
     published_status: Status | None = None
 
 
-CLAIM_STATES = Table("claim", ClaimState)
+CLAIM_STATES = CompactTable("claim", ClaimState)
 # timeline/contribution.
-OBSERVATIONS = Table("mark", Observation)
+OBSERVATIONS = CompactTable("mark", Observation)
+
+
+def check_size(step: Step, contribution: Contribution) -> None:
+    """Refuses a statement that could not be published even as a claim's only support."""
+    shown = {"subject", "predicate", "object", "raw_expression", "attribute", "properties", "provenance"}
+    size = len(contribution.model_dump_json(include=shown).encode()) + _FIXED_SIZE
+    if size > (limit := step.size_limit(Topic.CLAIMS)):
+        raise RecordError(
+            ErrorCode.TOO_LARGE,
+            f"one of its claims needs about {size:,} bytes, and {Topic.CLAIMS} takes {limit:,}; "
+            "send it in parts, or raise max_message_bytes and the topics' max.message.bytes",
+        )
 
 
 def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
@@ -62,8 +79,8 @@ def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
     state = step.state
     if (stored := CLAIM_STATES.get(state, claim_id)) is None:
         return
-    mark = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
-    if mark is None or mark.claim != claim_id:
+    observation = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
+    if observation is None or observation.claim != claim_id:
         CLAIM_STATES.delete(state, claim_id)
         if stored.published:
             step.publish(Topic.CLAIMS, claim_id, None)
@@ -79,22 +96,39 @@ def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
     if stored.published and stored.published_status:
         claim.event = "restored" if claim.status == "active" else claim.status
     claim.changed_at = step.delivery.envelope.origin.time
-    step.publish(Topic.CLAIMS, claim_id, claim)
+    if not _publish_within_limit(step, claim) and stored.published is None and newcomer is None:
+        # Left in the queue by a fragment that has failed. It must not fail the records after it too.
+        step.outputs.pop()
+        log.warning("a claim is too large to publish", claim=claim_id)
+        return
     stored.published, stored.published_status = fingerprint, None
     CLAIM_STATES.put(state, claim_id, stored)
+
+
+def _publish_within_limit(step: Step, claim: Claim) -> bool:
+    """Shows fewer provenance entries if it must. False if the record is too large even so."""
+    while True:
+        step.publish(Topic.CLAIMS, claim.id, claim)
+        if step.outputs[-1].size <= step.size_limit(Topic.CLAIMS):
+            return True
+        if len(claim.provenance) == 1:
+            return False
+        step.outputs.pop()
+        del claim.provenance[: len(claim.provenance) // 2]
 
 
 def _is_backed_by(step: Step, claim_id: str, stored: ClaimState, fragment: str) -> bool:
     if stored.founder == fragment:
         return False
-    return any(mark.claim == claim_id for _, mark in OBSERVATIONS.scan(step.state, f"{stored.timeline}/{fragment}/"))
+    own = OBSERVATIONS.scan(step.state, f"{stored.timeline}/{fragment}/")
+    return any(observation.claim == claim_id for _, observation in own)
 
 
 def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
     course = stored.course
     keys = dict.fromkeys([course.voice, *(key for _, key in stored.latest)])
     found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}
-    voice = found[course.voice]
+    voice, latest = found[course.voice], [found[key] for _, key in stored.latest]
     if (placed := voice.placed) is None:
         raise KeyError("a claim rests on a contribution that has no place")
     bounds, count = confidence.interval(stored.sources), sum(stored.sources.values())
@@ -105,12 +139,12 @@ def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
         id=claim_id,
         group_id=step.delivery.group_id,
         namespace=voice.namespace,
-        tier=confidence.earned_tier(course.requested_tier, bounds.lower),
+        tier="persistent" if course.pinned else confidence.earned_tier(course.requested_tier, bounds.lower),
         change="updated",
         status=course.status,
-        subject=placed.subject,
-        predicate=placed.predicate,
-        object=placed.object,
+        subject=placed.subject or voice.subject,
+        predicate=placed.predicate or voice.predicate,
+        object=placed.object or voice.object,
         raw_expression=voice.raw_expression,
         negated=course.negated,
         hedged=course.hedged,
@@ -121,12 +155,15 @@ def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
         ended_by=ended_by,
         confidence=bounds,
         nato=confidence.nato(course.reliability, count, course.contradicted_by),
-        provenance=[found[key].provenance for _, key in stored.latest],
+        provenance=[one.provenance for one in latest],
         source_count=count,
         subject_id=placed.subject_id,
         object_id=placed.object_id,
         superseded_by=course.superseded_by,
-        contradicts=course.contradicts,
+        contradicts=list(course.contradicts),
+        modality=voice.modality,
+        attribute=voice.attribute,
         entity_ids=list(dict.fromkeys(filter(None, (placed.subject_id, placed.object_id, *placed.other_ids)))),
-        properties={name: value for one in found.values() for name, value in (one.properties or {}).items()},
+        properties={name: value for one in (voice, *latest) for name, value in (one.properties or {}).items()},
+        pinned=course.pinned,
     )

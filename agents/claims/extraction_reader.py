@@ -1,14 +1,16 @@
 """Reads an extraction as mentions and contributions. It looks at no state."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from factmill.agents.claims import phrasing
-from factmill.agents.claims.contributions import Contribution, Observation, Position
+from factmill.agents.claims import attributes, names, normal_form, phrasing, ranks, trust
+from factmill.agents.claims.contributions import Contribution, Observation, Reference
 from factmill.agents.claims.entities import NameUse
 from factmill.agents.claims.fragment_names import LONGEST_NAME, FragmentNames
+from factmill.agents.claims.normal_form import Names, NormalForm
 from factmill.agents.claims.phrasing import Phrasebook
+from factmill.agents.claims.positions import position_of
+from factmill.agents.claims.words import is_past, words
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimFailure,
@@ -27,10 +29,8 @@ _MOST_SLASHES = 5
 _LONGEST_CLAIM = 5000
 # A claim shows 50 provenance entries, and must still fit in a record.
 _LONGEST_QUOTE, _MOST_QUOTES = 1000, 3
-_MOST_INVOLVED = 8
-_LEAD_IN = 60
+_MOST_INVOLVED = 64
 _EVENT_TYPES = ("Event", "Decision", "Outcome")
-_SECONDS_BEFORE_1970 = 62_135_683_200
 
 
 class InvalidClaim(ValueError):
@@ -38,17 +38,24 @@ class InvalidClaim(ValueError):
 
 
 class ExtractionReader:
-    def __init__(self, extraction: Extraction, fragment: str, ontology: Ontology, phrasebook: Phrasebook) -> None:
+    def __init__(
+        self,
+        extraction: Extraction,
+        fragment: str,
+        ontology: Ontology,
+        phrasebook: Phrasebook,
+        trusted: Collection[str],
+    ) -> None:
         self._extraction = extraction
         self._fragment = fragment
         self._ontology = ontology
         self._phrasebook = phrasebook
+        self._is_trusted = extraction.role in trusted
         self._names = FragmentNames(extraction, ontology)
-        self._said_at = extraction.said_at or extraction.origin.time
         self._namespace = extraction.namespace or DEFAULT_GROUP
-        self._source_id, self._source = _source(extraction)
+        self._source_id, self._source = ranks.source(extraction)
         self._relations: list[Contribution] = []
-        self.rank = _rank(extraction, self._said_at)
+        self.rank = ranks.rank(extraction, fragment)
         self.contributions: dict[str, Contribution] = {}
         self.failures = [_refused(item) for item in extraction.rejected if item.kind != "entity"]
         for relation in extraction.relations:
@@ -63,20 +70,21 @@ class ExtractionReader:
     def _read(self, item: ExtractedRelation | ExtractedClaim, text: str) -> None:
         try:
             _check(item, self._namespace)
-            found = self._relation(item) if isinstance(item, ExtractedRelation) else self._claim(item)
+            self._add(self._relation(item) if isinstance(item, ExtractedRelation) else self._claim(item))
         except InvalidClaim as error:
             self.failures.append(ClaimFailure(reason=str(error), raw_expression=text[:_LONGEST_QUOTE]))
-            return
+
+    def _add(self, found: Contribution) -> None:
         if found.relation:
             if any(_repeats(found, other) for other in self._relations):
                 return
             self._relations.append(found)
         elif self._restates(found):
             return
-        # Dates play no part, so that a revision which mends one keeps its claim.
-        names = sorted({found.subject_name or "", found.object_name or ""})
-        key = digest(found.relation, names, found.subject_name, found.terms, found.mark.stance.negated)
-        while (twin := self.contributions.get(f"{self._fragment}/{key}")) and twin.mark.stance != found.mark.stance:
+        # Dates and further words play no part, so that a revision which mends those keeps its claim.
+        ends = sorted({found.subject_name or "", found.object_name or ""})
+        key = digest(found.relation, ends, found.subject_name, found.terms, found.observation.position.negated)
+        while (twin := self.contributions.get(f"{self._fragment}/{key}")) and _differ(twin, found):
             key = digest(key)
         self.contributions.setdefault(f"{self._fragment}/{key}", found)
 
@@ -109,52 +117,58 @@ class ExtractionReader:
         )
 
     def _claim(self, item: ExtractedClaim) -> Contribution:
-        triple = [part.strip() for part in (item.subject, item.predicate, item.object)]
-        sentence = item.content.strip() or item.raw_expression.strip() or " ".join(filter(None, triple))
+        given = filter(None, (part.strip() for part in (item.subject, item.predicate, item.object)))
+        sentence = item.content.strip() or item.raw_expression.strip() or " ".join(given)
         raw = item.raw_expression.strip() or sentence
         if not sentence:
             raise InvalidClaim("the claim has no text")
-        if max(len(text) for text in (sentence, raw, *triple)) > _LONGEST_CLAIM:
+        texts = sentence, raw, item.subject, item.predicate, item.object, item.attribute or ""
+        if max(len(text.strip()) for text in texts) > _LONGEST_CLAIM:
             raise InvalidClaim(f"the claim is longer than {_LONGEST_CLAIM:,} characters")
+        item = _with_attribute(item, sentence)
+        triple = [part.strip() for part in (item.subject, item.predicate, item.object)]
         subject, target = (self._names.find(name) if name else None for name in (triple[0], triple[2]))
+        if item.attribute and subject and target:
+            named = self._phrasebook.relation(phrasing.affirmed(words(item.predicate))[0])
+            # "Lives in" is superseded as a relation, whether or not the model also calls it an attribute.
+            item = item.model_copy(update={"attribute": None}) if named and named.exclusive else item
         known = self._names.spotted_in(sentence)
         references = phrasing.find_names(sentence, known)
         spoken = phrasing.terms(sentence, references)
-        said = phrasing.without_stopping(spoken)
-        if all(triple):
-            head, verb, tail = (phrasing.terms(part, phrasing.find_names(part, known)) for part in triple)
-            head, tail = [f"@{subject.key}"] if subject else head, [f"@{target.key}"] if target else tail
-            verb, negated = phrasing.affirmed(phrasing.without_stopping(verb))
-            negated = negated or bool(verb and phrasing.denies(said, verb[0]))
-            rest = [*verb, *(tail[1:] if tail[:1] in (["a"], ["an"]) else tail)]
-            dates = [date for date in (item.valid_at, item.invalid_at) if date]
-            spelt = phrasing.quantities([*head, *rest], ())
-            extra = [f"#{number}" for number in phrasing.quantities(said, dates) if number not in spelt]
-        else:
-            head, (rest, negated), extra = said[:1], phrasing.affirmed(said[1:]), []
-            # A subject that was given stands: "Ines's cat died" is not about Ines.
-            subject = subject or (None if triple[0] else self._named(head))
-            target = target if triple[2] else self._named(rest[-1:])
-        negated |= item.negated or phrasing.opens_with_stopping(spoken)
-        kind = self._phrasebook.relation(rest[:-1])
-        if kind and subject and target and self._named(head) and self._named(rest[-1:]):
-            return self._link(item, subject, kind.name, target, raw, negated)
+        form = _normal_form(item, phrasing.without_stopping(spoken), known, subject, target)
+        # A subject that was given stands: "Ines's cat died" is not about Ines.
+        subject = subject if triple[0] else self._named(form.subject)
+        target = target if triple[2] else self._named(form.rest[-1:])
+        negated = form.negated or item.negated or phrasing.opens_with_stopping(spoken)
+        kind = self._phrasebook.relation(form.rest[:-1])
+        if kind and subject and target and self._named(form.subject) and self._named(form.rest[-1:]):
+            if not form.omitted:
+                return self._link(item, subject, kind.name, target, raw, negated)
+            # The sentence says more than the relation, so both are kept.
+            plain = kind.sentence(subject.spelling, target.spelling)
+            self._add(self._link(item, subject, kind.name, target, plain, negated))
         listed = filter(None, (subject, target, *map(self._names.find, item.involved_entities[:_MOST_INVOLVED])))
-        involved = dict.fromkeys([*(reference.name for reference in references), *(one.key for one in listed)])
+        in_triple = (term[1:] for term in (*form.subject, *form.rest) if term[:1] == "@")
+        involved = dict.fromkeys([*(one.name for one in references), *(one.key for one in listed), *in_triple])
+        is_event = item.claim_type in _EVENT_TYPES or bool(form.rest and is_past(form.rest[0]))
         return self._contribution(
             item,
             raw,
             negated=negated,
-            occasion=item.claim_type in _EVENT_TYPES or bool(rest and phrasing.is_past(rest[0])),
+            occasion=is_event and not item.attribute,
             subject=triple[0] or (subject.spelling if subject else ""),
             predicate=triple[1],
             object=triple[2],
             subject_name=subject.key if subject else None,
             object_name=target.key if target and triple[2] else None,
-            sentence=sentence,
+            sentence="" if sentence == raw else sentence,
             references=references,
             involved=list(involved)[:_MOST_INVOLVED],
-            terms=[*head, *rest, *extra] or [f"#{sentence}"],
+            terms=[*([] if item.attribute else form.subject), *form.rest, *form.figures] or [f"#{sentence}"],
+            further=form.omitted,
+            subject_terms=[] if subject or not triple[0] else form.subject,
+            object_mention=None if target and triple[2] else _object_mention(item, sentence, references, known, form),
+            attribute=item.attribute,
         )
 
     def _named(self, terms: Sequence[str]) -> NameUse | None:
@@ -164,11 +178,15 @@ class ExtractionReader:
         """Whether the claim says no more than relations of this fragment do."""
         involved = set(claim.involved)
         related = [one for one in self._relations if {one.subject_name, one.object_name} <= involved]
+        related = [one for one in related if one.scope == claim.scope]
         if not related or involved - {name for one in related for name in (one.subject_name, one.object_name)}:
             return False
-        if claim.mark.stance.negated and not any(one.mark.stance.negated or one.mark.stance.ended for one in related):
+        positions = [one.observation.position for one in related]
+        if claim.observation.position.negated and not any(one.negated or one.ended for one in positions):
             return False
-        extra = phrasing.substance(phrasing.terms(claim.sentence, claim.references))
+        if claim.properties and all(one.properties != claim.properties for one in related):
+            return False
+        extra = phrasing.substance(phrasing.terms(claim.text, claim.references))
         unspoken = 0
         for relation in related:
             own = self._phrasebook.substance(relation.relation or "")
@@ -178,37 +196,24 @@ class ExtractionReader:
             extra -= own
         return len(extra) <= unspoken
 
-    def _lead_in(self, item: Statement) -> str:
-        """The words just before its evidence, which may be the clause alone."""
-        start = item.evidence[0].start if item.evidence else 0
-        return self._extraction.content[max(0, start - _LEAD_IN) : start]
-
     def _contribution(self, item: Statement, raw: str, *, negated: bool, occasion: bool, **fields: Any) -> Contribution:
-        extraction = self._extraction
-        # "No longer works there" ends the claim that she did, and contradicts nothing.
-        stopped = negated and phrasing.says_it_stopped(fields.get("sentence") or raw)
-        start, end = (int(date.timestamp()) if date else None for date in (item.valid_at, item.invalid_at))
-        if stopped and end is None:
-            start, end = None, start
-        stance = Position(
-            negated=negated and not stopped,
-            hedged=item.hedged,
-            start=start,
-            end=end,
-            precision=item.precision,
-            ended=item.ended or stopped,
-            occasion=occasion,
-            corrects=(start, end) != (None, None) and phrasing.says_it_corrects(self._lead_in(item) + raw),
-            reliability=(extraction.source_confidence or "F")[0].upper(),
-            tier=extraction.tier,
-        )
-        said, confidence = int(self._said_at.timestamp()), round(item.confidence * 1000)
+        extraction, said_at = self._extraction, ranks.said_at(self._extraction)
+        is_triple = bool(fields.get("relation") or fields.get("attribute"))
+        position = position_of(item, extraction, fields.get("sentence") or raw, raw, negated, occasion, is_triple)
         model = extraction.provenance.model if extraction.provenance else "an unknown model"
-        return Contribution(
+        found = Contribution(
             namespace=self._namespace,
             raw_expression=raw,
+            modality="planned" if position.planned else item.modality,
             properties=item.properties or None,
-            mark=Observation(stance=stance, rank=self.rank, said=said, source=self._source, confidence=confidence),
+            observation=Observation(
+                position=position,
+                rank=self.rank,
+                said=int(said_at.timestamp()),
+                source=self._source,
+                speaker=self._speaker(fields["subject"]),
+                confidence=round(item.confidence * 1000),
+            ),
             provenance=ProvenanceEntry(
                 source_id=self._source_id,
                 timestamp=extraction.origin.time.replace(microsecond=0),
@@ -216,7 +221,7 @@ class ExtractionReader:
                 context=f"Extracted from text block by {model}",
                 fragment_id=extraction.fragment_id,
                 conversation_id=extraction.conversation_id,
-                said_at=self._said_at,
+                said_at=said_at,
                 evidence=[_clipped(evidence) for evidence in item.evidence[:_MOST_QUOTES]],
                 document=extraction.document,
                 agent_id=extraction.agent_id,
@@ -225,6 +230,70 @@ class ExtractionReader:
             ),
             **fields,
         )
+        if not self._is_trusted:
+            self._await_confirmation(found)
+        return found
+
+    def _speaker(self, subject: str) -> str:
+        """Someone who speaks of themselves is one author, even in fragments that name no speaker."""
+        extraction = self._extraction
+        speaker = extraction.speaker_id or extraction.speaker
+        if not speaker and subject and names.is_role(subject.partition("'")[0] or subject):
+            speaker = extraction.role
+        found = ranks.speaker_digest(speaker) if speaker else ""
+        return "" if found == self._source else found
+
+    def _await_confirmation(self, found: Contribution) -> None:
+        keys = dict.fromkeys(filter(None, (found.subject_name, found.object_name, *found.involved)))
+        involved = [self._names.mentions[key] for key in keys]
+        if trust.is_about_a_person(found, involved, self._extraction.speaker or self._extraction.role):
+            found.unconfirmed = True
+            found.modality = "reported" if found.modality in ("asserted", "planned") else found.modality
+            found.observation.position = found.observation.position.model_copy(update={"hedged": True})
+
+
+def _with_attribute(item: ExtractedClaim, sentence: str) -> ExtractedClaim:
+    """An attribute needs a subject and a value. The commonest attributes are recognised where none is given."""
+    name = " ".join((item.attribute or "").split())
+    if name and item.subject.strip() and item.object.strip():
+        owner, _, rest = item.subject.replace("’", "'").rpartition("'s ")
+        # A model may give "Ines's phone number" as the subject of "phone number".
+        repeats = owner and attributes.normal_name(rest) == attributes.normal_name(name)
+        return item.model_copy(update={"attribute": name, "subject": owner if repeats else item.subject})
+    if found := attributes.recognise(sentence):
+        return item.model_copy(
+            update={"subject": found.subject, "predicate": found.attribute, "object": found.value}
+            | {"attribute": name or found.attribute}
+        )
+    return item if item.attribute is None else item.model_copy(update={"attribute": None})
+
+
+def _normal_form(
+    item: ExtractedClaim, said: list[str], known: Names, subject: NameUse | None, target: NameUse | None
+) -> NormalForm:
+    if not (item.subject.strip() and item.object.strip() and (item.predicate.strip() or item.attribute)):
+        return normal_form.of_sentence(said)
+    head = [f"@{subject.key}"] if subject else normal_form.terms(item.subject, known)
+    if item.attribute:
+        # By its words, since a value may be listed as an entity in one fragment and not in the next.
+        value = normal_form.terms(item.object, {})
+        named = [f"@{target.key}"] if target else normal_form.terms(item.object, known)
+        return normal_form.of_attribute(item, [term for term in said if term not in named], head, value)
+    tail = [f"@{target.key}"] if target else normal_form.terms(item.object, known)
+    return normal_form.of_triple(item, said, [head, normal_form.terms(item.predicate, known), tail])
+
+
+def _object_mention(
+    item: ExtractedClaim, sentence: str, references: Sequence[Reference], known: Names, form: NormalForm
+) -> str | None:
+    """The first entity in the object, else in the sentence, that is not the subject and does not own something."""
+    places = (item.object, phrasing.find_names(item.object, known)), (sentence, references)
+    for text, found in places:
+        for one in found:
+            owns = text[one.end : one.end + 1] in ("'", "’") or text[one.start : one.end].lower() == "my"
+            if f"@{one.name}" not in form.subject and not owns:
+                return one.name
+    return None
 
 
 def _check(item: Statement, namespace: str) -> None:
@@ -239,26 +308,30 @@ def _check(item: Statement, namespace: str) -> None:
         raise InvalidClaim("invalid_at is before valid_at")
 
 
+def _differ(a: Contribution, b: Contribution) -> bool:
+    def essence(one: Contribution) -> tuple[object, ...]:
+        return (
+            one.observation.position,
+            one.terms,
+            one.further,
+            one.subject_terms,
+            one.attribute,
+            one.scope,
+            one.properties,
+        )
+
+    return essence(a) != essence(b)
+
+
 def _repeats(new: Contribution, old: Contribution) -> bool:
-    """Whether it is a relation that the fragment has given already, with nothing new about its time."""
+    """Whether it is a relation that the fragment has given already, with nothing new to it."""
     if (new.relation, new.subject_name, new.object_name) != (old.relation, old.subject_name, old.object_name):
         return False
-    ours, theirs = new.mark.stance, old.mark.stance
+    if new.modality != old.modality or new.properties not in (None, old.properties):
+        return False
+    ours, theirs = new.observation.position, old.observation.position
     known_dates = ours.start in (None, theirs.start) and ours.end in (None, theirs.end)
     return ours.negated == theirs.negated and known_dates and theirs.ended >= ours.ended
-
-
-def _source(extraction: Extraction) -> tuple[str, str]:
-    """The source as provenance shows it, and the digest by which sources are counted."""
-    given = extraction.source_id or (extraction.document.doc_id if extraction.document else None)
-    shown = given or extraction.speaker_id or extraction.speaker or digest(extraction.content)
-    return shown, digest(shown if given else " ".join(shown.casefold().split()))
-
-
-def _rank(extraction: Extraction, said_at: datetime) -> str:
-    origin, place = extraction.origin, extraction.document.start if extraction.document else 0
-    said, arrived = int(said_at.timestamp()) + _SECONDS_BEFORE_1970, round(origin.time.timestamp() * 1000)
-    return f"{said:010x}{arrived:012x}{origin.partition:04x}{origin.offset:012x}{place % 16**8:08x}"
 
 
 def _clipped(evidence: Evidence) -> Evidence:

@@ -11,11 +11,11 @@ from pydantic import BaseModel, field_validator
 from factmill.agents.claims.judges import Pair, Verdict
 from factmill.agents.llm import Gateway, Prompt
 from factmill.agents.llm.reply_schema import strict_schema
-from factmill.schemas import RecordError
+from factmill.schemas import RecordError, digest
 
 log = structlog.get_logger()
 
-_TEMPLATE = files(__package__).joinpath("prompts/judge.v1.txt").read_text(encoding="utf-8")
+_TEMPLATE = files(__package__).joinpath("prompts/judge.v2.txt").read_text(encoding="utf-8")
 _PAIRS_IN_A_CALL = 30
 
 
@@ -36,6 +36,7 @@ class _Reply(BaseModel):
 class LLMJudge:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        self.version = digest(gateway.model, _TEMPLATE)
 
     async def judge(self, pairs: Sequence[Pair], group_id: str) -> list[Verdict | None]:
         batches = (pairs[at : at + _PAIRS_IN_A_CALL] for at in range(0, len(pairs), _PAIRS_IN_A_CALL))

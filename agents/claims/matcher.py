@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from factmill.agents.claims.guards import cannot_be_same
 from factmill.agents.claims.judges import Judge, Pair, Verdict
 from factmill.agents.claims.words import words
-from factmill.schemas import DEFAULT_GROUP
+from factmill.schemas import DEFAULT_GROUP, digest
+
+# Raise this when a change to the guards could change a verdict.
+_GUARDS_VERSION = 2
 
 
 class Matcher:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
+        self.version = digest(_GUARDS_VERSION, getattr(judge, "version", type(judge).__qualname__))[:8]
 
     async def compare(self, a: str, b: str) -> Verdict:
-        """Different numbers, a negation or swapped roles are never `same`."""
+        """Other numbers or symbols, an added detail, a negation or swapped roles are never `same`."""
         [verdict] = await self.compare_all([(a, b)])
         return verdict or "different"
 

@@ -18,6 +18,7 @@ from factmill.schemas import digest
 
 # Vectors kept in memory, over all groups; a pool counts for a few more than it has.
 _MOST_CACHED, _POOL_OVERHEAD = 250_000, 8
+_MOST_RECENT = 20_000
 _EMBEDDED_AT_ONCE = 64
 # Vectors that a search had to make, as after a change of model, are stored while the step has fewer writes than this.
 _MOST_STORED = 2000
@@ -45,6 +46,8 @@ class _Copy:
         self.stamp = stamp
         self.vectors = VectorSet()
         self.unread = set(members)
+        # Vectors that had to be made, and that the state does not hold yet.
+        self.unsaved: dict[str, Vector] = {}
 
     @property
     def weight(self) -> int:
@@ -58,9 +61,24 @@ class Neighbours:
         self._embedder = embedder
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
         self._cached = 0
+        # By the digest of a sentence. It carries vectors from the look-ahead to the step that stores them.
+        self._recent: OrderedDict[str, Vector] = OrderedDict()
 
     async def embed(self, sentences: Sequence[str]) -> list[Vector]:
-        return await self._embedder.embed(sentences)
+        keys = [digest(sentence) for sentence in sentences]
+        found = {key: self._recent[key] for key in keys if key in self._recent}
+        if missing := {key: sentence for key, sentence in zip(keys, sentences, strict=True) if key not in found}:
+            found |= zip(missing, await self._embedder.embed(list(missing.values())), strict=True)
+        for key, vector in found.items():
+            self._recent[key] = vector
+            self._recent.move_to_end(key)
+        while len(self._recent) > _MOST_RECENT:
+            self._recent.popitem(last=False)
+        return [found[key] for key in keys]
+
+    @staticmethod
+    def has_members(state: State, pool: str) -> bool:
+        return _POOLS.get(state, pool) is not None
 
     async def similarities(self, sentence: str, others: Sequence[str]) -> list[float]:
         own, *vectors = await self.embed([sentence, *others])
@@ -80,6 +98,7 @@ class Neighbours:
             _MEMBERS.delete(state, f"{pool}/{wording}")
             if copy := self._restamp(state, pool, -1, wording):
                 copy.unread.discard(wording)
+                copy.unsaved.pop(wording, None)
                 copy.vectors.discard(wording)
 
     def _restamp(self, state: State, pool: str, change: int, *cause: str) -> _Copy | None:
@@ -107,18 +126,21 @@ class Neighbours:
         least: float,
         most: int,
         sentence_of: Callable[[str], str],
-    ) -> tuple[Vector | None, list[str]]:
-        """The sentence's vector, if it needed one, and the nearest wordings in order."""
-        stamps = {pool: found.stamp for pool in pools if (found := _POOLS.get(state, pool))}
-        if not stamps:
-            return None, []
+        may_store: bool,
+    ) -> tuple[Vector | None, dict[str, float]]:
+        """The sentence's vector, if it needed one, and the nearest wordings in order, with their cosines."""
+        if not any(self.has_members(state, pool) for pool in pools):
+            return None, {}
         [vector] = await self.embed([sentence])
         scores: dict[str, float] = {}
-        for pool, stamp in stamps.items():
-            copy = self._copy(state, pool, stamp)
-            await self._read(state, copy, sentence_of)
-            scores |= copy.vectors.nearest(vector, least, most)
-        return vector, sorted(scores, key=lambda wording: (-scores[wording], wording))[:most]
+        for pool in pools:
+            if found := _POOLS.get(state, pool):
+                copy = self._copy(state, pool, found.stamp)
+                await self._read(state, copy, sentence_of)
+                scores |= copy.vectors.nearest(vector, least, most)
+                while may_store and copy.unsaved and len(state.layer.changes) < _MOST_STORED:
+                    self._store(state, *copy.unsaved.popitem())
+        return vector, dict(sorted(scores.items(), key=lambda entry: (-entry[1], entry[0]))[:most])
 
     def _copy(self, state: State, pool: str, stamp: str) -> _Copy:
         key = state.scope + pool
@@ -145,14 +167,14 @@ class Neighbours:
                 await asyncio.sleep(0)
             vectors = {wording: self._load(state, wording) for wording in unread[at : at + _EMBEDDED_AT_ONCE]}
             if missing := [wording for wording, vector in vectors.items() if vector is None]:
-                for wording, made in zip(missing, await self.embed([*map(sentence_of, missing)]), strict=True):
-                    vectors[wording] = made
-                    if len(state.layer.changes) < _MOST_STORED:
-                        self._store(state, wording, made)
+                vectors |= zip(missing, await self.embed([*map(sentence_of, missing)]), strict=True)
             for wording, vector in vectors.items():
-                if vector is not None:
+                # Another search may have read it, or a step removed it, in the meantime.
+                if vector is not None and wording in copy.unread:
                     copy.vectors.add(wording, vector)
                     copy.unread.discard(wording)
+                    if wording in missing:
+                        copy.unsaved[wording] = vector
 
     def _load(self, state: State, wording: str) -> Vector | None:
         stored = _EMBEDDINGS.get(state, wording)

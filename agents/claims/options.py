@@ -1,4 +1,18 @@
-from pydantic import BaseModel, Field
+from typing import Annotated, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from factmill.schemas import Role
+
+
+def _roles(value: object) -> str:
+    listed = value.split(",") if isinstance(value, str) else value
+    if not isinstance(listed, list | tuple | set | frozenset):
+        raise ValueError("must be roles separated by commas")
+    given = {str(role).strip().lower() for role in listed} - {""}
+    if not given or not given <= set(get_args(Role)):
+        raise ValueError("must be one or more of user, assistant, system and tool, separated by commas")
+    return ",".join(role for role in get_args(Role) if role in given)
 
 
 class ClaimOptions(BaseModel):
@@ -7,3 +21,6 @@ class ClaimOptions(BaseModel):
     )
     claim_similarity: float = Field(0.7, ge=0, le=1, description="The least cosine at which two claims are compared")
     claim_candidates: int = Field(3, ge=0, le=20, description="Near claims that the judge sees for each new one")
+    trusted_roles: Annotated[str, BeforeValidator(_roles)] = Field(
+        "user", description="Roles whose word about a person holds, separated by commas"
+    )

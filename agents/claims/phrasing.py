@@ -8,12 +8,15 @@ from factmill.agents.claims.contributions import Reference
 from factmill.agents.claims.words import (
     ARTICLES,
     AUXILIARIES,
+    FILLERS,
     MONTHS,
     NEGATIONS,
     WEEKDAYS,
     WORD,
     fold,
+    is_past,
     numbers,
+    root,
     stem,
     vocabulary,
     words,
@@ -21,10 +24,10 @@ from factmill.agents.claims.words import (
 from factmill.schemas import Ontology, RelationType
 
 _DENIALS = vocabulary("not never")
-_PAST = vocabulary("went took came met saw won lost bought sold made gave ran wrote flew got had left spoke ate paid")
 _FUNCTION_WORDS = (
     ARTICLES
     | AUXILIARIES
+    | FILLERS
     | NEGATIONS
     | MONTHS
     | WEEKDAYS
@@ -37,7 +40,6 @@ _FUNCTION_WORDS = (
 )
 _NO_LONGER = re.compile(r"\b(?:no longer|any ?more|any longer)\b(?! than)", re.IGNORECASE)
 _ANY_MORE = re.compile(r" (?:any ?more|any longer)$")
-_CORRECTION = re.compile(r"\b(?:correction|I meant|(?:was|got \w+) wrong|my mistake|I misspoke)\b", re.IGNORECASE)
 
 
 def find_names(sentence: str, known: Mapping[tuple[str, ...], str]) -> list[Reference]:
@@ -87,10 +89,6 @@ def denies(sentence: Sequence[str], verb: str) -> bool:
     return any(stem(word) == verb and _DENIALS.intersection(sentence[:at][-2:]) for at, word in enumerate(sentence))
 
 
-def is_past(verb: str) -> bool:
-    return verb in _PAST or (verb.endswith("ed") and not verb.endswith("eed"))
-
-
 def says_it_stopped(text: str) -> bool:
     return bool(_NO_LONGER.search(text))
 
@@ -108,10 +106,6 @@ def opens_with_stopping(found: Sequence[str]) -> bool:
     return "no longer" in " ".join(found[:4]) and "longer than" not in " ".join(found[:5])
 
 
-def says_it_corrects(text: str) -> bool:
-    return bool(_CORRECTION.search(text))
-
-
 def quantities(sentence: Sequence[str], dates: Sequence[datetime]) -> list[str]:
     """The sentence's numbers and days, less those that spell its dates: the timeline tells those apart."""
     dated = {str(part) for date in dates for part in (date.year, date.day)}
@@ -121,11 +115,7 @@ def quantities(sentence: Sequence[str], dates: Sequence[datetime]) -> list[str]:
 
 def substance(sentence: Sequence[str]) -> set[str]:
     """The words that are neither names, grammar nor time."""
-    return {_root(word) for word in sentence if word[:1] != "@" and word not in _FUNCTION_WORDS and not numbers([word])}
-
-
-def _root(word: str) -> str:
-    return stem(word).removesuffix("ing").removesuffix("ed").removesuffix("e")
+    return {root(word) for word in sentence if word[:1] != "@" and word not in _FUNCTION_WORDS and not numbers([word])}
 
 
 class Phrasebook:

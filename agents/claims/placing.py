@@ -3,34 +3,23 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from pydantic import BaseModel
-
-from factmill.agents.claims import names, phrasing
+from factmill.agents.claims import attributes, topics
 from factmill.agents.claims.claim_state import OBSERVATIONS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Placement, side_of
-from factmill.agents.claims.entities import Entities
-from factmill.agents.claims.phrasing import Phrasebook
+from factmill.agents.claims.endings import Endings
+from factmill.agents.claims.queries import PAIRINGS, Pairing, Party, Queries, Query, pair_key, relation_type
 from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.wordings import Query, Saying, Wording, Wordings
+from factmill.agents.claims.topics import Topics
+from factmill.agents.claims.wordings import Wording, Wordings
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
-from factmill.schemas import Ontology, RelationType, digest
+from factmill.schemas import RelationType, digest
 
 _PAGE = 50
+_NOBODY: Party = ("", "")
+# "Hates Bo" goes on the timeline of this relation, so that it meets its opposite.
+_LIKES = RelationType(name="LIKES")
 
-# An entity's id and name.
-Party = tuple[str, str]
-
-
-class Pairing(BaseModel):
-    """What is said of two entities together. It lets free words meet the relation that they state, in either order."""
-
-    # How many contributions state each link: a relation's name after `>` or `<`, for its direction.
-    links: dict[str, int] = {}
-    worded: int = 0
-
-
-_PAIRINGS = Table("pair", Pairing)
 # pair/contribution, for those in free words.
 _WORDED = Table("worded", bool)
 
@@ -39,11 +28,10 @@ _WORDED = Table("worded", bool)
 class Placing:
     state: State
     queue: WorkQueue
-    entities: Entities
+    queries: Queries
     timelines: Timelines
     wordings: Wordings
-    ontology: Ontology
-    phrasebook: Phrasebook
+    endings: Endings
 
     async def place(self, fragment: str, cursor: str) -> None:
         """Does a page of the fragment's contributions. One that is where it belongs is left alone."""
@@ -53,11 +41,12 @@ class Placing:
         for key, contribution in page:
             if contribution.relation:
                 self._place_relation(key, contribution, contribution.relation)
-        worded = [(key, contribution) for key, contribution in page if not contribution.relation]
-        queries = [self._query(key, contribution) for key, contribution in worded]
-        settled = await self.wordings.settle(queries) if queries else []
-        for (_, contribution), query, wording in zip(worded, queries, settled, strict=True):
-            self._place_words(contribution, query, wording)
+            elif contribution.attribute:
+                self._place_attribute(key, contribution, contribution.attribute)
+        worded = [(one, *self._describe(key, one)) for key, one in page if not (one.relation or one.attribute)]
+        settled = await self.wordings.settle([query for _, query, _ in worded]) if worded else []
+        for (contribution, query, about), wording in zip(worded, settled, strict=True):
+            self._place_words(contribution, query, wording, about)
 
     def drop(self, key: str) -> None:
         if (contribution := CONTRIBUTIONS.get(self.state, key)) is None:
@@ -66,86 +55,85 @@ class Placing:
         if placed := contribution.placed:
             self.timelines.remove(placed.timeline, key)
             self._count(key, placed, -1)
-            if placed.wording:
-                self.wordings.leave(placed.wording, key)
+            self._leave_wording(key, contribution, None)
+            for topic in placed.ends:
+                self.endings.delete(topic, key)
 
     def _party(self, contribution: Contribution, name: str | None) -> Party:
-        return self.entities.resolve(name, contribution.mark.rank) if name else ("", "")
-
-    def _kind(self, relation: str) -> RelationType:
-        return self.ontology.relations.get(relation) or RelationType(name=relation)
+        return self.queries.resolve(name, contribution.observation.rank) if name else _NOBODY
 
     def _place_relation(self, key: str, contribution: Contribution, relation: str) -> None:
         ends = [self._party(contribution, name) for name in (contribution.subject_name, contribution.object_name)]
-        kind = self._kind(relation)
-        placement, thread = _relate(contribution.namespace, kind, *ends)
-        placement.pair = _pair(contribution.namespace, ends[0][0], ends[1][0])
+        kind = relation_type(self.queries.ontology, relation)
+        placement, thread = _relate(contribution.scope, kind, *ends)
+        placement.pair = pair_key(contribution.scope, ends[0][0], ends[1][0])
         placement.link = (">" if kind.symmetric or ends[0] <= ends[1] else "<") + relation
-        self._move(key, contribution, placement, thread=thread, exclusive=kind.exclusive)
+        about = topics.of_relation(contribution, kind, ends[0][0])
+        self._move(key, contribution, placement, about, thread=thread, exclusive=kind.exclusive)
 
-    def _query(self, key: str, contribution: Contribution) -> Query:
-        named = [reference.name for reference in contribution.references]
-        named += [term[1:] for term in contribution.terms if term[:1] == "@"]
-        parties = {name: self._party(contribution, name) for name in {*named, *contribution.involved}}
-        sentence = contribution.sentence
-        for reference in reversed(contribution.references):
-            mine = "'s" if sentence[reference.start : reference.end].lower() == "my" else ""
-            sentence = sentence[: reference.start] + parties[reference.name][1] + mine + sentence[reference.end :]
-        involved = list(dict.fromkeys(parties[name] for name in contribution.involved))
-        terms = [parties[term[1:]][0] if term[:1] == "@" else term for term in contribution.terms]
-        if not any(term[:1] == "@" for term in contribution.terms):
-            # "She keeps bees" is about whoever the model says it is.
-            terms += [identifier for identifier, _ in involved]
-        wording = digest("wording", contribution.namespace, terms)
-        if contribution.placed and contribution.placed.wording not in (None, wording):
-            self.wordings.leave(contribution.placed.wording or "", key)
-        negated = contribution.mark.stance.negated
-        entities = [identifier for identifier, _ in involved]
-        saying = Saying(sentence=sentence, negated=negated, entities=entities, pools=_pools(contribution, involved))
-        relations = {}
-        if len(involved) == 2:
-            pairing = _PAIRINGS.get(self.state, _pair(contribution.namespace, *saying.entities)) or Pairing()
-            said = phrasing.terms(contribution.sentence, contribution.references)
-            for link in sorted(link for link in pairing.links if not self.phrasebook.goes_beyond(said, link[1:])):
-                subject, target = sorted(involved, reverse=link[0] == "<")
-                relations[link] = self._kind(link[1:]).sentence(subject[1], target[1])
-        return Query(key, wording, saying, relations)
+    def _place_attribute(self, key: str, contribution: Contribution, attribute: str) -> None:
+        """All values of one subject's attribute share a timeline, like the objects of an exclusive relation."""
+        parties = {name: self._party(contribution, name) for name in contribution.involved}
 
-    def _place_words(self, contribution: Contribution, query: Query, wording: Wording) -> None:
+        def resolved(terms: tuple[str, ...]) -> list[str]:
+            return [self._party(contribution, term[1:])[0] if term[:1] == "@" else term for term in terms]
+
+        subject = resolved(contribution.subject_terms or (f"@{contribution.subject_name}",))
+        timeline = digest("attribute", contribution.scope, subject, attributes.normal_name(attribute))
+        thread, value = digest(timeline, contribution.terms), ""
+        if contribution.further:
+            thread, value = digest(thread, resolved(contribution.further)), thread
+        self._leave_wording(key, contribution, None)
+        placement = _in_own_words(contribution, timeline, parties)
+        self._move(key, contribution, placement, Topics(), thread=thread, exclusive=True, value=value)
+
+    def _describe(self, key: str, contribution: Contribution) -> tuple[Query, Topics]:
+        query = self.queries.of(key, contribution)
+        self._leave_wording(key, contribution, query.key)
+        about = topics.of_words(contribution, lambda name: self._party(contribution, name)[0])
+        if about.polarity:
+            query.timeline = digest("scale", contribution.scope, about.scale)
+            if "like" in about.scale and contribution.subject_name and len(contribution.terms) == 3:
+                subject, target = contribution.subject_name, contribution.terms[-1]
+                if target[:1] == "@":
+                    ends = query.parties[subject], query.parties[target[1:]]
+                    query.timeline = _relate(contribution.scope, _LIKES, *ends)[0].timeline
+        return query, about
+
+    def _leave_wording(self, key: str, contribution: Contribution, new: str | None) -> None:
+        if contribution.placed and (old := contribution.placed.wording) and old != new:
+            self.wordings.leave(old, key)
+
+    def _place_words(self, contribution: Contribution, query: Query, wording: Wording, about: Topics) -> None:
+        position: dict[str, object]
         if link := next((link for link, stated in wording.relations.items() if stated), None):
-            kind = self._kind(link[1:])
-            parties = {self._party(contribution, name) for name in contribution.involved}
-            placement, thread = _relate(contribution.namespace, kind, *sorted(parties, reverse=link[0] == "<"))
-            stance = {"thread": thread, "exclusive": kind.exclusive, "occasion": self.phrasebook.is_occasion(kind.name)}
+            kind = relation_type(self.queries.ontology, link[1:])
+            ends = sorted({query.parties[name] for name in contribution.involved}, reverse=link[0] == "<")
+            placement, thread = _relate(contribution.scope, kind, *ends)
+            occasion = self.queries.phrasebook.is_occasion(kind.name)
+            position = {"thread": thread, "exclusive": kind.exclusive, "occasion": occasion}
+            about.topic, about.details = "", ()
         else:
-            subject, target = (
-                self._party(contribution, name) for name in (contribution.subject_name, contribution.object_name)
-            )
-            placement = Placement(
-                timeline=wording.timeline,
-                subject=subject[1] or contribution.subject,
-                predicate=contribution.predicate,
-                object=target[1] or contribution.object,
-                subject_id=subject[0] or None,
-                object_id=target[0] or None,
-                other_ids=tuple(one for one in query.saying.entities if one not in (subject[0], target[0])),
-            )
-            stance = {"thread": wording.thread, "opposes": wording.opposes.get(side_of("", query.saying.negated), ())}
+            placement = _in_own_words(contribution, wording.timeline, query.parties)
+            opposes = wording.opposes.get(side_of("", query.saying.negated), ())
+            position = {"thread": wording.thread, "opposes": opposes}
         placement.wording = query.key
         if len(query.saying.entities) == 2:
-            placement.pair = _pair(contribution.namespace, *query.saying.entities)
-        self._move(query.contribution, contribution, placement, **stance)
+            placement.pair = pair_key(contribution.scope, *query.saying.entities)
+        self._move(query.contribution, contribution, placement, about, **position)
 
-    def _move(self, key: str, contribution: Contribution, placement: Placement, **stance: object) -> None:
-        old = contribution.placed
+    def _move(
+        self, key: str, contribution: Contribution, placement: Placement, about: Topics, **fields: object
+    ) -> None:
+        old, given = contribution.placed, contribution.observation
         stored = OBSERVATIONS.get(self.state, f"{old.timeline}/{key}") if old else None
         claim = stored.claim if stored else None
-        changes = {"stance": contribution.mark.stance.model_copy(update=stance), "claim": claim}
-        mark = contribution.mark.model_copy(update=changes)
-        if old is None or (old.timeline, stored) != (placement.timeline, mark):
+        fields |= {"topic": about.topic, "details": about.details, "polarity": about.polarity}
+        observation = given.model_copy(update={"position": given.position.model_copy(update=fields), "claim": claim})
+        if old is None or (old.timeline, stored) != (placement.timeline, observation):
             if old:
                 self.timelines.remove(old.timeline, key)
-            self.timelines.add(placement.timeline, key, mark)
+            self.timelines.add(placement.timeline, key, observation)
         if claim:
             # Its words or names may have changed.
             self.queue.add(Phase.CLAIM, claim)
@@ -153,6 +141,14 @@ class Placing:
             if old:
                 self._count(key, old, -1)
             self._count(key, placement, 1)
+        for topic in set(old.ends if old else ()).difference(about.endings):
+            self.endings.delete(topic, key)
+        for topic, ending in about.endings.items():
+            self.endings.put(topic, key, ending)
+        placement.ends = tuple(about.endings)
+        for part in ("subject", "predicate", "object"):
+            if getattr(placement, part) == getattr(contribution, part):
+                setattr(placement, part, None)
         if old != placement:
             contribution.placed = placement
             CONTRIBUTIONS.put(self.state, key, contribution)
@@ -160,7 +156,7 @@ class Placing:
     def _count(self, key: str, placement: Placement, change: int) -> None:
         if (pair := placement.pair) is None:
             return
-        pairing = _PAIRINGS.get(self.state, pair) or Pairing()
+        pairing = PAIRINGS.get(self.state, pair) or Pairing()
         if link := placement.link:
             before = pairing.links.pop(link, 0)
             if before + change:
@@ -174,9 +170,9 @@ class Placing:
             else:
                 _WORDED.delete(self.state, f"{pair}/{key}")
         if pairing.links or pairing.worded:
-            _PAIRINGS.put(self.state, pair, pairing)
+            PAIRINGS.put(self.state, pair, pairing)
         else:
-            _PAIRINGS.delete(self.state, pair)
+            PAIRINGS.delete(self.state, pair)
 
     def requeue_worded(self, pair: str, cursor: str) -> None:
         """Has what is said of a pair in free words placed again, now that its relations have changed."""
@@ -187,28 +183,30 @@ class Placing:
             self.queue.add(Phase.PAIR, pair, page[-1].partition("/")[2])
 
 
-def _pools(contribution: Contribution, involved: list[Party]) -> list[str]:
-    """One for each entity, and one for all claims that name none.
+def _in_own_words(contribution: Contribution, timeline: str, parties: dict[str, Party]) -> Placement:
+    subject, target, mentioned = (
+        parties.get(name or "", _NOBODY)
+        for name in (contribution.subject_name, contribution.object_name, contribution.object_mention)
+    )
+    object_id = target[0] or (mentioned[0] if mentioned[0] != subject[0] else "")
+    involved = dict.fromkeys(parties[name][0] for name in contribution.involved)
+    return Placement(
+        timeline=timeline,
+        subject=subject[1] or None,
+        object=target[1] or None,
+        subject_id=subject[0] or None,
+        object_id=object_id or None,
+        other_ids=tuple(one for one in involved if one not in (subject[0], object_id)),
+    )
 
-    They go by name, since a model may list a subject as an entity in one fragment and not in the next.
-    """
-    topics = [identifier if names.is_role(name) else names.normal(name) for identifier, name in involved] or [""]
-    if contribution.subject and not contribution.subject_name:
-        topics.append(names.normal(contribution.subject))
-    return [digest("pool", contribution.namespace, topic) for topic in dict.fromkeys(topics)]
 
-
-def _pair(namespace: str, *entities: str) -> str:
-    return digest("pair", namespace, sorted(entities))
-
-
-def _relate(namespace: str, kind: RelationType, subject: Party, target: Party) -> tuple[Placement, str]:
+def _relate(scope: str, kind: RelationType, subject: Party, target: Party) -> tuple[Placement, str]:
     """A relation's place and thread. All objects of an exclusive one share the subject's timeline."""
     ends = [subject[0], target[0]]
     # Exclusiveness is the subject's, so such a relation keeps its direction.
-    thread = digest("relation", namespace, kind.name, sorted(ends) if kind.symmetric and not kind.exclusive else ends)
+    thread = digest("relation", scope, kind.name, sorted(ends) if kind.symmetric and not kind.exclusive else ends)
     placement = Placement(
-        timeline=digest("exclusive", namespace, kind.name, subject[0]) if kind.exclusive else thread,
+        timeline=digest("exclusive", scope, kind.name, subject[0]) if kind.exclusive else thread,
         subject=subject[1],
         predicate=kind.name,
         object=target[1],

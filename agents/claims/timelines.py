@@ -1,112 +1,110 @@
-"""Keeps each timeline's claims in step with its marks.
-
-A timeline is derived afresh when it changes. A long one also keeps its runs, so that one more repeat of a much
-repeated statement costs no more than the first.
-"""
+"""Keeps each timeline's claims in step with its statements. A timeline holds all that can end or supersede another."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
 from factmill.agents.claims.claim_state import CLAIM_STATES, MOST_SHOWN, OBSERVATIONS, ClaimState, Course
-from factmill.agents.claims.contributions import Observation, Position
-from factmill.agents.claims.intervals import Date, Interval, best_reliability, derive
+from factmill.agents.claims.contributions import Observation
+from factmill.agents.claims.endings import Endings
+from factmill.agents.claims.intervals import Interval
+from factmill.agents.claims.shortcuts import Run, Tail, find_runs, find_tail
+from factmill.agents.claims.sweep import derive
+from factmill.agents.claims.tables import CompactTable
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
-from factmill.agents.core.state import Table
 from factmill.schemas import digest
-
-_SHORTEST_RUN = 8
-_MOST_RUNS = 8
-
-
-class Run(BaseModel):
-    """Marks that were said one after another and say the same. Those between its ends decide nothing."""
-
-    stance: Position
-    claim: str
-    first: str
-    last: str
-    # Nothing on the timeline lies after it, so a later repeat belongs to it too.
-    is_open: bool = False
 
 
 class Supporter(BaseModel):
-    """One source's marks on a claim that has a run. Its earliest sets its confidence, so no repeat raises that."""
+    """One source's statements of a claim that has a run. The earliest sets its confidence, so no repeat raises it."""
 
     marks: int = 1
     first: str
     confidence: int
 
 
-_RUNS = Table("runs", list[Run])
+_RUNS = CompactTable("runs", list[Run])
+_TAILS = CompactTable("tail", Tail)
 # claim/source.
-_SOURCES = Table("source", Supporter)
+_SOURCES = CompactTable("source", Supporter)
 
 
 class Timelines:
-    def __init__(self, step: Step, queue: WorkQueue) -> None:
+    def __init__(self, step: Step, queue: WorkQueue, endings: Endings) -> None:
         self._step = step
         self._state = step.state
         self._queue = queue
+        self._endings = endings
 
-    def add(self, timeline: str, key: str, mark: Observation) -> None:
-        """`mark.claim` is the claim that it had before, whose id its new one inherits if that is free."""
-        if mark.claim or not self._join_run(timeline, key, mark):
-            self._outdate(timeline)
-        OBSERVATIONS.put(self._state, f"{timeline}/{key}", mark)
+    def add(self, timeline: str, key: str, observation: Observation) -> None:
+        """`observation.claim` is the claim that it had before, whose id its new one inherits if that is free."""
+        if observation.claim or not (self._join_tail(timeline, key) or self._join_run(timeline, key, observation)):
+            self.outdate(timeline)
+        OBSERVATIONS.put(self._state, f"{timeline}/{key}", observation)
 
     def remove(self, timeline: str, key: str) -> None:
-        if (mark := OBSERVATIONS.get(self._state, f"{timeline}/{key}")) is None:
+        if (observation := OBSERVATIONS.get(self._state, f"{timeline}/{key}")) is None:
             return
         OBSERVATIONS.delete(self._state, f"{timeline}/{key}")
-        if not self._leave_run(timeline, key, mark):
-            self._outdate(timeline)
-            if mark.claim:
-                _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
-        if mark.claim:
-            self._queue.add(Phase.CLAIM, mark.claim)
+        if not self._leave_run(timeline, key, observation):
+            self.outdate(timeline)
+            self._endings.unlist(timeline, observation.position.topic)
+            if observation.claim:
+                _SOURCES.delete(self._state, f"{observation.claim}/{observation.source}")
+        if observation.claim:
+            self._queue.add(Phase.CLAIM, observation.claim)
 
-    def _outdate(self, timeline: str) -> None:
+    def outdate(self, timeline: str) -> None:
+        """Has the whole timeline derived again."""
         _RUNS.delete(self._state, timeline)
+        _TAILS.delete(self._state, timeline)
         self._queue.add(Phase.TIMELINE, timeline)
 
-    def _join_run(self, timeline: str, key: str, mark: Observation) -> bool:
-        runs = _RUNS.get(self._state, timeline) or []
-        fitting = (run for run in runs if run.first < mark.rank and (run.is_open or mark.rank < run.last))
-        run = next((run for run in fitting if run.stance == mark.stance), None)
+    def _join_tail(self, timeline: str, key: str) -> bool:
+        if (tail := _TAILS.get(self._state, timeline)) is None:
+            return False
+        tail.added.append(key)
+        _TAILS.put(self._state, timeline, tail)
+        self._queue.add(Phase.TIMELINE, timeline)
+        return True
+
+    def _join_run(self, timeline: str, key: str, observation: Observation) -> bool:
+        runs, rank = _RUNS.get(self._state, timeline) or [], observation.rank
+        fitting = (run for run in runs if run.first < rank and (run.is_open or rank < run.last))
+        run = next((run for run in fitting if run.position == observation.position), None)
         if run is None or (stored := CLAIM_STATES.get(self._state, run.claim)) is None:
             return False
-        if (source := _SOURCES.get(self._state, f"{run.claim}/{mark.source}")) is None:
-            source = Supporter(marks=0, first=mark.rank, confidence=mark.confidence)
-            stored.sources[mark.confidence] = stored.sources.get(mark.confidence, 0) + 1
-        elif mark.rank <= source.first:
+        if (source := _SOURCES.get(self._state, source_key := f"{run.claim}/{observation.source}")) is None:
+            source = Supporter(marks=0, first=rank, confidence=observation.confidence)
+            stored.sources[source.confidence] = stored.sources.get(source.confidence, 0) + 1
+        elif rank <= source.first:
             return False
         source.marks += 1
-        mark.claim, run.last = run.claim, max(run.last, mark.rank)
-        stored.latest = sorted([*stored.latest, (mark.rank, key)])[-MOST_SHOWN:]
-        _SOURCES.put(self._state, f"{run.claim}/{mark.source}", source)
+        observation.claim, run.last = run.claim, max(run.last, rank)
+        stored.latest = sorted([*stored.latest, (rank, key)])[-MOST_SHOWN:]
+        _SOURCES.put(self._state, source_key, source)
         _RUNS.put(self._state, timeline, runs)
         CLAIM_STATES.put(self._state, run.claim, stored)
         self._queue.add(Phase.CLAIM, run.claim)
         return True
 
-    def _leave_run(self, timeline: str, key: str, mark: Observation) -> bool:
-        runs = _RUNS.get(self._state, timeline) or []
-        if not (mark.claim and any(run.claim == mark.claim and run.first < mark.rank < run.last for run in runs)):
+    def _leave_run(self, timeline: str, key: str, observation: Observation) -> bool:
+        claim, rank = observation.claim, observation.rank
+        runs = (run for run in _RUNS.get(self._state, timeline) or [] if run.position == observation.position)
+        if not (claim and any(run.claim == claim and run.first < rank < run.last for run in runs)):
             return False
-        stored = CLAIM_STATES.get(self._state, mark.claim)
-        source = _SOURCES.get(self._state, source_key := f"{mark.claim}/{mark.source}")
-        if stored is None or source is None or (mark.rank, key) in stored.latest:
+        stored = CLAIM_STATES.get(self._state, claim)
+        source = _SOURCES.get(self._state, source_key := f"{claim}/{observation.source}")
+        if stored is None or source is None or (rank, key) in stored.latest:
             return False
         if source.marks == 1:
             stored.sources = dict(Counter(stored.sources) - Counter([source.confidence]))
-            CLAIM_STATES.put(self._state, mark.claim, stored)
+            CLAIM_STATES.put(self._state, claim, stored)
             _SOURCES.delete(self._state, source_key)
-        elif mark.rank == source.first:
+        elif rank == source.first:
             return False
         else:
             source.marks -= 1
@@ -114,36 +112,61 @@ class Timelines:
         return True
 
     def rebuild(self, timeline: str) -> None:
-        """If the step fills up first, this is called again and finds less to do."""
-        marks = {key[len(timeline) + 1 :]: mark for key, mark in OBSERVATIONS.scan(self._state, f"{timeline}/")}
-        intervals = derive(marks)
-        ids = self._identify(timeline, intervals)
-        for interval in intervals:
+        """If the step fills up first, this is queued again and finds less to do."""
+        tail, observations = self._read(timeline)
+        endings = self._endings.of(timeline, observations)
+        ids = self._identify(timeline, derive(observations, endings))
+        if not (self._assign(timeline, ids) and self._store_shortcuts(timeline, ids, endings, tail)):
+            self._queue.add(Phase.TIMELINE, timeline)
+
+    def _read(self, timeline: str) -> tuple[Tail | None, dict[str, Observation]]:
+        """The timeline's tail and its statements, if those are enough; else no tail and all statements."""
+        if tail := _TAILS.get(self._state, timeline):
+            kept, added = self._observations(timeline, tail.keys), self._observations(timeline, tail.added)
+            if tail.admits(added.values(), kept.values()):
+                return tail, kept | added
+            _TAILS.delete(self._state, timeline)
+        return None, {key[len(timeline) + 1 :]: one for key, one in OBSERVATIONS.scan(self._state, f"{timeline}/")}
+
+    def _observations(self, timeline: str, keys: Iterable[str]) -> dict[str, Observation]:
+        return {key: one for key in keys if (one := OBSERVATIONS.get(self._state, f"{timeline}/{key}"))}
+
+    def _assign(self, timeline: str, ids: Mapping[Interval, str]) -> bool:
+        """Stores each claim, and notes it on its statements. False if the step filled up first."""
+        for interval, claim in ids.items():
             self._store(timeline, interval, ids)
-            for key, mark in interval.marks.items():
-                if mark.claim == ids[interval]:
+            for key, observation in interval.observations.items():
+                if observation.claim == claim:
                     continue
-                if mark.claim:
-                    self._queue.add(Phase.CLAIM, mark.claim)
-                    _SOURCES.delete(self._state, f"{mark.claim}/{mark.source}")
-                mark.claim = ids[interval]
-                OBSERVATIONS.put(self._state, f"{timeline}/{key}", mark)
+                if observation.claim:
+                    self._queue.add(Phase.CLAIM, observation.claim)
+                    _SOURCES.delete(self._state, f"{observation.claim}/{observation.source}")
+                observation.claim = claim
+                OBSERVATIONS.put(self._state, f"{timeline}/{key}", observation)
                 if self._queue.is_full:
-                    self._queue.add(Phase.TIMELINE, timeline)
-                    return
-        runs = _runs(list(marks.values()))
-        for interval in intervals:
-            if any(run.claim == ids[interval] for run in runs) and not self._list_sources(ids[interval], interval):
-                self._queue.add(Phase.TIMELINE, timeline)
-                return
-        if runs:
+                    return False
+        return True
+
+    def _store_shortcuts(
+        self, timeline: str, ids: Mapping[Interval, str], endings: Sequence[Observation], old_tail: Tail | None
+    ) -> bool:
+        """A timeline has a tail or runs, never both. False if the step filled up first."""
+        if (tail := find_tail(list(ids), old_tail)) and _stands_alone(tail, ids):
+            _TAILS.put(self._state, timeline, tail)
+        elif old_tail:
+            _TAILS.delete(self._state, timeline)
+        elif runs := find_runs(ids, endings):
+            claims = {run.claim for run in runs}
+            if not all(self._list_sources(claim, interval) for interval, claim in ids.items() if claim in claims):
+                return False
             _RUNS.put(self._state, timeline, runs)
+        return True
 
     def _identify(self, timeline: str, intervals: Sequence[Interval]) -> dict[Interval, str]:
-        """Each interval keeps the id that most of its marks had."""
+        """Each interval keeps the id that most of its statements had."""
         bids: list[tuple[int, int, int, str]] = []
         for index, interval in enumerate(intervals):
-            votes = Counter(mark.claim for mark in interval.marks.values() if mark.claim)
+            votes = Counter(one.claim for one in interval.observations.values() if one.claim)
             bids += ((-count, index, order, claim) for order, (claim, count) in enumerate(votes.items()))
         ids: dict[Interval, str] = {}
         taken: set[str] = set()
@@ -153,27 +176,26 @@ class Timelines:
                 taken.add(claim)
         for interval in intervals:
             if interval not in ids:
-                claim = digest("claim", self._step.delivery.group_id, next(iter(interval.marks)))
+                claim = digest("claim", self._step.delivery.group_id, next(iter(interval.observations)))
                 while claim in taken or CLAIM_STATES.get(self._state, claim):
                     claim = digest(claim)
                 ids[interval] = claim
-        return ids
+        return {interval: ids[interval] for interval in intervals}
 
     def _is_free(self, claim: str, timeline: str) -> bool:
         """Whether no other timeline is using the id."""
         stored = CLAIM_STATES.get(self._state, claim)
         if stored is None or stored.timeline == timeline:
             return True
-        return all(mark.claim != claim for _, mark in OBSERVATIONS.scan(self._state, f"{stored.timeline}/"))
+        return all(one.claim != claim for _, one in OBSERVATIONS.scan(self._state, f"{stored.timeline}/"))
 
     def _store(self, timeline: str, interval: Interval, ids: Mapping[Interval, str]) -> None:
         old = CLAIM_STATES.get(self._state, ids[interval])
-        order = sorted((mark.rank, key) for key, mark in interval.marks.items())
         stored = ClaimState(
             timeline=timeline,
-            course=_course(interval, order, ids),
+            course=_course(interval, ids),
             sources=Counter(source.confidence for source in _sources(interval).values()),
-            latest=order[-MOST_SHOWN:],
+            latest=sorted((one.rank, key) for key, one in interval.observations.items())[-MOST_SHOWN:],
             founder=old.founder if old else _founder(interval),
             published=old.published if old else None,
         )
@@ -192,35 +214,51 @@ class Timelines:
         return True
 
 
+def _stands_alone(tail: Tail, ids: Mapping[Interval, str]) -> bool:
+    """Whether the tail's statements give the same claims without the rest of the timeline."""
+    keys = set(tail.keys)
+    live = {frozenset(one.observations): one for one in ids if not keys.isdisjoint(one.observations)}
+    alone = derive({key: observation for one in live.values() for key, observation in one.observations.items()})
+    if {frozenset(one.observations) for one in alone} != live.keys():
+        return False
+    twins = {one: live[frozenset(one.observations)] for one in alone}
+    alone_ids = {one: ids[twin] for one, twin in twins.items()}
+    return all(
+        _course(one, alone_ids) == _course(twin, ids) and one.supporters == twin.supporters
+        for one, twin in twins.items()
+    )
+
+
 def _founder(interval: Interval) -> str:
     """The fragment that is new to the timeline, if one is."""
-    key = next((key for key, mark in interval.marks.items() if mark.claim is None), next(iter(interval.marks)))
-    return key.partition("/")[0]
+    new = (key for key, observation in interval.observations.items() if observation.claim is None)
+    return next(new, next(iter(interval.observations))).partition("/")[0]
 
 
 def _sources(interval: Interval) -> dict[str, Supporter]:
     sources: dict[str, Supporter] = {}
-    for mark in sorted(interval.marks.values(), key=lambda mark: (mark.rank, -mark.confidence)):
-        if mark.source in sources:
-            sources[mark.source].marks += 1
+    for observation in sorted(interval.observations.values(), key=lambda one: (one.rank, -one.confidence)):
+        if observation.source in sources:
+            sources[observation.source].marks += 1
         else:
-            sources[mark.source] = Supporter(first=mark.rank, confidence=mark.confidence)
+            sources[observation.source] = Supporter(first=observation.rank, confidence=observation.confidence)
     return sources
 
 
-def _course(interval: Interval, order: Sequence[tuple[str, str]], ids: Mapping[Interval, str]) -> Course:
-    def is_aside(key: str) -> tuple[bool, bool]:
-        stance = interval.marks[key].stance
-        return stance.hedged, stance.ended and stance.start is None
+def _course(interval: Interval, ids: Mapping[Interval, str]) -> Course:
+    def preference(key: str) -> tuple[bool, bool, bool, str, str]:
+        """The claim shows the first statement that plainly affirms it."""
+        position = (observation := interval.observations[key]).position
+        return position.hedged, position.ended and position.start is None, position.planned, observation.rank, key
 
     start, end = interval.start, interval.last_date
     ended = interval.has_ended or interval.successor is not None
     dated = start or end
     rivals = sorted(interval.rivals, key=lambda rival: (rival.begins, ids[rival]))
     return Course(
-        voice=min((key for _, key in order), key=is_aside),
+        voice=min(interval.observations, key=preference),
         status="contested" if rivals else "superseded" if interval.successor else "ended" if ended else "active",
-        negated=interval.stance.negated,
+        negated=interval.position.negated,
         hedged=interval.hedged,
         start=start.at if start else None,
         # "Joined in June 2019" and "left in 2019" must not end before it began.
@@ -229,27 +267,13 @@ def _course(interval: Interval, order: Sequence[tuple[str, str]], ids: Mapping[I
         ended=ended,
         ended_by=int(interval.finishes) if ended and end is None else None,
         superseded_by=ids[interval.successor] if interval.successor else None,
-        contradicts=[ids[rival] for rival in rivals[-MOST_SHOWN:]],
-        reliability=best_reliability(interval.marks.values()),
-        contradicted_by=min((best_reliability(rival.marks.values()) for rival in rivals), default=None),
-        requested_tier=confidence.highest(mark.stance.tier for mark in interval.marks.values()),
+        contradicts=tuple(ids[rival] for rival in rivals[-MOST_SHOWN:]),
+        reliability=_best_reliability(interval),
+        contradicted_by=min(map(_best_reliability, rivals), default=None),
+        requested_tier=confidence.highest(one.position.tier for one in interval.observations.values()),
+        pinned=any(one.position.pinned for one in interval.observations.values()),
     )
 
 
-def _runs(marks: list[Observation]) -> list[Run]:
-    """The longest few."""
-    if len(marks) < _SHORTEST_RUN:
-        return []
-    marks.sort(key=lambda mark: mark.rank)
-    found: list[tuple[int, Run]] = []
-    for (stance, claim), grouped in groupby(marks, key=lambda mark: (mark.stance, mark.claim)):
-        if len(members := list(grouped)) >= _SHORTEST_RUN and claim:
-            run = Run(stance=stance, claim=claim, first=members[0].rank, last=members[-1].rank)
-            run.is_open = members[-1] is marks[-1] and _is_past_every_date(marks)
-            found.append((len(marks) if run.is_open else len(members), run))
-    return [run for _, run in sorted(found, key=lambda entry: -entry[0])[:_MOST_RUNS]]
-
-
-def _is_past_every_date(marks: Sequence[Observation]) -> bool:
-    dates = (Date.of(at, mark) for mark in marks for at in (mark.stance.start, mark.stance.end) if at is not None)
-    return all(date.until <= marks[-1].said for date in dates)
+def _best_reliability(interval: Interval) -> str:
+    return min(one.position.reliability for one in interval.observations.values())

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 _BREAKS = r"\s.,;:!?\"'`()\[\]{}*|/\\_\-…“”„‘’«»—–¿¡。、，！？：；"
 _SIGNS = "$€£¥%<>&"
 _LETTER = rf"[^{_BREAKS}{_SIGNS}]"
-WORD = re.compile(rf"(?:(?<!\w)-)?\d+(?:[.,]\d+)*|(?:[^\W\d]\.){{2,}}|{_LETTER}+(?:(?i:(?<=n)['’]t)\b)?|[{_SIGNS}]")
+# "B-" and "AB-" keep their sign.
+_GRADE = r"\b[A-Z]{1,3}[-*](?![\w*-])"
+WORD = re.compile(
+    rf"(?:(?<!\w)-)?\d+(?:[.,]\d+)*|(?:[^\W\d]\.){{2,}}|{_GRADE}|{_LETTER}+(?:(?i:(?<=n)['’]t)\b)?|[{_SIGNS}]"
+)
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -24,7 +28,15 @@ WEEKDAYS = vocabulary("monday tuesday wednesday thursday friday saturday sunday"
 # Without March and May, which are verbs too.
 MONTHS = vocabulary("january february april june july august september october november december")
 FIRST_PERSON = vocabulary("i me my myself")
+# A claim says the same without these.
+FILLERS = vocabulary("really very truly absolutely totally definitely actually also too just still now currently")
+_PAST = vocabulary(
+    "went took came met saw won lost bought sold made gave ran wrote flew got had left spoke ate paid drank drove rode "
+    "taught told thought found felt began became built brought caught chose drew fell grew heard held kept knew sang "
+    "sat sent slept spent stood swam threw wore broke did"
+)
 
+_VOWELS = frozenset("aeiouy")
 _CONTRACTED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall", "ain't": "is"}
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBERS = {
@@ -73,6 +85,22 @@ def stem(verb: str) -> str:
     if verb.endswith(("sses", "ches", "shes", "xes", "oes")):
         return verb[:-2]
     return verb[:-1] if len(verb) > 3 and verb.endswith("s") and not verb.endswith("ss") else verb
+
+
+def root(word: str) -> str:
+    """Alike for "run", "runs" and "running". It need not be a word."""
+    word = stem(word)
+    for ending in ("ing", "ed"):
+        if word.endswith(ending) and len(word) > len(ending) + 1 and not _VOWELS.isdisjoint(word[: -len(ending)]):
+            word = word.removesuffix(ending)
+            break
+    if len(word) > 3 and word[-1] == word[-2] and word.isalpha():
+        word = word[:-1]
+    return (word.removesuffix("e") if len(word) > 2 else word).replace("y", "i")
+
+
+def is_past(verb: str) -> bool:
+    return verb in _PAST or (verb.endswith("ed") and not verb.endswith("eed"))
 
 
 def is_negative(found: Sequence[str]) -> bool:

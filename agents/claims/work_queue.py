@@ -4,7 +4,7 @@ from enum import IntEnum
 from itertools import islice
 
 from factmill.agents.core.contract import Step
-from factmill.agents.core.state import Table
+from factmill.agents.core.state import State, Table
 
 # A step takes up no more work beyond these, which keeps it well within one transaction.
 _MOST_WRITES = 2500
@@ -13,13 +13,15 @@ _PAGE = 200
 
 
 class Phase(IntEnum):
-    """The earliest phase that has work goes first. The numbers are stored."""
+    """Of those that have work, the first in this list goes first. The numbers are stored."""
 
     NAME = 1  # Decide whom a name stands for.
     MENTIONS = 2  # Find the fragments that use a name whose meaning has changed.
     DROP = 3  # Remove a contribution.
     PAIR = 4  # Find the claims in free words about two entities whose relations have changed.
+    WORDING = 9  # Find the contributions whose wording a new judge has placed elsewhere.
     PLACE = 5  # Put a fragment's contributions on their timelines.
+    TOPIC = 10  # Find the timelines on a topic whose endings have changed.
     TIMELINE = 6  # Derive a timeline's claims.
     ENTITY = 7  # Publish an entity.
     CLAIM = 8  # Publish a claim.
@@ -28,6 +30,11 @@ class Phase(IntEnum):
 # Each value says where the item's work goes on from.
 _ITEMS = Table("agenda", str)
 _WAITING = Table("agenda-stages", list[Phase])
+
+
+def is_waiting(state: State) -> bool:
+    """Whether an earlier step has left work."""
+    return _WAITING.has(state, "")
 
 
 class WorkQueue:
@@ -53,7 +60,8 @@ class WorkQueue:
     def take(self) -> tuple[Phase, str, str] | None:
         """The next item and its cursor. With None the step is over, and `unfinished` if anything is left."""
         if self.is_full:
-            self._put_off()
+            self.store()
+            self._step.unfinished = True
             return None
         for phase, items in self._items.items():
             if not items and phase in self._stored:
@@ -73,10 +81,12 @@ class WorkQueue:
         if len(page) < _PAGE:
             self._stored.discard(phase)
 
-    def _put_off(self) -> None:
+    def store(self) -> None:
+        """Leaves the items for a later step."""
         for phase, items in self._items.items():
             for key, cursor in items.items():
                 _ITEMS.put(self._step.state, f"{phase}/{key}", cursor)
                 self._stored.add(phase)
-        _WAITING.put(self._step.state, "", sorted(self._stored))
-        self._step.unfinished = True
+            items.clear()
+        if self._stored:
+            _WAITING.put(self._step.state, "", sorted(self._stored))

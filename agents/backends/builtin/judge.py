@@ -4,12 +4,23 @@ import re
 from collections.abc import Sequence
 
 from factmill.agents.backends.local.models import LocalModels
-from factmill.agents.claims.guards import differ_in_particulars, differ_in_polarity
+from factmill.agents.claims.guards import (
+    cannot_be_same,
+    differ_in_modality,
+    differ_in_particulars,
+    differ_in_polarity,
+    unshared,
+)
 from factmill.agents.claims.judges import Pair, Verdict
+from factmill.agents.claims.synonyms import are_synonyms
 from factmill.agents.claims.words import is_negative, words
 
-# One direction must be sure. The other may waver, as it does when a sentence gives a fuller name or title.
-_SURE, _LIKELY = 0.9, 0.45
+# Each sentence must entail the other with this probability, if their content words are the same or known synonyms.
+_LIKELY = 0.85
+# The model finds merely related words nearly as alike as synonyms, so other words are held to far more.
+_SURE = 0.985
+# With more words than this replaced by others, the model is not worth asking.
+_MOST_REWORDED = 3
 # A denial loses some grammar with its negation, so it is held to less.
 _DENIED = 0.75
 
@@ -26,6 +37,8 @@ _AFFIRMED = [
 
 
 class BuiltinJudge:
+    version = "builtin-2"
+
     def __init__(self, models: LocalModels) -> None:
         self._models = models
 
@@ -38,12 +51,16 @@ class BuiltinJudge:
         if differ_in_polarity(a, b):
             affirmed, denied = (b, a) if is_negative(words(a)) else (a, b)
             return "contradicts" if await self._entails(affirmed, _affirm(denied)) >= _DENIED else "different"
+        if cannot_be_same(a, b) or differ_in_modality(a, b):
+            return "different"
+        ours, theirs = unshared(a, b)
+        if min(len(ours), len(theirs)) > _MOST_REWORDED:
+            return "different"
+        least = _LIKELY if are_synonyms(ours, theirs) else _SURE
         # The shorter sentence is the less likely to say all of the other, so this often saves the second question.
         shorter, longer = sorted((a, b), key=lambda text: (len(text), text))
-        if (forth := await self._entails(shorter, longer)) < _LIKELY:
-            return "different"
-        back = await self._entails(longer, shorter)
-        return "same" if back >= _LIKELY and max(forth, back) >= _SURE else "different"
+        is_mutual = await self._entails(shorter, longer) >= least and await self._entails(longer, shorter) >= least
+        return "same" if is_mutual else "different"
 
     async def _entails(self, premise: str, hypothesis: str) -> float:
         # One pair at a time: a batch's padding would make a verdict depend on its neighbours.

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from factmill.agents.backends.models import Models
 from factmill.agents.core.records import Delivery
-from factmill.agents.core.state import Layer
+from factmill.agents.core.state import Layer, State
 from factmill.agents.pipeline import build_claims_agent
 from factmill.schemas import Extraction, Origin, Retraction, Topic, default_ontology, digest
 from factmill.schemas.internal import Envelope, Outcome
@@ -114,9 +114,12 @@ class Mill:
     async def deliver(self, outcome, origin, *, between_steps=None, **envelope):
         value = outcome if isinstance(outcome, bytes) else outcome.model_dump_json().encode()
         delivery = Delivery("g", value, Envelope(version=1, origin=origin, **envelope))
+        job = self.agent.read(delivery)
+        task = self.agent.plan(job, State(Layer(self.store), "scope"))
+        [answer] = await self.agent.work([task]) if task else [None]
         for _ in range(2000):
             settler = Settler(self.agent, self.store, lambda topic: self.limit if topic is Topic.CLAIMS else 8_000_000)
-            settled = await settler.settle(0, delivery, "scope", delivery, None)
+            settled = await settler.settle(0, delivery, "scope", job, answer)
             assert settled.failure != "INTERNAL", settled.outputs
             self.steps.append(len(settled.changes) + len(settled.outputs))
             for key, stored in settled.changes.items():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factmill.agents.claims import timelines, work_queue
+from factmill.agents.claims import shortcuts, timelines, work_queue
 from factmill.schemas import Topic
 from tests.agents.claims.mill import Mill, relation
 
@@ -69,7 +69,7 @@ async def compare(fragments, chance):
             await shuffled.apply(shuffled.sent[other], replay="r")
 
     with pytest.MonkeyPatch.context() as plain:
-        plain.setattr(timelines, "_SHORTEST_RUN", 10**6)
+        plain.setattr(shortcuts, "_SHORTEST_RUN", 10**6)
         for id in sorted(standing, key=said.get):
             await ordered.say(*standing[id][0], id=id, said=said[id], source_id=standing[id][1])
     assert memory(shuffled) == memory(ordered)
@@ -97,6 +97,6 @@ def test_the_short_cut_for_repeats_changes_nothing(repeats, seed):
         for _ in range(times)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(timelines, "_SHORTEST_RUN", 2)
+        patch.setattr(shortcuts, "_SHORTEST_RUN", 2)
         patch.setattr(timelines, "MOST_SHOWN", 3)
         asyncio.run(compare(fragments, chance))

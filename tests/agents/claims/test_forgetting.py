@@ -23,7 +23,7 @@ async def test_forgotten_words_leave_the_claims_and_entities_that_survive(mill):
     await mill.say(
         entity("Ines Zebrafish", "Person", "Zebrafishy"),
         works("Ines Zebrafish", "Orbel", quote="zebrafish aside, she works at Orbel"),
-        claim("Ines Zebrafish keeps bees, zebrafish aside", "Ines Zebrafish|keeps|bees"),
+        claim("Ines Zebrafish keeps bees", "Ines Zebrafish|keeps|bees", raw_expression="Bees, zebrafish aside"),
         id="secret",
         speaker="Zebrafish",
     )

@@ -8,10 +8,10 @@ INES, ORBEL = entity("Ines"), entity("Orbel", "Organization")
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        (claim("Ines keeps bees", "Ines|keeps|bees"), claim("Beekeeping is her hobby", "INES|Keep|the bees")),
+        (claim("Ines keeps bees", "Ines|keeps|bees"), claim("She really keeps the bees", "INES|Keep|the bees")),
         (claim("Ines keeps bees."), claim("ines keeps bees")),
         (claim("Ines keeps bees", "Ines|keeps|bees"), claim("Ines keeps bees.")),
-        (works("Ines", "Orbel"), claim("Ines has a job there", "Ines|works_at|Orbel")),
+        (works("Ines", "Orbel"), claim("She works there", "Ines|works_at|Orbel")),
         (works("Ines", "Orbel"), claim("Ines works at Orbel.")),
     ],
 )
