@@ -67,7 +67,7 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
 
 def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
     judge = _or_plugin("judges", config.judge, build_judge(models))
-    return ClaimsAgent(judge, build_embedder(config, models), config, ontology)
+    return ClaimsAgent(judge, build_embedder(config, models), config, ontology, concurrency=models.concurrency)
 
 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
