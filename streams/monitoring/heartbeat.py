@@ -43,6 +43,9 @@ class Heartbeat(BaseModel):
     cost_usd: float | None = None
     # Some of the groups that wait for their budget, each with the reason.
     paused_groups: dict[str, str] = {}
+    # Why a stage is not getting on, by topic, when the model is not the cause.
+    stage_holds: dict[str, str] = {}
+    warning: str | None = None
 
 
 async def send_heartbeats(cluster: Cluster, monitor: "Monitor") -> None:
