@@ -17,7 +17,6 @@ _PREFIX = "FACTMILL_"
 _FILE = Path("factmill.toml")
 # Kubernetes sets these in every pod for a Service whose name starts with "factmill".
 _SERVICE_LINK = re.compile(r"_SERVICE_(?:HOST|PORT)(?:_|$)|_PORT_\d+_(?:TCP|UDP)")
-_MODEL_FORMS = "must be builtin, openai:NAME, anthropic:NAME or ollama:NAME, such as ollama:llama3.2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,8 +160,6 @@ def _describe(error: ValidationError, chosen: dict[str, _Given]) -> Iterator[str
     for problem in error.errors(include_url=False, include_input=False):
         name = str(problem["loc"][0]) if problem["loc"] else ""
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must").rstrip(".")
-        if name == "model" and problem["type"] != "value_error":
-            reason = _MODEL_FORMS
-        elif problem["type"] == "string_pattern_mismatch" and name.endswith("prefix"):
+        if problem["type"] == "string_pattern_mismatch" and name.endswith("prefix"):
             reason = "may hold only letters, digits, dots, hyphens and underscores, 200 at most"
         yield f"{chosen[name].where}: {reason}." if name in chosen else f"{reason[:1].upper()}{reason[1:]}."
