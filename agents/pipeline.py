@@ -62,6 +62,8 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
     redactor = Redactor(config)
     for agent in agents:
         agent.redact = redactor.delivery if agent.topic in INPUTS else redactor.resent
+        if models.gateway and isinstance(agent, ExtractionAgent | DatesAgent | LinksAgent):
+            agent.gate = models.gateway.gate
     return agents
 
 

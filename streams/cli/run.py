@@ -21,7 +21,7 @@ from factmill.streams.cli.results import Results
 from factmill.streams.cli.send import send_files
 from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_published
 from factmill.streams.config.settings import Settings
-from factmill.streams.monitoring.progress import describe_progress
+from factmill.streams.monitoring.progress import describe_progress, describe_spending, why_stalled
 from factmill.streams.report import REPORTED_TOPICS, write_report
 from factmill.streams.runners.base import Runner
 
@@ -126,7 +126,7 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
                 sent = sending.result() if sending.done() else None
                 if not (left := await runner.backlog()) and sent is not None:
                     break
-                hold = runner.models.gateway and runner.models.gateway.tally.hold
+                hold = why_stalled(runner.models)
                 if not hold:
                     flowing_at = clock.monotonic()
                 elif clock.monotonic() - flowing_at > _PATIENCE_SECONDS:
@@ -140,6 +140,8 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
         finally:
             sending.cancel()
     err.print(f"Processed {sent:,} {'record' if sent == 1 else 'records'}.")
+    if spent := describe_spending(runner.models):
+        err.print(spent)
 
 
 async def _send_all(runner: Runner, inputs: Inputs) -> int:
