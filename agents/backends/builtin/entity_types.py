@@ -1,10 +1,14 @@
 """Gives each referent one of the ontology's entity types."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.clauses import Clause
+from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.words import Referent
+from factmill.agents.backends.builtin.vocabulary import Vocabulary
 from factmill.agents.backends.local.entailment import Entailment
 from factmill.schemas import EntityType, Ontology
 
@@ -25,7 +29,11 @@ _ASSISTANTS = lexicon.word_set("assistant ai bot chatbot agent")
 _CATCH_ALLS = lexicon.word_set("concept topic idea other entity")
 # Offered beside the open types, because the model would sooner pick a wrong answer than "other".
 _DECOYS = ("person", "company", "group", "time", "place", "activity", "object")
-_LEAST_CHOSEN, _LEAST_AGREED = 0.5, 0.35
+_LEAST_CHOSEN, _LEAST_AGREED, _LEAST_PLACE = 0.5, 0.35, 0.5
+_GOES_TO = WordPattern(
+    r"(?:(?:mov|relocat|fl[eiy]|dr[io]v|travel)\w* (?:back |over )?(?:from _ )?(?:to|from)|visit\w*|"
+    r"(?:am|is|are) from|(?:been|trip) to|(?:staying|stay|was|am|is|lives?) in) (?P<name>ORG) (?!'s )"
+)
 
 
 class EntityTypes:
@@ -36,13 +44,22 @@ class EntityTypes:
         self._agent = next((kind.name for kind in kinds if kind.name.lower() in _ASSISTANTS), None)
         related = {name for relation in ontology.relation_types for name in (*relation.domain, *relation.range)}
         # The types that the tagger knows nothing of.
-        self.open = [
+        unknown = [
             kind
             for kind in kinds
             if not _label(kind)
             and kind.name != self._agent
             and (kind.name in related or kind.name.lower() not in _CATCH_ALLS)
         ]
+        self.vocabulary = Vocabulary({kind: noun_of(kind) for kind in (*unknown, *self._by_label["MISC"])})
+        self.open = [kind for kind in unknown if kind.name not in self.vocabulary.closed]
+        self.values = self.vocabulary.closed | {kind.name for kind in self._by_label["NUM"]}
+        # What a number of each type counts, if a phrase such as "{from} has {to} seats" says so.
+        self._units: dict[str, set[str]] = defaultdict(set)
+        for relation in ontology.relation_types:
+            if unit := re.search(r"\{to\} ([a-z]+)", relation.phrase or ""):
+                for name in relation.range:
+                    self._units[name].add(lexicon.lemma(unit[1]))
 
     def assign(self, sentences: Mapping[Referent, str], model: Entailment) -> dict[Referent, str]:
         """`sentences` has a sentence about each referent. One that fits no type is left out."""
@@ -50,8 +67,16 @@ class EntityTypes:
         return {referent: kind for referent, kind in types.items() if kind}
 
     def _type(self, referent: Referent, sentence: str, model: Entailment) -> str | None:
+        if referent.type:
+            return referent.type
         kinds = self._by_label.get(referent.label, [])
-        if self._agent and referent.label == "PER" and referent.name.lower() in _ASSISTANTS:
+        if referent.label == "NUM":
+            counted = [kind for kind in kinds if _counts(referent.name, sentence, self._units[kind.name])]
+            kinds = counted or [kind for kind in kinds if not self._units[kind.name]]
+        is_assistant = referent.role == "assistant" or (
+            referent.label == "PER" and referent.name.lower() in _ASSISTANTS
+        )
+        if self._agent and is_assistant:
             return self._agent
         # The tagger takes most products for the firms behind them.
         is_doubtful = referent.label == "MISC" or (referent.label == "ORG" and " " not in referent.name)
@@ -60,11 +85,11 @@ class EntityTypes:
             return kind
         if len(kinds) < 2:
             return kinds[0].name if kinds else None
-        chances = _chances(referent.name, sentence, [_noun(kind) for kind in kinds], model)
+        chances = _chances(referent.name, sentence, [noun_of(kind) for kind in kinds], model)
         return kinds[chances.index(max(chances))].name
 
     def open_type(self, name: str, sentence: str, model: Entailment) -> str | None:
-        nouns = [_noun(kind) for kind in self.open]
+        nouns = [noun_of(kind) for kind in self.open]
         chances = _chances(name, sentence, [*nouns, *(noun for noun in _DECOYS if noun not in nouns)], model)
         chances = chances[: len(nouns)]
         if sum(chances) < _LEAST_CHOSEN:
@@ -76,6 +101,27 @@ class EntityTypes:
         )
 
 
+def tell_places_from_firms(clauses: Sequence[Clause], model: Entailment) -> None:
+    """The tagger learnt from sports news, so it takes a town for its club. One can move to a town or to a firm."""
+    for clause in clauses:
+        if (found := _GOES_TO.search(clause.words)) and " " not in (name := found["name"][0].referents[0]).name:
+            [[place, _]] = model.choose([f"Is {name.name} a city or a company?"], ("city", "company"))
+            if place > _LEAST_PLACE:
+                name.votes["LOC"] = name.votes.total() + 1
+
+
+def _counts(number: str, sentence: str, units: Collection[str]) -> bool:
+    """As in "40 seats", "from 40 to 75 seats" and "raised the seats to 75"."""
+    figure = re.escape(number)
+    return any(
+        re.search(
+            rf"(?i)(?<![\w$€£]){figure} (?:to \d\S* )?(?:\w+ )?{unit}|\b{unit}\w* (?:\w+ ){{0,4}}{figure}\b(?! \w+s\b)",
+            sentence,
+        )
+        for unit in units
+    )
+
+
 def _label(kind: EntityType) -> str | None:
     words = _words(kind.ner_label or kind.name)[-1:]
     return next((_LABELS.get(word) or _LABELS.get(lexicon.lemma(word)) for word in words), None)
@@ -85,7 +131,7 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def _noun(kind: EntityType) -> str:
+def noun_of(kind: EntityType) -> str:
     return " ".join(_words(kind.name)) or kind.name
 
 

@@ -1,21 +1,26 @@
 """Entities, relations and claims from the local models."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from factmill.agents.backends.builtin.composition import composed, with_evidence_in
 from factmill.agents.backends.builtin.dater import BuiltinDater
-from factmill.agents.backends.builtin.relation_patterns import senses_text
+from factmill.agents.backends.builtin.relation_patterns import patterns_text
+from factmill.agents.backends.builtin.salience import weights_text
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.extraction.passages import Passage
+from factmill.agents.text import framing
 from factmill.schemas import Findings, Ontology, Provenance, RecordError, digest
 
 if TYPE_CHECKING:
     from factmill.agents.backends.builtin.findings import Finder
 
 # The version must rise with any change to the rules that changes a result.
-PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="1")
+PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="2")
 
 
 class BuiltinExtractor:
@@ -23,11 +28,25 @@ class BuiltinExtractor:
         self._models = models
         self._ontology = ontology
         self._dater = dater
-        self.fingerprint = digest(PROVENANCE.model_dump(), senses_text(), ontology.fingerprint, dater.fingerprint)
+        self.fingerprint = digest(
+            PROVENANCE.model_dump(),
+            patterns_text(),
+            weights_text(),
+            framing.VERSION,
+            REVISIONS,
+            ontology.fingerprint,
+            dater.fingerprint,
+        )
+        # Held while a passage of the group is being read.
+        self._reading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def extract(self, passages: Sequence[Passage]) -> list[Findings | RecordError]:
-        # One job each, so that the other users of the models' thread get their turn between passages.
-        return [await self._models.run(self._read, passage) for passage in passages]
+        return [await self._extract(passage) for passage in passages]
+
+    async def _extract(self, passage: Passage) -> Findings:
+        # A group has one job in the models' queue at a time, so that its long text cannot keep the others waiting.
+        async with self._reading.setdefault(passage.group_id, asyncio.Lock()):
+            return await self._models.run(self._read, passage)
 
     @cached_property
     def _finder(self) -> "Finder":

@@ -1,16 +1,22 @@
 """Puts together what is found in a turn, with its evidence and dates."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from factmill.agents.backends.builtin.claims import propose
+from factmill.agents.backends.builtin.attributes import find_attribute
+from factmill.agents.backends.builtin.claims import Proposition
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.stance import Stance
 from factmill.agents.backends.builtin.english.words import Referent
-from factmill.agents.backends.builtin.entity_types import EntityTypes
-from factmill.agents.backends.builtin.reading import Assertion, Reading, read
+from factmill.agents.backends.builtin.entity_types import EntityTypes, tell_places_from_firms
+from factmill.agents.backends.builtin.own_relations import stem
+from factmill.agents.backends.builtin.reading import Assertion, Reading, TurnReader
 from factmill.agents.backends.builtin.relations import Found, RelationFinder
+from factmill.agents.backends.builtin.salience import salience
+from factmill.agents.backends.builtin.selection import select
 from factmill.agents.backends.builtin.terms import mark_terms
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.core.calibration import calibrate
@@ -29,21 +35,22 @@ class Finder:
         self._dater = dater
         self._claim_types = ontology.claim_types
         self._entity_types = EntityTypes(ontology)
-        self._relations = RelationFinder(ontology)
+        self._relations = RelationFinder(ontology, self._entity_types.values)
 
     def find(self, turn: Turn, earlier: Sequence[Turn], *, is_document: bool = False) -> Findings:
-        reading = read(turn, earlier, self._models.tagger, is_document=is_document)
-        around = {referent: _around(turn.text, words[0].start) for referent, words in reading.mentions.items()}
-        types = self._entity_types.assign(around, self._models.entailment)
-        if self._entity_types.open:
-            types |= mark_terms(reading, self._entity_types, self._models.entailment)
+        reader = TurnReader(self._models.tagger, self._entity_types.vocabulary, is_document=is_document)
+        reading = reader.read(turn, earlier)
+        types = self._types(reading, turn.text)
         found = self._relations.find(reading.assertions, types, self._models.entailment)
         relations = [self._relation(each, turn, earlier) for each in found]
-        claims: dict[str, ExtractedClaim] = {}
-        for assertion in reading.assertions:
-            stated = [each for each in found if each.assertion is assertion]
-            if not _says_no_more(assertion, stated) and (claim := self._claim(assertion, types, turn, earlier)):
-                claims.setdefault(claim.content, claim)
+        stated: dict[int, list[Found]] = defaultdict(list)
+        for each in found:
+            stated[id(each.assertion)].append(each)
+        further = [each for each in reading.assertions if not _says_no_more(each, stated[id(each)])]
+        claims: dict[tuple[str, bool], ExtractedClaim] = {}
+        for assertion, proposition in select(reading, further, self._salience, is_document=is_document):
+            claim = self._claim(assertion, proposition, types, turn, earlier)
+            claims.setdefault((claim.content, claim.ended), claim)
         used = {name for each in relations for name in (each.from_entity, each.to_entity)}
         used.update(name for claim in claims.values() for name in claim.involved_entities)
         return Findings(
@@ -53,38 +60,85 @@ class Finder:
             warnings=_language_warnings(reading),
         )
 
+    def _salience(self, clause: str) -> float:
+        return salience(clause, self._models.encoder)
+
+    def _types(self, reading: Reading, text: str) -> dict[Referent, str]:
+        kinds, model = self._entity_types, self._models.entailment
+        tell_places_from_firms([assertion.clause for assertion in reading.assertions], model)
+        around = {referent: _around(text, words[0].start) for referent, words in reading.mentions.items() if words}
+        types = kinds.assign(around, model)
+        if kinds.open:
+            types |= mark_terms(reading, kinds, model)
+        if organization := reading.organization:
+            for assertion in reading.assertions:
+                # A company has a plan and a person does not, so in "We upgraded to Pro", "we" is the company.
+                words = assertion.clause.words
+                owners = {
+                    name for w in words if w.is_value for name in self._relations.owners_of(types.get(w.referents[0]))
+                }
+                ours = [word for word in words if word.low in ("we", "us", "our") and len(word.referents) == 1]
+                if (
+                    owners
+                    and ours
+                    and types.get(reading.speaker) not in owners
+                    and not any(w.label == "ORG" for w in words)
+                ):
+                    types |= kinds.assign({organization: organization.name}, model)
+                    for word in ours if types.get(organization) in owners else ():
+                        word.referents, word.low = (organization,), "our" if word.low == "our" else "i"
+                        reading.mentions[organization].append(word)
+        return types
+
+    def _dating(self, question: Question, dated: str | None) -> Dating:
+        if dated == "never":
+            return Dating()
+        [dating] = self._dater.date_facts([question])
+        if dated == "end" and not dating.invalid_at:
+            # The one date of "I left Orbel in May" is its end.
+            return dating.model_copy(update={"valid_at": None, "invalid_at": dating.valid_at, "ended": True})
+        if dated == "start":
+            start = dating.valid_at or dating.invalid_at
+            return dating.model_copy(update={"valid_at": start, "invalid_at": None, "ended": False})
+        return dating
+
     def _relation(self, found: Found, turn: Turn, earlier: Sequence[Turn]) -> ExtractedRelation:
         fact, clause = found.kind.sentence(found.source.name, found.target.name), found.assertion.clause
-        [dating] = self._dater.date_facts([Question(fact, turn, earlier, found.aside or (clause.start, clause.end))])
-        if found.ends and not dating.invalid_at:
-            # The one date of "I left Orbel in May" is its end.
-            dating = dating.model_copy(update={"valid_at": None, "invalid_at": dating.valid_at, "ended": True})
+        question = Question(fact, turn, earlier, found.aside or (clause.start, clause.end))
+        dating = self._dating(question, "end" if found.ends else None if found.aside else found.assertion.dated)
+        stance = found.stance
+        if stance.modality == "planned" and not (stance.negated or dating.valid_at or dating.invalid_at):
+            # With no date to wait for, a reader would take it to hold already.
+            stance = replace(stance, hedged=True)
         return ExtractedRelation(
             from_entity=found.source.name,
             to_entity=found.target.name,
             relation_type=found.kind.name,
-            **_statement(found.assertion, found.stance, found.chance, dating, turn.text),
+            **_statement(found.assertion, stance, found.chance, dating, turn),
         )
 
     def _claim(
-        self, assertion: Assertion, types: Mapping[Referent, str], turn: Turn, earlier: Sequence[Turn]
-    ) -> ExtractedClaim | None:
-        if not (proposition := propose(assertion)):
-            return None
-        involved = [
-            referent.name for word in assertion.clause.words for referent in word.referents if referent in types
-        ]
-        focus = (assertion.clause.start, assertion.clause.end)
-        [dating] = self._dater.date_facts([Question(proposition.content, turn, earlier, focus)])
+        self,
+        assertion: Assertion,
+        proposition: Proposition,
+        types: Mapping[Referent, str],
+        turn: Turn,
+        earlier: Sequence[Turn],
+    ) -> ExtractedClaim:
+        involved = [referent.name for word in proposition.words for referent in word.referents if referent in types]
+        content, focus = proposition.content, (assertion.clause.start, assertion.clause.end)
+        fact = f"{proposition.subject} {proposition.predicate} {proposition.object}." if assertion.as_said else content
+        dating = self._dating(Question(fact, turn, earlier, focus), assertion.dated)
         return ExtractedClaim(
-            content=proposition.content,
-            raw_expression=proposition.content,
+            content=content,
+            raw_expression=content,
             subject=proposition.subject,
             predicate=proposition.predicate,
             object=proposition.object,
+            attribute=proposition.attribute,
             claim_type=proposition.claim_type if proposition.claim_type in self._claim_types else self._claim_types[0],
             involved_entities=list(dict.fromkeys(involved)),
-            **_statement(assertion, assertion.stance, proposition.chance, dating, turn.text),
+            **_statement(assertion, assertion.stance, 0.8 if proposition.is_anchored else 0.6, dating, turn),
         )
 
 
@@ -92,15 +146,18 @@ def _around(text: str, at: int) -> str:
     return text[max(0, at - 120) : at + 160]
 
 
-def _statement(assertion: Assertion, stance: Stance, chance: float, dating: Dating, text: str) -> dict[str, Any]:
+def _statement(assertion: Assertion, stance: Stance, chance: float, dating: Dating, turn: Turn) -> dict[str, Any]:
     confidence = calibrate(round(min(chance, _HEDGED_AT_MOST if stance.hedged else 0.9), 2))
+    is_ahead = dating.valid_at and turn.said_at and turn.said_at.tzinfo and dating.valid_at > turn.said_at
     return dating.statement_fields() | {
-        "evidence": [_evidence(text, assertion.start, assertion.end)],
+        "evidence": [_evidence(turn.text, assertion.start, assertion.end)],
         "confidence": confidence.score,
         "confidence_tier": confidence.tier,
         "negated": stance.negated,
         "hedged": stance.hedged,
-        "ended": dating.ended or stance.ended,
+        "modality": "planned" if is_ahead and stance.modality == "asserted" else stance.modality,
+        # A plan that is called off never began, so it has not ended either.
+        "ended": (dating.ended or stance.ended) and not (stance.negated and stance.modality == "planned"),
     }
 
 
@@ -116,7 +173,13 @@ def _says_no_more(assertion: Assertion, relations: Sequence[Found]) -> bool:
     related = {referent for found in relations for referent in (found.source, found.target)}
     if any(word.is_thing and word.kind == "name" and word.referents[0] not in related for word in words):
         return False
+    if any(word.low == "sold" for word in words):
+        # A sale is an event of its own, which also ends claims such as "owns a red Vespa".
+        return False
+    if not any(found.target.label == "NUM" for found in relations) and find_attribute(assertion.clause):
+        return False
     content = [word for word in words[verb:] if word.low.isalpha() and word.low not in lexicon.FUNCTION_WORDS]
+    content = [word for word in content if not any(stem(word.low) in found.own_words for found in relations)]
     return len([word for word in content if not lexicon.is_adverb(word.low) and word.low not in _ASIDES]) <= len(
         {found.kind.name for found in relations if not found.aside}
     )
@@ -136,6 +199,7 @@ def _entities(reading: Reading, types: Mapping[Referent, str], used: set[str], t
                     name=referent.name,
                     type=types[referent],
                     aliases=referent.aliases if names else [],
+                    disambiguating_context=referent.relation,
                     evidence=[_evidence(text, word.start, word.end) for word in names or words[:1]],
                 )
             )

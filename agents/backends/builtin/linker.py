@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 
 from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.links.invocation import RawRelationshipCandidate
 from factmill.agents.links.linking import Linking, check_links, kind_words
 from factmill.schemas import LinkRequest, LinkTarget, Provenance, RecordError, digest
@@ -70,7 +71,7 @@ class _Proposal:
 class BuiltinLinker:
     def __init__(self, models: LocalModels) -> None:
         self._models = models
-        self.fingerprint = digest(PROVENANCE.model_dump())
+        self.fingerprint = digest(PROVENANCE.model_dump(), REVISIONS)
 
     async def link(self, request: LinkRequest, group_id: str) -> Linking | RecordError:
         return check_links(request, await self._models.run(self._find, request), PROVENANCE)

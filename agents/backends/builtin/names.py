@@ -41,6 +41,9 @@ _SAID_OF_PERSON = re.compile(
     r"(?: (?:no longer|still|now|also|just|has|is|was|got))* (?:(?:lives|lived|living|studied|studies) (?:in|at)|"
     r"(?:works|worked|working|teaches) at|(?:no longer works|works as|used to work)|married|graduated|resigned)\b"
 )
+_KIN = "|".join(sorted(lexicon.PEOPLE - {"partner", "king", "queen", "prince", "princess", "miss"}))
+_KIN_BEFORE = re.compile(rf"(?i)(?:\b(?:my|our|your|his|her) (?:\w+ )?(?:{_KIN}|dog|cat|puppy),?|\bcall me) $")
+_KIN_AFTER = re.compile(rf"(?:,| is) (?:my|our|your|his|her) (?:\w+ )?(?:{_KIN}|dog|cat|puppy)\b(?!['’])")
 _BASED_FIRM = re.compile(r"-based (?:\w+ )?(?:company|firm|start-?up|agency|business|studio|charity)\b")
 _DEGREE = re.compile(r"Ph\.?D\.?|DPhil|MPhil|MBA|[BM]Sc|Master|Masters|Bachelor")
 _HOME_NEXT = re.compile(
@@ -89,7 +92,10 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
 
 def _dates(sentence: str) -> Iterator[TaggedName]:
     for phrase in find_time_phrases(sentence, "en", ranges=False):
-        if core := _DATE_CORE.match(sentence, phrase.start, phrase.end):
+        if (core := _DATE_CORE.match(sentence, phrase.start, phrase.end)) and core[1].lower() not in (
+            "now",
+            "right now",
+        ):
             yield TaggedName(*core.span(1), "TIME")
     yield from (TaggedName(*match.span(), "TIME") for match in _YEAR.finditer(sentence))
 
@@ -217,7 +223,9 @@ def _relabelled(sentence: str, name: TaggedName) -> TaggedName:
         label = "ORG"
     elif label == "MISC" and _BASED_FIRM.match(sentence, name.end):
         label = "LOC"
-    elif before[-2:] in ("", ": ", "; ") and " " not in text and _SAID_OF_PERSON.match(sentence, name.end):
+    elif (" " not in text and (_KIN_BEFORE.search(before) or _KIN_AFTER.match(sentence, name.end))) or (
+        before[-2:] in ("", ": ", "; ") and " " not in text and _SAID_OF_PERSON.match(sentence, name.end)
+    ):
         label = "PER"
     elif _HOME_NEXT.search(before) and not sentence.startswith(("'s", "’s"), name.end):
         label = "LOC"

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.verbs import find_verb
-from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive, render
+from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver, gender_of
 
 _I = lexicon.word_set("i me my mine myself")
-_WE = lexicon.word_set("we us our ours")
-_YOU = lexicon.word_set("you your yours")
+_WE = lexicon.word_set("we us our ours ourselves")
+_YOU = lexicon.word_set("you your yours yourself")
 _GENDERS = {"he": "he", "him": "he", "his": "he", "she": "she", "her": "she"}
 _KINDS = {
     "ORG": lexicon.word_set("company firm startup band group club team party school university college bank"),
@@ -30,19 +31,29 @@ _SENTENCES_BACK = 6
 class Pronouns:
     """Give it a conversation's sentences in order."""
 
-    def __init__(self, cast: MentionResolver) -> None:
-        self._cast = cast
+    def __init__(self, resolver: MentionResolver) -> None:
+        self._resolver = resolver
         # For each recent sentence, what it mentioned, as words in order.
         self._recent: deque[list[Word]] = deque(maxlen=_SENTENCES_BACK)
         self._pair: tuple[Referent, ...] = ()
         self._topic_nouns: set[str] = set()
         self._turn_sentences = 0
         self._speaker: Referent | None = None
-        self._listener: Referent | None = None
+        # Whom the speaker most likely addresses. An assistant, a system prompt and a tool address the user.
+        self.listener: Referent | None = None
+        self._is_listener_known = False
+        self._spoken: list[Referent] = []
 
     def begin_turn(self, speaker: Referent) -> None:
-        if speaker is not self._speaker:
-            self._speaker, self._listener = speaker, self._speaker
+        self._speaker = speaker
+        self._spoken = [*(other for other in self._spoken if other is not speaker), speaker]
+        others = [other for other in self._spoken[:-1] if other.role in ("user", "assistant")]
+        if speaker.role == "user":
+            self.listener = others[-1] if others else None
+        else:
+            users = [other for other in others if other.role == "user"]
+            self.listener = users[-1] if users else self._resolver.speaker(None, "user")
+        self._is_listener_known = len(others) == 1 or speaker.role != "user"
         self._turn_sentences = 0
 
     def resolve(self, words: list[Word]) -> None:
@@ -54,7 +65,8 @@ class Pronouns:
             if word.kind == "word" and (referents := self._referents(words, index, mentions)) is not None:
                 word.kind, word.referents = "pronoun", referents
             elif word.low == "the" and (described := self._described(words, index)):
-                word = Word("it", word.start, words[index + 1].end, word.spaced, "pronoun", (described,), "it")
+                low = "he" if described.label == "PER" else "it"
+                word = Word(described.name, word.start, words[index + 1].end, word.spaced, "pronoun", (described,), low)
                 words[index : index + 2] = [word]
             if word.is_thing:
                 mentions.append(word)
@@ -62,7 +74,7 @@ class Pronouns:
             if unnamed := _noun_phrase(words, index):
                 mentions.append(unnamed)
             index += 1
-        if not self._turn_sentences and self._cast.topic:
+        if not self._turn_sentences and self._resolver.topic:
             self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
         self._turn_sentences += 1
         self._recent.append(mentions)
@@ -71,14 +83,14 @@ class Pronouns:
         """None when the word is no pronoun."""
         word = words[index]
         assert self._speaker
-        if word.low in _I | _WE | _YOU and _is_quoted(words, index):
+        if word.low in _I | _WE | _YOU and word.quoted:
             return ()
         if word.low in _I:
             return (self._speaker,)
-        if word.low in _WE and word.text != "US":
+        if word.low in _WE:
             return self._we(mentions)
         if word.low in _YOU:
-            return (self._listener,) if self._listener and len(self._cast.speakers) == 2 else ()
+            return (self.listener,) if self.listener and self._is_listener_known else ()
         if word.low in _GENDERS:
             return self._person(words, index, mentions)
         if word.low in ("it", "its"):
@@ -111,7 +123,7 @@ class Pronouns:
         return (self._speaker,)
 
     def _person(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
-        word, topic = words[index], self._cast.topic
+        word, topic = words[index], self._resolver.topic
         gender = _GENDERS[word.low]
         is_object = word.low in ("him", "her") and not is_possessive(word, words[index + 1 : index + 2])
 
@@ -145,7 +157,7 @@ class Pronouns:
         return (referent,)
 
     def _thing(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
-        topic = self._cast.topic
+        topic = self._resolver.topic
         before = words[index - 1].low if index else ""
         is_object = bool(lexicon.verb_forms(before)) and lexicon.lemma(before) not in ("think", "say", "hear", "guess")
         is_subject = words[index].low == "it" and not is_object and find_verb(words[index : index + 4]) is not None
@@ -202,7 +214,9 @@ class Pronouns:
             or (lexicon.is_noun(following.low) and not lexicon.verb_forms(following.low))
         ):
             return None
-        topic = self._cast.topic
+        if noun.low == "user" and self._speaker and self._speaker.role != "user":
+            return self.listener
+        topic = self._resolver.topic
         label = next((label for label, nouns in _KINDS.items() if noun.low in nouns), None)
         if topic and topic.label != "PER" and self._turn_sentences:
             is_synonym = noun.low in ("film", "movie", "novel", "book", "story") and topic.label == "MISC"
@@ -211,11 +225,6 @@ class Pronouns:
         if label == "ORG" and noun.low not in ("team", "group", "party"):
             return next((w.referents[0] for w in self._search([], lambda w: w.label == label, back=1)), None)
         return None
-
-
-def _is_quoted(words: Sequence[Word], index: int) -> bool:
-    """Inside quotation marks, "I" is somebody else."""
-    return sum(word.low in ('"', "“", "”") for word in words[:index]) % 2 == 1
 
 
 def _is_existential(words: Sequence[Word], index: int) -> bool:

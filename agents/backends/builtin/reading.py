@@ -1,21 +1,32 @@
 """Reads a turn, in the light of the turns before it, into clauses whose names and pronouns are resolved."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from factmill.agents.backends.builtin.answers import answered
+from factmill.agents.backends.builtin.changes import called_off, transfer
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause, split_clauses
 from factmill.agents.backends.builtin.english.language import is_english
-from factmill.agents.backends.builtin.english.stance import Stance, asserted_part, take_stance
+from factmill.agents.backends.builtin.english.predicates import as_it_held
+from factmill.agents.backends.builtin.english.stance import Stance, asserted_part, take_stances
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, split_words
+from factmill.agents.backends.builtin.instructions import instruction
+from factmill.agents.backends.builtin.introductions import note_relations, same_names
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver
 from factmill.agents.backends.builtin.names import find_names
 from factmill.agents.backends.builtin.pronouns import Pronouns
 from factmill.agents.backends.builtin.sentences import sentence_spans
+from factmill.agents.backends.builtin.vocabulary import Vocabulary
 from factmill.agents.backends.local.tagger import Tagger
 from factmill.agents.core.turns import Turn
+from factmill.agents.text.framing import find_frames
+
+Span = tuple[int, int]
+Sentence = list[Word]
 
 # Of each earlier turn. A pronoun reaches no further back.
 _CONTEXT_SENTENCES = 6
@@ -28,66 +39,140 @@ class Assertion:
     # The span that a reader needs to see: from the subject, even a shared one, to the clause's end.
     start: int
     end: int
+    # Which of the turn's sentences it is in.
+    sentence: int = 0
+    # An answer or an instruction, which is worth remembering however little it says.
+    is_deliberate: bool = False
+    # For a clause that was restated as it held before it ended, the clause as it was said.
+    as_said: Clause | None = None
+    # What a date in the clause marks, where that is known better than the dater can tell.
+    dated: Literal["start", "end", "never"] | None = None
 
 
 @dataclass(slots=True)
 class Reading:
+    speaker: Referent
     assertions: list[Assertion] = field(default_factory=list)
     # Where each referent is named in the turn, or failing that pointed at.
     mentions: dict[Referent, list[Word]] = field(default_factory=lambda: defaultdict(list))
+    # The organization that the speaker's "we" would stand for.
+    organization: Referent | None = None
     sentences: int = 0
     foreign_sentences: int = 0
 
 
-def read(turn: Turn, earlier: Sequence[Turn], tagger: Tagger, *, is_document: bool = False) -> Reading:
-    cast, reading = MentionResolver(is_document=is_document), Reading()
-    speakers = [cast.speaker(each.speaker) for each in (*earlier, turn)]
-    pronouns = Pronouns(cast)
-    for before, speaker in zip(earlier, speakers, strict=False):
-        spans = _english(before.text, sentence_spans(before.text)[-_CONTEXT_SENTENCES:])
-        pronouns.begin_turn(speaker)
-        for words in _sentences(before, spans, cast, tagger):
-            pronouns.resolve(words)
+class TurnReader:
+    """Reads one turn."""
 
-    spans = sentence_spans(turn.text)
-    english = _english(turn.text, spans)
-    reading.sentences, reading.foreign_sentences = len(spans), len(spans) - len(english)
-    sentences = _sentences(turn, english, cast, tagger)
-    _call_as_written(sentences)
-    pronouns.begin_turn(speakers[-1])
-    for words in sentences:
-        pronouns.resolve(words)
-        asserted, unsure = asserted_part(words)
-        for whole in split_clauses(asserted, speakers[-1] if turn.speaker else None):
-            clause, stance = take_stance(whole, unsure=unsure)
-            reading.assertions.append(Assertion(clause, stance, min(w.start for w in whole.words), whole.end))
-            _note_mentions([word for word in clause.words if word.kind == "pronoun"], reading)
-        _note_mentions([word for word in words if word.kind == "name"], reading)
-    return reading
+    def __init__(self, tagger: Tagger, vocabulary: Vocabulary, *, is_document: bool = False) -> None:
+        self._tagger = tagger
+        self._vocabulary = vocabulary
+        self._resolver = MentionResolver(is_document=is_document)
+        self._pronouns = Pronouns(self._resolver)
+        # The sentences of each earlier turn, with its speaker.
+        self._context: list[tuple[Referent, list[Sentence]]] = []
+
+    def read(self, turn: Turn, earlier: Sequence[Turn]) -> Reading:
+        *speakers, speaker = (self._resolver.speaker(each.speaker, each.role) for each in (*earlier, turn))
+        for index, (before, said_by) in enumerate(zip(earlier, speakers, strict=True)):
+            spans = _english(before.text, _own_sentences(before, earlier[:index])[-_CONTEXT_SENTENCES:])
+            self._context.append((said_by, self._sentences(before, spans, said_by)))
+        spans = _own_sentences(turn, earlier)
+        english = _english(turn.text, spans)
+        sentences = self._sentences(turn, english, speaker)
+        reading = Reading(speaker, sentences=len(spans), foreign_sentences=len(spans) - len(english))
+        reading.assertions = list(self._assertions(sentences, speaker, is_chat=bool(turn.speaker)))
+        reading.organization = _organization([*self._context, (speaker, sentences)], speaker)
+        for assertion in reading.assertions:
+            _note_mentions(
+                [w for w in assertion.clause.words if w.kind == "pronoun" or assertion.is_deliberate], reading
+            )
+        _note_mentions([word for words in sentences for word in words if word.kind == "name"], reading)
+        return reading
+
+    def _sentences(self, turn: Turn, spans: Sequence[Span], speaker: Referent) -> list[Sentence]:
+        resolver = self._resolver
+        people = {name.split()[0] for name in resolver.speakers if name[:1].isupper()}
+        resolver.begin_turn(speaker)
+        sentences: list[Sentence] = []
+        for start, end in spans:
+            sentence = turn.text[start:end]
+            values = self._vocabulary.find(sentence)
+            names = [(start + each.start, start + each.end, resolver.value(each.name, each.type)) for each in values]
+            for name in find_names(sentence, self._tagger, people, opens_text=not sentences):
+                if all(name.end <= value.start or value.end <= name.start for value in values):
+                    before = sentence[max(0, name.start - 30) : name.start]
+                    referent = resolver.named(sentence[name.start : name.end], name.label, before)
+                    names.append((start + name.start, start + name.end, referent))
+            sentences.append(split_words(turn.text, start, end, sorted(names, key=lambda name: name[0])))
+            if len(sentences) == 1 and not turn.speaker:
+                resolver.topic = _topic(sentences[0])
+        _join_same_names(sentences)
+        _call_as_written(sentences)
+        self._pronouns.begin_turn(speaker)
+        for words in sentences:
+            self._pronouns.resolve(words)
+            note_relations(words)
+        _tell_namesakes_apart(sentences)
+        return sentences
+
+    def _assertions(self, sentences: Sequence[Sentence], speaker: Referent, *, is_chat: bool) -> Iterator[Assertion]:
+        answer = self._answer(sentences, speaker)
+        if answer:
+            [(clause, stance)] = take_stances([answer], unsure=False)
+            yield Assertion(clause, stance, answer.start, answer.end, is_deliberate=True)
+        said = [words for _, turn in self._context for words in turn]
+        for number, words in enumerate(sentences):
+            if speaker.role == "user" and (order := instruction(words, speaker, self._pronouns.listener)):
+                yield Assertion(order, Stance(), order.start, order.end, number, is_deliberate=True, dated="never")
+                continue
+            asserted, unsure = asserted_part(words)
+            wholes = split_clauses(asserted, speaker if is_chat and speaker.named else None)
+            for whole, (clause, stance) in zip(wholes, take_stances(wholes, unsure=unsure), strict=True):
+                if answer and whole.end <= answer.end:
+                    continue
+                assertion = Assertion(clause, stance, min(word.start for word in whole.words), whole.end, number)
+                yield from _with_changes(assertion, said, speaker)
+            said.append(words)
+
+    def _answer(self, sentences: Sequence[Sentence], speaker: Referent) -> Clause | None:
+        asker, asking = next((turn for turn in reversed(self._context) if turn[0].role != "tool"), (speaker, []))
+        if asker is speaker or speaker.role != "user":
+            return None
+        return answered(asking, sentences, speaker, to_assistant=asker.role != "user")
 
 
-def _english(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _with_changes(assertion: Assertion, said: Sequence[Sentence], speaker: Referent) -> Iterator[Assertion]:
+    """A clause that reports a change gives what held before it, ended, and what holds after it."""
+    clause, stance = assertion.clause, assertion.stance
+    if not stance.hedged and (plan := called_off(clause, said, speaker)):
+        yield replace(assertion, clause=plan, stance=Stance(negated=True, modality="planned"), is_deliberate=True)
+    elif stance.ended and (held := as_it_held(clause)):
+        yield replace(assertion, clause=held, as_said=clause)
+    elif not (stance.negated or stance.is_unreal) and (change := transfer(clause, said)):
+        yield replace(assertion, clause=change[0], stance=replace(stance, ended=True), is_deliberate=True, dated="end")
+        yield replace(assertion, clause=change[1], is_deliberate=True, dated="start")
+    else:
+        yield assertion
+
+
+def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:
+    """Those outside quoted mail, dreams and the like."""
+    previous = next((each.text for each in reversed(earlier) if each.speaker == turn.speaker), "")
+    spans: list[Span] = []
+    at = 0
+    for start, end in [*((frame.start, frame.end) for frame in find_frames(turn.text, previous)), (len(turn.text), 0)]:
+        own = [(at + first, at + last) for first, last in sentence_spans(turn.text[at:start])]
+        introduces_frame = end and own and turn.text[own[-1][1] - 1] == ":"
+        spans += own[:-1] if introduces_frame else own
+        at = end
+    return spans
+
+
+def _english(text: str, spans: list[Span]) -> list[Span]:
     """None of them when most of the text is in another language, since its short sentences would slip through."""
     english = [(start, end) for start, end in spans if is_english(text[start:end])]
     return english if 2 * sum(end - start for start, end in english) > sum(end - start for start, end in spans) else []
-
-
-def _sentences(turn: Turn, spans: Sequence[tuple[int, int]], cast: MentionResolver, tagger: Tagger) -> list[list[Word]]:
-    people = {name.split()[0] for name in cast.speakers if name[:1].isupper()}
-    sentences: list[list[Word]] = []
-    cast.topic = None
-    for start, end in spans:
-        sentence = turn.text[start:end]
-        names = []
-        for name in find_names(sentence, tagger, people, opens_text=not sentences):
-            referent = cast.named(sentence[name.start : name.end], name.label, sentence[: name.start][-30:])
-            if name.label not in ("TIME", "NUM") and sentence[name.start : name.end] not in referent.aliases:
-                referent.aliases.append(sentence[name.start : name.end])
-            names.append((start + name.start, start + name.end, referent))
-        sentences.append(split_words(turn.text, start, end, names))
-        if len(sentences) == 1 and not turn.speaker:
-            cast.topic = _topic(sentences[0])
-    return sentences
 
 
 def _topic(words: Sequence[Word]) -> Referent | None:
@@ -100,19 +185,53 @@ def _topic(words: Sequence[Word]) -> Referent | None:
     return next((word.referents[0] for word in words[: min(verb, 5)] if word.is_thing and word.label != "NORP"), None)
 
 
-def _call_as_written(sentences: Sequence[Sequence[Word]]) -> None:
+def _names(sentences: Sequence[Sentence]) -> Iterator[Word]:
+    return (word for words in sentences for word in words if word.kind == "name")
+
+
+def _join_same_names(sentences: Sequence[Sentence]) -> None:
+    """After "Bob is Robert Hale", both names point at one referent."""
+    joined: dict[Referent, Referent] = {}
+    for pair in filter(None, map(same_names, sentences)):
+        kept, other = sorted((word.referents[0] for word in pair), key=lambda referent: not referent.speaks)
+        if not other.speaks:
+            joined[other] = joined.get(kept, kept)
+    for word in _names(sentences):
+        word.referents = (joined.get(word.referents[0], word.referents[0]),)
+
+
+def _call_as_written(sentences: Sequence[Sentence]) -> None:
     """Each referent goes by its fullest name in this turn, so that nothing is taken from the context."""
     written: dict[Referent, dict[str, None]] = defaultdict(dict)
-    for word in (word for words in sentences for word in words if word.kind == "name"):
+    for word in _names(sentences):
         written[word.referents[0]][" ".join(word.text.split())] = None
     for referent, names in written.items():
-        if not referent.speaks:
+        if not (referent.speaks or referent.type):
             referent.name = max(names, key=lambda name: len(name.split()))
         referent.aliases = [name for name in names if name != referent.name]
+
+
+def _tell_namesakes_apart(sentences: Sequence[Sentence]) -> None:
+    """Relations and claims refer to entities by name, so the second Alex becomes "Alex (Bea's husband)"."""
+    first: dict[str, Referent] = {}
+    for referent in dict.fromkeys(word.referents[0] for word in _names(sentences)):
+        if referent.relation and first.setdefault(referent.name, referent) is not referent:
+            referent.name += f" ({referent.relation})"
+
+
+def _organization(turns: Sequence[tuple[Referent, Sequence[Sentence]]], speaker: Referent) -> Referent | None:
+    """The one that the speaker last named together with themselves; failing that, the only one spoken of."""
+    named: dict[Referent, None] = {}
+    for words in reversed([words for _, sentences in turns for words in sentences]):
+        here = [word.referents[0] for word in words if word.label == "ORG"]
+        if here and any(speaker in word.referents for word in words):
+            return here[-1]
+        named |= dict.fromkeys(here)
+    return next(iter(named)) if len(named) == 1 else None
 
 
 def _note_mentions(words: Sequence[Word], reading: Reading) -> None:
     for word in words:
         for referent in word.referents:
-            if referent.named and word not in reading.mentions[referent]:
+            if referent.named and all(word is not other for other in reading.mentions[referent][-8:]):
                 reading.mentions[referent].append(word)

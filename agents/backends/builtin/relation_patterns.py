@@ -1,4 +1,4 @@
-"""Matches an ontology's relation types with the senses of `relation_patterns.toml`, which explains its own notation."""
+"""Matches an ontology's relation types with the patterns of `relation_patterns.toml`, which explains its notation."""
 
 import re
 import tomllib
@@ -49,12 +49,12 @@ class RelationPattern:
     wordings: tuple[Phrasing, ...]
 
 
-def senses_text() -> str:
+def patterns_text() -> str:
     return files(__package__).joinpath("relation_patterns.toml").read_text(encoding="utf-8")
 
 
-def senses_of(relation: RelationType) -> list[tuple[RelationPattern, bool]]:
-    """The senses that the relation has, each with whether `from` is its B."""
+def patterns_of(relation: RelationType) -> list[tuple[RelationPattern, bool]]:
+    """The patterns that fit the relation, each with whether `from` is its B."""
     phrase = relation.sentence("{from}", "{to}")
     words = " ".join(_IGNORED.sub(" ", phrase).lower().split())
     # "{to} employs {from}" reads backwards, and "{from} is {to}'s father" means "father of".
@@ -62,27 +62,27 @@ def senses_of(relation: RelationType) -> list[tuple[RelationPattern, bool]]:
     if re.search(r"\} \w+ \{\w+\}'s", phrase):
         words += " of"
     found = []
-    for sense in _senses():
-        if sense.means.fullmatch(words):
-            found.append((sense, backwards))
-        elif sense.inverse and sense.inverse.fullmatch(words):
-            found.append((sense, not backwards))
+    for pattern in _patterns():
+        if pattern.means.fullmatch(words):
+            found.append((pattern, backwards))
+        elif pattern.inverse and pattern.inverse.fullmatch(words):
+            found.append((pattern, not backwards))
     return found
 
 
 @cache
-def _senses() -> list[RelationPattern]:
-    table = tomllib.loads(senses_text())
+def _patterns() -> list[RelationPattern]:
+    table = tomllib.loads(patterns_text())
     words = table.pop("words")
     return [
         RelationPattern(
             name,
-            re.compile(sense["means"]),
-            re.compile(sense["inverse"]) if "inverse" in sense else None,
-            sense.get("single", False),
-            tuple(_wording(sense | wording, words) for wording in sense["wordings"]),
+            re.compile(entry["means"]),
+            re.compile(entry["inverse"]) if "inverse" in entry else None,
+            entry.get("single", False),
+            tuple(_wording(entry | wording, words) for wording in entry["wordings"]),
         )
-        for name, sense in table.items()
+        for name, entry in table.items()
     ]
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause
-from factmill.agents.backends.builtin.english.stance import verb_group
-from factmill.agents.backends.builtin.english.words import Referent, Word, render
+from factmill.agents.backends.builtin.english.predicates import verb_group
+from factmill.agents.backends.builtin.english.rendering import render
+from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.entity_types import EntityTypes
 from factmill.agents.backends.builtin.reading import Reading
 from factmill.agents.backends.local.entailment import Entailment

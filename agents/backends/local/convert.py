@@ -18,9 +18,11 @@ Weights = dict[str, Any]
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
 
 
-def convert(name: str, target: Path) -> None:
+def convert(name: str, revision: str, target: Path) -> None:
     """Writes `model.bin`, `tokenizer.json` and `source.json`; for a classifier, `head.npz` too."""
-    source = Path(name) if Path(name).is_dir() else Path(snapshot_download(name, allow_patterns=_FILES))
+    source = (
+        Path(name) if Path(name).is_dir() else Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
+    )
     config = json.loads((source / "config.json").read_text())
     if config["model_type"] not in _SPECS:
         raise ValueError(f"its architecture is {config['model_type']}; only {' and '.join(_SPECS)} can be run")
@@ -135,7 +137,7 @@ _SPECS: dict[str, Callable[[dict[str, Any], Weights, list[str]], Any]] = {"bert"
 
 if __name__ == "__main__":
     try:
-        convert(sys.argv[1], Path(sys.argv[2]))
+        convert(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
     except Exception as error:
         print(f"{type(error).__name__}: {error}")
         sys.exit(1)

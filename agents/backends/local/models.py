@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from factmill.agents.backends.local.entailment import Entailment
+    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
     from factmill.agents.backends.local.tagger import Tagger
 
 Params = ParamSpec("Params")
@@ -34,6 +35,13 @@ class LocalModels:
         from factmill.agents.backends.local.entailment import Entailment
 
         return Entailment()
+
+    @cached_property
+    def encoder(self) -> "SentenceEncoder":
+        """The one that the salience classifier was fitted to, whichever embeds the claims."""
+        from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+
+        return SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

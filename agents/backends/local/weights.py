@@ -11,14 +11,30 @@ from factmill.schemas import SetupError
 
 log = structlog.get_logger()
 
+# The commit of each model that factmill chooses itself. They are part of the fingerprints of what the models produce.
+REVISIONS = {
+    "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+
 
 def model_folder(name: str) -> Path:
     """`name` is a model on huggingface.co, or a folder that holds the same files."""
+    revision = REVISIONS.get(name)
+    unpinned = f"models-1/{name.strip('/').replace('/', '--')}"
 
     def fill(target: Path) -> None:
         log.warning("fetching and converting a model, which happens once", model=name)
         # Its own process: the float32 weights would set the worker's peak memory for good.
-        command = [sys.executable, "-m", "factmill.agents.backends.local.convert", name, str(target)]
+        command = [
+            sys.executable,
+            "-m",
+            "factmill.agents.backends.local.convert",
+            name,
+            revision or "main",
+            str(target),
+        ]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if done.returncode:
             raise SetupError(
@@ -26,4 +42,16 @@ def model_folder(name: str) -> Path:
                 "Check that huggingface.co (or HF_ENDPOINT) can be reached, or copy the cache from another machine."
             )
 
-    return cached_folder(f"models-1/{name.strip('/').replace('/', '--')}", fill)
+    if not revision:
+        return cached_folder(unpinned, fill)
+    try:
+        return cached_folder(f"{unpinned}@{revision[:12]}", fill)
+    except SetupError as error:
+
+        def refuse(target: Path, error: SetupError = error) -> None:
+            raise error
+
+        # Version 0.1 kept its models without a revision, and a machine with no network may have only those.
+        folder = cached_folder(unpinned, refuse)
+        log.warning("using an earlier download, whose revision is not known", model=name)
+        return folder

@@ -27,6 +27,9 @@ class Clause:
     # Where the clause's own words stand in the text. A subject that it shares with another lies outside.
     start: int
     end: int
+    # The word that joins it to the clause before, such as "and" or "because".
+    link: str = ""
+    speaker: Referent | None = None
 
     @property
     def has_verb(self) -> bool:
@@ -44,6 +47,7 @@ def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Cl
     for words in (main, *relatives):
         shared: list[Word] = []
         for part, shares_subject in _parts(words):
+            link = _link(words, part)
             if not (part := _trimmed(part)):
                 continue
             own = part if words is main or part[0] is not words[0] else part[1:] or part
@@ -54,10 +58,16 @@ def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Cl
             elif speaker and " ".join(word.low for word in part[:3]) in _MILESTONES:
                 owner = Word("my", part[0].start, part[0].end, kind="pronoun", referents=(speaker,), low="my")
                 part = [owner, replace(part[0], text=part[0].low, spaced=True), *part[1:]]
-            clause = parse(part, own[0].start, own[-1].end)
+            clause = replace(parse(part, own[0].start, own[-1].end), link=link, speaker=speaker)
             shared = clause.subject_words if clause.has_verb else shared
             clauses.append(clause)
     return sorted(clauses, key=lambda clause: clause.start)
+
+
+def _link(words: Sequence[Word], part: Sequence[Word]) -> str:
+    if part and part[0].low in _LINKS:
+        return part[0].low
+    return next((before.low for before, word in pairwise(words) if part and word is part[0]), "")
 
 
 def parse(words: list[Word], start: int, end: int) -> Clause:
@@ -105,7 +115,8 @@ def _opens_clause(words: Sequence[Word]) -> bool:
     if (verb := find_verb(words[:14])) is None or verb > 7:
         return False
     inside = {word.low for word in words[1:verb]}
-    is_joint = "and" in inside
+    is_joint = verb > 1 and words[verb - 2].low == "and" and words[verb - 1].low in ("i", "you")
+    is_joint = is_joint or {"and", "i"} <= inside
     return not inside & (lexicon.QUESTION_WORDS | {",", "that"}) and (is_joint or not inside & lexicon.SUBJECTS)
 
 
@@ -150,7 +161,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
                 yield current, shares
                 start, shares = index + 1, False
             continue
-        if not current or not rest:
+        if not current or not rest or (word.low == "so" and _is_degree(rest[0])):
             continue
         verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
         if _is_subordinate(current) and "," not in {each.low for each in current}:
@@ -174,6 +185,13 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             yield current, shares
             start, shares = index + 1, True
     yield words[start:], shares
+
+
+def _is_degree(following: Word) -> bool:
+    """Whether the "so" before this word says how much, as in "so many"."""
+    return following.low in ("much", "many", "far") or (
+        lexicon.is_adjective(following.low) and not lexicon.is_noun(following.low)
+    )
 
 
 def _is_subordinate(words: Sequence[Word]) -> bool:

@@ -21,7 +21,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 def is_english(sentence: str) -> bool:
     """Names, jargon and very short sentences get the benefit of the doubt."""
     words = _WORD.findall(_CONTRACTION.sub("", sentence))
-    plain = [word.lower() for index, word in enumerate(words) if index == 0 or not word[0].isupper()]
+    plain = [word.lower() for index, word in enumerate(words) if not word[0].isupper() or _may_open(index, word)]
     english = sum(word in FUNCTION_WORDS and len(word) > 1 and word not in _FOREIGN | _SHARED for word in plain)
     letters = "".join(words)
     if sum(_is_other_script(letter) for letter in letters) > len(letters) * (0.7 if english else 0.3):
@@ -32,6 +32,11 @@ def is_english(sentence: str) -> bool:
     if foreign > english and known * 2 <= len(plain) and len(plain) > 1:
         return False
     return len(plain) < 3 or known * 4 >= len(plain) or english > 1
+
+
+def _may_open(index: int, word: str) -> bool:
+    """Whether its capital may only mark the start of the sentence. One with accents is more likely a name."""
+    return index == 0 and (word.isascii() or word.lower() in _FOREIGN)
 
 
 def _is_other_script(letter: str) -> bool:

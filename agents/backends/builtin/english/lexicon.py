@@ -118,8 +118,8 @@ def third_person(verb: str) -> str:
     forms = verb_forms(verb)
     if verb in MODALS or "VB" not in forms or "VBD" in forms:
         return verb
-    return str(_dictionary().getAllInflections(verb, "VERB").get("VBZ", (verb,))[0])
+    return inflected(verb, "VBZ")
 
 
-def past(verb: str) -> str:
-    return str(_dictionary().getAllInflections(verb, "VERB").get("VBD", (verb,))[0])
+def inflected(verb: str, tag: str) -> str:
+    return str(_dictionary().getAllInflections(verb, "VERB").get(tag, (verb,))[0])

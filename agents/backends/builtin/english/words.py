@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.schemas import Role
 
 Kind = Literal["word", "name", "pronoun"]
 
@@ -23,6 +24,11 @@ class Referent:
     named: bool = True
     # Takes part in the conversation.
     speaks: bool = False
+    role: Role = "user"
+    # What the text introduces them as: "Ann's brother".
+    relation: str | None = None
+    # Set for a value that the ontology itself lists.
+    type: str | None = None
 
     @property
     def label(self) -> str:
@@ -41,10 +47,17 @@ class Word:
     referents: tuple[Referent, ...] = ()
     # In lower case; empty for a name, so that "May" or "Will" is never taken for grammar.
     low: str = ""
+    # Stands between quotation marks.
+    quoted: bool = False
 
     @property
     def label(self) -> str:
         return self.referents[0].label if self.referents else ""
+
+    @property
+    def is_value(self) -> bool:
+        """Whether it is a number, or one of the values that the ontology lists."""
+        return self.kind == "name" and (self.label == "NUM" or bool(self.referents[0].type))
 
     @property
     def is_thing(self) -> bool:
@@ -54,7 +67,8 @@ class Word:
 
 _TOKEN = re.compile(
     r"(?i)https?://\S+|[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w|\w+(?=n['’`]t\b)|n['’`]t\b|(?<=\w)['’`](?:s|m|d|re|ve|ll)\b|"
-    r"\w+(?:[-.&/:]\w+|,\d{3}\b|['’](?!(?:s|m|d|re|ve|ll|t)\b)\w+)*|\S"
+    r"\b[a-z]{1,2}(?:\+\+?|#|-(?=[\s.,!]|$)(?<=\b[abo]-))(?!\w)|\w+(?:[-.&/:]\w+|,\d{3}\b|"
+    r"['’](?!(?:s|m|d|re|ve|ll|t)\b)\w+)*|\S"
 )
 _AFTER_NAME = re.compile(r"(?i)['’`](?:s|d|ll)\b|['’](?=\s)")
 _SPELT_OUT = {
@@ -79,7 +93,6 @@ _SPELT_OUT = {
 }
 _BEFORE_NOT = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 _NEVER_OWNERS = lexicon.word_set("he she it that there here what who how where")
-_NO_SPACE_BEFORE = frozenset(",.;:!?)")
 
 
 def split_words(text: str, start: int, end: int, names: Sequence[tuple[int, int, Referent]]) -> list[Word]:
@@ -99,6 +112,10 @@ def split_words(text: str, start: int, end: int, names: Sequence[tuple[int, int,
     words += _plain_words(text, start, end)
     for index in range(1, len(words)):
         _spell_out(words, index)
+    is_open = False
+    for word in words:
+        word.quoted = is_open
+        is_open ^= word.low in ('"', "“", "”")
     return words
 
 
@@ -112,6 +129,8 @@ def _plain_words(text: str, start: int, end: int) -> Iterator[Word]:
         if low in _SPELT_OUT and (len(low) == 1 or low[0] != "i" or not token[0].isupper()):
             yield from (Word(part, *token.span(), low=part.lower()) for part in _SPELT_OUT[low].split())
         else:
+            # "IT" and "US" are no pronouns, unless the whole text shouts.
+            low = f"{low}." if token[0] in ("IT", "US") and not text.isupper() else low
             yield Word(token[0], *token.span(), _spaced(text, token.start()), low=low)
 
 
@@ -154,60 +173,9 @@ def _opens_predicate(words: Sequence[Word]) -> bool:
     return is_progressive or first in lexicon.ARTICLES or first in ("my", "our", "not", "in", "at", "from")
 
 
-def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
-    """The words with names for pronouns. `keep_pronouns` spares a second naming where only one reading is possible."""
-    parts: list[str] = []
-    given: set[Referent] = set()
-    agree = False
-    for index, word in enumerate(words):
-        text, following = word.text, words[index + 1 : index + 2]
-        if word.kind == "pronoun" and word.referents:
-            text = _in_place_of(word, following)
-            if keep_pronouns and given == set(word.referents) and word.low not in _PARTICIPANTS:
-                text = word.text if word.low not in ("it", "there") else text
-            elif keep_pronouns and word.low in ("my", "our") and _is_only_subject(words[:index], word):
-                text = "their"
-            is_joint = 0 < index < 6 and words[index - 1].low == "and" and not _has_verb(words[:index])
-            agree = word.low in ("i", "you") and not is_joint
-        elif agree and not lexicon.is_adverb(word.low) and word.low != "no":
-            text, agree = (lexicon.third_person(word.low) if word.low else text), False
-        if word.is_thing:
-            given.update(word.referents)
-        if word.low == "not" and parts and parts[-1].strip() == "can":
-            parts[-1] += text
-            continue
-        parts.append(" " + text if parts and word.spaced and text not in _NO_SPACE_BEFORE else text)
-    return "".join(parts)
-
-
-def _is_only_subject(words: Sequence[Word], owner: Word) -> bool:
-    people = [word for word in words if word.label in ("PER", "ORG") or word.low in lexicon.PEOPLE]
-    return bool(people) and people[0].low in ("i", "we") and all(w.referents == owner.referents for w in people)
-
-
-_PARTICIPANTS = lexicon.word_set("i me my mine myself we us our ours ourselves you your yours")
-
-
-def _has_verb(words: Sequence[Word]) -> bool:
-    return any(word.low in lexicon.AUXILIARIES or "VBD" in lexicon.verb_forms(word.low) for word in words)
-
-
 def is_possessive(word: Word, following: Sequence[Word]) -> bool:
     if word.low != "her":
         return word.low in lexicon.POSSESSIVES or word.low in ("mine", "ours", "yours")
     return any(
         w.kind == "name" or (w.low[:1].isalnum() and w.low not in lexicon.FUNCTION_WORDS - {"first"}) for w in following
     )
-
-
-def _in_place_of(word: Word, following: Sequence[Word]) -> str:
-    names = " and ".join(referent.name for referent in word.referents)
-    if word.low in ("myself", "ourselves"):
-        return "themselves"
-    if word.low == "there":
-        return f"{'in' if word.label == 'LOC' else 'at'} {names}"
-    if word.low in ("we", "us") and len(word.referents) == 1:
-        return f"{names} and others"
-    if not is_possessive(word, following):
-        return names
-    return f"{names}'" if names.endswith("s") and not word.referents[-1].named else f"{names}'s"

@@ -1,6 +1,6 @@
 import pytest
 
-from factmill.agents.backends.builtin.relation_patterns import senses_of
+from factmill.agents.backends.builtin.relation_patterns import patterns_of
 from factmill.schemas import Ontology, RelationType
 
 
@@ -22,9 +22,9 @@ def ontology(entities, *relations):
         ("WORKS_AGAINST", None, []),
     ],
 )
-def test_a_phrase_picks_its_sense_and_direction(name, phrase, expected):
-    found = senses_of(RelationType(name=name, phrase=phrase))
-    assert [(sense.name, backwards) for sense, backwards in found] == expected
+def test_a_phrase_picks_its_pattern_and_direction(name, phrase, expected):
+    found = patterns_of(RelationType(name=name, phrase=phrase))
+    assert [(pattern.name, backwards) for pattern, backwards in found] == expected
 
 
 async def test_types_and_relations_need_only_names(relations):

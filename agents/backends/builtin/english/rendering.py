@@ -1,0 +1,126 @@
+"""Writes words out in the third person, with names in place of pronouns."""
+
+from collections.abc import Sequence
+
+from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
+
+_NO_SPACE_BEFORE = frozenset(",.;:!?)")
+_PARTICIPANTS = lexicon.word_set("i me my mine myself we us our ours ourselves you your yours yourself")
+_AFTER_THEY = {"am": "are", "was": "were"}
+_BEFORE_CLAUSES = lexicon.word_set("think thought know said say hope guess wish believe")
+
+
+def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
+    """`keep_pronouns` spares a second naming wherever a pronoun can be read in one way only."""
+    words = _speaker_first(words) if keep_pronouns else words
+    parts: list[str] = []
+    given: set[Referent] = set()
+    # Whether the next verb follows a name or a "they" that stands for "I" or "you".
+    subject: str | None = None
+    for index, word in enumerate(words):
+        text = word.text
+        if word.kind == "pronoun" and word.referents:
+            text = _in_place_of(word, words[index + 1 : index + 2])
+            if keep_pronouns and given.issuperset(word.referents):
+                text = _second_mention(words, index, given) or text
+            subject = ("they" if text == "they" else "name") if _is_lone_subject(words, index) else None
+        elif subject and not lexicon.is_adverb(word.low) and word.low not in ("no", "sure"):
+            if word.low:
+                text = _AFTER_THEY.get(word.low, text) if subject == "they" else _after_name(word)
+            subject = None
+        elif _is_second_verb(words, index):
+            text = lexicon.third_person(word.low)
+        if word.is_thing:
+            given.update(word.referents)
+        if word.low == "not" and parts and parts[-1].strip() == "can":
+            parts[-1] += text
+            continue
+        parts.append(" " + text if parts and word.spaced and text not in _NO_SPACE_BEFORE else text)
+    return "".join(parts)
+
+
+def as_sentence(words: Sequence[Word]) -> str:
+    text = render(words, keep_pronouns=True)
+    return (text[0].upper() + text[1:] if text.split()[0].islower() else text) + ("" if text.endswith(".") else ".")
+
+
+def _after_name(verb: Word) -> str:
+    return "was" if verb.low == "were" else lexicon.third_person(verb.low) if verb.text.islower() else verb.text
+
+
+def _speaker_first(words: Sequence[Word]) -> Sequence[Word]:
+    """Turns "my wife and I" round, so that it can read "Jon and their wife"."""
+    for at, word in enumerate(words):
+        if word.low == "my" and (not at or words[at - 1].low in (",", "") or lexicon.is_adverb(words[at - 1].low)):
+            for link in range(at + 2, min(at + 5, len(words) - 1)):
+                if words[link].low == "and" and words[link + 1].low == "i":
+                    mine = Word("my", word.start, word.end, True, "pronoun", word.referents, "my")
+                    both = Word("I", word.start, word.end, True, "name", word.referents)
+                    name = Word(word.referents[0].name, 0, 0, True, "name", word.referents) if word.referents else both
+                    return [*words[:at], name, words[link], mine, *words[at + 1 : link], *words[link + 2 :]]
+    return words
+
+
+def _is_lone_subject(words: Sequence[Word], index: int) -> bool:
+    before = words[index - 1].low if index else ""
+    if words[index].low == "you":
+        is_object = before in lexicon.PREPOSITIONS or (lexicon.verb_forms(before) and before not in _BEFORE_CLAUSES)
+        return not is_object
+    is_joint = 0 < index < 6 and before == "and" and not any(map(_is_verb, words[:index]))
+    return words[index].low == "i" and not is_joint
+
+
+def _is_verb(word: Word) -> bool:
+    return word.low in lexicon.AUXILIARIES | {"i"} or "VBD" in lexicon.verb_forms(word.low)
+
+
+def _is_second_verb(words: Sequence[Word], index: int) -> bool:
+    """As "miss" is in "I love and miss it"."""
+    if index < 3 or words[index - 1].low not in ("and", "or") or words[index - 3].low != "i":
+        return False
+    is_first = all(word.referents != words[index - 3].referents for word in words[: index - 3])
+    return is_first and all("VB" in lexicon.verb_forms(words[at].low) for at in (index - 2, index))
+
+
+def _second_mention(words: Sequence[Word], index: int, given: set[Referent]) -> str | None:
+    """The pronoun for someone already named, unless it could be taken for another's."""
+    word, before = words[index], words[:index]
+    if word.low not in _PARTICIPANTS:
+        people = {referent for referent in given if referent.label == "PER"}
+        return word.text if word.low not in ("it", "there") and people <= set(word.referents) else None
+    first = next(at for at, each in enumerate(before) if word.referents[0] in each.referents)
+    others = [each for each in before if each.referents != word.referents]
+    is_owner = is_possessive(word, words[index + 1 : index + 2])
+    # Someone who is named after the subject does not compete for "their": "Jon took Gina to their studio".
+    is_subject = before[first].low in ("i", "we", "you", "") and (is_owner or word.low in ("we", "us"))
+    if any(each.low in ("they", "them", "their") and not each.referents for each in others):
+        return None
+    if word.low in ("we", "us") and before[first].low not in ("we", "us"):
+        return None
+    if any(each.label == "PER" or each.low in lexicon.PEOPLE for each in (before[:first] if is_subject else others)):
+        return None
+    if word.low in ("mine", "ours", "yours"):
+        return "theirs"
+    if is_owner and (is_subject or not _has_plural(before[first : first + 4])):
+        return "their"
+    if is_owner or (not is_subject and (_has_plural(others) or before[first].low not in ("i", "you", "me"))):
+        return None
+    return "they" if word.low in ("i", "we") else "them" if word.low in ("me", "us") else None
+
+
+def _has_plural(words: Sequence[Word]) -> bool:
+    return any(lexicon.is_noun(word.low) and lexicon.is_plural(word.low) for word in words)
+
+
+def _in_place_of(word: Word, following: Sequence[Word]) -> str:
+    names = " and ".join(referent.name for referent in word.referents)
+    if word.low in ("myself", "ourselves", "yourself"):
+        return "themselves"
+    if word.low == "there":
+        return f"{'in' if word.label == 'LOC' else 'at'} {names}"
+    if word.low in ("we", "us") and len(word.referents) == 1 and word.referents[0].label == "PER":
+        return f"{names} and others"
+    if not is_possessive(word, following):
+        return names
+    return f"{names}'" if names.endswith("s") and not word.referents[-1].named else f"{names}'s"

@@ -1,0 +1,65 @@
+"""Notes how a text introduces a name: by its relation to someone, or as another name for someone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.patterns import WordPattern
+from factmill.agents.backends.builtin.english.words import Word
+
+_OWNER = r"(?P<owner>my|our|your|his|her|their|PER(?= 's)) (?:'s )?"
+_ROLE = r"(?:(?!and |with |to |of |is |was )[a-z][a-z-]+ ){0,2}?(?P<role>[a-z][a-z-]+) "
+_RELATED = [
+    WordPattern(rf"{_OWNER}{_ROLE}(?:, |(?:is |was )?(?:named|called) |is |'s name is )?(?P<name>PER) (?!'s )"),
+    WordPattern(rf"(?P<name>PER) (?:,|\(|is|was|, who is) {_OWNER}{_ROLE}(?=[,.!)] |$|and |at |from )"),
+    WordPattern(rf"(?P<owner>i|we|PER) (?:have|has) an? {_ROLE}(?:, |named |called )(?P<name>PER) "),
+]
+_NAME = r"(?:\" )?(?P<{}>PER|ORG|MISC) (?:\" )?"
+_ALSO_CALLED = (
+    r"(?:[,(] )?(?:who )?(?:is )?(?:aka|a\.k\.a \.|(?:also |better )?(?:known as|called)|~goes by|short for|"
+    r"the same (?:person )?as|(?:a )?nickname for) |'s (?:full|real|legal) name is |'s nickname is "
+)
+_SAME = [
+    WordPattern(rf"{_NAME.format('one')}(?:{_ALSO_CALLED}){_NAME.format('other')}(?!'s )"),
+    WordPattern(r"^(?:_ , )?(?P<one>PER) is ~(?P<other>PER) (?:[.!] |, |$)"),
+    WordPattern(r"(?P<one>PER) and (?P<other>PER) are the same (?:person|guy|man|woman) "),
+]
+_ROLE_ENDINGS = ("er", "or", "ist", "ian", "ant", "ent", "mate", "friend", "in-law")
+_ROLES = lexicon.PEOPLE | lexicon.word_set(
+    "kid child baby twin sibling spouse ex buddy pal coach vet nurse landlord landlady lead "
+    "dog cat puppy pup kitten pet"
+)
+
+
+def is_role(noun: str) -> bool:
+    """Whether the noun says what a person or a pet is to someone."""
+    return noun in _ROLES or (noun.endswith(_ROLE_ENDINGS) and lexicon.is_noun(noun))
+
+
+def note_relations(sentence: list[Word]) -> None:
+    """Gives each introduced name its `relation`. Two people of one name, as in "my Alex and yours", are parted."""
+    for pattern in _RELATED:
+        at = 0
+        while found := pattern.search(sentence[at:]):
+            [owner], [role], index = found["owner"], found["role"], at + found.span("name")[0]
+            at += found.span()[1]
+            person = sentence[index].referents[0]
+            if not owner.referents or not is_role(role.low) or person is owner.referents[0]:
+                continue
+            relation = f"{owner.referents[0].name}'s {role.low}"
+            if person.speaks and person.name != sentence[index].text:
+                continue
+            if person.relation not in (None, relation) and len(sentence[index].text.split()) == 1:
+                person = replace(person, name=sentence[index].text, aliases=[], votes=person.votes.copy(), speaks=False)
+                sentence[index].referents = (person,)
+            person.relation = relation
+
+
+def same_names(sentence: Sequence[Word]) -> tuple[Word, Word] | None:
+    """Two names that the sentence says are one's."""
+    if sentence and sentence[-1].low == "?":
+        return None
+    found = next(filter(None, (pattern.search(sentence) for pattern in _SAME)), None)
+    if not found or any(word.low in ("not", "if", "maybe", "think") for word in sentence[: found.span()[0]]):
+        return None
+    return found["one"][0], found["other"][0]

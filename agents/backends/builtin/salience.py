@@ -1,0 +1,56 @@
+"""Tells a fact from small talk: logistic regression over a clause's embedding and a few counts.
+
+`python -m benchmarks.salience --write` fits the weights. Fit them again after any change to `features`.
+"""
+
+import json
+import math
+import re
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from factmill.agents.backends.builtin.english import lexicon
+
+if TYPE_CHECKING:
+    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+
+_WORD = re.compile(r"[^\W_][\w+#-]*")
+_WHEN = lexicon.CALENDAR | lexicon.word_set("yesterday tomorrow ago last next week weekend month year years every")
+# Brings the embedding's entries to the size of the counts, so that one penalty suits both.
+_EMBEDDING_SCALE = 3.0
+
+
+def weights_text() -> str:
+    return files(__package__).joinpath("salience.json").read_text(encoding="utf-8")
+
+
+@cache
+def _weights() -> NDArray[np.float64]:
+    return np.array(json.loads(weights_text()))
+
+
+def salience(clause: str, encoder: "SentenceEncoder") -> float:
+    """The chance that a clause, in the speaker's own words, is worth remembering."""
+    return 1 / (1 + math.exp(-float(features(clause, encoder) @ _weights())))
+
+
+def features(clause: str, encoder: "SentenceEncoder") -> NDArray[np.float64]:
+    words = _WORD.findall(clause)
+    lows = [word.lower() for word in words]
+    content = [low for low in lows if low not in lexicon.FUNCTION_WORDS and not lexicon.is_adverb(low)]
+    counts = [
+        1,
+        any(word[0].isupper() and word != "I" for word in words[1:]),
+        any(low in lexicon.NUMBERS - {"one"} or low[0].isdigit() for low in lows),
+        any(low in _WHEN for low in lows),
+        any(low in ("i", "my", "me") for low in lows),
+        any(low in ("you", "your") for low in lows),
+        math.log1p(sum(lexicon.is_noun(low) and not lexicon.is_adjective(low) for low in content)),
+        math.log1p(sum(lexicon.is_adjective(low) for low in content)),
+    ]
+    vector = encoder.embed([clause])[0].astype(np.float64)
+    return np.concatenate([counts, vector * (_EMBEDDING_SCALE / (np.linalg.norm(vector) or 1))])

@@ -1,0 +1,1 @@
+"""Trains and scores the classifier that tells facts from small talk."""

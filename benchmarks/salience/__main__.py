@@ -1,0 +1,53 @@
+"""Fits the classifier with which `builtin` tells facts from small talk, and gives its cross-validated accuracy."""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from factmill.agents.backends.builtin import salience
+from factmill.agents.backends.local.models import LocalModels
+
+_PENALTY = 0.6
+_FOLDS = 10
+
+Array = NDArray[np.float64]
+
+
+def examples(name: str) -> list[str]:
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def fit(features: Array, labels: Array) -> Array:
+    """Logistic regression with an L2 penalty, by Newton's method."""
+    weights = np.zeros(features.shape[1])
+    for _ in range(12):
+        chances = 1 / (1 + np.exp(-features @ weights))
+        curvature = (features.T * chances * (1 - chances)) @ features + _PENALTY * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, features.T @ (chances - labels) + _PENALTY * weights)
+    return weights
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.salience", description=__doc__)
+    parser.add_argument("--write", type=Path, metavar="FILE", help="where to save the weights")
+    arguments = parser.parse_args()
+    kept, dropped = examples("worth-keeping.txt"), examples("small-talk.txt")
+    encoder = LocalModels().encoder
+    features = np.array([salience.features(text, encoder) for text in (*kept, *dropped)])
+    labels = np.array([1.0] * len(kept) + [0.0] * len(dropped))
+    folds = np.arange(len(labels)) % _FOLDS
+    right = sum(
+        ((features[folds == n] @ fit(features[folds != n], labels[folds != n]) > 0) == labels[folds == n]).sum()
+        for n in range(_FOLDS)
+    )
+    print(f"accuracy {right / len(labels):.3f} on {len(labels)} examples, in {_FOLDS} folds")
+    if arguments.write:
+        arguments.write.write_text(json.dumps([round(weight, 4) for weight in fit(features, labels)]) + "\n")
+
+
+if __name__ == "__main__":
+    main()
