@@ -9,6 +9,7 @@ from factmill.agents.backends.builtin.timing.scopes import split_scopes
 from factmill.agents.backends.builtin.timing.search import Search, Timing
 from factmill.agents.backends.builtin.timing.speakers import LABEL, without_other_speakers
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.temporal.dating import RULES_VERSION, Dating, Question, date_between
 from factmill.agents.temporal.mentions import Episode
 from factmill.agents.temporal.options import DateOptions
@@ -29,7 +30,7 @@ class BuiltinDater:
     def __init__(self, models: LocalModels, options: DateOptions) -> None:
         self._models = models
         self._options = options
-        self.fingerprint = digest(PROVENANCE.model_dump(), RULES_VERSION, cues.SOURCE, options.date_order)
+        self.fingerprint = digest(PROVENANCE.model_dump(), RULES_VERSION, cues.SOURCE, options.date_order, REVISIONS)
 
     async def date(self, questions: Sequence[Question]) -> list[Dating | RecordError]:
         return [*await self._models.run(self.date_facts, questions)]
