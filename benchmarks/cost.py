@@ -18,7 +18,7 @@ from tests.support.model_server import ModelServer
 
 STORY = Path(__file__).parent.parent / "examples" / "story.jsonl"
 # The most input tokens for each turn, by batch size.
-TARGETS = {1: 1150, 5: 300}
+TARGETS = {1: 1400, 5: 330}
 
 
 @dataclass(frozen=True)

@@ -123,12 +123,14 @@ def _calls(divisions: Sequence[Division[Passage, Findings]], size: int) -> Itera
 
 def _join(offsets: Sequence[int], parts: Sequence[Findings]) -> Findings:
     whole = Findings()
-    entities: dict[tuple[str, str], ExtractedEntity] = {}
+    entities: dict[tuple[str, str, str | None], ExtractedEntity] = {}
     for offset, part in zip(offsets, parts, strict=True):
         for item in (*part.entities, *part.relations, *part.claims):
             item.evidence = [Evidence(start=e.start + offset, end=e.end + offset, quote=e.quote) for e in item.evidence]
         for entity in part.entities:
-            if (first := entities.setdefault((entity.name, entity.type), entity)) is not entity:
+            identity = (entity.name, entity.type, entity.disambiguating_context)
+            if (first := entities.setdefault(identity, entity)) is not entity:
+                first.properties = entity.properties | first.properties
                 first.evidence += entity.evidence
                 first.aliases = list(dict.fromkeys([*first.aliases, *entity.aliases]))
         whole.relations += part.relations
@@ -136,6 +138,7 @@ def _join(offsets: Sequence[int], parts: Sequence[Findings]) -> Findings:
         whole.rejected += part.rejected
         whole.warnings += part.warnings
     whole.entities = list(entities.values())
+    whole.all_rejected = any(part.all_rejected for part in parts) and not (whole.relations or whole.claims)
     if provenances := [part.provenance for part in parts if part.provenance]:
         usage = sum((provenance.usage for provenance in provenances), Usage())
         whole.provenance = provenances[0].model_copy(update={"usage": usage})

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.grounding import Grounding
+from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import ExtractionPrompt
 from factmill.agents.llm import LLMAdapter, LLMConfig, LLMError
@@ -29,11 +30,14 @@ class ConsolidationConfig:
 
 
 def build_extraction_prompt(
-    fragments: Sequence[MemoryFragment], *, ontology: Ontology | None = None, instructions: str = ""
+    fragments: Sequence[MemoryFragment],
+    *,
+    ontology: Ontology | None = None,
+    instructions: str = "",
+    options: ExtractionOptions | None = None,
 ) -> str:
     """The text that `ExtractionEngine` sends for one batch."""
-    prompt = ExtractionPrompt(ontology or default_ontology(), instructions=instructions, full_headers=True)
-    return prompt.render(_passages(fragments)).text
+    return _prompt(ontology or default_ontology(), instructions, options).render(_passages(fragments)).text
 
 
 class ExtractionEngine:
@@ -47,12 +51,13 @@ class ExtractionEngine:
         *,
         ontology: Ontology | None = None,
         instructions: str = "",
+        options: ExtractionOptions | None = None,
     ) -> None:
         ontology = ontology or default_ontology()
         self._llm = llm
         self._config = llm_config or LLMConfig()
         self._batch_size = (consolidation_config or ConsolidationConfig()).extraction_batch_size
-        self._prompt = ExtractionPrompt(ontology, instructions=instructions, full_headers=True)
+        self._prompt = _prompt(ontology, instructions, options)
         self._grounding = Grounding(ontology, DateOptions(), keep_hints=True)
 
     async def extract(self, fragments: Sequence[MemoryFragment]) -> ExtractionResult:
@@ -70,19 +75,32 @@ class ExtractionEngine:
             except (LLMError, ValueError) as error:
                 result.errors.append(f"Batch {number}: Invalid JSON reply: {error}")
                 continue
-            _add(result, [fragment.id for fragment in batch], found)
+            answered = [(one.id, each) for one, each in zip(batch, found, strict=True) if isinstance(each, Findings)]
+            if missing := [one.id for one, each in zip(batch, found, strict=True) if not isinstance(each, Findings)]:
+                result.errors.append(f"Batch {number}: Invalid JSON reply: no answer for {', '.join(missing)}")
+            _add(result, [identifier for identifier, _ in answered], [findings for _, findings in answered])
         return result
+
+
+def _prompt(ontology: Ontology, instructions: str, options: ExtractionOptions | None) -> ExtractionPrompt:
+    return ExtractionPrompt(ontology, options or ExtractionOptions(), instructions=instructions, full_headers=True)
 
 
 def _passages(fragments: Sequence[MemoryFragment]) -> list[Passage]:
     """Each fragment, with those before it in its conversation as context."""
     passages = []
-    heard: dict[tuple[str | None, ...], list[Turn]] = {}
+    conversations: dict[tuple[str | None, ...], list[Turn]] = {}
     for fragment in fragments:
         # Without a timestamp there is nothing to count "yesterday" from: the clock is never used.
         said_at = fragment.timestamp and fragment.said_at(datetime.min.replace(tzinfo=UTC))
-        turn = Turn(text=fragment.content, speaker=fragment.speaker, said_at=said_at, timezone=fragment.timezone)
-        earlier = heard.setdefault((fragment.group_id or fragment.namespace, fragment.conversation_id), [])
+        turn = Turn(
+            text=fragment.content,
+            speaker=fragment.speaker,
+            role=fragment.speaker_role,
+            said_at=said_at,
+            timezone=fragment.timezone,
+        )
+        earlier = conversations.setdefault((fragment.group_id or fragment.namespace, fragment.conversation_id), [])
         passages.append(Passage(fragment, turn, tuple(earlier)))
         earlier.append(turn)
     return passages

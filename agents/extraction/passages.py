@@ -17,6 +17,8 @@ class Passage:
     # The turns before it, oldest first. Nothing is extracted from them.
     context: Sequence[Turn] = ()
     group_id: str = ""
+    # Why the checks refused an earlier answer, when a language model is asked a second time.
+    refusals: Sequence[str] = ()
 
 
 class Extractor(Protocol):

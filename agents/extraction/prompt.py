@@ -2,26 +2,43 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from factmill.agents.core.turns import Turn
+from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
-from factmill.agents.extraction.reply import REPLY_SCHEMA
+from factmill.agents.extraction.reply_form import ReplyForm, answer_key
+from factmill.agents.extraction.status import STATUSES
 from factmill.agents.llm import Prompt
-from factmill.schemas import Ontology, digest
+from factmill.agents.temporal.vocabulary import in_other_language
+from factmill.schemas import Ontology, default_ontology, digest
 
 TEMPLATE_ID = "extraction"
-_VERSION = "1"
+_VERSION = "2"
 _TEMPLATE = Template(files(__package__).joinpath(f"prompts/extraction.v{_VERSION}.txt").read_text(encoding="utf-8"))
+_EXAMPLE = json.loads(files(__package__).joinpath(f"prompts/example.v{_VERSION}.json").read_bytes())
 
 _MARK = "@@"
 _LONGEST_KNOWN_CLAIM = 300
-_header = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+# Shorter text in plain letters has too few common words to show its language.
+_SHORTEST_FOREIGN = 40
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+_TIER_GUIDANCE = (
+    "A message's tier says what to keep. ephemeral: passing states and moods too. task: what the work at hand needs. "
+    "project: decisions, goals and results. persistent: only what will still matter in a year."
+)
+# These follow the blocks, and only when a fragment calls for them.
+_ROLE_NOTE = 'In a message with a role, "you" is the person spoken to. Keep what the writer did or says of others.'
+_KNOWN_NOTE = "Leave out facts that are known."
+_DATES_NOTE = (
+    'when: the fact\'s time words, copied. date: the day that they mean, as YYYY-MM-DD. Both are "" without any.'
+)
 
 
 @dataclass(slots=True)
@@ -40,47 +57,66 @@ class _Thread:
 
 
 class ExtractionPrompt:
-    """`full_headers` also shows a fragment's type, confidence, participants and sources when it sets none."""
+    """`full_headers` also shows a fragment's id, and its type, confidence, participants and sources if it sets none."""
 
     def __init__(
-        self, ontology: Ontology, *, instructions: str = "", known_claims: int = 20, full_headers: bool = False
+        self, ontology: Ontology, options: ExtractionOptions, *, instructions: str = "", full_headers: bool = False
     ) -> None:
-        self._known_claims = known_claims
+        self._known_claims = options.context_claims_limit
+        self._shows_tier = options.tier_guidance
         self._full_headers = full_headers
+        self._form = ReplyForm(ontology, options)
+        further = self._form.explanations()
+        further += [_TIER_GUIDANCE] if options.tier_guidance else []
+        further += [f"Further instructions:\n{instructions}"] if instructions else []
         self._system = _TEMPLATE.substitute(
-            entity_types="; ".join(_described(kind.name, kind.description) for kind in ontology.entity_types),
+            entity_types=_entity_types(ontology),
             relation_types=_relation_types(ontology),
-            claim_types=" ".join(ontology.claim_types),
-            instructions=f"Further instructions:\n{instructions}\n" if instructions else "",
+            claim_types=", ".join(ontology.claim_types),
+            statuses=", ".join(STATUSES),
+            further="".join(f"{line}\n" for line in further),
+            example=_example(ontology, self._form),
         ).rstrip()
         self.version = f"{_VERSION}+{digest(instructions)[:8]}" if instructions else _VERSION
-        self.fingerprint = digest(self._system, REPLY_SCHEMA, known_claims)
+        self.fingerprint = digest(self._system, self._form.schema(1), self._known_claims)
 
     def render(self, passages: Sequence[Passage]) -> Prompt:
+        with_dates = any(_has_unknown_language(passage.turn.text) for passage in passages)
         blocks = []
-        for thread in _threads(passages):
-            blocks.append("thread")
+        for index, thread in enumerate(_threads(passages)):
+            blocks += ["another conversation"] if index else []
             for turn, number in zip(thread.turns, thread.numbers, strict=True):
-                if number is None:
-                    blocks.append(f"context {_header({'speaker': turn.speaker} if turn.speaker else {})}\n{turn.text}")
-                else:
-                    blocks.append(f"fragment {_header(self._about(number, passages[number - 1]))}\n{turn.text}")
-        # Text goes in unescaped, so that it can be quoted exactly. It cannot open a block, because a mark
+                details = self._details(passages[number - 1], with_dates) if number else {}
+                blocks.append(_block(number, turn, details))
+        # Text goes in unescaped, so that it can be copied exactly. It cannot open a block, because a mark
         # that it contains gives way to one that depends on the text itself.
         mark = _MARK
         while any(mark in block for block in blocks):
             mark = _MARK + digest(mark, blocks)[:8]
         user = f"\n{mark} ".join([f"Block mark: {mark}", *blocks, "end"])
-        return Prompt(self._system, user, REPLY_SCHEMA, TEMPLATE_ID)
+        schema = self._form.schema(len(passages), with_dates=with_dates)
+        return Prompt(self._system, "\n".join([user, *self._notes(passages, with_dates)]), schema, TEMPLATE_ID)
 
-    def _about(self, number: int, passage: Passage) -> dict[str, Any]:
+    def _notes(self, passages: Sequence[Passage], with_dates: bool) -> Iterator[str]:
+        if any(passage.turn.role != "user" for passage in passages):
+            yield _ROLE_NOTE
+        if self._known_claims and any(passage.fragment.existing_context for passage in passages):
+            yield _KNOWN_NOTE
+        if with_dates:
+            yield _DATES_NOTE
+        for number, passage in enumerate(passages, 1):
+            if passage.refusals:
+                reasons = "; ".join(passage.refusals)
+                yield f"Your last answer for {answer_key(number)} was refused: {reasons}. Give only what it says."
+
+    def _details(self, passage: Passage, with_dates: bool) -> dict[str, Any]:
         fragment, said_at = passage.fragment, passage.turn.local_time
         about = {
-            "n": number,
-            "id": fragment.id,
-            "speaker": passage.turn.speaker,
-            "said": said_at and said_at.date().isoformat(),
+            "id": self._full_headers and fragment.id,
+            # A small model takes any date that it is shown for part of the text.
+            "written": with_dates and said_at and said_at.date().isoformat(),
             "namespace": fragment.namespace,
+            "tier": self._shows_tier and fragment.tier,
             "known": fragment.existing_context and self._most_relevant(passage),
         }
         described = {
@@ -126,13 +162,56 @@ def _is_same_turn(printed: Turn, context: Turn) -> bool:
     return same_voice and printed.text.endswith(context.text)
 
 
-def _described(name: str, description: str) -> str:
-    return f"{name} ({description})" if description else name
+def _block(number: int | None, turn: Turn, details: dict[str, Any]) -> str:
+    """An earlier turn has no number. The speaker's name is quoted as JSON, so that it stays on its line."""
+    header = answer_key(number) if number else "already done"
+    header += f", by {_compact(turn.speaker)}" if turn.speaker else ""
+    details = details if turn.role == "user" else {"role": turn.role} | details
+    return f"{header} {_compact(details)}\n{turn.text}" if details else f"{header}\n{turn.text}"
+
+
+def _has_unknown_language(text: str) -> bool:
+    """Whether code may be unable to read its time phrases."""
+    return (len(text) >= _SHORTEST_FOREIGN or not text.isascii()) and in_other_language(text)
+
+
+def _example(ontology: Ontology, form: ReplyForm) -> str:
+    """The example, with only the types that this ontology has and every field that the schema requires."""
+    types = {kind.ner_label: kind.name for kind in reversed(ontology.entity_types)}
+    earlier = _EXAMPLE["earlier"]
+    blocks = [_block(None, Turn(text=earlier["text"], speaker=earlier["by"]), {})]
+    reply = {}
+    for number, message in enumerate(_EXAMPLE["messages"], 1):
+        blocks.append(_block(number, Turn(text=message["text"], speaker=message["by"]), {}))
+        facts = [fact | _blank(form.fact_fields) for fact in message["facts"]]
+        for fact in facts:
+            if "relation" in fact and fact["relation"] not in ontology.relations:
+                fact["relation"] = ontology.claim_types[0]
+        names = [{"name": name, "type": types[label]} for name, label in message["names"].items() if label in types]
+        reply[answer_key(number)] = {"names": [name | _blank(form.name_fields) for name in names], "facts": facts}
+    return "".join(f"{_MARK} {block}\n" for block in [*blocks, "end"]) + _compact(reply)
+
+
+def _blank(fields: dict[str, Any]) -> dict[str, Any]:
+    values = {"confidence_hint": "B2"}
+    return {name: [] if schema["type"] == "array" else values.get(name, "") for name, schema in fields.items()}
+
+
+def _entity_types(ontology: Ontology) -> str:
+    # The default types explain themselves.
+    usual = default_ontology().entity_types
+    return ", ".join(_described(kind.name, "" if kind in usual else kind.description) for kind in ontology.entity_types)
 
 
 def _relation_types(ontology: Ontology) -> str:
     by_ends = defaultdict(list)
     for kind in ontology.relation_types:
-        ends = f"{'|'.join(kind.domain) or '*'}>{'|'.join(kind.range) or '*'}"
-        by_ends[ends].append(_described(kind.name, kind.description))
-    return "; ".join(f"{ends} {' '.join(names)}" for ends, names in by_ends.items()) or "none"
+        # The first type of each end is the usual one. The checks allow the others too.
+        is_usual = kind in default_ontology().relation_types
+        ends = (" or ".join(types[:1] if is_usual else types) or "anything" for types in (kind.domain, kind.range))
+        by_ends[" to ".join(ends)].append(_described(kind.name, kind.description))
+    return "\n".join(f"{ends}: {', '.join(names)}" for ends, names in by_ends.items()) or "(there are none)"
+
+
+def _described(name: str, description: str) -> str:
+    return f"{name} ({description})" if description else name

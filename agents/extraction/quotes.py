@@ -17,6 +17,8 @@ _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 # A name of some length may carry a case ending, as in "Tallinnas". One letter more makes another name.
 _SHORTEST_INFLECTED = 5
 _CASE_ENDING = re.compile(r"[^\W\d_]{2,3}\b")
+# In Cyrillic and Greek a case ending takes the place of the name's own: Москва, в Москве.
+_DECLINED_WORD = re.compile(r"(?=[\u0370-\u04ff]{3,}$)(.{3,}?)[аеёиійоуыьэюяєїαάεέηήιίοόυύωώς]{0,2}")
 
 
 def words_of(text: str) -> set[str]:
@@ -52,7 +54,7 @@ class SearchableText:
         whole = [span for span in spans if self._is_edge(span[1])]
         if not whole and len(name) >= _SHORTEST_INFLECTED:
             whole = [span for span in spans if self._is_inflected(name, *span)]
-        return self._evidence(*whole[0]) if whole else None
+        return self._evidence(*whole[0]) if whole else self._declined(name)
 
     def sentence(self, start: int, end: int) -> tuple[int, int]:
         """The span widened to whole sentences."""
@@ -84,6 +86,12 @@ class SearchableText:
 
     def _is_inflected(self, name: str, start: int, end: int) -> bool:
         return self.text[start] == name[0] and bool(_CASE_ENDING.match(self.text, end))
+
+    def _declined(self, name: str) -> Evidence | None:
+        words = [_DECLINED_WORD.fullmatch(word) for word in name.split()]
+        stems = [re.escape(word[1]) + r"\w{0,3}" for word in words if word]
+        found = re.search(r"\b" + r"\s+".join(stems) + r"\b", self.text) if words and all(words) else None
+        return self._evidence(*found.span()) if found else None
 
     def _evidence(self, start: int, end: int) -> Evidence:
         while end < len(self.text) and unicodedata.combining(self.text[end]):

@@ -1,193 +1,118 @@
-"""The reply that extraction asks for, and the looser ones that it accepts."""
+"""Takes a reply apart into items. It reads the form that the prompt asks for, and two older ones.
 
+{"message 1": {"facts": [], "names": []}}                                 what the prompt asks for
+{"fragments": [{"n": 1, "entities": [], "relations": [], "claims": []}]}  what version 1 of the prompt asked for
+{"entities": [], "relations": [], "claims": []}                           `ExtractionResult`
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import JsonValue, ValidationError
 from pydantic_core import from_json
 
+from factmill.agents.extraction.offers import (
+    Offer,
+    OfferedClaim,
+    OfferedEntity,
+    OfferedFact,
+    OfferedName,
+    OfferedRelation,
+)
+from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.llm import strict_schema
-from factmill.schemas import TemporalInfo
+from factmill.agents.extraction.reply_form import ReplyForm
+from factmill.schemas import default_ontology
 from factmill.schemas.errors import describe_problems
 
 Kind = Literal["entity", "relation", "claim"]
 
-
-class _Entity(BaseModel):
-    name: str
-    type: str
-    aliases: list[str]
-
-
-class _Stated(BaseModel):
-    quote: str
-    flags: list[Literal["negated", "hedged", "ended"]]
-    began: str
-    stopped: str
-    dates: str
-    confidence: Literal["high", "medium", "low"]
-
-
-class _Ends(BaseModel):
-    from_entity: str
-    relation_type: str
-    to_entity: str
-
-
-class _Triple(BaseModel):
-    subject: str
-    predicate: str
-    object: str
-    claim_type: str
-
-
-class _Relation(_Stated, _Ends):
-    pass
-
-
-class _Claim(_Stated, _Triple):
-    pass
-
-
-class _Found(BaseModel):
-    n: int
-    entities: list[_Entity]
-    relations: list[_Relation]
-    claims: list[_Claim]
-
-
-class _Reply(BaseModel):
-    fragments: list[_Found]
-
-
-REPLY_SCHEMA = strict_schema(_Reply)
-
-
-class Offer(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):
-    """An item as the model gave it, in our form or in `ExtractionResult`'s. Nothing in it is checked yet."""
-
-    quote: str = ""
-    properties: dict[str, JsonValue] | None = None
-
-
-class OfferedEntity(Offer):
-    name: str
-    type: str
-    aliases: tuple[str, ...] = ()
-    disambiguating_context: str | None = None
-
-
-class OfferedStatement(Offer):
-    # None when the reply has no place for them, as opposed to none that apply.
-    flags: list[str] | None = None
-    negated: bool | None = None
-    hedged: bool | None = None
-    ended: bool = False
-    began: str = ""
-    stopped: str = ""
-    dates: str = ""
-    valid_at: str = ""
-    invalid_at: str = ""
-    temporal_info: TemporalInfo | None = None
-    confidence: float | str | None = None
-
-    @field_validator("flags")
-    @classmethod
-    def _in_any_case(cls, flags: list[str]) -> list[str]:
-        return [flag.lower() for flag in flags]
-
-
-class OfferedRelation(OfferedStatement):
-    from_entity: str
-    relation_type: str
-    to_entity: str
-
-
-class OfferedClaim(OfferedStatement):
-    content: str = ""
-    subject: str = ""
-    predicate: str = ""
-    object: str = ""
-    raw_expression: str = ""
-    claim_type: str = ""
-    confidence_hint: str | None = None
-    involved_entities: tuple[str, ...] = ()
-
-    @model_validator(mode="after")
-    def _says_something(self) -> "OfferedClaim":
-        if not (self.content or self.raw_expression or (self.subject and self.predicate)):
-            raise ValueError("a claim needs content, or a subject and a predicate")
-        return self
-
+# For one fragment, with the default ontology and settings.
+REPLY_SCHEMA = ReplyForm(default_ontology(), ExtractionOptions()).schema(1)
 
 _LISTS: dict[str, tuple[Kind, type[Offer]]] = {
+    "facts": ("claim", OfferedFact),
+    "names": ("entity", OfferedName),
     "entities": ("entity", OfferedEntity),
     "relations": ("relation", OfferedRelation),
     "claims": ("claim", OfferedClaim),
 }
+_NUMBERED = re.compile(r"(?:message)?[ _]?(\d+)", re.IGNORECASE)
+_WRONG_SHAPE = 'the reply needs a "facts" list for each message; give the findings, not a schema'
 
 
 @dataclass(frozen=True, slots=True)
 class Offered:
     kind: Kind
-    written: dict[str, Any]
+    written: JsonValue
     # What is wrong with it, if it is malformed.
     item: Offer | str
     # The positions of the passages that the reply credits it to; empty if it names none of them.
     credited: Sequence[int]
 
 
-def read_reply(text: str, passages: Sequence[Passage]) -> list[Offered]:
-    """Every item of the reply. Raises ValueError, with words for the model, if it has neither form."""
+@dataclass(frozen=True, slots=True)
+class ParsedReply:
+    offered: list[Offered]
+    # The positions of the passages that it has no answer for.
+    unanswered: set[int]
+
+
+def read_reply(text: str, passages: Sequence[Passage], *, is_cut_off: bool = False) -> ParsedReply:
+    """Raises ValueError, with words for the model, if the reply answers for no fragment.
+
+    The last answer of a reply that was cut off may lack items, so it counts as not given.
+    """
     reply = from_json(text, allow_inf_nan=False)
     if not isinstance(reply, dict):
-        raise ValueError('the reply must be one JSON object with a "fragments" list')
-    answers = reply.get("fragments")
-    if not isinstance(answers, list) or (not answers and _has_lists(reply)):
-        if not _has_lists(reply):
-            raise ValueError('the reply has no "fragments" list; give the findings, not a schema')
-        return list(_items(reply, passages, None))
-    offered: list[Offered] = []
-    unanswered = set(range(1, len(passages) + 1)) if answers else set()
-    for answer in answers:
-        number = _number(answer, len(passages))
-        unanswered.discard(number)
-        offered += _items(answer, passages, number - 1)
-    if unanswered:
-        raise ValueError(f"fragments {sorted(unanswered)} have no answer; give empty lists if they state nothing")
-    return offered
+        raise ValueError(_WRONG_SHAPE)
+    answers = _numbered_answers(reply, len(passages))
+    if not answers and not is_cut_off:
+        if _has_lists(reply):
+            return ParsedReply(list(_items(reply, passages, None)), set())
+        if reply.get("fragments") == []:
+            return ParsedReply([], set())
+    if is_cut_off:
+        answers = [(number, answer) for number, answer in answers if number != answers[-1][0]]
+    positions = {str(position + 1): position for position in range(len(passages))}
+    usable = [(positions[number], answer) for number, answer in answers if number in positions and _has_lists(answer)]
+    if not usable:
+        raise ValueError(_WRONG_SHAPE)
+    offered = [item for position, answer in usable for item in _items(answer, passages, position)]
+    return ParsedReply(offered, set(positions.values()) - {position for position, _ in usable})
 
 
-def _has_lists(fields: dict[str, Any]) -> bool:
-    return any(isinstance(fields.get(name), list) for name in _LISTS)
+def _numbered_answers(reply: dict[str, Any], count: int) -> list[tuple[str, Any]]:
+    if isinstance(listed := reply.get("fragments"), list):
+        default = 1 if count == 1 else ""
+        return [(str(answer.get("n", default)), answer) for answer in listed if isinstance(answer, dict)]
+    return [(found[1], answer) for key, answer in reply.items() if (found := _NUMBERED.fullmatch(key))]
 
 
-def _number(answer: object, count: int) -> int:
-    if not isinstance(answer, dict) or not _has_lists(answer):
-        raise ValueError('each of "fragments" must be an object with n, entities, relations and claims')
-    number = str(answer.get("n", 1 if count == 1 else ""))
-    if not (number.isdecimal() and 1 <= int(number) <= count):
-        raise ValueError(f"n must be the number of a fragment, from 1 to {count}")
-    return int(number)
+def _has_lists(answer: object) -> bool:
+    """Whether it has one of the lists, and nothing else under any of their names."""
+    given = [answer[name] for name in _LISTS if answer.get(name) is not None] if isinstance(answer, dict) else []
+    return bool(given) and all(isinstance(items, list) for items in given)
 
 
 def _items(lists: dict[str, Any], passages: Sequence[Passage], position: int | None) -> Iterator[Offered]:
     for name, (kind, model) in _LISTS.items():
-        if (items := lists.get(name)) is None:
-            continue
-        if not isinstance(items, list) or not all(isinstance(written, dict) for written in items):
-            raise ValueError(f'"{name}" must be a list of objects')
-        for written in items:
-            fields = {key: value for key, value in written.items() if value is not None}
-            if "evidence" in fields:
-                fields.setdefault("quote", _first_quote(fields["evidence"]))
-            try:
-                item: Offer | str = model.model_validate(fields)
-            except ValidationError as error:
-                item = "; ".join(describe_problems(error))
+        for written in lists.get(name) or ():
+            given = written.items() if isinstance(written, dict) else ()
+            fields = {key: value for key, value in given if value is not None}
+            item = _validated(model, fields) if isinstance(written, dict) else "an item must be an object"
             yield Offered(kind, written, item, _cited(fields, passages) if position is None else (position,))
+
+
+def _validated(model: type[Offer], fields: dict[str, Any]) -> Offer | str:
+    if "evidence" in fields:
+        fields.setdefault("quote", _first_quote(fields["evidence"]))
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        return "; ".join(describe_problems(error))
 
 
 def _first_quote(evidence: object) -> object:

@@ -5,38 +5,40 @@ import re
 from typing import Any
 
 from factmill.agents.core.calibration import Calibrated, calibrate
+from factmill.agents.extraction.offers import OfferedClaim, OfferedRelation, OfferedStatement
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import SearchableText
-from factmill.agents.extraction.reply import OfferedClaim, OfferedRelation, OfferedStatement
+from factmill.agents.extraction.status import HEDGE, NEGATION
 from factmill.agents.temporal.dating import ClaimedDates, Dating, Question, check_dates
 from factmill.agents.temporal.options import DateOptions
+from factmill.agents.text.framing import Frame
 from factmill.schemas import TemporalInfo
 
-# Read only when the reply has no flags of its own.
-_NEGATION = re.compile(r"\b(?:not(?! only| just)|never|cannot)\b|n['’]t\b", re.IGNORECASE)
-_HEDGE = re.compile(
-    r"\b(?:maybe|perhaps|probably|possibly|reportedly|apparently|allegedly|supposedly|might|i think|i guess)\b"
-    r"|(?-i:\bmay\b)",
-    re.IGNORECASE,
-)
 _CONTRAST = re.compile(r"\bbut\b|;")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 _NO_DATES, _UNDATED = ClaimedDates(), Dating()
 _NO_HINT = TemporalInfo()
 
 
-def stance(offer: OfferedRelation | OfferedClaim, words: str, *, quoted: bool) -> dict[str, Any]:
-    """`words` are those that state it. Without a quote, no confidence earns more than the low tier."""
+def certainty(
+    offer: OfferedRelation | OfferedClaim, words: str, frame: Frame | None, *, quoted: bool
+) -> dict[str, Any]:
+    """A statement's fields that say how far it holds. `words` are those that state it, and `frame` is around them.
+
+    Without a quote, no confidence earns more than the low tier.
+    """
+    modality = frame.modality if frame else offer.modality
     confidence = _confidence(offer.confidence) if quoted else calibrate()
     if offer.flags is not None:
         negated, hedged = "negated" in offer.flags, "hedged" in offer.flags
     else:
-        negated, hedged = _reads_negated(offer, words), bool(_HEDGE.search(words))
+        negated, hedged = _reads_negated(offer, words), bool(HEDGE.search(words))
     return {
         "confidence": confidence.score,
         "confidence_tier": confidence.tier,
         "negated": negated if offer.negated is None else offer.negated,
-        "hedged": hedged if offer.hedged is None else offer.hedged,
+        "hedged": modality not in ("asserted", "planned") or (hedged if offer.hedged is None else offer.hedged),
+        "modality": modality,
     }
 
 
@@ -71,18 +73,18 @@ def temporal_info(dating: Dating) -> TemporalInfo | None:
 
 def _reads_negated(offer: OfferedRelation | OfferedClaim, words: str) -> bool:
     """Whether a "not" stands in the clause before the second of the statement's two ends."""
-    if not _NEGATION.search(words):
+    if not NEGATION.search(words):
         return False
     if isinstance(offer, OfferedRelation):
         ends = (offer.from_entity, offer.to_entity)
-    elif _NEGATION.search(f"{offer.predicate} {offer.object}"):
+    elif NEGATION.search(f"{offer.predicate} {offer.object}"):
         # The triple holds the "not" itself, and must not be negated twice.
         return False
     else:
         ends = (offer.subject, offer.object)
     starts = sorted(found.start for found in map(SearchableText(words).name, ends) if found)
     between = words[starts[0] : starts[1]] if len(starts) == 2 else words
-    return bool(_NEGATION.search(_CONTRAST.split(between)[-1]))
+    return bool(NEGATION.search(_CONTRAST.split(between)[-1]))
 
 
 def _confidence(given: float | str | None) -> Calibrated:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import SearchableText, words_of
+from factmill.agents.extraction.roles import Role, find_roles, same_person
 from factmill.schemas import Evidence
 
 # Words that can stand for a name from an earlier turn.
@@ -14,9 +15,13 @@ _POINTERS = words_of(
     "er sie ihn ihm ihr dort il elle ils elles lui leur là él ella ellos ellas allí ele ela lei loro hij zij daar "
     "он она они его её ее там 他 她 它 那 彼 그"
 )
+_SECOND_PERSON = words_of("you your yours du dich dir dein deine tu te toi vous tú usted você ты тебя вы вас 你 您")
 _FIRST_PERSON = words_of("i me my mine myself we us our ours")
 # What models call the writer.
-_ROLES = {"i", "me", "speaker", "the speaker", "user", "the user"}
+_WRITER = {"i", "me", "speaker", "the speaker", "user", "the user", "writer", "the writer"}
+_UNNAMED_SPEAKER = "user"
+_SPEAKS_OF_SELF = re.compile(r"\b(?:I|we|me|us|myself|my|our)\b", re.IGNORECASE)
+_OPENS_WITH_ANOTHER = re.compile(r"(?:he|she)\b", re.IGNORECASE)
 _FILLERS = (
     _POINTERS
     | _FIRST_PERSON
@@ -29,6 +34,8 @@ _MONTHS = words_of("january february march april may june july august september 
 # Two words that begin with the same letters are taken for forms of one.
 _STEM = 6
 
+OTHER_WAY_ROUND = "the source says this the other way round"
+
 
 class Unsupported(Exception):
     """Its message is the reason in `rejected`."""
@@ -38,6 +45,17 @@ class Support:
     def __init__(self, passage: Passage) -> None:
         self._passage = passage
         self.source = SearchableText(passage.turn.text)
+        self.speaker = passage.turn.speaker or _UNNAMED_SPEAKER
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        return find_roles(self.source.text, self.speaker)
+
+    @cached_property
+    def question(self) -> str:
+        """The turn before, if it ends in a question."""
+        before = self._passage.context[-1].text.rstrip() if self._passage.context else ""
+        return before if before.endswith(("?", "？")) else ""
 
     @cached_property
     def earlier(self) -> SearchableText:
@@ -54,8 +72,10 @@ class Support:
     def who(self, name: str) -> str:
         """The speaker's own name, if this is a word for the speaker."""
         speaker = self._passage.turn.speaker
-        if not speaker or (role := name.casefold()) not in _ROLES:
-            return name
+        if not speaker:
+            return self.speaker if name.casefold().endswith("writer") and self.is_speaker(name) else name
+        if (role := name.casefold()) not in _WRITER:
+            return speaker if name == speaker.split()[0] and not self.source.name(name) else name
         # In "the user clicked it", the user is someone else.
         return speaker if role in _FIRST_PERSON or not self.source.name(name) else name
 
@@ -64,7 +84,7 @@ class Support:
         if found := self.source.name(name):
             return found
         parts = name.split()
-        if len(parts) < 2 or not (self._is_speaker(name) or self.earlier.name(name)):
+        if len(parts) < 2 or not (self.is_speaker(name) or self.is_known(name)):
             return None
         text = self.source.text
         first, last = (
@@ -75,7 +95,9 @@ class Support:
             first = None
         if last and _NAME_PRECEDES.search(text, max(0, last.start - 40), last.start):
             last = None
-        return next((part for part in (first, last) if part and not part.quote.islower()), None)
+        # "The college" stands for a "Dunmore College" that was named earlier.
+        described = self.source.name(f"the {parts[-1].lower()}")
+        return next((part for part in (first, last) if part and not part.quote.islower()), described)
 
     def names(self, names: Sequence[str], quote: Evidence | None, *, alone: bool = False) -> list[Evidence]:
         """Where the text has these names. The others must be the speaker, or earlier names that it points to.
@@ -86,9 +108,11 @@ class Support:
         for name in names:
             if found := self.mention(name):
                 named.append(found)
-            elif self._is_speaker(name):
+            elif self.is_speaker(name):
                 continue
-            elif self.earlier.name(name):
+            elif self._is_only_a_listener(name, quote):
+                raise Unsupported("a name is not in the source, and is only that of an earlier speaker")
+            elif self.is_known(name):
                 borrowed = True
             else:
                 raise Unsupported("a name is not in the source")
@@ -99,6 +123,28 @@ class Support:
             raise Unsupported("a name is not in the source, only in an earlier turn")
         return named
 
+    def check_subject(self, subject: str, statement: str, quote: Evidence | None) -> None:
+        """Refuses to give the speaker what the quote says of someone else, as in "My sister lives in Leeds"."""
+        if not (quote and self.is_speaker(subject)) or self.mention(subject):
+            return
+        words = SearchableText(statement)
+        role = next((role for role in self.roles if role.start == quote.start and role.is_presupposed), None)
+        if role and not (words.name(role.noun) or any(map(words.name, role.holder.split()))):
+            rest = self.source.text[role.end : quote.end]
+        elif _OPENS_WITH_ANOTHER.match(quote.quote) and not any(words.name(role.noun) for role in self.roles):
+            rest = quote.quote
+        else:
+            return
+        if not _SPEAKS_OF_SELF.search(rest):
+            raise Unsupported("the source says this of someone else")
+
+    def check_roles(self, sentence: str) -> None:
+        """Refuses "Ann is the manager of Bea" where the source has Bea for Ann's manager."""
+        for said in find_roles(sentence, self.speaker) if self.roles else ():
+            alike = [role for role in self.roles if role.noun == said.noun and role.links(said.owner, said.holder)]
+            if alike and not said.is_mutual and not any(same_person(role.owner, said.owner) for role in alike):
+                raise Unsupported(OTHER_WAY_ROUND)
+
     def check_wording(self, said: str, names: Sequence[str], quote: Evidence | None, *, is_triple: bool) -> None:
         """A claim may reword its source, but not lean on an earlier turn alone, or on nothing."""
         if not (quote and is_triple):
@@ -107,7 +153,7 @@ class Support:
             self.names([word for word in capitalised if _stems(word) - self._stems], quote, alone=True)
             names = [*names, *capitalised]
         stated = _stems(said) - _stems(" ".join(names)) or _stems(said)
-        if not stated.isdisjoint(self._stems) or (quote and self._answers_question):
+        if not stated.isdisjoint(self._stems) or (quote and self.question):
             return
         if not quote and len(_stems(said) & self._stems) > 1:
             return
@@ -129,6 +175,15 @@ class Support:
         start, end = self.source.sentence(found.start, found.end)
         return [Evidence(start=start, end=end, quote=self.source.text[start:end])]
 
+    def is_speaker(self, name: str) -> bool:
+        if speaker := self._passage.turn.speaker:
+            return name == speaker or bool(SearchableText(speaker).name(name))
+        return name.casefold() in _WRITER and not _FIRST_PERSON.isdisjoint(self.source.words)
+
+    def is_known(self, name: str) -> bool:
+        """Whether an earlier turn has the name, or the fragment's `participants` do."""
+        return bool(self.earlier.name(name) or self._participants.name(name))
+
     def is_alias(self, alias: str) -> bool:
         is_pronoun = alias.casefold() in _POINTERS or alias.casefold() in _FIRST_PERSON
         return not is_pronoun and bool(self.source.name(alias) or self.earlier.name(alias))
@@ -137,18 +192,21 @@ class Support:
     def _stems(self) -> set[str]:
         return _stems(self.source.text)
 
-    @property
-    def _answers_question(self) -> bool:
-        return any(turn.text.rstrip().endswith(("?", "？")) for turn in self._passage.context[-1:])
+    @cached_property
+    def _participants(self) -> SearchableText:
+        given = (one.get("name") if isinstance(one, dict) else one for one in self._passage.fragment.participants)
+        return SearchableText("\n".join(name for name in given if isinstance(name, str)))
+
+    def _is_only_a_listener(self, name: str, quote: Evidence | None) -> bool:
+        """Whether it names someone who spoke earlier, and whom nothing in the text points to."""
+        context = self._passage.context
+        if not any(same_person(name, turn.speaker or "") for turn in context):
+            return False
+        return not self._points_back(quote) and _SECOND_PERSON.isdisjoint(self.source.words)
 
     def _points_back(self, quote: Evidence | None) -> bool:
         start, end = self.source.sentence(quote.start, quote.end) if quote else (0, len(self.source.text))
-        return self._answers_question or not _POINTERS.isdisjoint(words_of(self.source.text[start:end]))
-
-    def _is_speaker(self, name: str) -> bool:
-        if speaker := self._passage.turn.speaker:
-            return name == speaker or bool(SearchableText(speaker).name(name))
-        return name.casefold() in _ROLES and not _FIRST_PERSON.isdisjoint(self.source.words)
+        return bool(self.question) or not _POINTERS.isdisjoint(words_of(self.source.text[start:end]))
 
 
 def _stems(text: str) -> set[str]:

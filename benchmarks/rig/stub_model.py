@@ -23,7 +23,7 @@ class Behaviour:
     # The mean, in seconds. With a `tail` it is log-normal, and that is its sigma.
     latency: float = 0
     tail: float = 0
-    # Answer differently each time: drop some relations, and pick confidences at random.
+    # Answer differently each time: drop some facts, and doubt others.
     vary: bool = False
     rate_limited_share: float = 0
     outage: bool = False
@@ -74,13 +74,13 @@ class _Server:
         return behaviour.latency * self.random.lognormvariate(-(behaviour.tail**2) / 2, behaviour.tail)
 
     def _varied(self, reply: str) -> str:
-        if not reply.startswith('{"fragments"'):
+        if not reply.startswith('{"message 1"'):
             return reply
         found = json.loads(reply)
-        for fragment in found["fragments"]:
-            fragment["relations"] = [
-                relation | {"confidence": self.random.choice(("high", "medium", "low"))}
-                for relation in fragment["relations"]
+        for answer in found.values():
+            answer["facts"] = [
+                fact | self.random.choice(({}, {}, {"status": "unsure"}))
+                for fact in answer["facts"]
                 if self.random.random() < 0.8
             ]
         return json.dumps(found)

@@ -230,10 +230,9 @@ def test_nothing_found_is_an_answer_for_the_whole_batch(reply):
         {},
         {"error": "overloaded"},
         {"entities": None},
-        {"entities": ["Ines"]},
         {"entities": {"type": "array"}},
-        {"fragments": [{"n": 1, "entities": []}]},
-        {"fragments": [{"n": 1, "entities": []}, {"n": 3, "entities": []}]},
+        {"fragments": [{"n": 3, "entities": []}]},
+        {"message 1": {"facts": "none"}},
         {"fragments": [{"n": 1}, {"n": 2}]},
     ],
 )

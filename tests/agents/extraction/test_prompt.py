@@ -77,7 +77,7 @@ async def test_instructions_join_the_fixed_part_and_show_in_provenance(tmp_path)
     server = ModelServer()
     [extraction], _ = await extract(server, "Hello.", instructions=path)
     assert "Ignore $prices and {braces}." in server.calls[0].body["messages"][0]["content"]
-    assert re.fullmatch(r"1\+[0-9a-f]{8}", extraction["provenance"]["template_version"])
+    assert re.fullmatch(r"2\+[0-9a-f]{8}", extraction["provenance"]["template_version"])
 
 
 def test_missing_instructions_are_a_set_up_fault(tmp_path):

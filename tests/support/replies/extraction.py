@@ -9,6 +9,9 @@ import re
 _WHEN = r"(?: since (?P<began>\d{4}))?(?: until (?P<stopped>\d{4}))?"
 _RELATION = re.compile(r"\b(?P<who>[A-Z]\w+|I) (?P<verb>work|live)s? (?:at|in) (?P<what>[A-Z]\w+)" + _WHEN)
 _CLAIM = re.compile(r"\b(?P<who>[A-Z]\w+) keeps (?P<what>[a-z]+)" + _WHEN)
+_HEADER = re.compile(
+    r'(?:message (?P<n>\d+)|already done)(?:, by (?P<speaker>"(?:[^"\\]|\\.)*"))?(?: (?P<details>\{.*\}))?'
+)
 _MEANING = {"work": ("WORKS_AT", "Organization"), "live": ("LIVES_IN", "Location")}
 
 
@@ -17,11 +20,16 @@ def blocks(prompt):
     opening = re.search(r"^Block mark: (\S+)$", prompt, re.MULTILINE)
     if not opening:
         return []
-    found = []
+    found = [("thread", {}, "")]
     for block in prompt[opening.end() :].split(f"\n{opening[1]} ")[1:-1]:
         head, _, text = block.partition("\n")
-        kind, _, header = head.partition(" ")
-        found.append((kind, json.loads(header or "{}"), text))
+        if parts := _HEADER.fullmatch(head):
+            header = json.loads(parts["details"] or "{}")
+            header |= {"n": int(parts["n"])} if parts["n"] else {}
+            header |= {"speaker": json.loads(parts["speaker"])} if parts["speaker"] else {}
+            found.append(("fragment" if parts["n"] else "context", header, text))
+        else:
+            found.append(("thread", {}, ""))
     return found
 
 
@@ -37,28 +45,35 @@ def texts(prompt):
 
 
 def answer(prompt):
-    found = [{"n": header["n"], **_findings(text, header.get("speaker"))} for header, text in fragments(prompt)]
-    return json.dumps({"fragments": found}) if found else None
+    found = {f"message {header['n']}": _findings(text, header.get("speaker")) for header, text in fragments(prompt)}
+    return json.dumps(found) if found else None
+
+
+def fact(text, subject, relation, target, **more):
+    """An item of `facts`. A `relation` in lower case is an attribute."""
+    kind = {"attribute" if relation.islower() else "relation": relation}
+    return {"text": text, "subject": subject, **kind, "object": target, **more}
+
+
+def message(*facts, **names):
+    """One fragment's answer. Each keyword is an entity type, with a name or a list of them."""
+    listed = [(name, kind) for kind, given in names.items() for name in ([given] if isinstance(given, str) else given)]
+    return {"facts": list(facts), "names": [{"name": name, "type": kind} for name, kind in listed]}
+
+
+def reply(*messages):
+    return json.dumps({f"message {number}": one for number, one in enumerate(messages, 1)})
 
 
 def _findings(text, speaker):
-    entities, relations, claims = [], [], []
+    facts, names = [], []
     for match in _RELATION.finditer(text):
         relation, kind = _MEANING[match["verb"]]
         if who := speaker if match["who"] == "I" else match["who"]:
-            entities += [_entity(who, "Person"), _entity(match["what"], kind)]
-            relations.append({"from_entity": who, "relation_type": relation, "to_entity": match["what"]} | _said(match))
+            names += [{"name": who, "type": "Person"}, {"name": match["what"], "type": kind}]
+            sentence = f"{who} {match['verb']}s {match[0].split(' ', 2)[2]}"
+            facts.append(fact(sentence, who, relation, match["what"]))
     for match in _CLAIM.finditer(text):
-        entities.append(_entity(match["who"], "Person"))
-        triple = {"subject": match["who"], "predicate": "keeps", "object": match["what"], "claim_type": "Fact"}
-        claims.append(triple | _said(match))
-    return {"entities": entities, "relations": relations, "claims": claims}
-
-
-def _entity(name, kind):
-    return {"name": name, "type": kind, "aliases": []}
-
-
-def _said(match):
-    dates = {"began": match["began"] or "", "stopped": match["stopped"] or "", "dates": ""}
-    return {"quote": match[0], "flags": [], **dates, "confidence": "high"}
+        names.append({"name": match["who"], "type": "Person"})
+        facts.append(fact(match[0], match["who"], "Fact", match["what"]))
+    return {"names": names, "facts": facts}

@@ -1,0 +1,217 @@
+"""Turns a fact of a reply into a relation, a claim or both. Code finds its evidence, time phrases and predicate."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+from factmill.agents.extraction.clauses import Clauses, stems_of
+from factmill.agents.extraction.offers import FactClaim, FactRelation, OfferedFact
+from factmill.agents.extraction.quotes import SearchableText, fold
+from factmill.agents.extraction.roles import Role, is_role_noun
+from factmill.agents.extraction.status import NEGATION, STATUSES, Status, affirmative, corrected, says_it_stopped
+from factmill.agents.extraction.support import Support, Unsupported
+from factmill.agents.temporal.phrases import TimePhrase, find_time_phrases
+from factmill.schemas import Evidence, RelationType
+
+_SMALL_TALK = re.compile(
+    r"\b(?:(?:ask|inquire|wonder)(?:s|e?d)(?: [A-Z]\w+){0,2} (?:if|whether|how|what|about)|"
+    r"thank(?:s|ed)|greet(?:s|ed)|congratulate[sd]|compliment(?:s|ed)|praise[sd]|laugh(?:s|ed)|"
+    r"(?:sa(?:ys|id)|wishe[sd])(?: \w+){0,2} \W?(?:hi|hello|bye|goodbye|good luck|thanks|well))\b",
+    re.IGNORECASE,
+)
+# A question states nothing, unless it takes something of the speaker's for granted or is a standing request.
+_STATES_IN_ASKING = re.compile(r"\b(?:my|our|always|never|please|from now on|call me)\b", re.IGNORECASE)
+_UNTIL = re.compile(r"\b(?:until|till|bis|hasta|jusqu\W\w+|até)(?: \w{1,3})? $", re.IGNORECASE)
+_SINCE = re.compile(r"\b(?:since|from) $", re.IGNORECASE)
+_TIME_PREPOSITION = re.compile(r",? (?:(?:in|on|at|since|from|until|till) )?$")
+_POSSESSED = re.compile(r"(['’]s .+?) (is|are|was|were|has|have|\w+(?:s|ed)) (.+)")
+# Numbers this long are never written as words, so a model has no reason to change their digits.
+_LONG_NUMBER = re.compile(r"\d{3,}")
+_DIGIT_SEPARATOR = re.compile(r"(?<=\d)[,. ’'-](?=\d)")
+
+
+class FactReader:
+    """For one passage. `names` are those that the reply lists."""
+
+    def __init__(self, support: Support, names: Collection[str]) -> None:
+        self._support = support
+        self._names = {fold(name): name for name in (*names, support.speaker)}
+
+    def read(
+        self, fact: OfferedFact, kind: RelationType | None, claim_type: str
+    ) -> tuple[FactRelation | None, FactClaim | None]:
+        """Small talk gives neither. `kind` is the fact's relation type, if it has one. Raises Unsupported."""
+        if fact.status and fact.status not in STATUSES:
+            raise Unsupported(f"status must be one of {', '.join(STATUSES)}")
+        fact = fact.model_copy(update={end: self._support.who(getattr(fact, end)) for end in ("subject", "object")})
+        if _SMALL_TALK.search(fact.text):
+            return None, None
+        evidence = self._evidence(fact)
+        if evidence.quote.endswith(("?", "？")) and not _STATES_IN_ASKING.search(evidence.quote):
+            return None, None
+        if kind is None or not self._links_names(fact, kind):
+            return None, self._claim(fact, evidence, claim_type)
+        status = corrected(
+            STATUSES.get(fact.status, Status()), fact.text, evidence.quote, fact.object, is_relation=True
+        )
+        relation = FactRelation(
+            from_entity=fact.subject,
+            relation_type=kind.name,
+            to_entity=fact.object,
+            **self._shared(fact, evidence, status),
+        )
+        # "Priya is a surgeon at Elm Clinic" says more than WORKS_AT does.
+        rest = " ".join(word for word in _undated(fact.text).split() if not is_role_noun(word.strip(".,")))
+        says_more = stems_of(rest) - stems_of(kind.sentence(fact.subject, fact.object))
+        if not says_more or status.ended:
+            return relation, None
+        try:
+            return relation, self._claim(fact, evidence, claim_type)
+        except Unsupported:
+            return relation, None
+
+    def of_role(self, role: Role) -> OfferedFact:
+        """The fact that "my sister Zoe" states, which models tend to leave out."""
+        text = self._support.source.text
+        end = role.end if role.is_presupposed else self._support.source.sentence(role.start, role.end)[1]
+        words = text[role.start : end]
+        subject, target = role.ends
+        status = "no longer" if " was " in text[role.start : role.end] else ""
+        return OfferedFact(text=words, subject=subject, relation=role.relation, object=target, status=status)
+
+    @cached_property
+    def _clauses(self) -> Clauses:
+        return Clauses(self._support.source.text)
+
+    def _evidence(self, fact: OfferedFact) -> Evidence:
+        subject = stems_of(fact.subject)
+        words = stems_of(f"{fact.text} {fact.object}")
+        found = self._clauses.stating(words, subject | stems_of(self._support.speaker))
+        if not (found and stems_of(found.quote) & (words - subject)) and stems_of(self._support.question) & words:
+            found = self._clauses.opening()
+        if not found:
+            raise Unsupported("the fact is not in the source")
+        return found
+
+    def _links_names(self, fact: OfferedFact, kind: RelationType) -> bool:
+        """A relation needs an entity at each end. "Likes long walks" is a claim."""
+        return all(
+            end and (fold(end) in self._names or self._support.is_speaker(end) or _looks_like_a_name(end, types))
+            for end, types in ((fact.subject, kind.domain), (fact.object, kind.range))
+        )
+
+    def _claim(self, fact: OfferedFact, evidence: Evidence, claim_type: str) -> FactClaim:
+        self._check_wording(fact)
+        status = corrected(
+            STATUSES.get(fact.status, Status()), fact.text, evidence.quote, fact.object, is_relation=False
+        )
+        shared = self._shared(fact, evidence, status)
+        sentence = fact.text if fact.attribute else _undated(fact.text)
+        subject, predicate, target = _triple(sentence, fact)
+        if status.negated or status.ended:
+            predicate, target = affirmative(predicate), affirmative(target) if status.ended else target
+        # A denial must read as one, so a sentence that leaves it to the status gives way to the source's words.
+        content = evidence.quote if status.negated and not NEGATION.search(fact.text) else fact.text
+        words = SearchableText(fact.text)
+        return FactClaim(
+            content=content,
+            subject=subject,
+            predicate=predicate,
+            object=target,
+            attribute=fact.attribute if fact.object else "",
+            claim_type=claim_type,
+            confidence_hint=fact.confidence_hint,
+            involved_entities=tuple(name for name in self._names.values() if words.name(name)),
+            **shared,
+        )
+
+    def _check_wording(self, fact: OfferedFact) -> None:
+        """The model may reword, but its object or half of its words must be the source's, and its numbers too."""
+        source = f"{self._support.source.text}\n{self._support.question}"
+        known, subject = stems_of(source), stems_of(f"{fact.subject} {self._support.speaker}")
+        words, target = stems_of(fact.text) - subject, stems_of(fact.object) - subject
+        if 2 * len(words & known) < len(words) and not (target and 2 * len(target & known) >= len(target)):
+            raise Unsupported("the fact is not in the source")
+        digits = _DIGIT_SEPARATOR.sub("", source)
+        if any(number not in digits for number in _LONG_NUMBER.findall(_DIGIT_SEPARATOR.sub("", _undated(fact.text)))):
+            raise Unsupported("a number is not in the source")
+
+    def _shared(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, Any]:
+        return {
+            "quote": evidence.quote,
+            "negated": status.negated,
+            "hedged": status.hedged,
+            "ended": status.ended,
+            "modality": status.modality,
+            "confidence": "medium" if status.hedged else "high",
+            "properties": fact.properties,
+            # A birthday is a value, and not the day from which it holds.
+            **({} if fact.attribute and find_time_phrases(fact.object) else self._times(fact, evidence, status)),
+        }
+
+    def _times(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, str]:
+        """The phrases that begin and end the fact: those that the model's sentence repeats."""
+        if fact.when and self._support.source.quote(fact.when):
+            return (
+                {"stopped": fact.when, "invalid_at": fact.date}
+                if status.ended
+                else {
+                    "began": fact.when,
+                    "valid_at": fact.date,
+                }
+            )
+        text, phrases = fact.text, find_time_phrases(fact.text)
+        if not all(self._support.source.quote(phrase.text) for phrase in phrases):
+            # The model did the calendar itself, or reworded the phrase.
+            text, phrases = evidence.quote, find_time_phrases(evidence.quote)
+        if len(phrases) > 1:
+            return (
+                {"began": phrases[0].text, "stopped": phrases[1].text}
+                if _ends(text, phrases[1], status)
+                else {"began": phrases[0].text}
+            )
+        return {"stopped" if _ends(text, phrase, status) else "began": phrase.text for phrase in phrases}
+
+
+def _ends(text: str, phrase: TimePhrase, status: Status) -> bool:
+    lead = text[: phrase.start]
+    if _UNTIL.search(lead) or _UNTIL.match(phrase.text.partition(" ")[0] + " "):
+        return True
+    opens = _SINCE.search(lead) or _SINCE.match(phrase.text.partition(" ")[0] + " ")
+    return status.ended and (says_it_stopped(text) or not opens)
+
+
+def _looks_like_a_name(words: str, types: Sequence[str]) -> bool:
+    """As opposed to "Ann's sister". A number, or a script without capitals, counts where the relation gives a type."""
+    first, last = words[0], words.split()[-1][0]
+    return not (first.islower() or last.islower()) and (first.isupper() or bool(types))
+
+
+def _undated(sentence: str) -> str:
+    """Without its full stop, or a time phrase at its end."""
+    sentence = sentence.rstrip(".。 ")
+    last = find_time_phrases(sentence)[-1:]
+    if last and last[0].end == len(sentence) and len(sentence[: last[0].start].split()) > 2:
+        return _TIME_PREPOSITION.sub("", sentence[: last[0].start])
+    return sentence
+
+
+def _triple(sentence: str, fact: OfferedFact) -> tuple[str, str, str]:
+    """The predicate is what the sentence has between subject and object. The object takes in what follows it."""
+    words = SearchableText(sentence)
+    subject = next(filter(None, map(words.name, (fact.subject, *fact.subject.split()[:1], "I"))), None)
+    target = words.name(fact.object)
+    if fact.attribute and fact.object:
+        return fact.subject, f"has {fact.attribute}", fact.object
+    if not subject or subject.start > 0:
+        return fact.subject, "states", sentence
+    rest = sentence[subject.end :]
+    if possessed := _POSSESSED.fullmatch(rest):
+        return fact.subject + possessed[1], possessed[2], possessed[3]
+    if " " not in rest and target:
+        return fact.subject, rest.replace(target.quote, " ").strip() or "states", fact.object
+    if target and (between := sentence[subject.end : target.start].strip()):
+        return fact.subject, between, sentence[target.start :]
+    predicate, _, remainder = rest.strip().partition(" ")
+    return fact.subject, predicate or "states", remainder

@@ -1,0 +1,108 @@
+"""The items of a reply as the model gave them, before any check."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field, JsonValue, field_validator, model_validator
+
+from factmill.schemas import Modality, TemporalInfo
+
+
+class Offer(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):
+    """An item as the model gave it, in any of the forms that parse."""
+
+    quote: str = ""
+    properties: dict[str, JsonValue] | None = None
+
+    @field_validator("properties", mode="before")
+    @classmethod
+    def _from_pairs(cls, given: Any) -> Any:
+        # Strict schemas have no maps, so properties are asked for as a list of names and values.
+        if isinstance(given, list) and all(isinstance(pair, dict) and "name" in pair for pair in given):
+            return {str(pair["name"]): pair.get("value") for pair in given}
+        return given
+
+
+class OfferedEntity(Offer):
+    name: str
+    type: str
+    aliases: tuple[str, ...] = ()
+    disambiguating_context: str | None = None
+
+
+class OfferedName(OfferedEntity):
+    """An entity of the form that the prompt asks for."""
+
+
+class OfferedStatement(Offer):
+    # None when the reply has no place for them, as opposed to none that apply.
+    flags: list[str] | None = None
+    negated: bool | None = None
+    hedged: bool | None = None
+    ended: bool = False
+    modality: Modality = "asserted"
+    began: str = ""
+    stopped: str = ""
+    dates: str = ""
+    valid_at: str = ""
+    invalid_at: str = ""
+    temporal_info: TemporalInfo | None = None
+    confidence: float | str | None = None
+
+    @field_validator("flags")
+    @classmethod
+    def _in_any_case(cls, flags: list[str]) -> list[str]:
+        return [flag.lower() for flag in flags]
+
+
+class OfferedRelation(OfferedStatement):
+    from_entity: str
+    relation_type: str
+    to_entity: str
+
+
+class OfferedClaim(OfferedStatement):
+    content: str = ""
+    subject: str = ""
+    predicate: str = ""
+    object: str = ""
+    raw_expression: str = ""
+    claim_type: str = ""
+    attribute: str = ""
+    confidence_hint: str | None = None
+    involved_entities: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _says_something(self) -> "OfferedClaim":
+        if not (self.content or self.raw_expression or (self.subject and self.predicate)):
+            raise ValueError("a claim needs content, or a subject and a predicate")
+        return self
+
+
+class FactRelation(OfferedRelation):
+    """A relation that code made of an `OfferedFact`. Its quote was found by code."""
+
+
+class FactClaim(OfferedClaim):
+    """A claim that code made of an `OfferedFact`. Its quote was found by code, and `content` is its sentence."""
+
+
+class OfferedFact(Offer):
+    """An item of the form that the prompt asks for. It becomes a relation, a claim or both."""
+
+    text: str = Field(min_length=1)
+    # A relation type or a claim type.
+    relation: str = ""
+    attribute: str = ""
+    subject: str = ""
+    object: str = ""
+    status: str = ""
+    # Asked for only in languages whose time phrases code cannot read.
+    when: str = ""
+    date: str = ""
+    confidence_hint: str | None = None
+
+    @field_validator("status", mode="before")
+    @classmethod
+    def _as_keyword(cls, status: JsonValue) -> str:
+        # Without a schema to hold it, a model may say of a plain fact that it is true.
+        return "" if (word := str(status).strip().lower()) == "true" else word

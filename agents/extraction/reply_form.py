@@ -1,0 +1,93 @@
+"""The reply that extraction asks for: its JSON schema, and the words that explain its optional fields."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from factmill.agents.extraction.options import ExtractionOptions
+from factmill.agents.extraction.status import STATUSES
+from factmill.schemas import Attribute, EntityType, Ontology, RelationType
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": "string"}
+
+
+def answer_key(number: int) -> str:
+    return f"message {number}"
+
+
+class ReplyForm:
+    """Strict modes make a model write every field, so a field is there only if the ontology or a setting needs it."""
+
+    def __init__(self, ontology: Ontology, options: ExtractionOptions) -> None:
+        self._ontology = ontology
+        self._options = options
+        # The optional fields of a fact and of a name, each with its schema.
+        self.fact_fields = self._properties(ontology.relation_types)
+        self.name_fields = self._properties(ontology.entity_types)
+        if options.ask_confidence_hint:
+            self.fact_fields["confidence_hint"] = _TEXT
+        if options.ask_entity_context:
+            self.name_fields |= {"aliases": _list(_TEXT), "disambiguating_context": _TEXT}
+
+    def schema(self, count: int, *, with_dates: bool = False) -> Schema:
+        """One required key for each of `count` fragments. `with_dates` has the model read time phrases itself."""
+        answer = self._answer(with_dates)
+        if count == 1:
+            return _object({answer_key(1): answer})
+        # Written out for each fragment, the enums would cost more tokens than the rest of the prompt.
+        keys = map(answer_key, range(1, count + 1))
+        return _object({key: {"$ref": "#/$defs/answer"} for key in keys}) | {"$defs": {"answer": answer}}
+
+    def explanations(self) -> list[str]:
+        """A line of the prompt for each optional field."""
+        kinds = (*self._ontology.entity_types, *self._ontology.relation_types)
+        declared = [
+            f"{kind.name} has {', '.join(map(_explained, kind.attributes))}" for kind in kinds if kind.attributes
+        ]
+        lines = []
+        if declared or self._options.ask_properties:
+            lines.append(". ".join(["properties: further details, only where the message gives them", *declared]))
+        if self._options.ask_confidence_hint:
+            lines.append("confidence_hint: a NATO code for the fact, from A1 (certain) to F6 (cannot be judged).")
+        if self._options.ask_entity_context:
+            lines.append("aliases: other names that the message gives for the same one.")
+            lines.append('disambiguating_context: in English, what tells it from a namesake, such as "Ian\'s sister".')
+        return lines
+
+    def _answer(self, with_dates: bool) -> Schema:
+        dates = {"when": _TEXT, "date": _TEXT} if with_dates else {}
+        kinds = _choice([*self._ontology.relations, *self._ontology.claim_types])
+        # The order matters: a small model that has written the names and the sentence first gets the parts right.
+        shapes: list[dict[str, Schema]] = [
+            {"relation": kinds, "object": _TEXT},
+            {"relation": kinds, "object": _TEXT, "status": _choice(STATUSES)},
+            {"attribute": _TEXT, "object": _TEXT},
+        ]
+        facts = [_object({"text": _TEXT, "subject": _TEXT} | shape | dates | self.fact_fields) for shape in shapes]
+        name = _object({"name": _TEXT, "type": _choice(self._ontology.entities)} | self.name_fields)
+        return _object({"names": _list(name), "facts": _list({"anyOf": facts})})
+
+    def _properties(self, kinds: Sequence[EntityType | RelationType]) -> dict[str, Schema]:
+        declared = [attribute.name for kind in kinds for attribute in kind.attributes]
+        if not (declared or self._options.ask_properties):
+            return {}
+        name = _TEXT if self._options.ask_properties else _choice(declared)
+        return {"properties": _list(_object({"name": name, "value": _TEXT}))}
+
+
+def _explained(attribute: Attribute) -> str:
+    form = {"enum": " or ".join(attribute.values), "date": "YYYY-MM-DD"}.get(attribute.type, attribute.type)
+    return f"{attribute.name} ({'; '.join(filter(None, (form, attribute.description)))})"
+
+
+def _object(fields: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _list(item: Schema) -> Schema:
+    return {"type": "array", "items": item}
+
+
+def _choice(values: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(dict.fromkeys(values))}
