@@ -18,6 +18,7 @@ from factmill.agents.backends.builtin.linker import BuiltinLinker
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.models import Models
+from factmill.agents.backends.verifier import LocalVerifier
 from factmill.agents.claims.agent import ClaimsAgent
 from factmill.agents.claims.judges import Judge
 from factmill.agents.claims.llm_judge import LLMJudge
@@ -75,7 +76,7 @@ def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
     extractor: Extractor
     if models.gateway:
-        extractor = LLMExtractor(models.gateway, ontology, config, config)
+        extractor = LLMExtractor(models.gateway, ontology, config, config, LocalVerifier(models.local))
     else:
         extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
     return ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)
