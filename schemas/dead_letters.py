@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, PlainSerializer, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 from factmill.schemas.base import Message, Origin
 from factmill.schemas.errors import ErrorInfo
@@ -16,12 +16,25 @@ def _from_base64(value: Any) -> Any:
     return base64.b64decode(value, validate=True) if isinstance(value, str) else value
 
 
+def _stage(name: object) -> Topic:
+    return Topic.stage(name if isinstance(name, str) else repr(name))
+
+
+def _same(topic: Topic) -> Topic:
+    return topic
+
+
 # Pydantic's own option writes the URL-safe alphabet, which most languages' default decoders refuse.
 RawBytes = Annotated[
     bytes,
     BeforeValidator(_from_base64),
     PlainSerializer(lambda value: base64.b64encode(value).decode(), return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+]
+
+
+Stage = Annotated[
+    Topic, PlainValidator(_stage, json_schema_input_type=Topic), PlainSerializer(_same, return_type=Topic)
 ]
 
 
@@ -44,7 +57,7 @@ class DeadLetter(Message):
     record_id: str | None = None
     source: Origin
     original: OriginalRecord | None = None
-    stage: Topic
+    stage: Stage
     part: str | None = None
     # It failed in a `--fresh` replay, so a redrive too must call the model.
     fresh: bool = False

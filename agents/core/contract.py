@@ -63,6 +63,8 @@ class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
 
     name: str
     topic: Topic
+    # The output topics that it has declared itself, which a runner creates.
+    outputs: tuple[Topic, ...] = ()
     # The most tasks in one call of `work`, and the most such calls at once.
     batch_size: int = 1
     concurrency: int = 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from factmill.schemas import Origin, OriginalRecord, SetupError, Topic
+from factmill.schemas import ErrorCode, ErrorInfo, Origin, OriginalRecord, SetupError, Topic
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
 
 Headers = Sequence[tuple[str, bytes | None]]
@@ -13,6 +13,10 @@ Headers = Sequence[tuple[str, bytes | None]]
 ENVELOPE_HEADER = "factmill-envelope"
 # On every output: the `topic:partition:offset` of the input that caused it.
 ORIGIN_HEADER = "factmill-origin"
+# A producer sends this to have a record give way to live ones.
+BULK_HEADER = ("factmill-lane", b"bulk")
+# Holds the size of a record that was too large to unpack, and so was read without its value.
+CUT_HEADER = "factmill-cut"
 
 _TRACE_HEADERS = {
     "traceparent": re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}"),
@@ -73,7 +77,12 @@ class Delivery:
     @classmethod
     def from_producer(cls, record: Record) -> "Delivery":
         sent = OriginalRecord(key=record.key, headers=list(record.headers))
-        return cls("", record.value, Envelope(version=ENVELOPE_VERSION, origin=record.origin, sent=sent))
+        refusal = None
+        if not record.value and (size := record.header(CUT_HEADER)) and size.isdigit():
+            message = f"the record unpacks to {size[:20].decode()} bytes; send it in parts"
+            refusal = ErrorInfo(error_code=ErrorCode.TOO_LARGE, message=message)
+        envelope = Envelope(version=ENVELOPE_VERSION, origin=record.origin, sent=sent, refusal=refusal)
+        return cls("", record.value, envelope)
 
     @classmethod
     def from_agent(cls, record: Record) -> "Delivery":

@@ -1,16 +1,19 @@
-import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 from factmill.agents.core.contract import Agent, Step
-from factmill.agents.core.records import Delivery, Output
-from factmill.schemas import DEFAULT_GROUP, Address, OriginalRecord, RecordError, Retraction, Topic
+from factmill.agents.core.records import BULK_HEADER, Delivery, Output
+from factmill.agents.intake.bulk import into_bulk_lane
+from factmill.agents.intake.refusal import refused
+from factmill.agents.ledger.pending import as_retraction
+from factmill.schemas import DEFAULT_GROUP, Address, RecordError, Retraction, Topic
 from factmill.schemas.decoding import decode, validate
-from factmill.schemas.topics import WORK
+from factmill.schemas.topics import INPUTS
 
 _LONGEST_KEY = 1024
 
 
-def route(topic: Topic, delivery: Delivery) -> list[Output]:
+def route(topic: Topic, delivery: Delivery, inputs: Sequence[Topic] = INPUTS) -> list[Output]:
     """The work records for one record of an input topic.
 
     An invalid record travels too. Its group's owner writes the dead letter, and so can erase it later.
@@ -18,12 +21,12 @@ def route(topic: Topic, delivery: Delivery) -> list[Output]:
     try:
         fields = decode(delivery.value)
     except RecordError:
-        return [replace(delivery, group_id=_guess_group(delivery)).to(WORK[topic])]
+        return [replace(delivery, group_id=_guess_group(delivery)).to(topic.work)]
     delivery = replace(delivery, group_id=Address.of(fields).group_id)
-    outputs = [delivery.to(WORK[topic])]
+    outputs = [delivery.to(topic.work)]
     if "op" in fields and _reaches_every_agent(fields):
         copy = replace(delivery, envelope=delivery.envelope.model_copy(update={"quiet": True}))
-        outputs += [copy.to(work) for other, work in WORK.items() if other != topic]
+        outputs += [copy.to(other.work) for other in inputs if other != topic]
     return outputs
 
 
@@ -45,23 +48,16 @@ class IntakeAgent(Agent[Delivery, None, None]):
 
     def __init__(self, topic: Topic) -> None:
         self.topic = topic
+        # All of the pipeline's, since a retraction may have to reach every agent.
+        self.inputs: Sequence[Topic] = INPUTS
 
     def read(self, delivery: Delivery) -> Delivery:
         return delivery
 
     async def settle(self, job: Delivery, answer: RecordError | None, step: Step) -> None:
-        step.outputs += route(self.topic, job)
+        work = route(self.topic, job, self.inputs)
+        is_bulk = BULK_HEADER in job.envelope.sent.headers and as_retraction(job.value) is None
+        step.outputs += map(into_bulk_lane, work) if is_bulk else work
 
     def fail(self, job: Delivery, error: RecordError, step: Step) -> None:
-        """The record is too large to forward, so its group's owner gets only word of it, for a dead letter."""
-        try:
-            address = Address.of(decode(job.value))
-        except RecordError:
-            address = Address(_guess_group(job))
-        envelope = job.envelope.model_copy(update={"refusal": error.info, "sent": OriginalRecord()})
-        fields = {
-            **dict(zip(("id", "request_id", "idempotency_key"), address.ids, strict=False)),
-            **dict(zip(("speaker_id", "speaker"), address.speakers, strict=False)),
-            "conversation_id": address.conversation_id,
-        }
-        step.outputs.append(Delivery(address.group_id, json.dumps(fields).encode(), envelope).to(WORK[self.topic]))
+        step.outputs.append(refused(job, _guess_group(job), error).to(self.topic.work))

@@ -89,8 +89,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     def read(self, delivery: Delivery) -> Job[RequestT] | Erasure | Invalid:
         fields: dict[str, Any] = {}
         try:
-            fields = decode(delivery.value)
-            if refusal := delivery.envelope.refusal:
+            refusal = delivery.envelope.refusal
+            fields = {} if refusal and not delivery.value else decode(delivery.value)
+            if refusal:
                 raise RecordError(refusal.error_code, refusal.message)
             if "op" in fields:
                 return Erasure(delivery, validate(Retraction, fields))

@@ -7,17 +7,22 @@ from dataclasses import dataclass
 from typing import Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import Record
 from factmill.schemas import SetupError, Topic
-from factmill.schemas.topics import INPUTS, INTERNAL
+from factmill.schemas.topics import INPUTS, Topology
 from factmill.streams.config.settings import Settings
-from factmill.streams.kafka.connection import connected, connection_options, new_consumer
+from factmill.streams.kafka.connection import Unreachable, connected, connection_options, new_consumer
 
 Offsets = dict[TopicPartition, int]
+
+_SILENCE_SECONDS = 5
+# Long enough for a broker to restart.
+_OUTAGE_SECONDS = 40
 
 # Leaders and coordinators are briefly away after a topic is made or a broker restarts.
 _patient = retry(
@@ -58,6 +63,12 @@ class Cluster:
         topics = await self.admin.describe_topics()
         return {topic["topic"]: len(topic["partitions"]) for topic in topics if topic["partitions"]}
 
+    async def topology(self) -> Topology:
+        """With the inputs of added agents, told by their state topics, so that commands need no plug-in."""
+        start = self.settings.state_topic_name(Topic.WORK_FRAGMENTS).removesuffix(Topic.FRAGMENTS)
+        names = sorted(name.removeprefix(start) for name in await self.partition_counts() if name.startswith(start))
+        return Topology(tuple(Topic.input(name) for name in names if name not in INPUTS and "." not in name))
+
     async def partitions(self, *topics: Topic) -> list[TopicPartition]:
         """Leaves out topics that do not exist yet."""
         counts = await self.partition_counts()
@@ -87,8 +98,9 @@ class Cluster:
 
     async def lag(self, *topics: Topic) -> Offsets:
         """Offsets left to finish. Transaction markers count, so this can exceed the number of records."""
-        if not (partitions := await self.partitions(*topics)):
-            return {}
+        return await self.lag_of(partitions) if (partitions := await self.partitions(*topics)) else {}
+
+    async def lag_of(self, partitions: Collection[TopicPartition]) -> Offsets:
         # In this order: whatever had been committed has reached the ends of the topics downstream.
         committed, ends = await self.committed(), await self.ends(partitions)
         starts = await self.starts(partitions) if ends.keys() - committed.keys() else {}
@@ -96,22 +108,32 @@ class Cluster:
 
     async def backlog(self) -> int:
         """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
-        return sum((await self.lag(*INPUTS, *INTERNAL)).values())
+        return sum((await self.lag(*(await self.topology()).consumed)).values())
 
     async def catch_up(
         self,
         report: Callable[[int], None] = lambda left: None,
         *,
-        topics: Sequence[Topic] = INTERNAL,
+        topics: Sequence[Topic] = (),
         interval: float = 0.2,
     ) -> None:
-        """Waits until what is on these topics now has taken its full effect, whatever arrives meanwhile."""
-        for topic in topics:
+        """Waits until what is on these topics now has taken its full effect; by default, on the internal ones."""
+        for topic in topics or (await self.topology()).internal:
             partitions = await self.partitions(topic)
             starts, ends = await self.starts(partitions), await self.ends(partitions)
             while left := _distance(starts | await self.committed(), ends):
                 report(left)
                 await asyncio.sleep(interval)
+
+    async def delete_before(self, offsets: Offsets) -> None:
+        """Raises SetupError if this user may not."""
+        try:
+            await self.admin.delete_records({partition: RecordsToDelete(at) for partition, at in offsets.items()})
+        except TopicAuthorizationFailedError:
+            raise SetupError(
+                f"Kafka refuses this user the DELETE ACL on the topics {self.settings.pipeline_prefix}*. Without it, "
+                "the text of finished records, forgotten ones included, stays on the internal topics. Grant it."
+            ) from None
 
     @_patient
     async def has_workers(self) -> bool:
@@ -126,13 +148,14 @@ class Cluster:
         return None
 
     async def read(self, starts: Offsets, ends: Offsets) -> AsyncGenerator[list[Record], None]:
-        """The committed records between these offsets, a fetch at a time."""
+        """The committed records between these offsets, a fetch at a time. Raises Unreachable if Kafka goes away."""
         if not (pending := {partition for partition, start in starts.items() if start < ends[partition]}):
             return
         async with connected(new_consumer(self.settings), self.settings) as consumer:
             consumer.assign(list(pending))
             for partition in pending:
                 consumer.seek(partition, starts[partition])
+            heard_at = clock.monotonic()
             while pending:
                 try:
                     fetched = await consumer.getmany(*pending, timeout_ms=20, max_records=2000)
@@ -140,9 +163,24 @@ class Cluster:
                     raise SetupError(f"This user may not read a topic: {error}. See the ACLs in the docs.") from None
                 for partition, messages in fetched.items():
                     yield [to_record(message) for message in messages if message.offset < ends[partition]]
+                if not fetched and clock.monotonic() - heard_at > _SILENCE_SECONDS:
+                    await self._check_reachable(pending)
+                    heard_at = clock.monotonic()
+                elif fetched:
+                    heard_at = clock.monotonic()
                 # By position, since a partition may end in markers and aborted records that are never returned.
                 pending = {p for p in pending if await consumer.position(p) < ends[p]}
                 await asyncio.sleep(0)
+
+    async def _check_reachable(self, partitions: Collection[TopicPartition]) -> None:
+        """A consumer waits for its brokers without limit, and looks no different when there is nothing to read."""
+        try:
+            async with asyncio.timeout(_OUTAGE_SECONDS):
+                await self.ends(partitions)
+        except (KafkaError, TimeoutError):
+            raise Unreachable(
+                f"Kafka at {self.settings.broker} has not answered for {_OUTAGE_SECONDS} s. Check that it is up."
+            ) from None
 
     async def read_all(self, *topics: Topic) -> AsyncIterator[Record]:
         """What these topics hold now."""
@@ -150,3 +188,9 @@ class Cluster:
             async for records in self.read(await self.starts(partitions), await self.ends(partitions)):
                 for record in records:
                     yield record
+
+
+async def input_topics(settings: Settings) -> tuple[Topic, ...]:
+    """The built-in ones, and those of the agents that were added to this pipeline."""
+    async with Cluster.connect(settings) as cluster:
+        return (await cluster.topology()).inputs

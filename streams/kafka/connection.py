@@ -3,7 +3,8 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -14,14 +15,17 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
-from factmill.schemas import SetupError
+from factmill.schemas import SetupError, Topic
 from factmill.streams.config.settings import Settings
-from factmill.streams.kafka.header_names import forgive_header_names
+from factmill.streams.kafka.fetching import Consumer
+from factmill.streams.kafka.oauth import token_provider
 
 # A broker serves one request of a connection at a time, so a long poll delays the next fetch by this much.
 _FETCH_WAIT_MS = 100
 BATCH_BYTES = 256 * 1024
 _CLOSING_SECONDS = 2
+# A record that unpacks to less is read whole, so that its dead letter can name its id and speaker.
+_LEAST_RECORD_LIMIT = 16_000_000
 
 DENIED = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed)
 
@@ -42,13 +46,19 @@ def connection_options(settings: Settings) -> dict[str, Any]:
     }
     if settings.security_protocol.endswith("SSL"):
         options["ssl_context"] = _tls_context(settings)
-    if settings.security_protocol.startswith("SASL"):
+    if _uses_oauth(settings):
+        options |= {"sasl_mechanism": settings.sasl_mechanism, "sasl_oauth_token_provider": token_provider(settings)}
+    elif settings.security_protocol.startswith("SASL"):
         if not settings.sasl_username or not settings.sasl_password:
             raise SetupError(f"{settings.security_protocol} needs FACTMILL_SASL_USERNAME and FACTMILL_SASL_PASSWORD.")
         options["sasl_mechanism"] = settings.sasl_mechanism
         options["sasl_plain_username"] = settings.sasl_username
         options["sasl_plain_password"] = settings.sasl_password.get_secret_value()
     return options
+
+
+def _uses_oauth(settings: Settings) -> bool:
+    return settings.security_protocol.startswith("SASL") and settings.sasl_mechanism == "OAUTHBEARER"
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
@@ -63,14 +73,21 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
 
 def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
     """Reads committed records only, and never commits or resets an offset by itself."""
-    forgive_header_names()
     defaults = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,
         "auto_offset_reset": "none",
         "fetch_max_wait_ms": _FETCH_WAIT_MS,
     }
-    return AIOKafkaConsumer(**connection_options(settings) | defaults | options)
+    return Consumer(partial(_record_limit, settings), **connection_options(settings) | defaults | options)
+
+
+def _record_limit(settings: Settings, name: str) -> int | None:
+    """Only producers' records may be cut. Whatever a worker wrote must be read whole."""
+    with suppress(ValueError):
+        if name.startswith(settings.prefix) and Topic(name.removeprefix(settings.prefix)).is_input:
+            return max(settings.max_message_bytes, _LEAST_RECORD_LIMIT)
+    return None
 
 
 def new_producer(settings: Settings, **options: Any) -> AIOKafkaProducer:
@@ -88,8 +105,9 @@ async def connect(client: Any, settings: Settings) -> None:
         await client.start()
     except (KafkaError, OSError) as error:
         await disconnect(client)
+        cause = (_uses_oauth(settings) and token_provider(settings).problem) or error
         raise Unreachable(
-            f"Kafka at {settings.broker} cannot be reached with {settings.security_protocol} ({error}). "
+            f"Kafka at {settings.broker} cannot be reached with {settings.security_protocol} ({cause}). "
             "Start one with `factmill broker`, or check FACTMILL_BROKER and the TLS and SASL settings."
         ) from None
 

@@ -28,6 +28,7 @@ from faust.types import TP
 
 from factmill.agents.core.records import Record
 from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.assignor import StickyAssignor
 from factmill.streams.kafka.cluster import Offsets, to_record
 from factmill.streams.kafka.connection import new_consumer
 from factmill.streams.runtime.supervisor import PartitionSupervisor
@@ -63,7 +64,9 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         return new_consumer(
             settings,
             group_id=settings.consumer_group,
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            group_instance_id=settings.worker_id,
+            # The second is for a group that still has a worker of an earlier release in it.
+            partition_assignment_strategy=[StickyAssignor(), RoundRobinPartitionAssignor],
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=int(settings.session_timeout * 100),
             rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,
@@ -129,15 +132,15 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> dict[TP, list[ConsumerRecord]]:
         app: FaustApp = self.app
         await app.until_delivered()
-        stretches = await self._thread.call_thread(self._thread.fetch, app.supervisor.wanted())
-        if isinstance(stretches, KafkaError):
-            app.supervisor.fetch_failed(stretches)
+        batches = await self._thread.call_thread(self._thread.fetch, app.supervisor.wanted())
+        if isinstance(batches, KafkaError):
+            app.supervisor.fetch_failed(batches)
             return {}
-        app.expect(len(stretches))
+        app.expect(len(batches))
         # Offset 0, since Faust would drop an event whose offset is below that of the one before.
         return {
-            TP(*stretch.partition): [ConsumerRecord(*stretch.partition, 0, 0, 0, None, stretch, None, 0, 0, ())]
-            for stretch in stretches
+            TP(*batch.partition): [ConsumerRecord(*batch.partition, 0, 0, 0, None, batch, None, 0, 0, ())]
+            for batch in batches
         }
 
 
@@ -194,9 +197,9 @@ class FaustApp(faust.App):  # type: ignore[misc]
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 
-    async def _hand_over(self, stretches: AsyncIterator[FetchedBatch]) -> None:
-        async for stretch in stretches:
-            self.supervisor.deliver(stretch.partition, stretch.start, stretch.end, stretch.records)
+    async def _hand_over(self, batches: AsyncIterator[FetchedBatch]) -> None:
+        async for batch in batches:
+            self.supervisor.deliver(batch.partition, batch.start, batch.end, batch.records)
             self.expect(self._undelivered - 1)
 
     def expect(self, count: int) -> None:

@@ -5,14 +5,25 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+import structlog
 from aiokafka.admin import NewPartitions, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import InvalidPartitionsError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    InvalidConfigurationError,
+    InvalidPartitionsError,
+    KafkaError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 
 from factmill.schemas import SetupError, Topic
-from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL
+from factmill.schemas.topics import BUILT_IN, Topology
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import Unreachable
+
+log = structlog.get_logger()
 
 TOMBSTONE_SECONDS = 30 * 86_400
 # Where workers say how they are doing. It is no part of the pipeline.
@@ -23,6 +34,19 @@ SET_ASIDE = "set-aside"
 _STATUS_SECONDS = 3600
 _SET_ASIDE_SECONDS = 7 * 86_400
 _CREATION_SECONDS = 60
+
+# What is at stake when a topic is created without one of our settings.
+_PROMISES = {
+    "segment.ms": "finished and expired records leave the brokers' disks only when the cluster closes their segment",
+    "max.compaction.lag.ms": "erased values leave compacted topics when the cluster chooses, not by COMPACTION_LAG",
+    "delete.retention.ms": "a reader that pauses for longer than the cluster keeps tombstones may miss an erasure",
+    "min.insync.replicas": "with the cluster's own value below 2, losing one broker can lose committed records",
+    "message.timestamp.type": "edits and retractions are ordered by the producers' clocks",
+    "retention.ms": "the cluster's own retention may remove records before they are processed or replayed",
+    "retention.bytes": "the cluster's own size limit may remove records before they are processed or replayed",
+    "max.message.bytes": "results larger than the cluster's own limit become dead letters",
+}
+_OVERRIDE_HINT = " To leave out a setting that this cluster refuses, set FACTMILL_TOPIC_CONFIG, such as `segment.ms=`."
 
 
 @dataclass(frozen=True)
@@ -53,13 +77,13 @@ def _expiring(seconds: float | None) -> dict[str, str]:
 
 
 def _config(settings: Settings, topic: Topic) -> dict[str, str]:
-    if topic in INPUTS:
+    if topic.is_input:
         # The broker's clock ranks revisions, so that producers' clocks need not agree.
         return _expiring(settings.retention) | {"message.timestamp.type": "LogAppendTime"}
-    if topic in INTERNAL:
+    if topic.is_internal:
         # Never by age. Owners delete what they have finished, which frees closed segments.
         return _expiring(None) | {"segment.ms": _ms(settings.compaction_lag)}
-    return _compacted(settings) if topic in COMPACTED else _expiring(settings.output_retention)
+    return _compacted(settings) if topic.is_compacted else _expiring(settings.output_retention)
 
 
 async def ensure_topics(cluster: Cluster, topics: Iterable[Topic]) -> None:
@@ -68,24 +92,51 @@ async def ensure_topics(cluster: Cluster, topics: Iterable[Topic]) -> None:
     await _create(cluster, {settings.topic_name(t): (settings.partitions, _config(settings, t)) for t in topics})
 
 
-async def ensure_pipeline(cluster: Cluster) -> TopicLayout:
+async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> TopicLayout:
     """Every topic that a worker needs. Raises SetupError if one cannot be trusted."""
     settings = cluster.settings
-    await ensure_topics(cluster, Topic)
+    topics = topology.consumed + topology.outputs
+    await ensure_topics(cluster, topics)
     counts = await cluster.partition_counts()
     state = {
         settings.state_topic_name(topic): (counts[settings.topic_name(topic)], _compacted(settings))
-        for topic in INPUTS + INTERNAL
+        for topic in topology.consumed
     }
     others = {STATUS: _STATUS_SECONDS, SET_ASIDE: _SET_ASIDE_SECONDS}
     await _create(cluster, state | {settings.pipeline_prefix + n: (1, _expiring(age)) for n, age in others.items()})
-    await _match_partitions(cluster)
-    configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in Topic), *state])
+    await _match_partitions(cluster, topology)
+    configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in topics), *state])
     for name in state:
         if configs[name]["cleanup.policy"] != "compact":
             raise SetupError(f"{name} holds state, which must never expire. Set its cleanup.policy to compact.")
     limits = {name: int(config["max.message.bytes"]) for name, config in configs.items()}
     return TopicLayout(await cluster.partition_counts(), limits)
+
+
+async def check_transactions(cluster: Cluster) -> None:
+    """Raises Unreachable if the cluster has too few brokers for its own topics, where a producer would time out."""
+    if "__transaction_state" in await cluster.partition_counts():
+        return
+    brokers = (await cluster.admin.describe_cluster())["brokers"]
+    names = (
+        "transaction.state.log.replication.factor",
+        "transaction.state.log.min.isr",
+        "offsets.topic.replication.factor",
+    )
+    resource = ConfigResource(ConfigResourceType.BROKER, str(brokers[0]["node_id"]), dict.fromkeys(names))
+    # A user who may not read the broker's settings gets none.
+    with suppress(KafkaError):
+        responses = await cluster.admin.describe_configs([resource])
+        found = {e[0]: int(e[1]) for response in responses for *_, entries in response.resources for e in entries}
+        if too_high := [f"{name} is {found[name]}" for name in names if found.get(name, 0) > len(brokers)]:
+            raise Unreachable(
+                f"Kafka has {len(brokers)} broker(s) up, but its {' and '.join(too_high)}, so it cannot run "
+                "transactions. Start more brokers, or lower those settings on the broker."
+            )
+
+
+def _overridden(config: dict[str, str], settings: Settings) -> dict[str, str]:
+    return {name: value for name, value in (config | settings.topic_config).items() if value}
 
 
 async def topic_configs(cluster: Cluster, names: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -107,12 +158,20 @@ async def _create(cluster: Cluster, wanted: dict[str, tuple[int, dict[str, str]]
         "max.message.bytes": str(settings.max_message_bytes),
         "min.insync.replicas": str(max(1, replicas - 1)),
     }
+    configs = {name: wanted[name][1] | common for name in missing}
+    for left_out in sorted(name for name, value in settings.topic_config.items() if not value):
+        if left_out in _PROMISES and any(left_out in config for config in configs.values()):
+            log.warning("topic setting left out", setting=left_out, effect=_PROMISES[left_out])
     response = await cluster.admin.create_topics(
-        [NewTopic(name, wanted[name][0], replicas, topic_configs=wanted[name][1] | common) for name in missing]
+        [
+            NewTopic(name, wanted[name][0], replicas, topic_configs=_overridden(configs[name], settings))
+            for name in missing
+        ]
     )
     for name, code, *message in response.topic_errors:
         if code and for_code(code) is not TopicAlreadyExistsError:
-            raise SetupError(f"The topic {name} cannot be created: {for_code(code).__name__} {message[0] or ''}")
+            hint = _OVERRIDE_HINT if for_code(code) in (InvalidConfigurationError, PolicyViolationError) else ""
+            raise SetupError(f"The topic {name} cannot be created: {for_code(code).__name__} {message[0] or ''}{hint}")
     for _ in range(_CREATION_SECONDS * 20):
         if missing <= (await cluster.partition_counts()).keys():
             return
@@ -120,13 +179,13 @@ async def _create(cluster: Cluster, wanted: dict[str, tuple[int, dict[str, str]]
     raise SetupError(f"The brokers accepted new topics, but did not list them within {_CREATION_SECONDS} s.")
 
 
-async def _match_partitions(cluster: Cluster) -> None:
+async def _match_partitions(cluster: Cluster, topology: Topology) -> None:
     settings, counts = cluster.settings, await cluster.partition_counts()
-    for topic in INPUTS + INTERNAL:
+    for topic in topology.consumed:
         name, state = settings.topic_name(topic), settings.state_topic_name(topic)
         if counts[name] == counts[state]:
             continue
-        if topic in INTERNAL or counts[name] < counts[state]:
+        if topic.is_internal or counts[name] < counts[state]:
             raise SetupError(
                 f"{name} has {counts[name]} partitions, but its state was built for {counts[state]}, so groups "
                 "would lose their memory. To change the count, start a pipeline with a new FACTMILL_OUTPUT_PREFIX "

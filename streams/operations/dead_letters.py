@@ -1,17 +1,17 @@
 """Reads dead letters, and sends them round again."""
 
 import uuid
+from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from factmill.agents.core.records import Delivery, Output
+from factmill.agents.core.records import CUT_HEADER, Delivery, Output
 from factmill.agents.intake import route
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import DeadLetter, OriginalRecord, SetupError, Topic
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
-from factmill.schemas.topics import WORK
+from factmill.schemas.topics import INPUTS
 from factmill.streams.kafka.cluster import Cluster
-
-_INPUT_OF = {work: topic for topic, work in WORK.items()}
 
 
 async def read_letters(cluster: Cluster) -> list[DeadLetter]:
@@ -26,17 +26,24 @@ async def fetch_original(cluster: Cluster, letter: DeadLetter) -> OriginalRecord
     if letter.original:
         return letter.original
     source = letter.source
-    if letter.part is not None or letter.stage not in _INPUT_OF:
+    if letter.part is not None or letter.stage.source is None:
         raise SetupError(f"{letter.id} was made from {source} and holds no bytes. Replay that record instead.")
     partition = TopicPartition(source.topic, source.partition)
     if (await cluster.starts([partition]))[partition] <= source.offset and (
         record := await cluster.first_record(partition, source.offset, source.offset + 1)
     ):
-        return OriginalRecord(key=record.key, headers=list(record.headers), value=record.value)
+        if record.header(CUT_HEADER):
+            raise SetupError(f"{source} is too large to read. Redrive {letter.id} with --payload.")
+        redactor = Redactor(cluster.settings)
+        return OriginalRecord(
+            key=record.key, headers=redactor.headers(record.headers), value=redactor.record(record.value)
+        )
     raise SetupError(f"{letter.id} holds no bytes, and {source} has expired. Redrive it with --payload.")
 
 
-def redriven(letter: DeadLetter, original: OriginalRecord, payload: bytes | None = None) -> list[Output]:
+def redriven(
+    letter: DeadLetter, original: OriginalRecord, payload: bytes | None = None, inputs: Sequence[Topic] = INPUTS
+) -> list[Output]:
     """The work records that try a letter again under its first origin, with a corrected payload if one is given."""
     envelope = Envelope(
         version=ENVELOPE_VERSION,
@@ -48,9 +55,9 @@ def redriven(letter: DeadLetter, original: OriginalRecord, payload: bytes | None
         redrive="same" if payload is None else "corrected",
     )
     delivery = Delivery(letter.group_id, original.value if payload is None else payload, envelope)
-    if letter.part is not None or letter.stage not in _INPUT_OF:
+    if letter.part is not None or letter.stage.source is None:
         return [delivery.to(letter.stage)]
-    work = route(_INPUT_OF[letter.stage], delivery)
+    work = route(letter.stage.source, delivery, inputs)
     if work[0].key != letter.group_id.encode():
         # Only the owner of the letter's group can resolve it.
         moved = envelope.model_copy(update={"redrive": "moved", "sent": OriginalRecord()})

@@ -1,6 +1,6 @@
 """Puts a range of an input topic to work again."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -8,6 +8,7 @@ from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.intake import route
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic, format_utc
+from factmill.schemas.topics import INPUTS
 from factmill.streams.kafka.cluster import Cluster, Offsets
 
 
@@ -24,11 +25,13 @@ class Selection:
     group_id: str | None = None
 
 
-def replayed(topic: Topic, record: Record, *, replay: str, fresh: bool = False) -> list[Output]:
+def replayed(
+    topic: Topic, record: Record, *, replay: str, fresh: bool = False, inputs: Sequence[Topic] = INPUTS
+) -> list[Output]:
     """The work records for one input record. `replay` names this replay; each one needs a new name."""
     delivery = Delivery.from_producer(record)
     envelope = delivery.envelope.model_copy(update={"replay": replay, "fresh": fresh})
-    return route(topic, replace(delivery, envelope=envelope))
+    return route(topic, replace(delivery, envelope=envelope), inputs)
 
 
 async def bounds(cluster: Cluster, selection: Selection) -> tuple[Offsets, Offsets]:
@@ -79,11 +82,11 @@ async def replay_work(
     advance: Callable[[int], None],
 ) -> AsyncIterator[list[Output]]:
     """The work records of each selected input record. `advance` is told how many were read."""
-    redactor = Redactor(cluster.settings)
+    redactor, inputs = Redactor(cluster.settings), (await cluster.topology()).inputs
     async for records in cluster.read(*span):
         for sent in records:
             record = replace(sent, value=redactor.record(sent.value), headers=redactor.headers(sent.headers))
-            work = replayed(selection.topic, record, replay=replay, fresh=fresh)
+            work = replayed(selection.topic, record, replay=replay, fresh=fresh, inputs=inputs)
             if selection.group_id is None or work[0].key == selection.group_id.encode():
                 yield work
         advance(len(records))

@@ -6,7 +6,6 @@ from pathlib import Path
 from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
-from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cache import StateCache
@@ -17,9 +16,10 @@ from factmill.streams.runtime.transactions import Transactions
 
 async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]]:
     """Returns each moved partition's old and new offset. It fences running owners, which then reopen."""
-    layout, moved = await ensure_pipeline(cluster), {}
+    topology = await cluster.topology()
+    layout, moved = await ensure_pipeline(cluster, topology), {}
     with tempfile.TemporaryDirectory(prefix="factmill-") as folder:
-        for topic in INPUTS + INTERNAL:
+        for topic in topology.consumed:
             for partition in await cluster.partitions(topic):
                 if change := await _move(cluster, layout, topic, partition, Path(folder)):
                     moved[partition] = change

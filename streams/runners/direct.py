@@ -11,10 +11,9 @@ from factmill.agents.core import clock
 from factmill.agents.core.records import Headers, Output, Record
 from factmill.agents.core.state import Layer
 from factmill.agents.llm import LLMAdapter
-from factmill.agents.pipeline import build_agents
 from factmill.schemas import Topic
-from factmill.schemas.topics import INPUTS, INTERNAL
 from factmill.streams.config.settings import Settings
+from factmill.streams.runners.assembly import AgentFactory, assemble
 from factmill.streams.runners.base import Published, Sendable, encode, group_key
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
@@ -25,12 +24,15 @@ _MOST_UNFINISHED = 5000
 
 
 class DirectRunner:
-    """A `Runner`; use it with `async with`. Pass `llm` to use an adapter of your own.
+    """A `Runner`; use it with `async with`. Pass `llm` to use an adapter of your own, and `agents` to add some.
 
     It may be left and entered again, with other `settings`: it keeps its topics and state.
     """
 
-    def __init__(self, settings: Settings | None = None, llm: LLMAdapter | None = None) -> None:
+    def __init__(
+        self, settings: Settings | None = None, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = ()
+    ) -> None:
+        self._factories = tuple(agents)
         self.settings = settings or Settings()
         self.llm = llm
         self.state: dict[Topic, Layer] = defaultdict(Layer)
@@ -43,8 +45,8 @@ class DirectRunner:
     async def __aenter__(self) -> Self:
         self.models = Models(self.settings, self.llm)
         self._unfinished = 0
-        agents = build_agents(self.settings, self.models)
-        self._sightings = Sightings(agents)
+        assembly = assemble(self.settings, self.models, self._factories)
+        self._sightings = Sightings(assembly.agents, assembly.topology)
         self._schedulers = {
             agent.topic: Scheduler(
                 Stage(agent),
@@ -52,7 +54,7 @@ class DirectRunner:
                 limit=lambda _: self.settings.max_message_bytes,
                 keep=partial(self._keep, agent.topic),
             )
-            for agent in agents
+            for agent in assembly.agents
         }
         return self
 
@@ -88,16 +90,16 @@ class DirectRunner:
 
     def _append(self, topic: Topic, key: bytes | None, value: bytes | None, headers: Headers) -> None:
         now = int(clock.unix_time() * 1000)
-        if topic in INPUTS:
+        if topic.is_input:
             # Within one millisecond, origins rank by offset, which means nothing across topics.
             last_time, last_topic = self._last_input
             now = max(now, last_time + (topic is not last_topic))
             self._last_input = now, topic
         record = Record(self.settings.topic_name(topic), 0, self._ends[topic], now, key, value, headers)
         self._ends[topic] += 1
-        if topic not in INTERNAL:
+        if not topic.is_internal:
             self._topics[topic].append(record)
-        if topic in INPUTS:
+        if topic.is_input:
             for work, group_id in self._sightings.note(topic, record):
                 self._schedulers[work].review(group_id)
         if scheduler := self._schedulers.get(topic):

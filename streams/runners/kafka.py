@@ -12,6 +12,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.runners.assembly import AgentFactory
 from factmill.streams.runners.base import Published, Sendable
 from factmill.streams.runners.worker import Worker
 
@@ -19,16 +20,19 @@ from factmill.streams.runners.worker import Worker
 class KafkaRunner:
     """A `Runner`; use it with `async with`. It may be left and entered again, with other `settings`."""
 
-    def __init__(self, settings: Settings, llm: LLMAdapter | None = None) -> None:
+    def __init__(
+        self, settings: Settings, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = ()
+    ) -> None:
+        self._factories = tuple(agents)
         self.settings = settings
         self.llm = llm
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             self.cluster = await stack.enter_async_context(Cluster.connect(self.settings))
-            await ensure_pipeline(self.cluster)
+            self.worker = Worker(self.settings, self.llm, agents=self._factories)
+            await ensure_pipeline(self.cluster, self.worker.assembly.topology)
             self._sender = await stack.enter_async_context(Sender.connect(self.settings))
-            self.worker = Worker(self.settings, self.llm)
             self.models = self.worker.models
             self._running = asyncio.create_task(self.worker.run())
             self._stack = stack.pop_all()

@@ -1,7 +1,9 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import aclosing
+from functools import cached_property
 
 import structlog
 from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
@@ -10,21 +12,22 @@ from factmill.agents.backends.models import Models
 from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
-from factmill.agents.pipeline import build_agents
 from factmill.schemas import SetupError
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
 from factmill.streams.kafka.faust_app import FaustApp
-from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.kafka.topics import check_transactions, ensure_pipeline
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
+from factmill.streams.runners.assembly import AgentFactory, Assembly, assemble
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.housekeeping import keep_house
 from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.owner import WorkerContext
+from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.stage import ErrorStreak, Stage
 from factmill.streams.runtime.supervisor import PartitionSupervisor
 
@@ -34,14 +37,21 @@ _LEAVING_SECONDS = 10
 
 
 class Worker:
-    """Good for one `run`. Pass `llm` to use an adapter of your own."""
+    """Good for one `run`. Pass `llm` to use an adapter of your own, and `agents` to add some."""
 
-    def __init__(self, settings: Settings, llm: LLMAdapter | None = None) -> None:
+    def __init__(
+        self, settings: Settings, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = ()
+    ) -> None:
+        self._factories = tuple(agents)
         self.settings = settings
         self.models = Models(settings, llm)
         self.monitor = Monitor(self.models)
         self.http_port: int | None = None
         self._stopping = asyncio.Event()
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return assemble(self.settings, self.models, self._factories)
 
     def stop(self) -> None:
         """Has `run` finish the running calls, commit them, leave the group and return."""
@@ -50,7 +60,7 @@ class Worker:
     async def run(self) -> None:
         """Raises SetupError when an operator must act. Nothing unfinished is ever committed."""
         async with aclosing(self.models), serve_http(self.settings, self.monitor) as self.http_port:
-            agents = _chosen(build_agents(self.settings, self.models), self.settings.agents)
+            agents = _chosen(self.assembly.agents, self.settings.agents)
             # Only a start can fail for want of a broker. Once running, a worker waits for as long as it takes.
             patience = clock.monotonic() + self.settings.connect_timeout
             while not self._stopping.is_set():
@@ -59,7 +69,7 @@ class Worker:
                         Cluster.connect(self.settings) as cluster,
                         connected(new_consumer(self.settings), self.settings) as consumer,
                     ):
-                        await self._serve(cluster, Lookout(cluster, consumer, agents), agents)
+                        await self._serve(cluster, Lookout(cluster, consumer, agents, self.assembly.topology), agents)
                 except (Unreachable, KafkaConnectionError, NodeNotReadyError):
                     if clock.monotonic() > patience:
                         raise
@@ -80,8 +90,12 @@ class Worker:
             return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
 
         stages: list[Stage] = [Stage(agent, CpuScheduler(is_crowded), ErrorStreak(agent.name)) for agent in agents]
-        shared = WorkerContext(cluster, lookout, monitor.count)
-        supervisor = monitor.supervisor = PartitionSupervisor(shared, await ensure_pipeline(cluster), stages, halt)
+        shared = WorkerContext(
+            cluster, self.assembly.topology, lookout, Pacer(cluster, self.assembly.topology), monitor.count
+        )
+        await check_transactions(cluster)
+        layout = await ensure_pipeline(cluster, shared.topology)
+        supervisor = monitor.supervisor = PartitionSupervisor(shared, layout, stages, halt)
         app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
         starting = asyncio.create_task(app.start())
@@ -89,7 +103,8 @@ class Worker:
             self._stay_in_group(app, starting),
             lookout.watch(supervisor),
             lookout.prune(),
-            keep_house(cluster, supervisor),
+            shared.pacer.watch(),
+            keep_house(cluster, shared.topology, supervisor),
             send_heartbeats(cluster, monitor),
             self._stopping.wait(),
         )

@@ -1,7 +1,10 @@
 """A partition's state on local disk. Kafka holds the truth; this only saves reading it all again."""
 
+import errno
 import itertools
+import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,17 +13,19 @@ from filelock import FileLock, Timeout
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
-from factmill.streams.runtime.settling import CacheError
+from factmill.streams.runtime.settling import CacheError, DiskFull
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;
-    CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL);
     CREATE TABLE IF NOT EXISTS mark (only INTEGER PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
 """
 # In each file's name: a cache of another layout is never opened, only swept away.
-_LAYOUT = 1
+_LAYOUT = 2
+# SQLite reports some failed writes as plain I/O errors. With less room than this, the disk is taken to be the cause.
+_FULL_BELOW_BYTES = 1024 * 1024
 _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
 
 
@@ -32,16 +37,27 @@ class StateCache:
             folder.mkdir(parents=True, exist_ok=True)
             self._path, self._lock = _claim(folder, name)
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise _disk_full(folder) from error
             raise SetupError(f"The state cache cannot be kept in {folder}: {error}. Set FACTMILL_DATA_DIR.") from None
         self._erased = False
         try:
-            self._db = self._connect()
+            self._db = self._open()
+        except CacheError:
+            self._lock.release()
+            raise
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            return self._connect()
+        except DiskFull:
+            raise
         except CacheError:
             _remove(self._path)
-            self._db = self._connect()
+            return self._connect()
 
     def _connect(self) -> sqlite3.Connection:
-        with _translated():
+        with self._translated():
             db = sqlite3.connect(self._path)
             try:
                 db.executescript(_SCHEMA)
@@ -52,38 +68,39 @@ class StateCache:
 
     def get(self, key: str) -> bytes | None:
         try:
-            row = self._db.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
+            row = self._db.execute("SELECT value, checksum FROM state WHERE key = ?", (key,)).fetchone()
         except sqlite3.Error as error:
-            raise CacheError(str(error)) from error
-        return row[0] if row else None
+            raise self._explain(error) from error
+        return _verified(key, *row) if row else None
 
     def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
         query, page = (
-            "SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",
+            "SELECT key, value, checksum FROM state WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",
             _FIRST_PAGE,
         )
         while True:
-            with _translated():
+            with self._translated():
                 rows = self._db.execute(query, (low, high, page)).fetchall()
-            yield from rows
+            yield from ((key, _verified(key, value, checksum)) for key, value, checksum in rows)
             if len(rows) < page:
                 return
             low, page = rows[-1][0] + "\x01", min(page * 4, _LARGEST_PAGE)
 
     def mark(self) -> tuple[int, float] | None:
         """The state topic's offset that this copy has reached, and when it did."""
-        with _translated():
+        with self._translated():
             row: tuple[int, float] | None = self._db.execute("SELECT offset, time FROM mark").fetchone()
         return row
 
     def write(self, changes: Iterable[tuple[str, bytes | None]], offset: int) -> None:
         latest = dict(changes)
         deleted = [(key,) for key, value in latest.items() if value is None]
-        with _translated(), self._db:
+        with self._translated(), self._db:
             self._db.executemany("DELETE FROM state WHERE key = ?", deleted)
             self._db.executemany(
-                "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
-                [entry for entry in latest.items() if entry[1] is not None],
+                "INSERT INTO state VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET value = excluded.value, checksum = excluded.checksum",
+                [(key, value, _checksum(key, value)) for key, value in latest.items() if value is not None],
             )
             self._db.execute("REPLACE INTO mark VALUES (1, ?, ?)", (offset, clock.unix_time()))
         self._erased = self._erased or bool(deleted)
@@ -91,7 +108,7 @@ class StateCache:
     def scrub(self) -> None:
         """Removes deleted values from the write-ahead log too. Under steady load SQLite overwrites them itself."""
         if self._erased:
-            with _translated():
+            with self._translated():
                 self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             self._erased = False
 
@@ -105,6 +122,20 @@ class StateCache:
         if self._path.exists():
             self._path.touch()
         self._lock.release()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error) -> CacheError:
+        """By SQLite's name for the error, since its message may quote a value."""
+        name, folder = getattr(error, "sqlite_errorname", type(error).__name__), self._path.parent
+        if name == "SQLITE_FULL" or (folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BELOW_BYTES):
+            return _disk_full(folder)
+        return CacheError(f"the state cache failed with {name}, and will be rebuilt from Kafka")
 
 
 def sweep(folder: Path, *, idle_seconds: float) -> None:
@@ -142,9 +173,16 @@ def _remove(path: Path) -> None:
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise CacheError(str(error)) from error
+def _disk_full(folder: Path) -> DiskFull:
+    return DiskFull(f"the disk that holds {folder} is full. Make room, or set FACTMILL_DATA_DIR")
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))
+
+
+def _verified(key: object, value: object, checksum: object) -> bytes:
+    """SQLite checks the structure of its pages, but not what they hold."""
+    if not (isinstance(key, str) and isinstance(value, bytes) and checksum == _checksum(key, value)):
+        raise CacheError("a value in the state cache has been altered, so the cache will be rebuilt from Kafka")
+    return value

@@ -17,7 +17,7 @@ from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
 from factmill.schemas import Topic
 from factmill.schemas.internal import SetAside
-from factmill.schemas.topics import INPUTS, INTERNAL
+from factmill.schemas.topics import Topology
 from factmill.streams.kafka.cluster import Cluster, Offsets
 from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import SET_ASIDE
@@ -34,13 +34,16 @@ _PASSING = (KafkaError, OSError, TimeoutError, Unreachable)
 class Lookout:
     """`consumer` must read committed records: its end offsets then stop short of any open transaction."""
 
-    def __init__(self, cluster: Cluster, consumer: AIOKafkaConsumer, agents: Iterable[AnyAgent]) -> None:
+    def __init__(
+        self, cluster: Cluster, consumer: AIOKafkaConsumer, agents: Iterable[AnyAgent], topology: Topology
+    ) -> None:
+        self._topology = topology
         self._cluster = cluster
         self._consumer = consumer
-        self._sightings = Sightings(agents)
+        self._sightings = Sightings(agents, topology)
         settings = cluster.settings
         self._orders = TopicPartition(settings.pipeline_prefix + SET_ASIDE, 0)
-        self._inputs = {settings.topic_name(topic): topic for topic in INPUTS if self._sightings.pending}
+        self._inputs = {settings.topic_name(topic): topic for topic in topology.inputs if self._sightings.pending}
         self._work = {settings.topic_name(topic): topic for topic in self._sightings.pending}
         # Below these offsets, every retraction has been seen or has moved on to the next topic.
         self._scanned: Offsets = {}
@@ -74,7 +77,7 @@ class Lookout:
             known = [(pending, pending.notices()) for pending in self._sightings.pending.values()]
             if any(notices for _, notices in known):
                 with suppress(*_PASSING):
-                    await self._cluster.catch_up(topics=INPUTS + INTERNAL, interval=5)
+                    await self._cluster.catch_up(topics=self._topology.consumed, interval=5)
                     for pending, notices in known:
                         pending.drop(notices)
 

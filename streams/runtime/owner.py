@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from aiokafka import TopicPartition
-from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError
 
 from factmill.agents.core import clock
@@ -16,15 +15,16 @@ from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
 from factmill.agents.core.state import Layer
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
-from factmill.schemas.topics import INTERNAL
+from factmill.schemas.topics import BULK, Topology
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.runtime.lookout import Lookout
+from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
-from factmill.streams.runtime.settling import CacheError, Settlement
+from factmill.streams.runtime.settling import CacheError, DiskFull, Settlement
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
 
@@ -48,7 +48,9 @@ class WorkerContext:
     """What all of a worker's owners share."""
 
     cluster: Cluster
+    topology: Topology
     lookout: Lookout
+    pacer: Pacer
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
 
 
@@ -63,6 +65,7 @@ class Owner:
         self._partition = partition
         self._state = TopicPartition(cluster.settings.state_topic_name(stage.agent.topic), partition.partition)
         self._most_waiting = max(_MOST_WAITING, 2 * stage.agent.concurrency * stage.agent.batch_size)
+        self._pacer = worker.pacer if stage.agent.topic is BULK else None
         self._scheduler: Scheduler | None = None
         # Admitted and not yet committed: each offset's size and time.
         self._admitted: dict[int, tuple[int, int]] = {}
@@ -98,6 +101,7 @@ class Owner:
             return None
         full = (
             self._scheduler.waiting >= self._most_waiting
+            or (self._pacer and not self._pacer.has_room(self._partition.partition))
             or len(self._settled) >= _MOST_UNCOMMITTED
             or len(self._admitted) >= _MOST_UNFINISHED
             or self._admitted_bytes >= _MOST_BYTES
@@ -109,12 +113,16 @@ class Owner:
         """Admits all that lies between two offsets. Anything but the very next range is dropped, and read again."""
         if self._scheduler is None or self._stopping or start != self._progress.position:
             return
+        if self._pacer and (count := self._pacer.let_out(self._partition.partition, records)) < len(records):
+            records, end = records[:count], records[count].offset
         needed = self._progress.advance((record.offset for record in records), end)
         for record in records:
             if record.offset in needed:
                 self._admitted[record.offset] = (size := record.size, record.timestamp_ms)
                 self._admitted_bytes += size
                 self._scheduler.submit(record)
+        if self._pacer:
+            self._pacer.note_committed(self._partition.partition, [r.size for r in records if r.offset not in needed])
         if not needed:
             self._ready.set()
 
@@ -142,8 +150,8 @@ class Owner:
             cache = StateCache(settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}")
             await self._open(transactions, cache)
             await self._commit_until_stopped(transactions, cache)
-        except CacheError:
-            if cache:
+        except CacheError as error:
+            if cache and not isinstance(error, DiskFull):
                 cache.clear()
             raise
         finally:
@@ -164,10 +172,13 @@ class Owner:
                 scheduler.failure.cancel()
 
     async def purge(self) -> None:
-        """Deletes an internal topic's finished records, which hold users' text and are never read again."""
-        if self.is_open and self.stage.agent.topic in INTERNAL and self._purged < (watermark := self._watermark):
+        """Deletes an internal topic's finished records, which hold users' text and are never read again.
+
+        Raises SetupError if this user may not.
+        """
+        if self.is_open and self.stage.agent.topic.is_internal and self._purged < (watermark := self._watermark):
             with suppress(KafkaError):
-                await self._cluster.admin.delete_records({self._partition: RecordsToDelete(watermark)})
+                await self._cluster.delete_before({self._partition: watermark})
                 self._purged = watermark
 
     async def _open(self, transactions: Transactions, cache: StateCache) -> None:
@@ -182,6 +193,8 @@ class Owner:
         await self._worker.lookout.before_opening(self._partition, checkpoint.watermark)
         self._progress = Progress(checkpoint)
         self._watermark, self._purged = checkpoint.watermark, start
+        if self._pacer:
+            self._pacer.note_opened(self._partition.partition)
         self._uncommitted = Layer(cache)
         self._scheduler = Scheduler(self.stage, self._uncommitted, limit=self._limit, keep=self._keep)
         for offset in self._worker.lookout.set_aside[self._partition]:
@@ -244,7 +257,10 @@ class Owner:
 
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
         self._watermark = checkpoint.watermark
-        self._admitted_bytes -= sum(self._admitted.pop(offset)[0] for offset in finished)
+        sizes = [self._admitted.pop(offset)[0] for offset in finished]
+        self._admitted_bytes -= sum(sizes)
+        if self._pacer:
+            self._pacer.note_committed(self._partition.partition, sizes)
         self._committed_count += len(batch)
         self._committed.set()
         self._worker.on_commit(self.stage.agent, batch)

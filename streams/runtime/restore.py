@@ -4,27 +4,35 @@ from aiokafka import TopicPartition
 
 from factmill.agents.core import clock
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.topics import TOMBSTONE_SECONDS
+from factmill.streams.kafka.topics import topic_configs
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 
-# An older copy may have missed tombstones that have since been compacted away.
-_OLDEST_SECONDS = TOMBSTONE_SECONDS * 0.9
+# Kafka keeps tombstones for a day by default, so a younger copy is not worth asking about.
+_SURELY_RECENT_SECONDS = 600
 
 
 async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache) -> Checkpoint | None:
     """Call this after fencing the last owner, so that nothing can be written past the end read here."""
     end = (await cluster.ends([partition]))[partition]
-    mark, cached = cache.mark(), cache.get(CHECKPOINT_KEY)
-    if mark and cached and mark[0] < end and clock.unix_time() - mark[1] < _OLDEST_SECONDS:
-        # The mark is at or before the last checkpoint, so reading on from it always meets one.
-        found = await _load(cluster, partition, cache, mark[0], end)
+    reached, cached = cache.mark(), cache.get(CHECKPOINT_KEY)
+    if reached and cached and reached[0] < end and await _is_recent(cluster, partition, reached[1]):
+        # That offset is at or before the last checkpoint, so reading on from it always meets one.
+        found = await _load(cluster, partition, cache, reached[0], end)
         if found and found.lineage == Checkpoint.parse(cached).lineage:
             return found
-    if mark:
+    if reached:
         cache.clear()
     start = (await cluster.starts([partition]))[partition] if end else 0
     return await _load(cluster, partition, cache, start, end)
+
+
+async def _is_recent(cluster: Cluster, partition: TopicPartition, written_at: float) -> bool:
+    """An older copy may have missed tombstones that have since been compacted away."""
+    if (age := clock.unix_time() - written_at) < _SURELY_RECENT_SECONDS:
+        return True
+    config = (await topic_configs(cluster, [partition.topic]))[partition.topic]
+    return age < 0.9 * int(config.get("delete.retention.ms", 0)) / 1000
 
 
 async def _load(

@@ -15,7 +15,6 @@ from factmill.agents.core.state import Layer, State, Store
 from factmill.agents.ledger import RecordedAgent
 from factmill.agents.ledger.jobs import Erasure
 from factmill.schemas import ErrorCode, RecordError, digest
-from factmill.schemas.topics import INPUTS
 from factmill.streams.runtime.calls import Calls
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import TURN_SECONDS
@@ -37,7 +36,7 @@ class Scheduler:
     ) -> None:
         self._stage = stage
         self._agent = agent = stage.agent
-        self._unwrap = Delivery.from_producer if agent.topic in INPUTS else Delivery.from_agent
+        self._unwrap = Delivery.from_producer if agent.topic.is_input else Delivery.from_agent
         self._settler = Settler(agent, store, limit)
         self._draft = Layer(store)
         self._keep = keep

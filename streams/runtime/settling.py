@@ -15,6 +15,10 @@ class CacheError(FactmillError):
     """The local copy of the state cannot be read or written."""
 
 
+class DiskFull(CacheError):
+    """The disk under the data folder has no room for it."""
+
+
 # No record is to blame for these, so they stop the scheduler instead of making a dead letter.
 FATAL = (SetupError, CacheError, MemoryError)
 

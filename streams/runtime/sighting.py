@@ -8,11 +8,12 @@ from factmill.agents.intake import route
 from factmill.agents.ledger import RecordedAgent
 from factmill.agents.ledger.pending import PendingRetractions, as_retraction
 from factmill.schemas import Topic
-from factmill.schemas.topics import INPUTS
+from factmill.schemas.topics import Topology
 
 
 class Sightings:
-    def __init__(self, agents: Iterable[AnyAgent]) -> None:
+    def __init__(self, agents: Iterable[AnyAgent], topology: Topology) -> None:
+        self._inputs = topology.inputs
         self.pending: dict[Topic, PendingRetractions] = {
             agent.topic: agent.pending for agent in agents if isinstance(agent, RecordedAgent)
         }
@@ -21,9 +22,9 @@ class Sightings:
         """Takes any record of an input or work topic. Returns each work topic and group whose tasks need review."""
         if (retraction := as_retraction(record.value)) is None:
             return []
-        if topic in INPUTS:
+        if topic.is_input:
             delivery = Delivery.from_producer(record)
-            places = [(output.topic, output.key.decode()) for output in route(topic, delivery)]
+            places = [(output.topic, output.key.decode()) for output in route(topic, delivery, self._inputs)]
         else:
             delivery = Delivery.from_agent(record)
             places = [(topic, delivery.group_id)]

@@ -7,11 +7,11 @@ Claim = asyncio.Future[None]
 
 
 class CallSlots:
-    """A semaphore with two queues. Bulk work leaves a quarter of the slots free, so live work seldom waits at all."""
+    """A semaphore with two queues. Bulk work leaves half of the slots free, so live work seldom waits at all."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._bulk_size = size - size // 4
+        self._bulk_size = size - size // 2
         self._used = 0
         # Ordered sets, since a claim can leave from the middle.
         self._live: OrderedDict[Claim, None] = OrderedDict()

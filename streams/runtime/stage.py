@@ -45,6 +45,8 @@ class ErrorStreak:
             self.reset()
 
     def reset(self) -> None:
+        if self.hold:
+            log.info("resuming", agent=self._agent_name)
         self._count, self.hold = 0, None
         self._broken.set()
         self._broken = asyncio.Event()

@@ -7,18 +7,22 @@ import structlog
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import Record
 from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.owner import Owner, WorkerContext
-from factmill.streams.runtime.settling import CacheError
+from factmill.streams.runtime.settling import CacheError, DiskFull
 from factmill.streams.runtime.stage import Stage
 
 log = structlog.get_logger()
 
 # What a broker's restart, a lost network or a newer owner can cause.
 _PASSING = (KafkaError, OSError, TimeoutError, CacheError, Unreachable)
+# Each reopening makes the whole group rebalance, and a disk does not empty in a second.
+_DISK_FULL_PAUSE_SECONDS = 10
+_TROUBLE_SHOWN_SECONDS = 30
 
 
 class PartitionSupervisor:
@@ -38,6 +42,10 @@ class PartitionSupervisor:
         self._runs: dict[TopicPartition, asyncio.Task[None]] = {}
         self._lock = asyncio.Lock()
         self._stopping = False
+        # By topic, the last cause of a reopening that an operator must mend, and when it was.
+        self._troubles: dict[str, tuple[str, float]] = {}
+        # Something that stops no work but weakens a promise.
+        self.warning: str | None = None
         self.reopenings = 0
         self.owners: dict[TopicPartition, Owner] = {}
 
@@ -55,6 +63,16 @@ class PartitionSupervisor:
         """An owner has failed. Reopening at once could fence a rightful owner, so the group is asked first."""
         return not self._stopping and not self._lock.locked() and bool((self._assigned or set()) - self.owners.keys())
 
+    def holds(self) -> dict[str, str]:
+        """Why stages are not getting on, by the topic that each reads. The model's outages are not among them."""
+        holds = {}
+        for name, stage in self._stages.items():
+            trouble, since = self._troubles.get(name, (None, 0))
+            is_recent = clock.monotonic() - since < _TROUBLE_SHOWN_SECONDS
+            if reason := (stage.errors and stage.errors.hold) or (is_recent and trouble):
+                holds[str(stage.agent.topic)] = reason
+        return holds
+
     async def assign(self, partitions: set[TopicPartition]) -> None:
         """Owners whose partitions come back carry on, running calls and all."""
         async with self._lock:
@@ -64,7 +82,7 @@ class PartitionSupervisor:
             await self._cancel(self._runs.keys() - partitions)
             if any(p.partition >= self.layout.partitions[p.topic] for p in partitions):
                 try:
-                    self.layout = await ensure_pipeline(self._cluster)
+                    self.layout = await ensure_pipeline(self._cluster, self._worker.topology)
                 except _PASSING:
                     # The owners that are missing make the worker ask for its partitions again.
                     return
@@ -121,8 +139,11 @@ class PartitionSupervisor:
                 "partition will be reopened",
                 topic=partition.topic,
                 partition=partition.partition,
-                cause=type(error).__name__,
+                cause=str(error) if isinstance(error, CacheError) else type(error).__name__,
             )
+            if isinstance(error, DiskFull):
+                self._troubles[partition.topic] = str(error), clock.monotonic()
+                await asyncio.sleep(_DISK_FULL_PAUSE_SECONDS)
         except Exception as error:
             self._halt(error)
         finally:

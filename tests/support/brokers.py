@@ -22,6 +22,8 @@ def any_broker():
         container = (
             KafkaContainer()
             .with_kraft()
+            .with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
+            .with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
             .with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
             .with_env("KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS", "0")
             .with_env("KAFKA_LOG_CLEANER_BACKOFF_MS", "2000")

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 
+from factmill.agents.intake import into_bulk_lane
 from factmill.schemas import DeadLetter, Topic
 from factmill.streams.operations.dead_letters import redriven
 from factmill.streams.operations.replay import replayed
@@ -35,7 +36,7 @@ async def eventually(condition, seconds=60):
 async def replay(runner, topic, *, fresh=False):
     name = uuid.uuid4().hex
     async for published in runner.read(topic):
-        await runner.resend(replayed(Topic(topic), published.record, replay=name, fresh=fresh))
+        await runner.resend(map(into_bulk_lane, replayed(Topic(topic), published.record, replay=name, fresh=fresh)))
     await runner.drain()
 
 

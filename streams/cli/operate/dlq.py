@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import DeadLetter, ErrorCode, OriginalRecord, SetupError, format_utc
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.operate.waiting import wait_for_workers
@@ -27,18 +28,15 @@ _SHORT_ID = 12
 
 
 @app.command("list")
+@flags.with_settings(*flags.PIPELINE)
 def list_letters(
+    settings: Settings,
     code: Code = None,
     group: flags.Group = None,
     only_open: Annotated[bool, typer.Option("--open", help="Leave out the resolved ones.")] = False,
     as_json: flags.AsJson = False,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """List dead letters, open and resolved, oldest first."""
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
     letters = [
         x for x in _matching(asyncio.run(_read(settings)), (), code, group) if x.status == "open" or not only_open
     ]
@@ -53,17 +51,14 @@ def list_letters(
 
 
 @app.command()
+@flags.with_settings(*flags.PIPELINE)
 def show(
+    settings: Settings,
     letter_id: Annotated[str, typer.Argument(metavar="ID", help="An id, or the start of one.")],
     raw: Annotated[bool, typer.Option("--raw", help="Write the original bytes alone, to save and correct.")] = False,
     as_json: flags.AsJson = False,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Show one dead letter with its original record."""
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
     [letter] = _matching(asyncio.run(_read(settings)), [letter_id], None, None)
     if as_json:
         print_json(letter.model_dump(mode="json"))
@@ -79,7 +74,9 @@ def show(
 
 
 @app.command()
+@flags.with_settings(*flags.PIPELINE)
 def redrive(
+    settings: Settings,
     ids: Annotated[list[str] | None, typer.Argument(help="Ids, or the starts of them.")] = None,
     code: Code = None,
     group: flags.Group = None,
@@ -88,15 +85,10 @@ def redrive(
         Path | None, typer.Option(exists=True, dir_okay=False, help="A corrected record, for one letter.")
     ] = None,
     wait: flags.Wait = True,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Try open letters again. Exits with 1 if any of them fails again."""
     if not (ids or code or group or everything):
         raise typer.BadParameter("name the letters, or give --code, --group or --all")
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
     letters = [x for x in _matching(asyncio.run(_read(settings)), ids or (), code, group) if x.status == "open"]
     if not letters:
         out.print("No open letter matches.")
@@ -109,10 +101,13 @@ def redrive(
 
 async def _redrive(settings: Settings, letters: list[DeadLetter], payload: bytes | None, *, wait: bool) -> int:
     async with Cluster.connect(settings) as cluster:
+        inputs = (await cluster.topology()).inputs
+        if payload is not None:
+            payload = Redactor(settings).record(payload)
         async with Sender.connect(settings) as sender:
             for letter in letters:
                 original = await fetch_original(cluster, letter) if payload is None else letter.original
-                await sender.resend(redriven(letter, original or OriginalRecord(), payload))
+                await sender.resend(redriven(letter, original or OriginalRecord(), payload, inputs))
         if not (wait and await wait_for_workers(cluster)):
             out.print(f"Queued {len(letters):,}.")
             return 0

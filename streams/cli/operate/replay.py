@@ -13,6 +13,7 @@ from rich.progress import Progress
 
 from factmill.agents.core import clock
 from factmill.agents.core.records import Output
+from factmill.agents.intake import into_bulk_lane
 from factmill.schemas import RecordError
 from factmill.schemas.topics import INPUTS
 from factmill.streams.cli import options as flags
@@ -21,7 +22,7 @@ from factmill.streams.cli.operate.waiting import wait_for_workers
 from factmill.streams.cli.terminal import err, out, print_json
 from factmill.streams.config.durations import parse_duration
 from factmill.streams.config.settings import Settings
-from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.cluster import Cluster, input_topics
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.operations.replay import Selection, bounds, replay_work
@@ -40,8 +41,11 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+@flags.with_settings(*flags.PIPELINE, "model")
 def replay(
-    topic: Annotated[str, typer.Argument(help="fragments, facts, documents or links.")],
+    settings: Settings,
+    context: typer.Context,
+    topic: Annotated[str, typer.Argument(help="An input topic, such as fragments.")],
     since: Annotated[datetime | None, typer.Option(parser=_moment, metavar="TIME", help=f"From {_TIME}.")] = None,
     until: Annotated[
         datetime | None, typer.Option(parser=_moment, metavar="TIME", help="Up to, not including.")
@@ -54,21 +58,16 @@ def replay(
     dry_run: DryRun = False,
     wait: flags.Wait = True,
     as_json: flags.AsJson = False,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    model: flags.Model = None,
-    overrides: flags.Overrides = None,
 ) -> None:
-    """Process a range of an input topic again. Unchanged records cost no model call.
+    """Process a range of an input topic again. Unchanged records cost no model call, and live ones go first.
 
     The workers' settings decide the model; --model only tells --dry-run what they are.
     """
-    if model and not dry_run:
+    if context.params["model"] and not dry_run:
         raise typer.BadParameter("restart the workers with the new model, then replay", param_hint="--model")
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix, model=model)
+    inputs = INPUTS if topic.removeprefix(settings.prefix) in INPUTS else asyncio.run(input_topics(settings))
     selection = Selection(
-        flags.named_topic(topic, INPUTS, settings), since, until, partition, from_offset, to_offset, group
+        flags.named_topic(topic, inputs, settings), since, until, partition, from_offset, to_offset, group
     )
     asyncio.run(_replay(settings, selection, fresh=fresh, dry_run=dry_run, wait=wait, as_json=as_json))
 
@@ -81,13 +80,13 @@ async def _replay(
         if dry_run:
             await show_estimate(settings, cluster, work, as_json=as_json)
             return
-        await ensure_pipeline(cluster)
+        await ensure_pipeline(cluster, await cluster.topology())
         count = 0
         async with Sender.connect(settings) as sender:
             async for outputs in work:
                 # A record too large to send is one that intake has already refused.
                 with suppress(RecordError):
-                    await sender.resend(outputs)
+                    await sender.resend(map(into_bulk_lane, outputs))
                     count += 1
         done = wait and await wait_for_workers(cluster)
     if as_json:
@@ -107,14 +106,12 @@ async def _selected(cluster: Cluster, selection: Selection, *, fresh: bool) -> A
             yield work
 
 
+@flags.with_settings(*flags.PIPELINE)
 def skip_expired(
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
+    settings: Settings,
 ) -> None:
     """Accept the loss of records that expired before they were processed, so that workers can start again."""
-    asyncio.run(_skip(flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)))
+    asyncio.run(_skip(settings))
 
 
 async def _skip(settings: Settings) -> None:

@@ -1,30 +1,29 @@
 """`factmill status`."""
 
 import asyncio
+from collections.abc import Iterator
 from datetime import timedelta
 
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import out, print_json, show_table
+from factmill.streams.cli.terminal import out, plain, print_json, show_table
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.operations.status import StageStatus, Status, read_status
 
 
+@flags.with_settings(*flags.PIPELINE)
 def status(
+    settings: Settings,
     as_json: flags.AsJson = False,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Show each stage's lag, oldest unfinished record and reason for holding, and each worker's spending."""
-    found = asyncio.run(_read(flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)))
+    found = asyncio.run(_read(settings))
     if as_json:
         print_json(found.model_dump(mode="json"))
         return
     show_table(
         "Stages",
-        ("Agent", "Topic", "Lag", "Oldest unfinished", "Records/s", "Dead letters", "Holding"),
+        ("Agent", "Topic", "Lag", "Waiting for", "Records/s", "Dead letters"),
         [
             (
                 s.agent,
@@ -33,14 +32,13 @@ def status(
                 _oldest(s),
                 f"{s.records_a_second:.1f}",
                 s.open_dead_letters,
-                s.holding or "",
             )
             for s in found.stages
         ],
     )
     show_table(
         "Workers, counted from their start",
-        ("Worker", "Model", "Partitions", "Calls", "Tokens in", "Cached", "Tokens out"),
+        ("Worker", "Model", "Partitions", "Calls", "Tokens in", "Cached", "Tokens out", "Cost"),
         [
             (
                 worker.worker,
@@ -55,12 +53,13 @@ def status(
                         worker.usage.output_tokens,
                     )
                 ),
+                "" if worker.cost_usd is None else f"${worker.cost_usd:,.2f}",
             )
             for worker in found.workers
         ],
     )
-    if not found.workers:
-        out.print("No worker is running.")
+    for note in _notes(found):
+        out.print(plain(note), soft_wrap=True)
 
 
 async def _read(settings: Settings) -> Status:
@@ -71,4 +70,22 @@ async def _read(settings: Settings) -> Status:
 def _oldest(stage: StageStatus) -> str:
     if stage.oldest_unfinished_seconds is None:
         return ""
-    return f"{timedelta(seconds=round(stage.oldest_unfinished_seconds))} {stage.oldest_unfinished}"
+    return str(timedelta(seconds=round(stage.oldest_unfinished_seconds)))
+
+
+def _notes(found: Status) -> Iterator[str]:
+    """Outside the tables, where nothing is cut short or wrapped, so that a place can be copied."""
+    for stage in found.stages:
+        if stage.oldest_unfinished:
+            name = "no id" if stage.oldest_unfinished_id is None else f"id {stage.oldest_unfinished_id!r}"
+            group = stage.oldest_unfinished_group_id
+            yield f"{stage.agent} waits on {stage.oldest_unfinished}: group {group!r}, {name}."
+        if stage.holding:
+            yield f"{stage.agent} is holding {stage.topic}: {stage.holding}"
+    if found.bulk_lag:
+        yield f"About {found.bulk_lag:,} records of replays and bulk loads are queued."
+    for worker in found.workers:
+        yield from (f"The group {group!r} is paused: {why}" for group, why in worker.paused_groups.items())
+    yield from dict.fromkeys(worker.warning for worker in found.workers if worker.warning)
+    if not found.workers:
+        yield "No worker is running."

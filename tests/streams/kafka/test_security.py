@@ -1,9 +1,15 @@
 """TLS, SASL and the documented ACLs, on a broker that refuses everything else."""
 
+import base64
 import json
+import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 import trustme
+from aiohttp import BasicAuth, web
+from aiohttp.test_utils import TestServer
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -28,6 +34,7 @@ from tests.support.processes import factmill, json_lines
 
 pytestmark = pytest.mark.kafka
 
+OAUTH_MODULE = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule"
 # As the operations guide lists them.
 GRANTS = {
     ResourceType.TOPIC: ("CREATE", "READ", "WRITE", "DELETE", "ALTER", "DESCRIBE_CONFIGS"),
@@ -53,7 +60,8 @@ def secured(tmp_path_factory):
         "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SAFE:SASL_SSL",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": str(folder / "broker.pem"),
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+        jaas("oauthbearer"): f'{OAUTH_MODULE} required unsecuredLoginStringClaim_sub="broker";',
         jaas("plain"): 'org.apache.kafka.common.security.plain.PlainLoginModule required user_worker="s3cret";',
         jaas("scram-sha-256"): "org.apache.kafka.common.security.scram.ScramLoginModule required;",
         jaas("scram-sha-512"): "org.apache.kafka.common.security.scram.ScramLoginModule required;",
@@ -64,9 +72,11 @@ def secured(tmp_path_factory):
         admin = AdminClient({"bootstrap.servers": broker.address})
         prefixed, allow = ResourcePatternType.PREFIXED, AclPermissionType.ALLOW
         bindings = [
-            AclBinding(kind, "memory.", prefixed, "User:worker", "*", AclOperation[operation], allow)
+            AclBinding(kind, prefix, prefixed, "User:worker", "*", AclOperation[operation], allow)
             for kind, operations in GRANTS.items()
             for operation in operations
+            for prefix in ("memory.", "nodelete.")
+            if (prefix, operation) != ("nodelete.", "DELETE")
         ]
         for granted in admin.create_acls(bindings).values():
             granted.result(30)
@@ -117,3 +127,57 @@ async def test_a_missing_right_stops_the_worker_with_its_name(secured):
     done = await factmill(secured.model_copy(update={"prefix": "other.", "model": "builtin"}), "worker", expect=2)
 
     assert "TopicAuthorizationFailed" in done.stderr
+
+
+async def test_forget_and_status_name_a_missing_delete_right(secured, model):
+    settings = secured.model_copy(update={"prefix": "nodelete.", "compaction_lag": 4})
+    async with KafkaRunner(settings, model) as runner:
+        await runner.send("fragments", {"group_id": "g", "content": "Ines works at Orbel."})
+        done = await factmill(settings, "forget", "--group", "g", "--all", expect=2)
+
+        async def warning():
+            return next((beat.warning for beat in await recent_heartbeats(runner.cluster)), None)
+
+        assert "DELETE ACL" in await eventually(warning)
+    assert "Forgotten: 1 record" in done.stdout
+    assert "DELETE ACL" in " ".join(done.stderr.split())
+
+
+def unsigned_token():
+    """The kind that Kafka's default validator takes."""
+    parts = ({"alg": "none"}, {"sub": "worker", "iat": time.time() - 5, "exp": time.time() + 600})
+    return "".join(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") + "." for part in parts)
+
+
+async def test_oauth_signs_in_with_one_token_for_all_connections_and_names_a_refusal(secured, model):
+    asked = []
+
+    async def grant(request):
+        asked.append(dict(await request.post()))
+        if BasicAuth.decode(request.headers["Authorization"]).password != "s3cret":
+            return web.json_response({"error": "invalid_client"}, status=401)
+        return web.json_response({"access_token": unsigned_token(), "expires_in": 600})
+
+    app = web.Application()
+    app.router.add_post("/token", grant)
+    async with TestServer(app, host="127.0.0.1") as server:
+        oauth = {"sasl_mechanism": "OAUTHBEARER", "sasl_token_url": str(server.make_url("/token")), "sasl_scope": "k"}
+        settings = secured.model_copy(update=oauth | {"prefix": "memory.oauth.", "sasl_extensions": {"pool": "p"}})
+        async with KafkaRunner(settings, model), Client(settings) as client:
+            assert (await client.extract("Ines works at Orbel.")).claims_created
+        assert asked == [{"grant_type": "client_credentials", "scope": "k"}]
+
+        with pytest.raises(SetupError, match="SASL_TOKEN_URL answered 401"):
+            async with Cluster.connect(settings.model_copy(update={"sasl_password": SecretStr("wr0ng")})):
+                pass
+
+
+async def test_a_token_from_the_msk_signer_is_presented_to_the_broker(secured, monkeypatch):
+    regions = []
+    signer = SimpleNamespace(generate_auth_token=lambda region: regions.append(region) or (unsigned_token(), 9e12))
+    monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer.MSKAuthTokenProvider", signer)
+    settings = secured.model_copy(update={"sasl_mechanism": "OAUTHBEARER", "sasl_aws_region": "eu-west-1"})
+    async with Cluster.connect(settings) as cluster:
+        assert (await cluster.admin.describe_cluster())["brokers"]
+
+    assert regions == ["eu-west-1"]

@@ -1,10 +1,13 @@
+import sqlite3
 from contextlib import closing
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from factmill.agents.core.state import Layer
 from factmill.streams.runtime.cache import StateCache, sweep
+from factmill.streams.runtime.settling import CacheError
 
 keys = st.text("ab/", min_size=1, max_size=4)
 changes = st.dictionaries(keys, st.none() | st.binary(min_size=1, max_size=3), max_size=60)
@@ -51,3 +54,14 @@ def test_a_deleted_value_leaves_the_disk(tmp_path):
         cache.scrub()
 
         assert not any(b"zanzibar" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("change", ["value = x'7b7d'", "value = 'text'", "value = 7", "key = 'kk'"])
+def test_an_altered_row_is_noticed(tmp_path, change):
+    with closing(StateCache(tmp_path, "p")) as cache:
+        cache.write([("k", b"v")], 1)
+        with closing(sqlite3.connect(next(tmp_path.glob("*.db")))) as db, db:
+            db.execute(f"UPDATE state SET {change}")
+
+        with pytest.raises(CacheError, match="altered"):
+            list(cache.between("a", "z"))

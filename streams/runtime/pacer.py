@@ -1,0 +1,77 @@
+"""Lets records out of the bulk lane only as fast as the stages after it finish them."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+
+from factmill.agents.core.records import Record
+from factmill.schemas.topics import BULK, Topology
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import Unreachable
+
+_ROUND_SECONDS = 0.1
+# The upper bound is under half of what an owner admits, so a live record is always admitted at once.
+_LEAST_WINDOW, _MOST_WINDOW = 10, 240
+# A document becomes about one fragment for each of these.
+_BYTES_A_RECORD = 1000
+
+
+class Pacer:
+    """A group has the same partition number in every internal topic, so each number is paced by itself."""
+
+    def __init__(self, cluster: Cluster, topology: Topology) -> None:
+        settings = cluster.settings
+        self._cluster = cluster
+        self._names = [settings.topic_name(topic) for topic in topology.internal if topic is not BULK]
+        # About what bulk work's share of the calls holds, so that a live record of the same group waits for one call.
+        self._window = min(max(settings.concurrency * settings.batch_size * 3 // 4, _LEAST_WINDOW), _MOST_WINDOW)
+        # By partition number: records let out and not yet committed, and all that count against the window.
+        self._uncommitted: Counter[int] = Counter()
+        self._ahead: Counter[int] = Counter()
+
+    def has_room(self, number: int) -> bool:
+        # In portions, since each costs a fetch and a transaction at every stage.
+        return self._ahead[number] <= self._window * 3 // 4
+
+    def let_out(self, number: int, records: Sequence[Record]) -> int:
+        """How many of these may go on now."""
+        count = 0
+        while count < len(records) and self._ahead[number] < self._window:
+            self._ahead[number] += (weight := _weight(records[count].size))
+            self._uncommitted[number] += weight
+            count += 1
+        return count
+
+    def note_committed(self, number: int, sizes: Sequence[int]) -> None:
+        self._uncommitted[number] -= sum(map(_weight, sizes))
+
+    def note_opened(self, number: int) -> None:
+        self._uncommitted[number] = 0
+
+    async def watch(self) -> None:
+        """Runs until cancelled. It asks Kafka nothing while the lane is idle."""
+        partitions: list[TopicPartition] = []
+        while True:
+            await asyncio.sleep(_ROUND_SECONDS)
+            if full := {number for number in self._ahead if not self.has_room(number)}:
+                with suppress(KafkaError, OSError, TimeoutError, Unreachable):
+                    if not partitions:
+                        counts = await self._cluster.partition_counts()
+                        partitions = [TopicPartition(name, n) for name in self._names for n in range(counts[name])]
+                    await self._measure([partition for partition in partitions if partition.partition in full])
+
+    async def _measure(self, partitions: list[TopicPartition]) -> None:
+        # In this order, a record that moves on meanwhile is counted twice rather than not at all.
+        ahead = Counter({partition.partition: self._uncommitted[partition.partition] for partition in partitions})
+        for partition, lag in (await self._cluster.lag_of(partitions)).items():
+            ahead[partition.partition] += lag
+        for number, count in ahead.items():
+            self._ahead[number] = count
+
+
+def _weight(size: int) -> int:
+    return 1 + size // _BYTES_A_RECORD
