@@ -2,9 +2,9 @@
 
 import typer
 
-from factmill.streams.cli.operate import dlq, forget, replay, set_aside, status
+from factmill.streams.cli.operate import diff, dlq, forget, replay, set_aside, status
 
 app = typer.Typer()
-for command in (status.status, replay.replay, forget.forget, set_aside.set_aside, replay.skip_expired):
+for command in (status.status, replay.replay, diff.diff, forget.forget, set_aside.set_aside, replay.skip_expired):
     app.command()(command)
 app.add_typer(dlq.app, name="dlq")

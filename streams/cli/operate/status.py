@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from datetime import timedelta
 
+from factmill.agents.llm.prices import format_cost
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import out, plain, print_json, show_table
 from factmill.streams.config.settings import Settings
@@ -53,7 +54,7 @@ def status(
                         worker.usage.output_tokens,
                     )
                 ),
-                "" if worker.cost_usd is None else f"${worker.cost_usd:,.2f}",
+                format_cost(worker.cost_usd),
             )
             for worker in found.workers
         ],
