@@ -55,6 +55,7 @@ class ReviewAgent(RecordedAgent[Review, Job[Review], Reading]):
         super().__init__()
         self._gateway = gateway
         self.concurrency = concurrency
+        self.gate = gateway.gate
         # When this changes, a replay asks the model again.
         self.fingerprint = digest(gateway.model, INSTRUCTIONS)
 

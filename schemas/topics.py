@@ -92,8 +92,8 @@ _ROLES: dict[str, str] = {
     **dict.fromkeys(INTERNAL, _INTERNAL),
     **dict.fromkeys(OUTPUTS, _OUTPUT),
     **dict.fromkeys(COMPACTED, _COMPACTED),
-    "status": _INTERNAL,
-    "set-aside": _INTERNAL,
+    # The workers' own, which no agent reads.
+    **dict.fromkeys(("status", "set-aside", "spending"), _INTERNAL),
 }
 
 

@@ -6,8 +6,9 @@ effects, and a runner stores each step's outputs and state changes together or n
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
@@ -55,6 +56,20 @@ class Step:
         self.outputs.append(Delivery(self.delivery.group_id, value, envelope).to(topic))
 
 
+class Gate(Protocol):
+    """What a runner waits for before it starts a batch."""
+
+    @property
+    def paused(self) -> Collection[str]:
+        """The groups that `admit` is keeping waiting. Their records must not take the room of others."""
+
+    def admit(self, group_id: str, is_full: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
+        """Entered before the batch has a slot, and may wait for hours. It raises RecordError instead once `is_full`."""
+
+    def turn(self) -> AbstractAsyncContextManager[None]:
+        """Entered once the batch has a slot, and before it stops taking records."""
+
+
 class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
     """One instance serves all partitions of its topic, so it keeps nothing between calls but caches.
 
@@ -70,6 +85,8 @@ class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
     concurrency: int = 1
     # A runner passes each delivery through this first, so that not even a dead letter sees what it masks.
     redact: Callable[[Delivery], Delivery] | None = None
+    # For an agent whose `work` calls a language model: `models.gateway.gate`, which applies the groups' budgets.
+    gate: Gate | None = None
 
     @abstractmethod
     def read(self, delivery: Delivery) -> JobT:

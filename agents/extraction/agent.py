@@ -10,6 +10,7 @@ from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction import context
+from factmill.agents.extraction.document_structure import SkipsCriteria, with_structure
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Extractor, Passage
 from factmill.agents.ledger import Entry, Job, RecordedAgent
@@ -46,7 +47,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     def __init__(self, extractor: Extractor, config: ExtractionOptions, *, batch_size: int, concurrency: int) -> None:
         super().__init__()
         self._config = config
-        self._extractor = extractor
+        self._extractor = SkipsCriteria(extractor)
         self.fingerprint = self._extractor.fingerprint
         self.batch_size = batch_size
         self.concurrency = concurrency
@@ -158,6 +159,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 
 
 def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Findings) -> Extraction:
+    result = with_structure(result, fragment)
     extraction = Extraction(
         **dict(result) | {"warnings": result.warnings + fragment.unknown_field_warnings()},
         id=_extraction_id(group_id, entry),

@@ -17,6 +17,7 @@ from aiokafka.errors import (
     for_code,
 )
 
+from factmill.agents.llm.spending import SPENDING_TOPIC
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import BUILT_IN, Topology
 from factmill.streams.config.settings import Settings
@@ -32,6 +33,7 @@ STATUS = "status"
 SET_ASIDE = "set-aside"
 
 _STATUS_SECONDS = 3600
+_SPENDING_SECONDS = 2 * 86_400
 _SET_ASIDE_SECONDS = 7 * 86_400
 _CREATION_SECONDS = 60
 
@@ -104,6 +106,8 @@ async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> To
     }
     others = {STATUS: _STATUS_SECONDS, SET_ASIDE: _SET_ASIDE_SECONDS}
     await _create(cluster, state | {settings.pipeline_prefix + n: (1, _expiring(age)) for n, age in others.items()})
+    spending = _expiring(_SPENDING_SECONDS) | {"cleanup.policy": "compact,delete", "segment.ms": _ms(600)}
+    await _create(cluster, {settings.pipeline_prefix + SPENDING_TOPIC: (1, spending)})
     await _match_partitions(cluster, topology)
     configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in topics), *state])
     for name in state:

@@ -9,6 +9,7 @@ from factmill.schemas import Topic
 from factmill.schemas.topics import BULK, INTERNAL
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.monitoring.heartbeat import Heartbeat, recent_heartbeats
+from factmill.streams.monitoring.spending import SpendingReport, read_spending
 from factmill.streams.operations.dead_letters import read_letters
 from factmill.streams.operations.set_aside import describe
 
@@ -34,6 +35,7 @@ class StageStatus(BaseModel):
 class Status(BaseModel):
     stages: list[StageStatus]
     workers: list[Heartbeat]
+    spending: SpendingReport
     # Offsets of replays and bulk loads that have yet to reach a stage.
     bulk_lag: int = 0
 
@@ -43,7 +45,12 @@ async def read_status(cluster: Cluster) -> Status:
     letters = Counter(letter.stage for letter in await read_letters(cluster) if letter.status == "open")
     topics = [topic for topic in (await cluster.topology()).consumed if topic is not BULK]
     stages = [await _stage(cluster, topic, workers, letters[topic]) for topic in topics]
-    return Status(stages=stages, workers=workers, bulk_lag=sum((await cluster.lag(BULK)).values()))
+    return Status(
+        stages=stages,
+        workers=workers,
+        spending=await read_spending(cluster),
+        bulk_lag=sum((await cluster.lag(BULK)).values()),
+    )
 
 
 async def _stage(cluster: Cluster, topic: Topic, workers: list[Heartbeat], letters: int) -> StageStatus:

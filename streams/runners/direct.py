@@ -11,6 +11,7 @@ from factmill.agents.core import clock
 from factmill.agents.core.records import Headers, Output, Record
 from factmill.agents.core.state import Layer
 from factmill.agents.llm import LLMAdapter
+from factmill.agents.llm.spending import Spending
 from factmill.schemas import Topic
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.assembly import AgentFactory, assemble
@@ -39,11 +40,14 @@ class DirectRunner:
         self._topics: dict[Topic, list[Record]] = defaultdict(list)
         self._ends: dict[Topic, int] = defaultdict(int)
         self._schedulers: dict[Topic, Scheduler] = {}
+        self._spending = Spending()
         self._last_input = 0, Topic.FRAGMENTS
         self._unfinished = 0
 
     async def __aenter__(self) -> Self:
         self.models = Models(self.settings, self.llm)
+        if self.models.gateway:
+            self.models.gateway.tally.spending = self._spending
         self._unfinished = 0
         assembly = assemble(self.settings, self.models, self._factories)
         self._sightings = Sightings(assembly.agents, assembly.topology)
@@ -53,6 +57,7 @@ class DirectRunner:
                 self.state[agent.topic],
                 limit=lambda _: self.settings.max_message_bytes,
                 keep=partial(self._keep, agent.topic),
+                is_full=lambda: self._unfinished >= _MOST_UNFINISHED,
             )
             for agent in assembly.agents
         }

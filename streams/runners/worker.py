@@ -21,6 +21,7 @@ from factmill.streams.kafka.topics import check_transactions, ensure_pipeline
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
+from factmill.streams.monitoring.spending import keep_spending
 from factmill.streams.runners.assembly import AgentFactory, Assembly, assemble
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
@@ -106,6 +107,7 @@ class Worker:
             shared.pacer.watch(),
             keep_house(cluster, shared.topology, supervisor),
             send_heartbeats(cluster, monitor),
+            *keep_spending(cluster, self.models.gateway),
             self._stopping.wait(),
         )
         chores = [asyncio.create_task(duty) for duty in duties]

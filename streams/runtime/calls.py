@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from factmill.agents.core.state import Layer, State
+from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import RecordError
 from factmill.streams.runtime.queues import Batch, GroupQueue, Ticket
 from factmill.streams.runtime.settling import FATAL, blame
@@ -23,6 +24,8 @@ class Calls:
     # Told when some of a group's tickets no longer wait for a call.
     on_answers: Callable[[GroupQueue], None]
     has_unread: Callable[[], bool]
+    # Whether the runner can take in no more until some records finish.
+    is_full: Callable[[], bool]
     winding_down: bool = False
     # How many tickets have these flags set.
     waiting: int = 0
@@ -100,6 +103,18 @@ class Calls:
             # With every call busy, records that have arrived but are still unread may yet fill it.
             if not (self.has_unread() and slots.locked()):
                 break
+        gate = self.stage.agent.gate
+        try:
+            async with gate.admit(group.group_id, self.is_full) if gate else nullcontext():
+                await self._run(group, batch)
+        except RecordError as refusal:
+            self._start(group, batch)
+            self._answer(group, batch, [(ticket, refusal) for ticket in batch.tickets])
+        if batch.started:
+            self.on_answers(group)
+
+    async def _run(self, group: GroupQueue, batch: Batch) -> None:
+        slots, gate = self.stage.slots, self.stage.agent.gate
         while not batch.started:
             await group.may_call.wait()
             # A batch goes on filling while it waits for a slot.
@@ -109,14 +124,15 @@ class Calls:
                     group.bulk_batches.add(batch)
                 await claim
                 group.bulk_batches.discard(batch)
-                if self.winding_down:
-                    return
-                if group.may_call.is_set():
-                    self._start(group, batch)
-                    await self._work(group, batch, batch.tickets)
+                async with gate.turn() if gate else nullcontext():
+                    if self.winding_down:
+                        return
+                    if group.may_call.is_set():
+                        self._start(group, batch)
+                        with stage_span(self.stage.agent.name, "work", (ticket.delivery for ticket in batch.tickets)):
+                            await self._work(group, batch, batch.tickets)
             finally:
                 slots.release(claim)
-        self.on_answers(group)
 
     def _start(self, group: GroupQueue, batch: Batch) -> None:
         if group.filling is batch:
@@ -141,6 +157,9 @@ class Calls:
                         await self._work(group, batch, [ticket])
                 return
             answered = [(tickets[0], blame(error))]
+        self._answer(group, batch, answered)
+
+    def _answer(self, group: GroupQueue, batch: Batch, answered: list[tuple[Ticket, Any]]) -> None:
         for ticket, answer in answered:
             # It has left this batch if the call was cancelled, and the agent swallowed the cancellation.
             if ticket.batch is batch:

@@ -103,11 +103,17 @@ class Owner:
             self._scheduler.waiting >= self._most_waiting
             or (self._pacer and not self._pacer.has_room(self._partition.partition))
             or len(self._settled) >= _MOST_UNCOMMITTED
-            or len(self._admitted) >= _MOST_UNFINISHED
-            or self._admitted_bytes >= _MOST_BYTES
-            or (self._admitted and self._progress.position - self._watermark >= _MOST_AHEAD)
+            or self._is_full()
         )
         return None if full else self._progress.position
+
+    def _is_full(self) -> bool:
+        """Whether more can be admitted only once some unfinished records have finished."""
+        return (
+            len(self._admitted) >= _MOST_UNFINISHED
+            or self._admitted_bytes >= _MOST_BYTES
+            or (bool(self._admitted) and self._progress.position - self._watermark >= _MOST_AHEAD)
+        )
 
     def take(self, start: int, end: int, records: Sequence[Record]) -> None:
         """Admits all that lies between two offsets. Anything but the very next range is dropped, and read again."""
@@ -196,7 +202,9 @@ class Owner:
         if self._pacer:
             self._pacer.note_opened(self._partition.partition)
         self._uncommitted = Layer(cache)
-        self._scheduler = Scheduler(self.stage, self._uncommitted, limit=self._limit, keep=self._keep)
+        self._scheduler = Scheduler(
+            self.stage, self._uncommitted, limit=self._limit, keep=self._keep, is_full=self._is_full
+        )
         for offset in self._worker.lookout.set_aside[self._partition]:
             self.set_aside(offset)
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())

@@ -14,6 +14,7 @@ from factmill.agents.core.records import Delivery, Record
 from factmill.agents.core.state import Layer, State, Store
 from factmill.agents.ledger import RecordedAgent
 from factmill.agents.ledger.jobs import Erasure
+from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import ErrorCode, RecordError, digest
 from factmill.streams.runtime.calls import Calls
 from factmill.streams.runtime.cancelling import cancel_and_wait
@@ -32,7 +33,13 @@ class Scheduler:
     """
 
     def __init__(
-        self, stage: Stage, store: Store, *, limit: SizeLimit, keep: Callable[[Settlement], Awaitable[None]]
+        self,
+        stage: Stage,
+        store: Store,
+        *,
+        limit: SizeLimit,
+        keep: Callable[[Settlement], Awaitable[None]],
+        is_full: Callable[[], bool] = lambda: False,
     ) -> None:
         self._stage = stage
         self._agent = agent = stage.agent
@@ -41,7 +48,7 @@ class Scheduler:
         self._draft = Layer(store)
         self._keep = keep
         self._unread: deque[Record] = deque()
-        self._calls = Calls(stage, self._draft, self._spawn, self._wake, lambda: bool(self._unread))
+        self._calls = Calls(stage, self._draft, self._spawn, self._wake, lambda: bool(self._unread), is_full)
         self._groups: dict[str, GroupQueue] = {}
         self._refusals: dict[int, RecordError] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -50,7 +57,9 @@ class Scheduler:
     @property
     def waiting(self) -> int:
         """Records that wait for a call to start, or for the CPU. One behind its group's call takes no room."""
-        return len(self._unread) + self._calls.waiting
+        paused = (self._groups.get(group_id) for group_id in self._agent.gate.paused) if self._agent.gate else ()
+        resting = sum(len(group.planned) + len(group.unplanned) for group in paused if group)
+        return len(self._unread) + max(0, self._calls.waiting - resting)
 
     def submit(self, record: Record) -> None:
         if not self._unread:
@@ -173,7 +182,9 @@ class Scheduler:
                 if ticket.batch:
                     break
             group.interruptible = True
-            settlement = await self._decide(group, ticket)
+            with stage_span(self._agent.name, "settle", (ticket.delivery,)) as spans:
+                settlement = await self._decide(group, ticket)
+                spans.fail(settlement.failure)
             if group.settling is not this_run:
                 # It was interrupted, and the agent swallowed the cancellation.
                 return

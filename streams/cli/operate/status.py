@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from factmill.agents.llm.prices import format_cost
 from factmill.streams.cli import options as flags
+from factmill.streams.cli.spending import show_spending
 from factmill.streams.cli.terminal import out, plain, print_json, show_table
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
@@ -54,11 +55,12 @@ def status(
                         worker.usage.output_tokens,
                     )
                 ),
-                format_cost(worker.cost_usd),
+                format_cost(worker.cost_usd if worker.calls else 0),
             )
             for worker in found.workers
         ],
     )
+    show_spending(found.spending, found.workers)
     for note in _notes(found):
         out.print(plain(note), soft_wrap=True)
 
@@ -85,8 +87,6 @@ def _notes(found: Status) -> Iterator[str]:
             yield f"{stage.agent} is holding {stage.topic}: {stage.holding}"
     if found.bulk_lag:
         yield f"About {found.bulk_lag:,} records of replays and bulk loads are queued."
-    for worker in found.workers:
-        yield from (f"The group {group!r} is paused: {why}" for group, why in worker.paused_groups.items())
     yield from dict.fromkeys(worker.warning for worker in found.workers if worker.warning)
     if not found.workers:
         yield "No worker is running."
