@@ -113,7 +113,13 @@ async def connect(client: Any, settings: Settings) -> None:
 
 
 async def disconnect(client: Any) -> None:
-    await (client.stop() if hasattr(client, "stop") else client.close())
+    """In a task of its own: a consumer whose broker is away raises CancelledError from `stop`, and stays open."""
+    closing = asyncio.ensure_future(client.stop() if hasattr(client, "stop") else client.close())
+    await asyncio.wait([closing])
+    if closing.cancelled() and isinstance(client, AIOKafkaConsumer):
+        await client._client.close()
+    else:
+        closing.result()
 
 
 @asynccontextmanager
