@@ -126,7 +126,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         if result is not None:
             _announce(_withdrawal(entry, step), step)
         for reader, stored in context.erase_turn(step.state, key, entry.conversation_id).items():
-            self._redo(reader, stored, forgotten and forgotten.turn, step)
+            self._redo(reader, stored, forgotten.turn if forgotten else None, step)
 
     def _redo(self, key: str, stored: context.StoredTurn, forgotten: Turn | None, step: Step) -> None:
         """Cuts down the result of a turn that was read with a forgotten one, and queues it to be read again."""

@@ -43,7 +43,7 @@ class Stated(BaseModel, frozen=True):
         return cls.model_validate(fields | {"dates": Dates.model_validate(fields), "quote": quote})
 
     @property
-    def meaning(self) -> tuple[object, ...]:
+    def meaning(self) -> tuple[str | bool, ...]:
         """Ids differ between pipelines, so claims are matched by their words."""
         words = (
             " ".join(part.replace("_", " ").casefold().split()) for part in (self.subject, self.predicate, self.object)

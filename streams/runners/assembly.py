@@ -9,7 +9,7 @@ from factmill.agents.core.plugins import load_plugins
 from factmill.agents.intake import BulkAgent, IntakeAgent
 from factmill.agents.pipeline import build_agents
 from factmill.agents.text.redaction import Redactor
-from factmill.schemas import SetupError
+from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import Topology
 from factmill.streams.config.settings import Settings
 
@@ -27,7 +27,8 @@ class Assembly:
 def assemble(settings: Settings, models: Models, factories: Iterable[AgentFactory] = ()) -> Assembly:
     """`factories` come on top of the installed entry points. Raises SetupError for an agent that does not fit."""
     agents, redactor = [*build_agents(settings, models), BulkAgent()], Redactor(settings)
-    inputs, outputs = [], []
+    inputs: list[Topic] = []
+    outputs: list[Topic] = []
     for factory in dict.fromkeys((*load_plugins(ENTRY_POINTS).values(), *factories)):
         agent = factory(settings, models)
         if not isinstance(agent, Agent) or (source := getattr(agent.topic, "source", None)) is None:
