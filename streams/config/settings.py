@@ -7,7 +7,6 @@ from pydantic import Field, SecretStr
 
 from factmill.agents.config import AgentConfig
 from factmill.schemas import Topic
-from factmill.schemas.topics import INPUTS
 from factmill.streams.config.durations import Duration
 from factmill.streams.files.options import FileOptions
 from factmill.streams.kafka.options import ClusterOptions
@@ -63,7 +62,7 @@ class Settings(AgentConfig, ClusterOptions, FileOptions, StoreOptions, extra="fo
         return f"{self.pipeline_prefix}factmill"
 
     def topic_name(self, topic: Topic) -> str:
-        return (self.prefix if topic in INPUTS else self.pipeline_prefix) + topic
+        return (self.prefix if Topic(topic).is_input else self.pipeline_prefix) + topic
 
     def state_topic_name(self, topic: Topic) -> str:
         return f"{self.pipeline_prefix}state.{topic}"
