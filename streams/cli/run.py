@@ -126,12 +126,12 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
                 sent = sending.result() if sending.done() else None
                 if not (left := await runner.backlog()) and sent is not None:
                     break
-                hold = why_stalled(runner.models)
+                hold = why_stalled(runner.models) or _stage_hold(runner)
                 if not hold:
                     flowing_at = clock.monotonic()
                 elif clock.monotonic() - flowing_at > _PATIENCE_SECONDS:
                     raise SetupError(f"Giving up: {hold}")
-                description = describe_progress(runner.models, left)
+                description = hold or describe_progress(runner.models, left)
                 progress.update(line, description=description)
                 if not err.is_terminal and clock.monotonic() - logged_at > 5:
                     err.print(description)
@@ -142,6 +142,14 @@ async def _process(runner: Runner, inputs: Inputs) -> None:
     err.print(f"Processed {sent:,} {'record' if sent == 1 else 'records'}.")
     if spent := describe_spending(runner.models):
         err.print(spent)
+
+
+def _stage_hold(runner: Runner) -> str | None:
+    """Why a stage of the Kafka worker has stopped, such as a full disk. The direct runner has no such holds."""
+    from factmill.streams.runners.kafka import KafkaRunner
+
+    supervisor = runner.worker.monitor.supervisor if isinstance(runner, KafkaRunner) else None
+    return next(iter(supervisor.holds().values()), None) if supervisor else None
 
 
 async def _send_all(runner: Runner, inputs: Inputs) -> int:
