@@ -211,7 +211,7 @@ class Client:
         names = {"id": id, "conversation_id": conversation_id, "speaker_id": speaker_id, "all": all}
         retraction = _checked(Retraction, {"group_id": group_id, **names})
         chosen = list(INPUTS if kinds is None else dict.fromkeys([kinds] if isinstance(kinds, str) else kinds))
-        if not chosen or set(chosen) - set(INPUTS):
+        if not chosen or any(kind not in INPUTS and not getattr(kind, "is_input", False) for kind in chosen):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"kinds: choose among {', '.join(INPUTS)}")
         # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
         asks = (self._ask(Topic(kind), retraction, Receipt, headers, timeout) for kind in chosen)
