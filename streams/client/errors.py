@@ -5,27 +5,10 @@ from contextlib import contextmanager
 
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
-from factmill.schemas import DeadLetter, ErrorCode, FactmillError, Origin, RecordError, SetupError
+from factmill.schemas import ErrorCode, RecordError, SetupError
+from factmill.schemas.errors import DeadLettered, NoReply
 
-
-class DeadLettered(RecordError):
-    """The pipeline could not process the record. Its `letter` can be redriven."""
-
-    def __init__(self, letter: DeadLetter) -> None:
-        error = letter.error
-        super().__init__(error.error_code, error.message, details=error.details, attempts=letter.attempts)
-        self.letter = letter
-
-
-class NoReply(FactmillError, TimeoutError):
-    """The time ran out. The record is not withdrawn, and may still take effect.
-
-    `origin` says where it lies, or is None if Kafka had not confirmed it.
-    """
-
-    def __init__(self, message: str, origin: Origin | None = None) -> None:
-        super().__init__(message)
-        self.origin = origin
+__all__ = ["DeadLettered", "NoReply", "kafka_errors"]
 
 
 @contextmanager
