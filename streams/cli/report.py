@@ -1,6 +1,7 @@
 """`factmill report`."""
 
 import asyncio
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -19,25 +20,30 @@ from factmill.streams.runners.base import Published
 _FILE = Path("report.html")
 
 
+@flags.with_settings(*flags.PIPELINE)
 def report(
+    settings: Settings,
     out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = _FILE,
     group: Annotated[str | None, typer.Option("--group", help="Only this group's memory.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most claims, fragments and dead letters; the latest.")] = 5000,
-    broker: flags.Broker = None,
-    prefix: flags.Prefix = None,
-    output_prefix: flags.OutputPrefix = None,
-    overrides: flags.Overrides = None,
 ) -> None:
     """Write one HTML page of what is known: a graph by date, timelines, source text and dead letters."""
-    settings = flags.configure(overrides, broker=broker, prefix=prefix, output_prefix=output_prefix)
     check_writable(out)
     current = Current(group_id=group, most=limit)
     asyncio.run(_read(settings, current))
-    write_report(current, out)
+    write_report(current, out, _pipeline_flags(settings))
     totals = {"claim": current.count(Claim), "fragment": current.count(Extraction)}
     totals["dead letter"] = current.count(DeadLetter)
     parts = ((f"{limit:,} of " if count > limit else "") + counted(count, name) for name, count in totals.items())
     err.print(plain(f"Wrote {out}: {', '.join(parts)}."), soft_wrap=True)
+
+
+def _pipeline_flags(settings: Settings) -> str:
+    """The prefixes, but not the broker's address: the page may be shared."""
+    given = (
+        name for name in ("prefix", "output_prefix") if getattr(settings, name) != Settings.model_fields[name].default
+    )
+    return "".join(f" --{name.replace('_', '-')} {shlex.quote(getattr(settings, name))}" for name in given)
 
 
 def check_writable(path: Path) -> None:

@@ -19,12 +19,12 @@ from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.config.settings import Settings
 from factmill.streams.files import read_records
+from factmill.streams.files.rows import PLACE_HEADER
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender, confirm
 from factmill.streams.kafka.topics import ensure_topics
 
-# A dead letter keeps this header, and so can say which line of which file it came from.
-PLACE_HEADER = "factmill-place"
+__all__ = ["PLACE_HEADER", "send", "send_files"]
 
 
 @flags.with_settings(*flags.FILES, "broker", "prefix", "model")

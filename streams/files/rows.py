@@ -6,6 +6,9 @@ from typing import Any
 
 from factmill.schemas import SetupError
 
+# A dead letter keeps this header, and so can say which line of which file it came from.
+PLACE_HEADER = "factmill-place"
+
 
 @dataclass(frozen=True, slots=True)
 class FileRecord:

@@ -31,6 +31,23 @@ function button(className, onClick, ...children) {
   return element;
 }
 
+// For what cannot be a <button>: words within a text, and parts of the graph.
+function pressable(element, onPress) {
+  element.setAttribute("tabindex", 0);
+  element.setAttribute("role", "button");
+  element.addEventListener("click", onPress);
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onPress(event);
+  });
+  return element;
+}
+
+// Text as a search compares it: without case or accents, and with one kind of apostrophe and of quote.
+const folded = (text) =>
+  text.replace(/[’‘ʼ`´]/g, "'").replace(/[“”„]/g, '"').normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+
 // Adds items a page at a time, so that thousands cost nothing until they are asked for.
 function paged(container, items, size, make) {
   let shown = 0;
@@ -71,14 +88,19 @@ function coloured(element, type) {
   return element;
 }
 
-function standing(claim, day) {
+function stateOn(claim, day) {
   const within = (days) => days && (days[0] ?? day) <= day && day < (days[1] ?? Infinity);
   return within(claim.held) ? "held" : within(claim.possible) ? "possible" : "absent";
 }
 
 // Sets the classes that depend on the date and on the chosen claim.
-function dress(element, claim, view) {
-  const state = standing(claim, view.day);
+function applyState(element, claim, view) {
+  const state = stateOn(claim, view.day);
   for (const name of ["held", "possible", "absent"]) element.classList.toggle(name, name === state);
-  element.classList.toggle("picked", claim === view.claim);
+  setPicked(element, claim === view.claim);
+}
+
+function setPicked(element, isPicked) {
+  element.classList.toggle("picked", isPicked);
+  element.setAttribute("aria-pressed", isPicked);
 }

@@ -60,22 +60,26 @@ function drawEdge(claim, from, to, bend, taken, view) {
     svg("path", { class: "head", d: "M1 0l-8 3.6v-7.2z", transform: `translate(${end.x} ${end.y}) rotate(${angle})` }),
     svg("text", { x: (free ?? spots[0]).x, y: (free ?? spots[0]).y }, label),
   );
-  edge.addEventListener("click", () => view.pick(claim));
-  return edge;
+  return pressable(edge, () => view.pick(claim, edge));
 }
 
 function drawNode({ index, label, x, y, width }, view) {
   const entity = data.entities[index];
   const node = svg(
     "g",
-    { class: index === view.entity ? "node picked" : "node", transform: `translate(${x} ${y})`, tabindex: 0, role: "button" },
+    { class: index === view.entity ? "node picked" : "node", transform: `translate(${x} ${y})`, "data-key": `node ${index}` },
     svg("title", {}, [entity.name, entity.type].filter(Boolean).join(", ")),
     svg("rect", { x: -width / 2, y: -NODE_HEIGHT / 2, width, height: NODE_HEIGHT, rx: NODE_HEIGHT / 2 }),
     svg("text", {}, label),
   );
-  node.addEventListener("click", () => view.focus(index));
-  node.addEventListener("keydown", (event) => event.key === "Enter" && view.focus(index));
-  return coloured(node, entity.type);
+  return coloured(pressable(node, () => view.selectEntity(index)), entity.type);
+}
+
+// On a narrow screen the graph keeps its text readable, and so has to scroll. It starts at its best-connected entity.
+function frameGraph() {
+  const frame = byId("graph-frame"), hub = (frame.querySelector(".node.picked") ?? frame.querySelector(".node"))?.getBoundingClientRect();
+  byId("wider").hidden = frame.scrollWidth <= frame.clientWidth;
+  if (hub) frame.scrollLeft += hub.x + hub.width / 2 - frame.getBoundingClientRect().x - frame.clientWidth / 2;
 }
 
 // Returns the function that brings it up to date with the view's day and chosen claim.
@@ -95,6 +99,7 @@ function drawGraph(claims, view) {
     drawn.length < links.length
       ? `Drawn: ${indexes.length} of ${number(total)} entities, ${drawn.length} of ${number(links.length)} links. Search or select for others.`
       : "";
+  graph.classList.toggle("blank", !drawn.length);
   if (!drawn.length) {
     graph.replaceChildren(svg("text", { x: WIDTH / 2, y: height / 2 }, "No claim here links two entities."));
     return () => {};
@@ -117,8 +122,8 @@ function drawGraph(claims, view) {
   const shapes = placed.map((node) => drawNode(node, view));
   graph.replaceChildren(...edges.map(([, edge]) => edge), ...shapes);
   return () => {
-    for (const [claim, edge] of edges) dress(edge, claim, view);
-    const present = new Set(drawn.filter((claim) => standing(claim, view.day) !== "absent").flatMap((c) => [c.subject, c.target]));
+    for (const [claim, edge] of edges) applyState(edge, claim, view);
+    const present = new Set(drawn.filter((claim) => stateOn(claim, view.day) !== "absent").flatMap((c) => [c.subject, c.target]));
     shapes.forEach((shape, i) => shape.classList.toggle("absent", !present.has(indexes[i])));
   };
 }

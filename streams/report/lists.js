@@ -1,4 +1,4 @@
-// The timelines, the source text, the dead letters and the chosen claim.
+// The timelines, the source text and the dead letters.
 
 const sentence = (claim) =>
   claim.predicate ? `${data.entities[claim.subject].name} ${claim.predicate} ${claim.object}` : claim.object;
@@ -18,22 +18,22 @@ function drawFact(claim, owner, view) {
     Object.assign(bar.style, { left: `${left}%`, width: `${right - left}%` });
     return bar;
   });
-  const subject = claim.subject === owner ? "" : isolated(data.entities[claim.subject].name + " ");
+  const subject = claim.subject === owner || !claim.predicate ? "" : isolated(data.entities[claim.subject].name + " ");
   const row = button(
     `fact ${claim.status}`,
-    () => view.pick(claim),
+    () => view.pick(claim, row),
     html("span", "words", subject, html("em", "", isolated(claim.predicate), " "), isolated(claim.object)),
     html("span", "track", ...bars),
     html("span", "when", period(claim), claim.status === "contested" && ", contested"),
   );
   row.title = sentence(claim);
-  dress(row, claim, view);
+  applyState(row, claim, view);
   return row;
 }
 
 function drawTimelines(claims, view) {
   const byOwner = new Map();
-  for (const claim of claims) collect(byOwner, view.entity ?? claim.subject, claim);
+  for (const claim of claims) collect(byOwner, view.entity ?? claim.owner, claim);
   const beginning = (claim) => claim.held?.[0] ?? claim.days[0] ?? 0;
   const rows = [];
   const list = byId("timelines");
@@ -42,7 +42,8 @@ function drawTimelines(claims, view) {
     const { name, type, aliases, group } = data.entities[owner];
     const others = aliases.filter((alias) => alias !== name).slice(0, 5);
     const notes = [type, others.length && `also ${others.join(", ")}`, view.isMixed && group].filter(Boolean);
-    const title = button("", () => view.focus(owner), coloured(html("i", "dot"), type), isolated(name));
+    const title = button("", () => view.selectEntity(owner), coloured(html("i", "dot"), type), isolated(name));
+    title.dataset.key = `title ${owner}`;
     const block = html("div", "entity", html("h3", "", title, html("small", "", isolated(notes.join(" · ")))));
     paged(block, facts.sort((a, b) => beginning(a) - beginning(b)), byOwner.size > 1 ? 12 : 60, (claim) => {
       rows.push([claim, drawFact(claim, owner, view)]);
@@ -52,39 +53,57 @@ function drawTimelines(claims, view) {
   });
   return () => {
     list.style.setProperty("--now", `${view.scale.position(view.day)}%`);
-    for (const [claim, row] of rows) dress(row, claim, view);
+    for (const [claim, row] of rows) applyState(row, claim, view);
   };
+}
+
+// One highlight for each run of words that are evidence for the same claims, so that each is one stop for the Tab key.
+function drawText(source, view, highlights) {
+  const text = html("p", "text");
+  text.dir = "auto";
+  let holder = text, heldFor = "";
+  for (const [words, indexes, isName] of source.pieces) {
+    if (indexes.join() !== heldFor) {
+      heldFor = indexes.join();
+      holder = indexes.length ? text.appendChild(drawHighlight(indexes, source, view, highlights)) : text;
+    }
+    holder.append(isName ? html("span", "name", words) : words);
+  }
+  return text;
+}
+
+function drawHighlight(indexes, source, view, highlights) {
+  const claims = indexes.map((index) => data.claims[index]);
+  const element = html("mark");
+  element.title = claims.slice(0, 10).map(sentence).join("\n");
+  setPicked(element, claims.includes(view.claim));
+  highlights.push({ claims, source, element });
+  // Words may be evidence for several claims: each press gives the next.
+  return pressable(element, () => view.pick(claims[claims.indexOf(view.claim) + 1] ?? view.claim, element));
 }
 
 function drawSources(sources, view) {
   const list = byId("sources");
-  const marks = [];
+  const highlights = [];
   const none = data.sources.length ? "No text matches." : "No source text. Extractions may have expired; claims keep their quotes.";
   list.replaceChildren(sources.length ? "" : html("p", "empty", data.claims.length || data.sources.length ? none : "Nothing yet."));
   const showUpTo = paged(list, sources, 60, (source) => {
-    const text = html("p", "text");
-    text.dir = "auto";
-    for (const [words, indexes, isName] of source.pieces) {
-      const piece = html(indexes.length ? "mark" : "span", isName ? "name" : "", words);
-      const claims = indexes.map((index) => data.claims[index]);
-      if (claims.length) {
-        piece.title = claims.slice(0, 10).map(sentence).join("\n");
-        piece.classList.toggle("picked", claims.includes(view.claim));
-        // Words may be evidence for several claims: each click gives the next.
-        piece.addEventListener("click", () => view.pick(claims[claims.indexOf(view.claim) + 1] ?? view.claim, false));
-        marks.push([claims, piece]);
-      }
-      text.append(piece);
-    }
     const label = [view.isMixed && source.group, shortened(source.id, 14)].filter(Boolean).join(" · ");
     const meta = html("p", "meta", source.by && html("b", "", source.by), html("span", "", label), html("span", "", source.said));
-    return html("div", "source", meta, text, ...source.warnings.map((warning) => html("p", "warning", warning)));
+    const warnings = source.warnings.map((warning) => html("p", "warning", warning));
+    return html("div", "source", meta, drawText(source, view, highlights), ...warnings);
   });
-  return (reveal) => {
-    if (reveal && view.claim) showUpTo(sources.findIndex((source) => source.claims.has(view.claim)) + 3);
-    for (const [claims, mark] of marks) mark.classList.toggle("picked", claims.includes(view.claim));
-    const first = reveal && list.querySelector("mark.picked");
-    if (first) list.scrollTop = Math.max(first.closest(".source").offsetTop, first.offsetTop - list.clientHeight / 2);
+  return {
+    update() {
+      for (const { claims, element } of highlights) setPicked(element, claims.includes(view.claim));
+    },
+    // Scrolls the list, and not the page, to the chosen claim's words in a source. Returns their highlight.
+    reveal(source = sources.find((each) => each.claims.has(view.claim))) {
+      showUpTo(sources.indexOf(source) + 3);
+      const found = highlights.find((each) => each.source === source && each.claims.includes(view.claim))?.element;
+      if (found) list.scrollTop = Math.max(found.closest(".source").offsetTop, found.offsetTop - list.clientHeight / 2);
+      return found;
+    },
   };
 }
 
@@ -93,20 +112,7 @@ function drawLetters(letters) {
   list.replaceChildren(letters.length ? "" : html("p", "empty", "None open."));
   paged(list, letters, 20, (letter) => {
     const meta = html("p", "meta", html("b", "", letter.code), html("span", "", letter.source));
-    meta.title = `factmill dlq show ${letter.id}`;
-    return html("div", "letter", meta, html("p", "", letter.message), letter.record && html("pre", "", letter.record));
+    const next = html("p", "next", "To see it whole, and to try it again:", ...letter.commands.map((command) => html("code", "", command)));
+    return html("div", "letter", meta, html("p", "", letter.message), next, letter.record && html("pre", "", letter.record));
   });
-}
-
-function drawDetail(claim) {
-  const detail = byId("detail");
-  detail.hidden = !claim;
-  if (!claim) return;
-  const [lower, upper] = claim.confidence;
-  const support = `${number(claim.sources)} ${plural(claim.sources, "source")}`;
-  detail.replaceChildren(
-    html("h2", "", sentence(claim)),
-    html("p", "", [period(claim), claim.status, `confidence ${lower} to ${upper}`, support, claim.nato].join(" · ")),
-    ...claim.quotes.map((quote) => html("blockquote", "", isolated(quote.text), html("small", "", `said ${quote.said}`))),
-  );
 }

@@ -14,23 +14,24 @@ from factmill.streams.report.contents import contents
 # Claims come before extractions, so that a retraction made while they are being read is seen.
 REPORTED_TOPICS = (Topic.CLAIMS, Topic.ENTITIES, Topic.EXTRACTIONS, Topic.DEAD_LETTERS)
 
-_SCRIPTS = ("elements.js", "scale.js", "layout.js", "graph.js", "lists.js", "page.js")
+_SCRIPTS = ("elements.js", "scale.js", "layout.js", "graph.js", "lists.js", "detail.js", "address.js", "page.js")
 
 
-def render(current: Current) -> str:
+def render(current: Current, flags: str = "") -> str:
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
     )
     # Users' text is only ever in this block of data. With no `<` in it, nothing can end the block early.
-    data = json.dumps(contents(current), separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(contents(current, flags), separators=(",", ":")).replace("<", "\\u003c")
     return Template(_asset("page.html")).substitute(policy=policy, style=style, script=script, data=data)
 
 
-def write_report(current: Current, path: Path) -> None:
+def write_report(current: Current, path: Path, flags: str = "") -> None:
+    """`flags` are added to the commands that the page shows."""
     try:
-        path.write_text(render(current), encoding="utf-8")
+        path.write_text(render(current, flags), encoding="utf-8")
     except OSError as error:
         raise SetupError(f"{path} cannot be written: {error.strerror}") from None
 
