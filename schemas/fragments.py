@@ -1,18 +1,40 @@
 """A fragment: one chat turn, note or block of a document."""
 
+import json
 import re
 import uuid
 from datetime import UTC, datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, JsonValue, StringConstraints
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticKnownError
 
+from factmill.schemas.asserted import Asserted
 from factmill.schemas.base import Origin, digest
+from factmill.schemas.curation import Curation
+from factmill.schemas.errors import RecordError, describe_problems
 from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_keyword
+from factmill.schemas.limits import check_values
 from factmill.schemas.requests import Request
 
 __all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Role", "Tier"]
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 Tier = Literal["ephemeral", "task", "project", "persistent"]
 Role = Literal["user", "assistant", "system", "tool"]
@@ -42,6 +64,22 @@ def _not_too_deep(namespace: str) -> str:
     if namespace.count("/") > _MOST_SLASHES:
         raise ValueError(f"may have {_MOST_SLASHES} slashes at most")
     return namespace
+
+
+def _dumped(value: object) -> object:
+    return value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, BaseModel) else value
+
+
+def _read(model: type[ModelT], field: str, value: JsonValue) -> ModelT:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        problems = (re.sub(r"^(?=[\w.]+: )", ".", problem) for problem in describe_problems(error))
+        raise ValueError("; ".join(field + (one if one[0] == "." else f": {one}") for one in problems)) from None
+
+
+class _Absent(str):
+    """The default of `content`, which a blank one that was sent is told from."""
 
 
 NatoCode = Annotated[str, StringConstraints(pattern=r"^[A-Fa-f][1-6]$"), BeforeValidator(_nato_code)]
@@ -81,9 +119,24 @@ class BlockRef(BaseModel):
 
 
 class Fragment(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "allOf": [{"anyOf": [{"required": [name]} for name in ("content", "text", "asserted", "curation")]}]
+        }
+    )
     unread_fields: ClassVar[set[str]] = {"document", "tier", "source_id"}
 
-    content: Text = Field(validation_alias=AliasChoices("content", "text"))
+    # These two take any value, because version 1 took them as unknown fields. `content` depends on them.
+    asserted: Annotated[JsonValue, BeforeValidator(_dumped, json_schema_input_type=Asserted | JsonValue)] = Field(
+        None, description="Entities and triples that the producer already knows"
+    )
+    curation: Annotated[JsonValue, BeforeValidator(_dumped)] = Field(None, description="Written by `factmill curate`")
+    content: Text = Field(
+        default_factory=_Absent,
+        validate_default=True,
+        validation_alias=AliasChoices("content", "text"),
+        description="Required unless there is `asserted`. A JSON object is read as data",
+    )
     group_id: Identifier | None = None
     speaker: Identifier | None = None
     # Any value is accepted, because producers sent their own `role` before it had a meaning here.
@@ -105,6 +158,58 @@ class Fragment(Request):
     sources: list[FragmentSource] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     agent_id: Identifier | None = None
 
+    @field_validator("content", mode="wrap", json_schema_input_type=str | dict[str, Any])
+    @classmethod
+    def _is_text_or_data(cls, value: Any, as_text: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        if isinstance(value, dict) and value:
+            try:
+                return as_text(json.dumps(value, ensure_ascii=False))
+            except TypeError:
+                raise ValueError("must hold only JSON values") from None
+        has_other = info.data.get("asserted") is not None or info.data.get("curation") is not None
+        if has_other and isinstance(value, str) and not value.strip():
+            return ""
+        if isinstance(value, _Absent):
+            raise PydanticKnownError("missing")
+        return as_text(value)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.content:
+            asserted = Asserted() if self.asserted is None else _read(Asserted, "asserted", self.asserted)
+            if self.curation is not None:
+                _read(Curation, "curation", self.curation)
+            elif not (asserted.entities or asserted.triples):
+                raise ValueError("asserted: needs entities or triples when there is no content")
+        return self
+
+    def read_asserted(self) -> Asserted | None:
+        """Raises ValueError, naming the field, if it has `entities` or `triples` but is not valid."""
+        return _read(Asserted, "asserted", self.asserted) if Asserted.is_meant_by(self.asserted) else None
+
+    @property
+    def json_content(self) -> dict[str, JsonValue] | None:
+        """The content as data, if it is a JSON object."""
+        if self.document or not self.content.lstrip().startswith("{"):
+            return None
+        try:
+            data: dict[str, JsonValue] = json.loads(self.content, parse_constant=str)
+            check_values(data)
+        except (ValueError, RecursionError, RecordError):
+            return None
+        return data
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether there is anything for a model to read."""
+        return bool(self.content) and self.json_content is None
+
+    @property
+    def passed_on(self) -> dict[str, JsonValue]:
+        """An extraction's `extra`: the unknown fields, and those that version 1 passed on as unknown."""
+        newer = {"role": self.role, "asserted": self.asserted if self.content else None, "curation": self.curation}
+        return (self.model_extra or {}) | {name: value for name, value in newer.items() if value is not None}
+
     @property
     def speaker_role(self) -> Role:
         return self._given_role() or _ROLES.get((self.speaker or "").lower(), "user")
@@ -117,6 +222,10 @@ class Fragment(Request):
         warnings = super().unknown_field_warnings()
         if self.role is not None and self._given_role() is None:
             warnings.append(f"role is not user, assistant, system or tool; read as {self.speaker_role}")
+        if self.asserted is not None and not Asserted.is_meant_by(self.asserted):
+            warnings.append("unknown field 'asserted'; it is read only as an object with entities or triples")
+        if self.curation is not None and self.content:
+            warnings.append("unknown field 'curation'")
         return warnings
 
     def identity(self, payload_digest: str, origin: Origin) -> str:

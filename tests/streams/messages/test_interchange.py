@@ -49,7 +49,11 @@ def edited(document, name, edit):
         ("Fragment", lambda _, fields: fields.pop("text"), "Fragment.text is gone"),
         ("Fragment", lambda schema, _: schema.update(required=["speaker"]), "whether speaker is required"),
         ("Fragment", lambda schema, _: schema.update(additionalProperties=False), "Fragment.* accepts less"),
-        ("Fragment", lambda _, fields: fields["content"].update(maxLength=9), "Fragment.content accepts less"),
+        (
+            "Fragment",
+            lambda _, fields: fields["content"]["anyOf"][0].update(maxLength=9),
+            "Fragment.content accepts less",
+        ),
         ("Fragment", lambda _, fields: fields["tier"]["enum"].pop(0), "Fragment.tier accepts less: its values"),
         ("Fragment", lambda _, fields: fields["tier"].update(default="task"), "Fragment.tier has another default"),
         ("Fragment", lambda _, fields: fields.update(timestamp=TEXT), "Fragment.timestamp accepts less: its type"),
