@@ -1,231 +1,203 @@
 """Entities, derived from the names that fragments mention.
 
-A name joins a fuller one for as long as only one could be meant. That is reckoned in the time when things were said,
-so the order of arrival does not matter, and a second Oskar does not undo what was said before anyone knew of him.
+Each mention is counted on one name record (`identity.mentions`), and a name may join another (`identity.joins`). A name
+that joins none is published as an entity, with the spellings and properties of those that join it.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 
-from pydantic import BaseModel
-
 from factmill.agents.claims import names
+from factmill.agents.claims.curation.entity_rules import EntityRules
+from factmill.agents.claims.identity import properties
+from factmill.agents.claims.identity.joins import Joins, short_keys, spelling_key
+from factmill.agents.claims.identity.mentions import SHARED, Mentions
+from factmill.agents.claims.identity.records import (
+    EVER,
+    FULLER,
+    LABELS,
+    MEMBERS,
+    MENTIONS,
+    NAMES,
+    Name,
+    NameUse,
+    entity_id,
+    keys_under,
+    mentions_of,
+    name_key,
+    placeholders,
+)
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
-from factmill.agents.core.state import KEY_END, Table
+from factmill.agents.core.state import KEY_END
 from factmill.schemas import Entity, Topic, digest
+from factmill.schemas.curation import Curation
 
-_MOST_KEPT = 32
+__all__ = ["Entities", "NameUse", "name_key"]
+
 _MOST_ALIASES = 100
 _PAGE = 500
-# Later than every rank.
-_EVER = "~"
-
-
-class NameUse(BaseModel):
-    """One fragment's use of a name."""
-
-    key: str
-    type: str
-    kind: names.Kind
-    spelling: str
-    aliases: list[str] = []
-    # The keys of names that the fragment shows to be someone else's.
-    apart: list[str] = []
-
-
-def name_key(type_name: str, normal_name: str) -> str:
-    return digest("name", type_name, normal_name)
-
-
-class Meaning(BaseModel):
-    """A name stands for the entity `root`, called `shown`, in what was said from `since` up to `until`."""
-
-    root: str
-    shown: str
-    since: str = ""
-    until: str = _EVER
-
-
-class Name(BaseModel):
-    type: str
-    kind: names.Kind
-    # How many mentions give each, so that one goes with the last fragment that gave it.
-    spellings: dict[str, int] = {}
-    aliases: dict[str, int] = {}
-    apart: dict[str, int] = {}
-    # The rank of its earliest mention, and the keys of its short forms, as `_FULLER` has them.
-    first: str = ""
-    shorts: list[str] = []
-    shown: str = ""
-    joins: Meaning | None = None
-    # A digest of the entity that was last published under this name's id.
-    published: str | None = None
-
-
-_NAMES = Table("name", Name)
-# name/rank/fragment, with the spelling.
-_MENTIONS = Table("mention", str)
-# short name/rank of the fuller name's first mention/fuller name.
-_FULLER = Table("fuller", bool)
 
 
 class Entities:
-    def __init__(self, step: Step, agenda: WorkQueue) -> None:
+    def __init__(self, step: Step, queue: WorkQueue) -> None:
         self._step = step
         self._state = step.state
-        self._queue = agenda
+        self._queue = queue
+        self._rules = EntityRules(step.state, step.delivery.group_id, queue)
+        self._mentions = Mentions(step.state, queue, self._rules)
+        self._joins = Joins(step.state, self._rules)
 
     def add(self, mention: NameUse, rank: str, fragment: str) -> None:
-        name = _NAMES.get(self._state, mention.key) or Name(type=mention.type, kind=mention.kind)
-        _MENTIONS.put(self._state, f"{mention.key}/{rank}/{fragment}", mention.spelling)
-        if self._count(name, mention, 1) or rank < name.first:
-            self._queue.add(Phase.NAME, mention.key)
-        self._note_use(mention.key, name)
+        self._mentions.add(mention, rank, fragment)
 
     def remove(self, mention: NameUse, rank: str, fragment: str) -> None:
-        _MENTIONS.delete(self._state, f"{mention.key}/{rank}/{fragment}")
-        if name := _NAMES.get(self._state, mention.key):
-            if self._count(name, mention, -1) or rank == name.first:
-                self._queue.add(Phase.NAME, mention.key)
-            self._note_use(mention.key, name)
+        self._mentions.remove(mention, rank, fragment)
 
-    def _note_use(self, key: str, name: Name) -> None:
-        _NAMES.put(self._state, key, name)
-        if name.joins and (name.joins.since or name.joins.until != _EVER):
-            # Whether it is an alias, an entity of its own or both depends on when it is used.
-            self._queue.add(Phase.ENTITY, key)
-            self._queue.add(Phase.ENTITY, name.joins.root)
-
-    @staticmethod
-    def _count(name: Name, mention: NameUse, change: int) -> bool:
-        """Says whether anything came or went. Past the cap a count runs low, so a text goes early, never late."""
-        changed = False
-        given = (name.spellings, [mention.spelling]), (name.aliases, mention.aliases), (name.apart, mention.apart)
-        for counts, texts in given:
-            for text in texts:
-                was = text in counts
-                if (count := counts.get(text, 0) + change) <= 0:
-                    counts.pop(text, None)
-                elif was or len(counts) < _MOST_KEPT:
-                    counts[text] = count
-                changed |= was != (text in counts)
-        return changed
+    def curate(self, fragment: str, curation: Curation | None, rank: str) -> None:
+        """Puts a merge or a split in force. None undoes the one that the fragment carried."""
+        for base in self._rules.replace(fragment, curation, rank):
+            self._queue.add(Phase.MENTIONS, SHARED + base)
 
     def resolve(self, key: str, rank: str) -> tuple[str, str]:
         """The id and the name of the entity that a name meant at that point."""
-        name = _NAMES.get(self._state, key)
+        key = self._mentions.bearer(key, rank)
+        name = NAMES.get(self._state, key)
         if name is None:
             raise KeyError("a contribution uses a name that is not stored")
-        if name.joins and name.joins.since <= rank < name.joins.until:
+        if name.joins and name.joins.covers(rank):
             return self._id(name.joins.root), name.joins.shown
         return self._id(key), name.shown
 
+    def requeue_entity(self, key: str, rank: str) -> None:
+        """Has every fragment placed again that mentions the entity which a name meant at that point."""
+        key = self._mentions.bearer(key, rank)
+        if name := NAMES.get(self._state, key):
+            root = name.joins.root if name.joins else key
+            for member in (key, root, *keys_under(MEMBERS, self._state, root)):
+                self._queue.add(Phase.MENTIONS, member)
+
     def _id(self, key: str) -> str:
-        return digest("entity", self._step.delivery.group_id, key)
+        return entity_id(self._step.delivery.group_id, key)
 
     def review(self, key: str) -> None:
-        if (old := _NAMES.get(self._state, key)) is None:
+        """Decides what a name is called and whom it stands for, and queues whatever depends on that."""
+        if key.startswith(SHARED):
+            self._mentions.share_out(key.removeprefix(SHARED))
             return
-        name = old.model_copy(update={"first": "", "shorts": [], "shown": "", "joins": None})
-        if earliest := next(_MENTIONS.scan(self._state, f"{key}/"), None):
+        state = self._state
+        if (old := NAMES.get(state, key)) is None:
+            return
+        name = old.model_copy(update={"first": "", "shorts": [], "shown": "", "joins": None, "labels": []})
+        if earliest := next(MENTIONS.scan(state, f"{key}/"), None):
             name.first = earliest[0].split("/")[1]
-            name.shown = min(name.spellings or [earliest[1]], key=names.preference)
-            name.shorts = _shorts(key, name)
-            name.joins = self._meaning(key, name)
-        _NAMES.put(self._state, key, name)
+            spellings = name.spellings.keys() - placeholders(name.type, name.external_id) or {earliest[1]}
+            name.shown = properties.official_name(state, key, name) or min(spellings, key=names.preference)
+            name.shorts = short_keys(key, name)
+            name.labels = self._labels(key, name)
+        self._index(key, old, name)
+        name.joins = self._joins.meaning(key, name) if name.first else None
+        NAMES.put(state, key, name)
         self._queue.add(Phase.ENTITY, key)
-        for meaning in filter(None, (old.joins, name.joins)):
-            self._queue.add(Phase.ENTITY, meaning.root)
-        if (old.first, old.shorts) != (name.first, name.shorts):
-            for short in old.shorts:
-                _FULLER.delete(self._state, f"{short}/{old.first}/{key}")
-            for short in name.shorts:
-                _FULLER.put(self._state, f"{short}/{name.first}/{key}", True)
+        if old.joins:
+            MEMBERS.delete(state, f"{old.joins.root}/{key}")
+            self._queue.add(Phase.ENTITY, old.joins.root)
+        if name.joins:
+            MEMBERS.put(state, f"{name.joins.root}/{key}", True)
+            self._queue.add(Phase.ENTITY, name.joins.root)
         if (old.shown, old.joins) != (name.shown, name.joins) and old.first:
             self._queue.add(Phase.MENTIONS, key, _changed_from(old, name))
-        elif (old.first, old.shorts) == (name.first, name.shorts) and not (old.apart or name.apart):
-            return
-        for short in sorted({*old.shorts, *name.shorts}):
-            if _NAMES.get(self._state, short):
-                self._queue.add(Phase.NAME, short)
+            for member in keys_under(MEMBERS, state, key):
+                self._queue.add(Phase.NAME, member)
+        if _as_others_see(old) != _as_others_see(name):
+            self._mentions.review_shorts(name.model_copy(update={"shorts": sorted({*old.shorts, *name.shorts})}))
 
-    def _meaning(self, key: str, name: Name) -> Meaning | None:
-        bearers: list[tuple[str, Name]] = []
-        rival_from = None
-        for entry, _ in _FULLER.scan(self._state, f"{key}/"):
-            _, rank, fuller_key = entry.split("/")
-            if (fuller := _NAMES.get(self._state, fuller_key)) is None or fuller_key in name.apart:
-                continue
-            if not all(other_key in fuller.shorts or fuller_key in other.shorts for other_key, other in bearers):
-                rival_from = rank
-                break
-            bearers.append((fuller_key, fuller))
-        if not bearers:
-            return None
-        bearer_key, bearer = bearers[0]
-        meaning = Meaning(root=bearer_key, shown=bearer.shown)
-        if bearer.joins and bearer.joins.since <= bearer.first < bearer.joins.until:
-            meaning = bearer.joins.model_copy()
-        if rival_from:
-            # Before either was known, either could have been meant.
-            meaning.since, meaning.until = max(meaning.since, bearer.first), min(meaning.until, rival_from)
-        return meaning if meaning.since < meaning.until else None
+    def _labels(self, key: str, name: Name) -> list[str]:
+        spelt = {names.spelling_digest(spelling) for spelling in name.spellings}
+        shared = [name.base] if name.base else []
+        return sorted({self._id(key), spelling_key(name, name.shown), *spelt, *shared})
+
+    def _index(self, key: str, old: Name, name: Name) -> None:
+        state = self._state
+        if (old.first, old.shorts) != (name.first, name.shorts):
+            for short in old.shorts:
+                FULLER.delete(state, f"{short}/{old.first}/{key}")
+            for short in name.shorts:
+                FULLER.put(state, f"{short}/{name.first}/{key}", True)
+        for label in sorted({*old.labels} ^ {*name.labels}):
+            if label in name.labels:
+                LABELS.put(state, f"{label}/{key}", True)
+            else:
+                LABELS.delete(state, f"{label}/{key}")
+            self._rules.review_merges_of(label)
 
     def requeue_users(self, key: str, cursor: str) -> None:
         """Has the fragments that use a name placed again."""
-        page = list(islice(self._mentions(key, cursor), _PAGE))
+        if key.startswith(SHARED):
+            self._mentions.reroute(key.removeprefix(SHARED), cursor)
+            return
+        page = list(islice(mentions_of(self._state, key, cursor), _PAGE))
         for entry in page:
             self._queue.add(Phase.PLACE, entry.rpartition("/")[2])
         if len(page) == _PAGE:
             self._queue.add(Phase.MENTIONS, key, page[-1])
 
-    def _mentions(self, key: str, after: str = "") -> Iterator[str]:
-        """`rank/fragment` of each mention, in order."""
-        return (entry[len(key) + 1 :] for entry, _ in _MENTIONS.scan(self._state, f"{key}/", after=f"{key}/{after}"))
-
     def publish(self, key: str) -> None:
-        if (name := _NAMES.get(self._state, key)) is None:
+        if (name := NAMES.get(self._state, key)) is None:
             return
         entity = self._entity(key, name)
-        fingerprint = digest(entity.name, entity.aliases, entity.merged_into) if entity else None
+        fingerprint = _fingerprint(entity) if entity else None
         if fingerprint != name.published:
             self._step.publish(Topic.ENTITIES, self._id(key), entity)
             name.published = fingerprint
-            _NAMES.put(self._state, key, name)
+            NAMES.put(self._state, key, name)
         if not name.first:
-            _NAMES.delete(self._state, key)
+            NAMES.delete(self._state, key)
 
     def _entity(self, key: str, name: Name) -> Entity | None:
         if not name.first:
             return None
         entity = Entity(id=self._id(key), group_id=self._step.delivery.group_id, name=name.shown, type=name.type)
         joins = name.joins
-        if joins and joins.since <= name.first and not (joins.until != _EVER and any(self._mentions(key, joins.until))):
+        if joins and joins.since <= name.first and not self._is_used(key, joins.until, KEY_END):
             entity.merged_into = self._id(joins.root)
             # A name that was an alias from the start has no record for readers to redirect.
             return entity if name.published else None
-        entity.aliases = sorted(self._aliases(key, name, key) - {name.shown})[:_MOST_ALIASES]
+        members = {key: name}
+        self._gather(key, name, members)
+        spellings = {text for member in members.values() for text in (*member.spellings, *member.aliases)}
+        kept = (
+            text
+            for text in spellings - {name.shown, name.external_id}
+            if text in name.spellings or not self._rules.is_taken(text)
+        )
+        entity.aliases = sorted(kept)[:_MOST_ALIASES]
+        entity.external_id = next(filter(None, (member.external_id for member in members.values())), None)
+        entity.properties = properties.latest(self._state, members.items())
         return entity
 
-    def _aliases(self, key: str, name: Name, root: str) -> set[str]:
-        found = {*name.spellings, *name.aliases}
-        for short_key in name.shorts:
-            short = _NAMES.get(self._state, short_key)
-            if short and (joins := short.joins) and joins.root == root:
-                used = next(self._mentions(short_key, joins.since), KEY_END)
-                found |= self._aliases(short_key, short, root) if used < joins.until else set()
-        return found
+    def _gather(self, root: str, name: Name, members: dict[str, Name]) -> None:
+        # Version 1 kept no list of members; they are found through their fuller names.
+        listed = keys_under(MEMBERS, self._state, root) if len(members) == 1 else ()
+        for key in (*listed, *name.shorts):
+            member = None if key in members else NAMES.get(self._state, key)
+            joins = member.joins if member else None
+            if member and joins and joins.root == root and self._is_used(key, joins.since, joins.until):
+                members[key] = member
+                self._gather(root, member, members)
+
+    def _is_used(self, key: str, since: str, until: str) -> bool:
+        return since != EVER and next(mentions_of(self._state, key, since), KEY_END) < until
 
 
-def _shorts(key: str, name: Name) -> list[str]:
-    """Each is shorter than the name, or the plain name of a speaker with an id, so none can lead back to it."""
-    own = names.normal(name.shown)
-    forms = {form for spelling in name.spellings for form in names.short_forms(spelling, name.kind)}
-    forms |= {names.normal(alias) for alias in name.aliases if names.is_proper(alias)}
-    forms = {form for form in forms if len(form) < len(own)}
-    forms |= {names.normal(spelling) for spelling in name.spellings if not names.is_role(spelling)}
-    return sorted({name_key(name.type, form) for form in forms} - {key})
+def _as_others_see(name: Name) -> tuple[object, ...]:
+    """All that the names which could join it depend on."""
+    return name.first, name.shown, name.shorts, name.joins, name.labels
+
+
+def _fingerprint(entity: Entity) -> str:
+    """Version 1's digest, for an entity that has only its fields."""
+    added = (entity.external_id, entity.properties) if entity.external_id or entity.properties else ()
+    return digest(entity.name, entity.aliases, entity.merged_into, *added)
 
 
 def _changed_from(old: Name, new: Name) -> str:

@@ -1,16 +1,20 @@
 """When two spellings are one name, and which shorter names could stand for a longer one."""
 
+import re
 import unicodedata
+from functools import cache
+from importlib.resources import files
+from itertools import islice
 from typing import Literal
 
 from factmill.agents.claims.words import FIRST_PERSON, vocabulary, words
-from factmill.schemas import Ontology
+from factmill.schemas import Ontology, digest
 
 Kind = Literal["person", "organization", "place", "other"]
 
 _BY_LABEL: dict[str, Kind] = {"PER": "person", "ORG": "organization", "LOC": "place"}
 _BY_TYPE: dict[str, Kind] = {
-    "person": "person",
+    **dict.fromkeys(("person", "user", "contact", "employee", "patient"), "person"),
     "organization": "organization",
     "organisation": "organization",
     "company": "organization",
@@ -28,7 +32,16 @@ _COMMON = _PARTICLES | vocabulary(
     "international royal general united first new old north south east west central american british european st saint "
     "team club group company"
 )
+_LEGAL_SUFFIXES = vocabulary(
+    "corp inc ltd co llc llp lp plc pty pte gmbh ag kg sa sas sarl srl spa bv nv ab as asa oy oyj ou aps kk"
+)
+# These end ordinary names too, as in "Bath Spa".
+_AMBIGUOUS_SUFFIXES = vocabulary("spa as sa ab lp")
+_SCHOOLS = vocabulary("university college school academy institute polytechnic conservatory")
+_FREQUENT_WORDS = 25_000
 _LONGEST = 8
+# Below this, spacing tells people apart: Li Na is not Lina.
+_SHORTEST_UNSPACED_PERSON = 9
 
 
 def kind_of(type_name: str, ontology: Ontology) -> Kind:
@@ -44,10 +57,82 @@ def normal(name: str) -> str:
     return " ".join(found[1:] if len(found) > 1 and found[0] == "the" else found) or name.strip()
 
 
+def loose(name: str, kind: Kind) -> str:
+    """The normal form without spacing or a legal suffix: "Open AI, Inc." and "OpenAI" have the same."""
+    parts = normal(name).split()
+    if kind in ("organization", "other"):
+        last = name.split()[-1]
+        is_written_as_suffix = "." in last or (last.isupper() and not name.isupper())
+        while len(parts) > 1 and parts[-1] in _LEGAL_SUFFIXES:
+            if parts[-1] in _AMBIGUOUS_SUFFIXES and not (is_written_as_suffix and kind == "organization"):
+                break
+            parts = parts[: -2 if parts[-2] == "and" and len(parts) > 2 else -1]
+    if kind == "person" and len("".join(parts)) < _SHORTEST_UNSPACED_PERSON:
+        return " ".join(parts)
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(parts))
+
+
+def spelling_digest(name: str) -> str:
+    """Stands for a name of any type in a curation, which must not hold the name itself."""
+    return digest("spelling", normal(name))
+
+
+def with_accents(name: str) -> str:
+    """The normal form with its accents; empty if it has none."""
+    if name.isascii():
+        return ""
+    name = unicodedata.normalize("NFC", name)
+    accented = {_unaccented(word): word for word in words(name)}
+    form = " ".join(accented.get(word, word) for word in normal(name).split())
+    return form if form != normal(name) else ""
+
+
+def accents_agree(a: str, b: str) -> bool:
+    """False if they put different accents on one word, as Hùng and Hưng do. Leaving accents out is no difference."""
+    if a.isascii() or b.isascii():
+        return True
+    ours, theirs = ({_unaccented(word): word for word in words(unicodedata.normalize("NFC", x))} for x in (a, b))
+    for plain in ours.keys() & theirs.keys():
+        one, other = (
+            {(at, letter) for at, letter in enumerate(word) if not letter.isascii()}
+            for word in (ours[plain], theirs[plain])
+        )
+        if not (one <= other or other <= one):
+            return False
+    return True
+
+
+def given_name(name: str) -> str:
+    """The first word that is no title, in normal form."""
+    parts = normal(name).split()
+    return next((part for part in parts if part not in _TITLES), parts[0] if parts else "")
+
+
+def is_partial(name: str, kind: Kind) -> bool:
+    """Whether it is one word of a person's name, which many people share."""
+    return kind == "person" and sum(part not in _TITLES for part in normal(name).split()) == 1
+
+
 def _unaccented(name: str) -> str:
     name = unicodedata.normalize("NFC", name)
     letters = (unicodedata.normalize("NFD", letter)[0] for letter in name)
     return "".join(plain if plain.isascii() else letter for plain, letter in zip(letters, name, strict=True))
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether it has a rare word. Frequent ones, such as Oxford, Apple and Delta, begin many unrelated names."""
+    return not _frequent_words().issuperset(normal(name).split())
+
+
+@cache
+def _frequent_words() -> frozenset[str]:
+    """SymSpell's English word list, which is sorted by frequency and has proper names too."""
+    with files("symspellpy").joinpath("frequency_dictionary_en_82_765.txt").open(encoding="utf-8-sig") as lines:
+        return frozenset(line.partition(" ")[0] for line in islice(lines, _FREQUENT_WORDS))
+
+
+def is_school(name: str) -> bool:
+    return not _SCHOOLS.isdisjoint(normal(name).split())
 
 
 def is_role(name: str) -> bool:

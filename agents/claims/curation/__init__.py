@@ -1,0 +1,1 @@
+"""Applies the corrections that people make to the memory."""

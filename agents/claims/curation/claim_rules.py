@@ -1,0 +1,194 @@
+"""The rejections, corrections and pins that are in force.
+
+A rejected contribution is set aside before it reaches a timeline, so it ends and supersedes nothing, and it is put
+back when the rejection is undone. A correction is a rejection whose fragment also asserts the right statement.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from factmill.agents.claims.claim_state import OBSERVATIONS
+from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.curation.references import Said, stems
+from factmill.agents.claims.entities import Entities
+from factmill.agents.claims.identity.records import keys_under
+from factmill.agents.claims.tables import CompactTable
+from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.core.state import State, Table
+from factmill.schemas import Extraction, Ontology, digest
+from factmill.schemas.curation import ClaimRef, Curation
+
+
+class _Rule(BaseModel):
+    claim: ClaimRef
+    pins: bool = False
+
+    @property
+    def listed_under(self) -> list[str]:
+        repeats = [digest(self.claim.namespace, self.claim.predicate)] if self.claim.covers_repeats else []
+        return [*(source.key for source in self.claim.fragments), *repeats]
+
+
+class _Affected(BaseModel):
+    # The id of the claim that it was part of, which may have been by a judge's verdict rather than by its words.
+    claim: str | None = None
+    # None if it is pinned, and so still in place.
+    rejected: Contribution | None = None
+
+
+# By the fragment that carries the curation.
+_RULES = CompactTable("claim-rule", _Rule)
+# a source fragment, or a namespace and predicate/the curation's fragment.
+_INDEX = Table("claim-rule-index", bool)
+# By contribution.
+_AFFECTED = CompactTable("curated", _Affected)
+# Of the entries in `_RULES` and `_AFFECTED`. Most groups have none, and are spared every look-up.
+_COUNT = Table("claim-rules", int)
+
+
+class Curations:
+    def __init__(
+        self, state: State, queue: WorkQueue, entities: Entities, ontology: Ontology, drop: Callable[[str], None]
+    ) -> None:
+        """`drop` takes a contribution off its timeline and deletes it."""
+        self._state = state
+        self._queue = queue
+        self._entities = entities
+        self._ontology = ontology
+        self._drop = drop
+
+    @cached_property
+    def _count(self) -> int:
+        return _COUNT.get(self._state, "") or 0
+
+    def _change_count(self, change: int) -> None:
+        self._count += change
+        if self._count:
+            _COUNT.put(self._state, "", self._count)
+        else:
+            _COUNT.delete(self._state, "")
+
+    def replace(self, fragment: str, extraction: Extraction | None, rank: str, kept: Collection[str]) -> None:
+        """Notes a fragment's new revision, or with None its retraction. `kept` are the revision's contributions."""
+        state = self._state
+        curation = Curation.carried_by(extraction.content, extraction.extra) if extraction else None
+        is_about_entities = curation is not None and curation.action in ("merge", "split")
+        self._entities.curate(fragment, curation if is_about_entities else None, rank)
+        for key, affected in list(_AFFECTED.scan(state, f"{fragment}/")) if self._count else ():
+            self._note(key, affected, _Affected(claim=affected.claim) if key in kept else None)
+        old = _RULES.get(state, fragment) if self._count else None
+        new = None
+        if curation and curation.claim and not is_about_entities:
+            new = _Rule(claim=curation.claim, pins=curation.action == "pin")
+        if old and old != new:
+            for label in old.listed_under:
+                _INDEX.delete(state, f"{label}/{fragment}")
+            _RULES.delete(state, fragment)
+            self._change_count(-1)
+            for key, _ in _AFFECTED.scan(state):
+                self._queue.add(Phase.PLACE, key.partition("/")[0])
+        if new and old != new:
+            for label in new.listed_under:
+                _INDEX.put(state, f"{label}/{fragment}", True)
+            _RULES.put(state, fragment, new)
+            self._change_count(1)
+            self._requeue(new.claim)
+
+    def _requeue(self, reference: ClaimRef) -> None:
+        for source in reference.fragments:
+            self._queue.add(Phase.PLACE, source.key)
+        # Repeats that the claim does not list lie among the other fragments that mention its subject.
+        sources = reference.fragments if reference.covers_repeats else []
+        for one in (one for source in sources for _, one in CONTRIBUTIONS.scan(self._state, f"{source.key}/")):
+            if one.subject_name and stems(one.subject) & set(reference.subject):
+                self._entities.requeue_entity(one.subject_name, one.observation.rank)
+                return
+
+    def screen(self, fragment: str) -> None:
+        """Sets aside, puts back, pins and unpins a fragment's contributions. Call it before they are placed."""
+        if not self._count:
+            return
+        state = self._state
+        before = dict(_AFFECTED.scan(state, f"{fragment}/"))
+        live = dict(CONTRIBUTIONS.scan(state, f"{fragment}/"))
+        contributions = {key: one.rejected for key, one in before.items() if one.rejected} | live
+        claims = {key: self._claim_of(key, one) for key, one in live.items()}
+        claims |= {key: one.claim for key, one in before.items()}
+        rejected, pinned = self._verdicts(fragment, contributions, claims)
+        for key, one in contributions.items():
+            if key in rejected:
+                self._drop(key)
+                now = _Affected(claim=claims[key], rejected=one.model_copy(update={"placed": None}))
+            else:
+                now = _Affected(claim=claims[key]) if key in pinned else None
+                if key not in live or one.observation.position.pinned != (key in pinned):
+                    one.observation.position = one.observation.position.model_copy(update={"pinned": key in pinned})
+                    CONTRIBUTIONS.put(state, key, one)
+            self._note(key, before.get(key), now)
+
+    def _note(self, key: str, old: _Affected | None, new: _Affected | None) -> None:
+        if old == new:
+            return
+        if new:
+            _AFFECTED.put(self._state, key, new)
+        else:
+            _AFFECTED.delete(self._state, key)
+        self._change_count((new is not None) - (old is not None))
+
+    def _claim_of(self, key: str, contribution: Contribution) -> str | None:
+        placed = contribution.placed
+        observation = OBSERVATIONS.get(self._state, f"{placed.timeline}/{key}") if placed else None
+        return observation.claim if observation else None
+
+    def _verdicts(
+        self, fragment: str, contributions: Mapping[str, Contribution], claims: Mapping[str, str | None]
+    ) -> tuple[set[str], set[str]]:
+        """The keys of those that are rejected, and of those that are pinned."""
+        readings = {key: self._readings(one) for key, one in contributions.items()}
+        rejected: set[str] = set()
+        pinned: set[str] = set()
+        for rule in self._under(fragment):
+            meant = Said.of(rule.claim)
+            exact = {key for key, said in readings.items() if any(one.repeats(meant) for one in said)}
+            alike = {key for key, said in readings.items() if any(one.resembles(meant) for one in said)}
+            judged = {key for key, claim in claims.items() if claim == rule.claim.id and key in readings}
+            (pinned if rule.pins else rejected).update(exact | judged or alike)
+        # A person's own correction is never taken for a repeat of what they rejected.
+        for key, one in () if _RULES.has(self._state, fragment) else contributions.items():
+            rules = self._under(digest(digest(one.namespace), sorted(readings[key][0].predicate)))
+            if any(_is_repeat(one, readings[key], rule.claim) for rule in rules):
+                rejected.add(key)
+        return rejected, pinned
+
+    def _under(self, label: str) -> Iterator[_Rule]:
+        return filter(None, (_RULES.get(self._state, key) for key in keys_under(_INDEX, self._state, label)))
+
+    def _readings(self, one: Contribution) -> list[Said]:
+        """What it says, with its names resolved. A symmetric relation reads both ways."""
+        rank = one.observation.rank
+        subject_id, subject = (
+            self._entities.resolve(one.subject_name, rank) if one.subject_name else (None, one.subject)
+        )
+        object_id, target = self._entities.resolve(one.object_name, rank) if one.object_name else (None, one.object)
+        target = target if one.predicate or target else one.raw_expression
+        negated = one.observation.position.negated
+        said = Said(stems(subject), stems(one.predicate), stems(target), subject_id, object_id, negated)
+        if not ((kind := self._ontology.relations.get(one.relation or "")) and kind.symmetric):
+            return [said]
+        return [
+            said,
+            replace(said, subject=said.object, object=said.subject, subject_id=object_id, object_id=subject_id),
+        ]
+
+
+def _is_repeat(contribution: Contribution, readings: list[Said], reference: ClaimRef) -> bool:
+    """A statement with a start of its own tells of another time, as "I moved back in May" does."""
+    said_at, start = contribution.provenance.said_at, contribution.observation.position.start
+    if not (reference.said_from or said_at) <= said_at <= (reference.said_until or said_at):
+        return False
+    if start is not None and not (reference.valid_at and start == int(reference.valid_at.timestamp())):
+        return False
+    return any(one.repeats(Said.of(reference)) for one in readings)

@@ -1,0 +1,175 @@
+"""The client's curation methods."""
+
+import getpass
+import uuid
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, cast
+
+from pydantic import BaseModel, ValidationError
+
+from factmill.schemas import Claim, Entity, Extraction, RecordError, Topic
+from factmill.schemas.base import UtcTime
+from factmill.schemas.curation import Action, Curation
+from factmill.schemas.spelling import quoted
+from factmill.streams.curation import drafts
+from factmill.streams.curation.drafts import Draft, When
+from factmill.streams.curation.snapshot import Snapshot, refusal, wording
+
+if TYPE_CHECKING:
+    from factmill.streams.client import Client
+
+_ID_PREFIX = "curation-"
+
+
+class CurationRecord(BaseModel):
+    """A curation that is in force. `undo_curation` takes its `id`."""
+
+    id: str
+    group_id: str
+    action: Action
+    by: str
+    at: UtcTime
+    reason: str | None = None
+    summary: str
+
+
+def fragment_fields(draft: Draft, group_id: str, by: str | None, reason: str | None) -> dict[str, Any]:
+    """The fragment that carries a curation. Raises RecordError."""
+    try:
+        curation = Curation(**draft.curation, by=by or getpass.getuser(), reason=reason)
+    except ValidationError as error:
+        raise RecordError.invalid(error) from None
+    return draft.fragment | {
+        "id": _ID_PREFIX + uuid.uuid4().hex[:12],
+        "group_id": group_id,
+        "speaker": curation.by,
+        "role": "user",
+        "source_id": f"curator:{curation.by}",
+        "curation": curation.model_dump(mode="json", exclude_defaults=True) | {"version": curation.version},
+    }
+
+
+class CurationCalls:
+    """Part of `Client`. Each call returns once the memory has changed, and raises RecordError if it names nothing.
+
+    An entity is given by its id, external id or name, and a claim by its id or by words that only it has.
+    `by` says who decided, and defaults to the login name.
+    """
+
+    async def merge_entities(
+        self, group_id: str, entity: str, into: str, *, by: str | None = None, reason: str | None = None
+    ) -> CurationRecord:
+        """Makes two entities one, under the name and id of `into`."""
+        return await self._curate(group_id, lambda memory: drafts.merge(memory, entity, into), by, reason)
+
+    async def split_entity(
+        self,
+        group_id: str,
+        entity: str,
+        *,
+        name: str | None = None,
+        fragments: Sequence[str] = (),
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> CurationRecord:
+        """Makes an entity of its own from one of the entity's aliases, or from its mentions in these fragments."""
+        ids = [fragments] if isinstance(fragments, str) else fragments
+        return await self._curate(group_id, lambda memory: drafts.split(memory, entity, name, ids), by, reason)
+
+    async def reject_claim(
+        self, group_id: str, claim: str, *, by: str | None = None, reason: str | None = None
+    ) -> CurationRecord:
+        """Removes a claim, and restores what it had ended. The fragments' other claims stay."""
+        return await self._curate(group_id, lambda memory: drafts.reject(memory, claim), by, reason)
+
+    async def correct_claim(
+        self,
+        group_id: str,
+        claim: str,
+        *,
+        subject: str | None = None,
+        predicate: str | None = None,
+        object: str | None = None,
+        valid_at: When | None = None,
+        invalid_at: When | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> CurationRecord:
+        """Replaces a claim with one that differs in the parts given."""
+        changes = {"subject": subject, "predicate": predicate, "object": object}
+        dated: dict[str, When | None] = {**changes, "valid_at": valid_at, "invalid_at": invalid_at}
+        return await self._curate(group_id, lambda memory: drafts.correct(memory, claim, dated), by, reason)
+
+    async def pin_claim(
+        self, group_id: str, claim: str, *, by: str | None = None, reason: str | None = None
+    ) -> CurationRecord:
+        """Makes a claim hold, whatever else has been or will be said."""
+        return await self._curate(group_id, lambda memory: drafts.pin(memory, claim), by, reason)
+
+    async def undo_curation(self, group_id: str, id: str) -> None:
+        """Leaves the memory as it would be without that curation."""
+        is_curation = id.startswith(_ID_PREFIX)
+        receipts = await self._client.forget(group_id, id=id, kinds=[Topic.FRAGMENTS]) if is_curation else []
+        if not any(receipt.retracted for receipt in receipts):
+            raise refusal(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
+
+    async def curations(self, group_id: str) -> list[CurationRecord]:
+        """The group's curations, oldest first, as far back as the `extractions` topic reaches."""
+        latest: dict[str, Extraction] = {}
+        async with self._client.subscribe(Extraction, follow=False) as updates:
+            async for update in updates:
+                if (one := update.value) and one.group_id == group_id and one.fragment_id.startswith(_ID_PREFIX):
+                    latest[one.fragment_id] = one
+        memory = await self._snapshot(group_id)
+        return [
+            CurationRecord(
+                id=one.fragment_id,
+                group_id=group_id,
+                at=one.origin.time,
+                summary=_summary(curation, one, memory),
+                **curation.model_dump(include={"action", "by", "reason"}),
+            )
+            for one in sorted(latest.values(), key=lambda one: one.origin.rank)
+            if (curation := Curation.carried_by(one.content, one.extra))
+        ]
+
+    @property
+    def _client(self) -> "Client":
+        return cast("Client", self)
+
+    async def _snapshot(self, group_id: str) -> Snapshot:
+        memory = Snapshot(group_id)
+        kinds: tuple[type[Claim | Entity], ...] = (Claim, Entity)
+        async with self._client.subscribe(*kinds, follow=False) as updates:
+            async for update in updates:
+                memory.apply(update.key, update.value)
+        return memory
+
+    async def _curate(
+        self, group_id: str, prepare: Callable[[Snapshot], Draft], by: str | None, reason: str | None
+    ) -> CurationRecord:
+        draft = prepare(await self._snapshot(group_id))
+        fields = fragment_fields(draft, group_id, by, reason)
+        await self._client.extract("", **fields)
+        return CurationRecord(
+            id=fields["id"],
+            group_id=group_id,
+            action=draft.curation["action"],
+            by=fields["speaker"],
+            at=datetime.now(UTC),
+            reason=reason,
+            summary=draft.summary,
+        )
+
+
+def _summary(curation: Curation, extraction: Extraction, memory: Snapshot) -> str:
+    """A curation holds no names, so they are looked up in what the memory has now."""
+    ends = (end for end in (curation.entity, curation.into) if end)
+    if shown := [memory.entities[end.id].name if end.id in memory.entities else end.id[:12] for end in ends]:
+        return " into ".join(shown)
+    if curation.claim and (claim := memory.claims.get(curation.claim.id)) and curation.action == "pin":
+        return wording(claim)
+    sources = ", ".join(source.fragment_id for source in curation.claim.fragments[:5]) if curation.claim else ""
+    right = [f"{one.from_entity} {one.relation_type} {one.to_entity}" for one in extraction.relations]
+    return ", now ".join([f"a claim from {sources}", *right, *(one.content for one in extraction.claims)])
