@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 import structlog
 
@@ -12,6 +12,7 @@ from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
+from factmill.agents.core.plugins import load_plugin
 from factmill.schemas import SetupError
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores.address import open_store, store_address
@@ -31,7 +32,11 @@ class Connection:
         self.address = store_address(settings)
         self._create = create
         self._models = LocalModels()
-        self.embedder = embedder or LocalEmbedder(self._models, settings.embedding_model)
+        if embedder is None:
+            embedder = LocalEmbedder(self._models, settings.embedding_model)
+            if settings.embedder:
+                embedder = cast(Embedder, load_plugin("factmill.embedders", settings.embedder)(embedder))
+        self.embedder = embedder
         self._embed_after = 0.0
         self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")

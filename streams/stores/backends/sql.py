@@ -203,7 +203,7 @@ class SqlStore(Store):
         return " AND ".join(clauses), values
 
     def by_key(self, collection: int, scores: dict[int, float]) -> dict[str, float]:
-        named = {}
+        named: dict[str, float] = {}
         for chunk in chunks(scores):
             statement = f"SELECT number, key FROM items WHERE collection = ? AND number IN ({marks(chunk)})"
             named |= {key: scores[number] for number, key in self.query(statement, collection, *chunk)}
@@ -264,7 +264,7 @@ class SqlStore(Store):
         arrivals: dict[tuple[str, str], list[str]] = defaultdict(list)
         for item in added:
             arrivals[item.group_id, item.kind].append(item.key)
-        slots = {}
+        slots: dict[str, Slot] = {}
         for name in sorted(arrivals.keys() | gone.keys()):
             keys = arrivals[name]
             [(collection, size, issued)] = self.query(

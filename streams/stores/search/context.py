@@ -39,7 +39,7 @@ def fact_line(hit: Hit, *, is_dated: bool) -> str:
     claim, text = hit.claim, hit.text.rstrip(".")
     if claim.negated and claim.predicate.isupper():
         text = f"It is not so that {text}"
-    tag = "true then" if is_dated and hit.state == "current" else hit.state
+    tag: str = "true then" if is_dated and hit.state == "current" else hit.state
     if claim.modality != "asserted" and claim.modality != tag:
         tag += f", {'was planned' if claim.modality == 'planned' else claim.modality}"
     details = [f"{name}: {value}" for name, value in claim.properties.items() if claim.predicate.isupper()]

@@ -1,0 +1,223 @@
+"""The store in PostgreSQL with pgvector, in the schema `factmill`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from factmill.agents.core import clock
+from factmill.schemas import SetupError
+from factmill.streams.stores.address import Address, no_store_yet
+from factmill.streams.stores.backends.sql import Row, Slot, SqlStore
+from factmill.streams.stores.contract import SCHEMA_VERSION, StoreUnavailable, Vector, best, check_version
+from factmill.streams.stores.items import Scope
+
+# A lost network must show as an error, and a frozen sink must not keep its locks. The address can override these.
+_CONNECTION = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000, "application_name": "factmill"}
+_SESSION = {
+    "idle_in_transaction_session_timeout": "60s",
+    # Every query here has an index. A table that has just grown has no statistics yet to say so.
+    "enable_seqscan": "off",
+    "jit": "off",
+    "hnsw.ef_search": "600",
+}
+_OLDEST_PGVECTOR = (0, 7)
+# Names the advisory lock under which the schema and indexes are made.
+_SCHEMA_LOCK = 0x666163746D696C6C
+# A collection of this size gets an index of its own. One index for all groups would return other groups' vectors.
+INDEXED_FROM = 5000
+_SHORTLIST = 600
+_INDEX_CHECK_SECONDS = 10
+_REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|pg_hba\.conf|role .* (does not|is not)")
+
+
+class PostgresStore(SqlStore):
+    for_update = "FOR UPDATE"
+
+    def __init__(self, address: Address, *, create: bool) -> None:
+        self._address = address
+        self._next_index_check = 0.0
+        try:
+            given = conninfo_to_dict(f"postgresql://{address.location}")
+        except psycopg.Error as error:
+            raise SetupError(f"FACTMILL_STORE is not an address for PostgreSQL: {address.redact(error)}") from None
+        login = dict(zip(("user", "password"), address.login, strict=True)) if address.login else {}
+        options: dict[str, Any] = _CONNECTION | given | {name: value for name, value in login.items() if value}
+        with self._errors():
+            # Not prepared, because the best plan depends on the size of the group.
+            self._db = psycopg.connect(**options, client_encoding="UTF8", autocommit=True, prepare_threshold=None)
+        try:
+            self._prepare(create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def query(self, statement: str, *parameters: Any) -> list[Row]:
+        with self._errors():
+            cursor = self._db.execute(statement.replace("?", "%s").encode(), parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
+        if rows:
+            with self._errors():
+                self._db.cursor().executemany(statement.replace("?", "%s").encode(), rows)
+
+    def insert_many(self, table: str, columns: str, rows: Sequence[Row]) -> None:
+        if rows:
+            with self._errors(), self._db.cursor().copy(f"COPY {table} ({columns}) FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._errors(), self._db.transaction():
+            yield
+
+    def store_vectors(self, vectors: dict[Slot, Vector]) -> None:
+        self.insert_many("vectors", "collection, item, embedding", [(*s, _literal(v)) for s, v in vectors.items()])
+
+    def drop_vectors(self, slots: Sequence[Slot] | None) -> None:
+        if slots is not None:
+            self.execute_many("DELETE FROM vectors WHERE collection = ? AND item = ?", slots)
+            return
+        # Another embedder's vectors may have another length, which these indexes would refuse.
+        for collection in self._indexes():
+            self.query(f"DROP INDEX IF EXISTS vectors_of_{collection}")
+        self.query("DELETE FROM vectors")
+
+    def by_meaning(self, scope: Scope, vector: Vector, limit: int) -> dict[str, float]:
+        if (found := self.collection(scope)) is None or not vector.any():
+            return {}
+        (collection, size, _), wanted = found, _literal(vector)
+        # The number is written out, so that the planner can tell that the collection's own index applies.
+        everything = f"SELECT item, embedding FROM vectors WHERE collection = {collection:d}"
+        where, values = self.conditions(scope, collection, by_label=True)
+
+        def nearest(candidates: str, *given: Any) -> dict[str, float]:
+            passing = f"WHERE item IN (SELECT number FROM items WHERE {where})" if len(values) > 1 else ""
+            rows = self.query(
+                f"SELECT item, 1 - (embedding <=> ?::halfvec) AS cosine FROM ({candidates}) AS v {passing} "
+                "ORDER BY cosine DESC LIMIT ?",
+                *(wanted, *given, *(values if passing else ()), limit),
+            )
+            # A vector of zeros has no cosine.
+            return best(self.by_key(collection, {item: cosine for item, cosine in rows if cosine <= 1.01}), limit)
+
+        if size >= INDEXED_FROM and self._indexes().get(collection):
+            order = f"{_signature(len(vector))} <~> binary_quantize(?::halfvec)"
+            with self.transaction():
+                # With stale statistics, the planner would rather sort the whole collection than use its index.
+                self.query("SET LOCAL enable_sort = off")
+                near = nearest(f"{everything} ORDER BY {order} LIMIT {_SHORTLIST}", wanted)
+            # If few of the nearest pass the filters, the filters go first.
+            if len(near) >= min(limit, _SHORTLIST):
+                return near
+        return nearest(everything)
+
+    def maintain(self) -> None:
+        """Gives each large collection its index, and drops those of collections that have gone."""
+        if clock.monotonic() < self._next_index_check:
+            return
+        self._next_index_check = clock.monotonic() + _INDEX_CHECK_SECONDS
+        if self.query("SELECT pg_try_advisory_lock(?)", _SCHEMA_LOCK + 1) != [(True,)]:
+            return
+        sizes = dict[int, int](self.query("SELECT number, size FROM collections WHERE size >= ?", INDEXED_FROM // 2))
+        indexes = self._indexes()
+        for collection, is_valid in indexes.items():
+            # A build that was interrupted leaves an index that is not valid.
+            if not is_valid or collection not in sizes:
+                self.query(f"DROP INDEX CONCURRENTLY IF EXISTS vectors_of_{collection}")
+        for collection in (one for one, size in sizes.items() if size >= INDEXED_FROM and not indexes.get(one)):
+            sample = "SELECT vector_dims(embedding) FROM vectors WHERE collection = ? LIMIT 1"
+            for (length,) in self.query(sample, collection):
+                self.query(
+                    f"CREATE INDEX CONCURRENTLY vectors_of_{collection} ON vectors "
+                    f"USING hnsw (({_signature(length)}) bit_hamming_ops) WHERE collection = {collection}"
+                )
+        self.query("SELECT pg_advisory_unlock(?)", _SCHEMA_LOCK + 1)
+
+    def _indexes(self) -> dict[int, bool]:
+        """The collections that have an index, and whether it is valid."""
+        rows = self.query(
+            "SELECT relname, indisvalid FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid "
+            "WHERE indrelid = 'vectors'::regclass AND relname ~ '^vectors_of_[0-9]+$'"
+        )
+        return {int(name.removeprefix("vectors_of_")): is_valid for name, is_valid in rows}
+
+    def _prepare(self, create: bool) -> None:
+        if not self._has_schema():
+            if not create:
+                raise no_store_yet(self._address)
+            with self.transaction():
+                self.query("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+                if not self._has_schema():
+                    self._create()
+        self._configure()
+        check_version(self.setting("schema_version"), str(self._address))
+
+    def _has_schema(self) -> bool:
+        return bool(self.query("SELECT 1 FROM pg_tables WHERE schemaname = 'factmill' AND tablename = 'settings'"))
+
+    def _create(self) -> None:
+        try:
+            self._db.execute("CREATE EXTENSION IF NOT EXISTS vector")
+        except (psycopg.NotSupportedError, psycopg.errors.UndefinedFile, psycopg.errors.InsufficientPrivilege) as error:
+            raise SetupError(
+                f"The store {self._address} needs pgvector: {error.diag.message_primary}. Install it on the server, "
+                "and run `CREATE EXTENSION vector` in that database as a superuser."
+            ) from None
+        if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'factmill'"):
+            self.query("CREATE SCHEMA factmill")
+        self._configure()
+        self.query(files(__package__).joinpath("postgres.v1.txt").read_text())
+        self.put_setting("schema_version", str(SCHEMA_VERSION))
+
+    def _configure(self) -> None:
+        found = self.query("SELECT extnamespace::regnamespace, extversion FROM pg_extension WHERE extname = 'vector'")
+        if not found or tuple(map(int, re.findall(r"\d+", found[0][1]))) < _OLDEST_PGVECTOR:
+            raise SetupError(
+                f"The store {self._address} needs pgvector 0.7 or later. Upgrade it on the server, and run "
+                "`ALTER EXTENSION vector UPDATE` in that database."
+            )
+        for name, value in (_SESSION | {"search_path": f"factmill, {found[0][0]}"}).items():
+            self.query("SELECT set_config(?, ?, false)", name, value)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            reason = self._address.redact(error.diag.message_primary or error).rstrip(".")
+            cause = f"The store {self._address} cannot be used: {reason}."
+            if isinstance(error, psycopg.errors.InsufficientPrivilege):
+                fix = (
+                    "A sink needs to own the schema factmill, and a search needs USAGE on it and SELECT on its tables."
+                )
+                raise SetupError(f"{cause} {fix}") from None
+            if isinstance(
+                error, psycopg.errors.ReadOnlySqlTransaction | psycopg.errors.IdleInTransactionSessionTimeout
+            ):
+                raise StoreUnavailable(f"{cause} A sink needs the primary server.") from None
+            if not isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
+                raise
+            # An error at login has no code, only a message.
+            if _REFUSED_LOGIN.search(str(error)):
+                raise SetupError(f"{cause} Check the user and the password in FACTMILL_STORE.") from None
+            if re.search("database .* does not exist", str(error)):
+                raise SetupError(f"{cause} Create it, or correct its name in FACTMILL_STORE.") from None
+            raise StoreUnavailable(f"{cause} Check that the server is up, and its address in FACTMILL_STORE.") from None
+
+
+def _literal(vector: Vector) -> str:
+    return str(vector.tolist())
+
+
+def _signature(length: int) -> str:
+    return f"binary_quantize(embedding)::bit({length:d})"
