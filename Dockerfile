@@ -3,7 +3,7 @@ COPY pyproject.toml README.md LICENSE /src/
 COPY schemas /src/schemas
 COPY agents /src/agents
 COPY streams /src/streams
-RUN python -m venv /opt/factmill && /opt/factmill/bin/pip install --no-cache-dir /src
+RUN python -m venv /opt/factmill && /opt/factmill/bin/pip install --no-cache-dir '/src[postgres,neo4j,otel]'
 
 FROM python:3.12-slim
 COPY --from=build /opt/factmill /opt/factmill

@@ -1,5 +1,97 @@
 # docker compose up --build --scale worker=3
+# Add --profile sqlite, --profile postgres or --profile neo4j for a store and its sink. See docs/stores.md.
 name: factmill
+
+x-settings: &settings
+  FACTMILL_BROKER: kafka:19092
+  FACTMILL_DATA_DIR: /data
+  FACTMILL_HTTP_HOST: 0.0.0.0
+  FACTMILL_HTTP_PORT: 9464
+  # A name with no value is passed on from your shell, if it is set there.
+  OPENAI_API_KEY:
+  ANTHROPIC_API_KEY:
+  HF_ENDPOINT:
+  HF_TOKEN:
+  OTEL_EXPORTER_OTLP_ENDPOINT:
+  FACTMILL_AGENTS:
+  FACTMILL_API_KEY:
+  FACTMILL_BASE_URL:
+  FACTMILL_BATCH_SIZE:
+  FACTMILL_CACHED_INPUT_PRICE:
+  FACTMILL_CHUNKING:
+  FACTMILL_CHUNK_SIZE:
+  FACTMILL_CHUNK_TOKENS:
+  FACTMILL_CLAIM_CANDIDATES:
+  FACTMILL_CLAIM_SIMILARITY:
+  FACTMILL_COMPACTION_LAG:
+  FACTMILL_CONCURRENCY:
+  FACTMILL_CONNECT_TIMEOUT:
+  FACTMILL_CONTEXT_CLAIMS_LIMIT:
+  FACTMILL_CONTEXT_TURNS:
+  FACTMILL_CONTEXT_WINDOW:
+  FACTMILL_DAILY_BUDGET:
+  FACTMILL_DAILY_TOKEN_BUDGET:
+  FACTMILL_DATE_ORDER:
+  FACTMILL_EMBEDDER:
+  FACTMILL_EMBEDDING_MODEL:
+  FACTMILL_EXTRACTION_TIMEOUT:
+  FACTMILL_EXTRACTOR:
+  FACTMILL_FILE_DATE:
+  FACTMILL_FILE_ENCODING:
+  FACTMILL_FILE_GROUP:
+  FACTMILL_FILE_TEXT:
+  FACTMILL_FILE_TIMEZONE:
+  FACTMILL_FILE_USER:
+  FACTMILL_GROUP_DAILY_BUDGET:
+  FACTMILL_GROUP_DAILY_TOKEN_BUDGET:
+  FACTMILL_INPUT_PRICE:
+  FACTMILL_INSTRUCTIONS:
+  FACTMILL_JUDGE:
+  FACTMILL_LOG_FORMAT:
+  FACTMILL_LOG_LEVEL:
+  FACTMILL_MAX_MESSAGE_BYTES:
+  FACTMILL_MAX_TEXT_LENGTH:
+  FACTMILL_MAX_TOKENS:
+  FACTMILL_MODEL:
+  FACTMILL_ONTOLOGY:
+  FACTMILL_OUTPUT_PREFIX:
+  FACTMILL_OUTPUT_PRICE:
+  FACTMILL_OUTPUT_RETENTION:
+  FACTMILL_PARTITIONS:
+  FACTMILL_POLL_INTERVAL:
+  FACTMILL_PREFIX:
+  FACTMILL_REASONING_EFFORT:
+  FACTMILL_REDACT:
+  FACTMILL_REDACT_PATTERNS:
+  FACTMILL_REDACT_REGION:
+  FACTMILL_REQUESTS_PER_MINUTE:
+  FACTMILL_RETENTION:
+  FACTMILL_SESSION_TIMEOUT:
+  FACTMILL_SHUTDOWN_GRACE:
+  FACTMILL_TEMPERATURE:
+  FACTMILL_TIMEOUT_SECONDS:
+  FACTMILL_TOKENS_PER_MINUTE:
+  FACTMILL_TOPIC_CONFIG:
+  FACTMILL_WORKER_ID:
+
+x-factmill: &factmill
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 40s
+  # Every variable in this file reaches the containers, whether or not it is named above.
+  env_file:
+    - path: .env
+      required: false
+  volumes:
+    # Models, the state cache and the SQLite store. Processes lock the files they use, so they can share it.
+    - workers:/data
+
+x-sink: &sink
+  <<: *factmill
+  command: [sink]
+  # The image's check asks a worker's HTTP port, which a sink does not have.
+  healthcheck:
+    disable: true
 
 services:
   kafka:
@@ -33,29 +125,102 @@ services:
       start_period: 20s
 
   worker:
-    build: .
-    restart: on-failure:5
-    stop_grace_period: 40s
+    <<: *factmill
     depends_on:
       kafka:
         condition: service_healthy
     ports:
       # A free port of the host for each worker; `docker compose ps` lists them.
       - 127.0.0.1::9464
-    environment:
-      FACTMILL_BROKER: kafka:19092
-      FACTMILL_MODEL: ${FACTMILL_MODEL:-builtin}
-      FACTMILL_BASE_URL: ${FACTMILL_BASE_URL:-}
-      FACTMILL_API_KEY: ${FACTMILL_API_KEY:-}
-    volumes:
-      # Models and the state cache. Workers lock the files they use, so they can share it.
-      - workers:/data
+    environment: *settings
+    extra_hosts:
+      - host.docker.internal:host-gateway
+    # Ollama's usual address would be the container itself, so the host's takes its place.
+    entrypoint:
+      - sh
+      - -c
+      - |
+        case "$$FACTMILL_MODEL" in
+          ollama:*) export FACTMILL_BASE_URL="$${FACTMILL_BASE_URL:-http://host.docker.internal:11434}" ;;
+        esac
+        exec factmill "$$@"
+      - sh
+    command: [worker]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/healthz')"]
       interval: 10s
       timeout: 5s
       start_period: 30s
 
+  sink-sqlite:
+    <<: *sink
+    profiles: [sqlite]
+    depends_on:
+      kafka:
+        condition: service_healthy
+    environment:
+      <<: *settings
+      FACTMILL_STORE: sqlite:/data/store.sqlite3
+
+  postgres:
+    image: pgvector/pgvector:pg17
+    profiles: [postgres]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:5432:5432
+    environment:
+      POSTGRES_USER: factmill
+      POSTGRES_PASSWORD: ${STORE_PASSWORD:-factmill}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, factmill]
+      interval: 5s
+      retries: 12
+
+  sink-postgres:
+    <<: *sink
+    profiles: [postgres]
+    depends_on:
+      kafka:
+        condition: service_healthy
+      postgres:
+        condition: service_healthy
+    environment:
+      <<: *settings
+      FACTMILL_STORE: postgresql://factmill:${STORE_PASSWORD:-factmill}@postgres/factmill
+
+  neo4j:
+    image: neo4j:5.26
+    profiles: [neo4j]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:7474:7474
+      - 127.0.0.1:7687:7687
+    environment:
+      NEO4J_AUTH: neo4j/${STORE_PASSWORD:-factmill}
+      NEO4J_dbms_usage__report_enabled: "false"
+    volumes:
+      - neo4j:/data
+    healthcheck:
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:7474"]
+      interval: 5s
+      retries: 24
+
+  sink-neo4j:
+    <<: *sink
+    profiles: [neo4j]
+    depends_on:
+      kafka:
+        condition: service_healthy
+      neo4j:
+        condition: service_healthy
+    environment:
+      <<: *settings
+      FACTMILL_STORE: bolt://neo4j:${STORE_PASSWORD:-factmill}@neo4j
+
 volumes:
   kafka:
   workers:
+  postgres:
+  neo4j:
