@@ -1,5 +1,7 @@
 """Keeps a Ladybug graph in step with factmill's claims and entities, and says what held on a date.
 
+`factmill sink` does this for SQLite, PostgreSQL and Neo4j. This shows how to build a graph of your own.
+
     pip install ladybug
     python examples/graph_builder.py memory.lbug                                # follow until Ctrl-C
     python examples/graph_builder.py memory.lbug --on 2025-06-01 --group story  # catch up, then answer
@@ -29,15 +31,18 @@ TABLES = [
     """CREATE NODE TABLE IF NOT EXISTS Claim(
         id STRING PRIMARY KEY, group_id STRING, subject STRING, predicate STRING, object STRING, negated BOOLEAN,
         status STRING, valid_at TIMESTAMP, invalid_at TIMESTAMP, over_by TIMESTAMP)""",
+    # Added apart, for databases that were made without them.
+    "ALTER TABLE Claim ADD IF NOT EXISTS hedged BOOLEAN DEFAULT false",
+    "ALTER TABLE Claim ADD IF NOT EXISTS first_said TIMESTAMP",
     "CREATE REL TABLE IF NOT EXISTS NAMES(FROM Claim TO Entity, role STRING)",
     "CREATE REL TABLE IF NOT EXISTS MERGED_INTO(FROM Entity TO Entity)",
 ]
 
-# A claim with no known start counts from the beginning.
+# A claim with no known start is only known to have held from when it was first said.
 HELD_ON = """
     MATCH (c:Claim {group_id: $group_id})
-    WHERE NOT c.negated
-      AND (c.valid_at IS NULL OR c.valid_at <= $moment)
+    WHERE NOT c.negated AND NOT c.hedged
+      AND coalesce(c.valid_at, c.first_said, $moment) <= $moment
       AND (c.over_by IS NULL OR c.over_by > $moment)
     OPTIONAL MATCH (c)-[:NAMES {role: 'subject'}]->(:Entity)-[:MERGED_INTO*0..10]->(s:Entity)
     WHERE NOT EXISTS { MATCH (s)-[:MERGED_INTO]->() }
@@ -88,9 +93,11 @@ class Graph:
         self.query(
             """MERGE (c:Claim {id: $id})
             SET c.group_id = $group_id, c.subject = $subject, c.predicate = $predicate, c.object = $object,
-                c.negated = $negated, c.status = $status,
+                c.negated = $negated, c.hedged = $hedged, c.status = $status, c.first_said = $first_said,
                 c.valid_at = $valid_at, c.invalid_at = $invalid_at, c.over_by = $over_by""",
             **claim.model_dump(include={"id", "group_id", "subject", "predicate", "object", "negated", "status"}),
+            hedged=claim.hedged,
+            first_said=min((entry.said_at for entry in claim.provenance), default=None),
             valid_at=claim.valid_at,
             invalid_at=claim.invalid_at,
             # "I no longer work there" gives no date, but it was over by the time that was said.

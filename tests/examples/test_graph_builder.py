@@ -28,12 +28,14 @@ def apply(graph, *messages, deleted=False):
 
 
 def test_it_answers_what_held_on_a_date(graph):
+    said = "2018-03-01T09:00:00Z"
     apply(
         graph,
         claim("Ines", "WORKS_AT", "Orbel", "2019-06-01", "2025-04-01"),
         claim("Ines", "WORKS_AT", "Quill", "2025-04-01"),
-        claim("Ines", "LIVES_IN", "Porto", ended=True, status="ended", ended_by="2024-01-01T00:00:00Z"),
-        claim("Ines", "LIKES", "tea", object_id=None),
+        claim("Ines", "LIVES_IN", "Porto", said_at=said, ended=True, status="ended", ended_by="2024-01-01T00:00:00Z"),
+        claim("Ines", "LIKES", "tea", said_at=said, object_id=None),
+        claim("Ines", "OWNS", "Vela", said_at=said, hedged=True),
         claim("Ines", "OWNS", "Orbel", negated=True),
         claim("Uma", "WORKS_AT", "Orbel", group_id="another"),
     )
@@ -41,6 +43,7 @@ def test_it_answers_what_held_on_a_date(graph):
     def held(day):
         return {fact[2] for fact in graph.held_on("g", date.fromisoformat(day))}
 
+    assert held("2018-02-28") == set()
     assert held("2019-05-31") == {"Porto", "tea"}
     assert held("2019-06-01") == {"Porto", "tea", "Orbel"}
     assert held("2025-03-31") == {"tea", "Orbel"}
