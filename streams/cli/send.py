@@ -7,10 +7,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from factmill.agents.core.records import Delivery, Output, Record
+from factmill.agents.core.records import BULK_HEADER, Delivery, Headers, Output, Record
 from factmill.agents.intake import route
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import RecordError, SetupError, Topic
@@ -34,6 +35,7 @@ def send(
     files: flags.Files,
     kind: flags.KindFlag = flags.Kind.FRAGMENTS,
     dry_run: DryRun = False,
+    bulk: Annotated[bool, typer.Option("--bulk", help="Give way to live records.")] = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Send files, or the zip or folder of a chat export, to an input topic.
@@ -45,7 +47,7 @@ def send(
     if dry_run:
         asyncio.run(_rehearse(settings, files, kind.topic, as_json=as_json))
         return
-    count = asyncio.run(_send(settings, files, kind.topic))
+    count = asyncio.run(_send(settings, files, kind.topic, [BULK_HEADER] if bulk else []))
     if as_json:
         print_json({"records": count})
     else:
@@ -68,22 +70,26 @@ async def _rehearse(settings: Settings, files: Sequence[Path], topic: Topic, *, 
         await show_estimate(settings, cluster, work(), as_json=as_json)
 
 
-async def _send(settings: Settings, files: Sequence[Path], topic: Topic) -> int:
+async def _send(settings: Settings, files: Sequence[Path], topic: Topic, headers: Headers) -> int:
     async with Cluster.connect(settings) as cluster:
         await ensure_topics(cluster, [topic])
     async with Sender.connect(settings) as sender:
-        return await send_files(sender.send, files, topic, settings)
+        return await send_files(sender.send, files, topic, settings, headers)
 
 
 async def send_files(
-    send: Callable[..., Awaitable[object]], files: Sequence[Path], topic: Topic, settings: Settings
+    send: Callable[..., Awaitable[object]],
+    files: Sequence[Path],
+    topic: Topic,
+    settings: Settings,
+    headers: Headers = (),
 ) -> int:
     count, redactor = 0, Redactor(settings)
     for path in files:
         for record in read_records(path, topic, settings):
-            headers = [(PLACE_HEADER, record.place.encode(errors="replace"))]
+            place = (PLACE_HEADER, record.place.encode(errors="replace"))
             try:
-                sent = await send(topic, redactor.record(record.value), headers=headers)
+                sent = await send(topic, redactor.record(record.value), headers=[place, *headers])
             except RecordError as error:
                 raise SetupError(f"{record.place}: {error}. The {count:,} before it were sent.") from None
             count += 1

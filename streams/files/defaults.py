@@ -31,7 +31,7 @@ def fill(row: Row, layout: RecordLayout, options: FileOptions) -> None:
     given = {layout.field(name) for name, value in (fields | inner).items() if value is not None}
     wanted = {"group_id": None if "namespace" in given else options.file_group}
     if layout.timestamp and "op" not in given:
-        date = options.file_date and options.file_date.isoformat()
+        date = options.file_date.isoformat() if options.file_date else None
         wanted |= {"timezone": options.file_timezone, layout.timestamp: date}
     if missing := {name: value for name, value in wanted.items() if value and name not in given}:
         inner = {name: value for name, value in inner.items() if layout.field(name) not in missing} | missing

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 import structlog
 
@@ -95,7 +95,7 @@ class Opened:
         self.suffix = path.suffix.lower()
         self.path = None if is_stdin else path.absolute() if isinstance(path, Path) else path
         self._stack = stack
-        self._file = sys.stdin.buffer if is_stdin else stack.enter_context(cast(IO[bytes], path.open("rb")))
+        self._file: IO[bytes] = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
         self._is_pipe = not self._file.seekable() or self._file.tell() != 0
         self.first_line = self._file.readline(1 << 20) if self._is_pipe else b""
 

@@ -54,9 +54,10 @@ for (const source of data.sources) {
   source.searchable = folded(`${source.by}\n${source.pieces.map(([words]) => words).join("")}`);
 }
 const groups = [...new Set([...data.claims, ...data.sources, ...data.letters].map((item) => item.group))].sort();
-// The day that is shown until one is chosen. It is the same under every filter.
-const latestDay = Math.min(timeScale(data.claims.flatMap((claim) => claim.days)).latest, TODAY);
 const inGroup = (item) => view.group === null || item.group === view.group;
+
+// The day that is shown until one is chosen. A search or an entity does not move it.
+const latestDay = () => Math.min(timeScale(data.claims.filter(inGroup).flatMap((claim) => claim.days)).latest, TODAY);
 
 // Each word of the search must be there, in any order.
 function searchTest() {
@@ -77,7 +78,7 @@ function draw() {
   const focused = document.activeElement?.dataset.key;
   view.isMixed = view.group === null && groups.length > 1;
   view.scale = timeScale(claims.flatMap((claim) => claim.days));
-  view.day = view.chosenDay ?? latestDay;
+  view.day = view.chosenDay ?? latestDay();
 
   drawTotals();
   drawAxis(view.scale);

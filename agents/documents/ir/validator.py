@@ -1,21 +1,17 @@
 """The rules that IR must meet."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from factmill.schemas import AdapterDocumentPayload, DocumentIR, FactmillError, OwnPayload
+from factmill.schemas import AdapterDocumentPayload, DocumentIR, OwnPayload
+from factmill.schemas.errors import IrValidationError
 from factmill.schemas.payloads import AnyPayload, as_payload
+
+__all__ = ["IrValidationError", "IrValidator"]
 
 _IDENTIFIERS = ("nct_id", "pmid", "pmcid", "doi", "setid", "uid", "id")
 _NCT_ID = re.compile(r"NCT[0-9]{8}")
-_MOST_PROBLEMS = 10
-
-
-class IrValidationError(FactmillError, ValueError):
-    def __init__(self, problems: Sequence[str]) -> None:
-        self.problems = list(problems[:_MOST_PROBLEMS])
-        super().__init__("; ".join(self.problems))
 
 
 class IrValidator:

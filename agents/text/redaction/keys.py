@@ -38,7 +38,7 @@ _OTHER_FORMATS = (
     r"https://(?:\w+\.)?discord(?:app)?\.com/api/webhooks/\d+/[\w-]+",
 )
 _REST_OF_KEY = re.compile(r"(?:[A-Za-z0-9_+=-]|[./](?=[A-Za-z0-9_+=-]))*")
-_WORDS_ONLY = re.compile(r"[a-z_-]+")
+_WORDS_ONLY = re.compile(r"[a-z]{1,15}(?:[_-][a-z]{1,15})*")
 
 # A block that was cut short ends with its last line of base64.
 _PRIVATE_KEY = re.compile(

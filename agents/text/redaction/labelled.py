@@ -9,7 +9,15 @@ from itertools import islice, takewhile
 
 from factmill.agents.text.redaction import vocabulary
 from factmill.agents.text.redaction.patterns import Span
-from factmill.agents.text.redaction.vocabulary import COMPOUND_HEADS, DESCRIPTIONS, FILLERS, FUNCTION_WORDS, LINKS
+from factmill.agents.text.redaction.vocabulary import (
+    COMPOUND_HEADS,
+    CONJUNCTIONS,
+    DESCRIPTIONS,
+    FILLERS,
+    FUNCTION_WORDS,
+    LINKS,
+    QUALIFIERS,
+)
 
 _LABELS = (
     f"(?:(?P<password>{vocabulary.PASSWORDS})|(?P<key>{vocabulary.KEYS})|(?P<code>{vocabulary.CODES})"
@@ -43,9 +51,13 @@ _PLACEHOLDER = re.compile(r"[*•xX.…_-]+|<.*>|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%
 _NOT_SECRET = re.compile(
     r"(?i)(?:\d+(?:st|nd|rd|th|s|am|pm|k|x|gb|mb)|\d+-[a-z-]+|v?\d+(?:\.\d+)+|\d{4}-\d\d-\d\d\S*|\d\d?[/:]\d\d?\S*"
     r"|\w+://.*|[\w.+-]+@[\w-]+\.[a-z.]+|1password|(?:sha|aes|rsa|base|utf|wpa|oauth|argon|pbkdf|win(?:dows)?|office"
-    r"|covid|iphone|ed)-?\d+\w{0,2}|[~.]?/.*|[#@]\w+|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
+    r"|covid|iphone|ed)-?\d+\w{0,2}|[qh]\d\W?\d+|[~.]?/.*|[#@]\w+|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
 )
 _DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,11}[#*]?(?![\w%/]|[.,:]\d| (?:years|times|days|digits|dollars|points))")
+_CHANGES = re.compile(r"(?i)chang|set|updat|switch")
+_USES = re.compile(r"(?i)\b(?:use|using|try|enter|type|(?:in|on|connect|it) with)(?: the)? $")
+# Generators join words or groups of capitals with hyphens: plum-otter-lamp, ABCD-EFGH-IJKL.
+_JOINED = re.compile(r"[a-z]{3,}(?:-[a-z]{3,}){2,}|[A-Z]{4,}(?:-[A-Z]{4,})+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NAMED_AFTER = re.compile(
     r"""(?i)(?<!\S)["'`“‘]?(?P<secret>[^\s"`”]{3,100}?)["'`”’]?(?:,? (?:that|which|it))?(?: is| was| as| for|['’]s)"""
@@ -96,46 +108,46 @@ def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
         if assignment["sign"] == "=" and (kind in ("password", "key") or (in_name and label[0] != "LOGIN")):
             yield from _assigned(text, at)
             return
-    # Plain words count only straight after the first link: later ones belong to other clauses.
-    may_be_plain, sentences = kind == "password" and not label[0].lower().endswith("s"), 0
-    may_be_plain = may_be_plain or "words" in label[0].lower()
+    yield from _in_clause(text, label, at, is_linked=is_linked)
+
+
+def _in_clause(text: str, label: re.Match[str], at: int, *, is_linked: bool) -> Iterator[Span]:
+    """Walks the words after a label. A link, such as "is" or a colon, makes the next word the likely secret."""
+    kind, name, before = label.lastgroup or "", label[0].lower(), text[max(0, label.start() - 60) : label.start()]
+    # An ordinary word is a password only straight after the first link: later ones belong to other clauses.
+    may_be_plain = kind == "password" and not name.endswith(("passwords", "phrases", "codes", "keys"))
+    is_change = _CHANGES.search(before + text[at : at + 20]) is not None
+    previous, sentences = "", 0
     for number, word in enumerate(islice(_WORD.finditer(text, at, at + _WINDOW), _MOST_WORDS)):
         bare = word[0].lower().strip(_CLOSING + "!")
         if is_linked and _PLACEHOLDER.fullmatch(bare.lstrip(_OPENING)):
             return
+        links = bare in LINKS or word[0] in ("'s", "’s") or word[0].endswith((":", "=", "->", "=>"))
         if not (is_linked and bare in FILLERS):
-            is_next = is_linked or number == 0
-            is_quoted = number == 0 and _QUOTED.match(text, word.start()) is not None
-            if span := _value(
-                text, word.start(), kind, is_next=is_next, may_be_plain=may_be_plain and (is_linked or is_quoted)
-            ):
+            is_given = is_linked or (number == 0 and bool(_QUOTED.match(text, word.start()) or _USES.search(before)))
+            span = _value(
+                text, word.start(), kind, is_next=is_linked or number == 0, is_quotable=may_be_plain and is_given
+            )
+            if span is None and may_be_plain and is_given and not links:
+                span = _phrase(text, word.start(), is_sentence="phrase" in name)
+            if span:
                 yield span
                 # A login is a name and a password, and "from a to b" is two passwords.
                 if kind == "code" or not re.match(r"\W{0,3}(?:to|and|or|not|/) ", text[span[1] : span[1] + 9]):
                     return
-            may_be_plain = may_be_plain and not is_linked and (bare not in FUNCTION_WORDS or _may_qualify(bare))
+            ends_subject = bare in CONJUNCTIONS or (
+                number == 0 and not (links or bare in QUALIFIERS or word[0][0] in ",(")
+            )
+            may_be_plain = may_be_plain and not is_linked and not ends_subject
             is_linked = False
-        if _links(word[0], bare, is_first=number == 0):
+        # "The password to the safe" has no link, and "changed my password to sunshine" has.
+        if links and (bare not in ("to", "as") or is_change or kind == "code") and previous not in ("that", "which"):
             is_linked = True
-            # "The password to the safe" is no "changed my password to sunshine".
-            if bare in ("to", "as") and not re.search(r"(?i)chang|set|updat|switch", text[max(0, at - 60) : at + 20]):
-                is_linked = bare == "to" and kind == "code"
         if word[0].endswith((".", "?", "!")):
             sentences, may_be_plain = sentences + 1, False
             if sentences > 1 or kind == "ambiguous":
                 return
-
-
-def _links(word: str, bare: str, *, is_first: bool) -> bool:
-    if is_first and word in ("'s", "’s"):
-        return True
-    return word.endswith((":", "=", "->")) or bare in LINKS
-
-
-def _may_qualify(word: str) -> bool:
-    """Whether a function word can stand between a label and its value, as in "password for my bank will be"."""
-    return word in LINKS or word in ("for", "of", "on", "at", "in", "the", "my", "our", "your", "his", "her", "their",
-                                     "this", "that", "will", "should", "has", "been", "here", "i")  # fmt: skip
+        previous = bare
 
 
 def _assigned(text: str, at: int) -> Iterator[Span]:
@@ -158,11 +170,11 @@ def _whole_word(text: str, at: int) -> str:
     return word[0] if word else ""
 
 
-def _value(text: str, at: int, kind: str, *, is_next: bool, may_be_plain: bool) -> Span | None:
+def _value(text: str, at: int, kind: str, *, is_next: bool, is_quotable: bool) -> Span | None:
     """The secret that starts at `at`. One that `is_next` to its label or link needs to look less like one."""
     if is_next and (quoted := _QUOTED.match(text, at)):
         inner = quoted[quoted.lastgroup or 0]
-        is_secret = may_be_plain or (kind == "key" and " " not in inner) or _is_unmistakable(inner, kind)
+        is_secret = is_quotable or (kind == "key" and " " not in inner) or _is_unmistakable(inner, kind)
         if is_secret and not _PLACEHOLDER.fullmatch(inner):
             return quoted.span(quoted.lastgroup or 0)
     word = _whole_word(text, at)
@@ -172,33 +184,47 @@ def _value(text: str, at: int, kind: str, *, is_next: bool, may_be_plain: bool) 
         is_whole = digits.end() >= start + len(word.rstrip("!"))
         if is_whole and (len(digits[0]) > 3 or kind == "code"):
             return digits.span()
+    if is_next and _JOINED.fullmatch(word) and FUNCTION_WORDS.isdisjoint(word.split("-")):
+        return start, start + len(word)
     if kind == "code":
         is_secret = is_next and _looks_made_up(word, 4) and sum(map(str.isdigit, word)) > 1
     elif is_next:
         is_secret = _looks_made_up(word, {"password": 4, "key": 6}.get(kind, 8))
-        is_secret = is_secret or (kind == "key" and len(word) >= 16 and word.isalnum() and word.isascii())
+        is_secret = is_secret or (kind == "key" and len(word) >= 12 and word.isalnum() and not _describes(word))
     else:
         is_secret = _looks_made_up(word, 6 if kind != "ambiguous" else 10)
     if is_secret and (kind != "ambiguous" or any(map(str.isdigit, word))):
         return start, start + len(word)
-    return _phrase(text, start) if may_be_plain else None
+    return None
 
 
-def _phrase(text: str, at: int) -> Span | None:
-    """Plain words up to the end of their clause, unless they only describe the password."""
+def _describes(word: str) -> bool:
+    return word in DESCRIPTIONS or len(word) < 3 or vocabulary.DESCRIBING_ENDING.fullmatch(word) is not None
+
+
+def _phrase(text: str, at: int, *, is_sentence: bool) -> Span | None:
+    """Plain words up to the end of their clause, unless they only describe the password.
+
+    One that `is_sentence` may hold small words such as "my" and "has".
+    """
     line = text[at : at + _WINDOW].partition("\n")[0]
     clause = re.split(r"[.!?;](?:\s|$)|</| [–—-] |[(\"”]", line, maxsplit=1)[0]
     # A recovery phrase may have commas in it, and words such as "about".
     words = list(islice(_WORD.finditer(clause), _LONGEST_PHRASE))
     bare = [word[0].lower().strip(_CLOSING) for word in words]
+    is_sentence = len(words) > 2 and (
+        (is_sentence and (bare[0] in ("my", "i", "we") or bare[0] not in FUNCTION_WORDS))
+        or (len(words) <= 5 and clause[0].isupper() and bare[-1][-1:].isdigit())
+    )
     if len(words) < 12 or sum(word in FUNCTION_WORDS for word in bare) > len(words) / 6:
-        count = len(list(takewhile(lambda word: word not in FUNCTION_WORDS, bare)))
+        count = len(words) if is_sentence else len(list(takewhile(lambda word: word not in FUNCTION_WORDS, bare)))
         count = next((n for n, word in enumerate(words[:count], 1) if word[0].endswith(",")), count)
         words, bare = words[:count], bare[:count]
     if not words or _PLACEHOLDER.fullmatch(words[0][0].rstrip(",")) or _NOT_SECRET.fullmatch(bare[0]):
         return None
-    describes = [word in DESCRIPTIONS or vocabulary.DESCRIBING_ENDING.fullmatch(word) or len(word) < 3 for word in bare]
-    if describes[0] and (len(words) < 3 or describes[1]):
+    # "Correct" describes a password, and "correct horse battery" is one.
+    describes = _describes(bare[0]) or (len(words) > 1 and bare[0].endswith("ing"))
+    if describes and (len(words) < 3 or bare[1] in FUNCTION_WORDS or _describes(bare[1])):
         return None
     return at + words[0].start(), at + words[-1].start() + len(words[-1][0].rstrip(_CLOSING))
 

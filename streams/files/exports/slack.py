@@ -1,7 +1,7 @@
 """Slack's workspace export: a folder for each channel, with a JSON file of messages for each day."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from factmill.streams.files.exports.turns import LeftOut, mapping, objects, own_words, turn
 from factmill.streams.files.json_values import parse
@@ -73,10 +73,11 @@ class Workspace:
             return "channel"
         if not _DAY_FILE.fullmatch(path.name):
             return path.stem
-        if (root := str(path.parent.parent)) != self._root:
-            self._root = root
-            self._read_lists(path.parent.parent)
-        return self._channel_ids.get(path.parent.name, path.parent.name)
+        folder = cast(Location, path.parent)
+        if str(root := cast(Location, folder.parent)) != self._root:
+            self._root = str(root)
+            self._read_lists(root)
+        return self._channel_ids.get(folder.name, folder.name)
 
     def _read_lists(self, root: Location) -> None:
         for name in _LISTS:
