@@ -48,6 +48,8 @@ def spoken_text(source: InputFile, lines: list[str], options: FileOptions, left_
             if kind == "transcript"
             else "read as one person's notes; set file_text=transcript if these are speakers"
         )
+        if not names:
+            event = "read as one person's notes, though it looks like a chat; write its lines as 'Name: words'"
         log.warning(event, file=source.name, names=list(names)[:_MOST_NAMED])
     return partial(transcript, source, _start(source, options), left_out) if kind == "transcript" else None
 

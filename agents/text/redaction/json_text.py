@@ -22,6 +22,8 @@ _IDS = frozenset(
         ),
     )
 )
+# An asserted triple may name its ends by their `external_id`.
+_ENDS = frozenset({"subject", "object", "from", "to", "fromentity", "toentity"})
 # What a producer puts under these is its own data, whatever the keys are called.
 _FREE_FORM = frozenset({"properties", "metadata", "content"})
 
@@ -38,23 +40,31 @@ class JsonValueAt:
     is_id: bool = False
 
 
-def values_in(text: str) -> Iterator[JsonValueAt]:
-    """The text must be valid JSON."""
-    field, is_free_form = "", False
-    outer: list[tuple[str, bool]] = []
+def values_to_mask(text: str, within: str = "") -> list[JsonValueAt]:
+    """All but the ids. The text must be valid JSON. `within` is the field that holds it, if it is not a record."""
+    values = list(_values_in(text, within))
+    ids = {value.text for value in values if value.is_id}
+    return [value for value in values if not (value.is_id or (value.text in ids and fold(value.field) in _ENDS))]
+
+
+def _values_in(text: str, field: str) -> Iterator[JsonValueAt]:
+    # The outermost field around the token that decides how it is treated.
+    section = ""
+    outer: list[tuple[str, str]] = []
     for token in _TOKEN.finditer(text):
         if token[0] in ("{", "["):
-            outer.append((field, is_free_form))
-            is_free_form = is_free_form or fold(field) in _FREE_FORM
+            outer.append((field, section))
+            section = section or (fold(field) if fold(field) in (*_FREE_FORM, "curation") else "")
         elif token[0] in ("}", "]"):
-            field, is_free_form = outer.pop()
+            field, section = outer.pop()
         elif token["key"]:
             field = _decoded(token["text"])
             # A mail address may be a key, but the fields' own names are too short to need looking at.
-            if is_free_form or not field.isidentifier() or len(field) > 19:
+            if section in _FREE_FORM or not field.isidentifier() or len(field) > 19:
                 yield JsonValueAt(field, *token.span("text"), "", len(outer))
         else:
-            is_id = not is_free_form and fold(field) in _IDS
+            # A curation command is made of ids and digests.
+            is_id = field != "reason" if section == "curation" else not section and fold(field) in _IDS
             yield JsonValueAt(token["number"] or _decoded(token["text"]), *token.span(), field, len(outer), is_id)
 
 

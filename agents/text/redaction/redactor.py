@@ -11,7 +11,7 @@ from functools import partial
 from typing import overload
 
 from factmill.agents.core.records import Delivery, Headers
-from factmill.agents.text.redaction.json_text import JsonValueAt, unescaped, values_in
+from factmill.agents.text.redaction.json_text import JsonValueAt, unescaped, values_to_mask
 from factmill.agents.text.redaction.keys import find_keys
 from factmill.agents.text.redaction.labelled import find_labelled, names_a_secret
 from factmill.agents.text.redaction.numbers import find_cards, find_emails, find_ibans, find_phones
@@ -67,12 +67,7 @@ class Redactor:
             text = body.decode(encoding, "replace")
             masked = self._broken_json(text)
             return value if masked == text else frame + masked.encode(encoding) + b"\0"
-        try:
-            json.loads(text)
-        except (ValueError, RecursionError):
-            masked = self._broken_json(text)
-        else:
-            masked = self._json(text)
+        masked = self._json(text) if _is_json(text) else self._broken_json(text)
         return value if masked == text else frame + masked.encode(encoding, errors)
 
     def headers(self, headers: Headers) -> list[tuple[str, bytes | None]]:
@@ -108,24 +103,29 @@ class Redactor:
         text = value.decode(errors="surrogateescape")
         return _masked(text, self._find(text, name)).encode(errors="surrogateescape")
 
-    def _json(self, text: str) -> str:
-        found = [(value, self._find(value.text, value.field)) for value in values_in(text) if not value.is_id]
+    def _json(self, text: str, within: str = "") -> str:
+        found = [(value, self._find(value.text, value.field)) for value in values_to_mask(text, within)]
         secrets = {value.text[start:end] for value, spans in found for start, end in spans}
         secrets = set(sorted(filter(_WORTH_REPEATING.fullmatch, secrets))[:_MOST_REPEATED])
         pieces, reached = [], 0
         for value, spans in found:
-            if (masked := self._json_value(value, [*spans, *_repeats(value.text, secrets)])) != value.text:
+            masked = None if within else self._nested(value)
+            masked = masked or _masked(value.text, [*spans, *_repeats(value.text, secrets)])
+            if masked != value.text:
                 escaped = json.dumps(masked, ensure_ascii=text[value.start : value.end].isascii())
                 pieces += [text[reached : value.start], SURROGATE.sub(_keep_half, escaped)]
                 reached = value.end
         return "".join([*pieces, text[reached:]])
 
-    def _json_value(self, value: JsonValueAt, spans: list[Span]) -> str:
+    def _nested(self, value: JsonValueAt) -> str | None:
+        """A value that holds JSON is masked as JSON, so that it still is. None for any other value."""
+        if value.text.startswith("{") and value.field in ("content", "text") and _is_json(value.text):
+            return self._json(value.text, "content")
         if value.field == "data_base64" and value.depth == 1:
             # A CloudEvent's record.
             with suppress(ValueError):
                 return base64.b64encode(self.record(base64.b64decode(value.text, validate=True))).decode()
-        return _masked(value.text, spans)
+        return None
 
     def _broken_json(self, text: str) -> str:
         """Nothing says which quotes belong to the syntax, so it is read both as it stands and with escapes undone."""
@@ -136,6 +136,14 @@ class Redactor:
 
         spans = [(in_text(start), in_text(end)) for start, end in self._find(plain)] if plain != text else []
         return _masked(self.text(text), spans)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _keep_half(match: re.Match[str]) -> str:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 from factmill.schemas import digest
+from factmill.schemas.spelling import fold
 from factmill.streams.files.exports.slack import Workspace, is_slack_message
 from factmill.streams.files.exports.turns import LeftOut, Reason, mapping, objects, own_words, turn
 from factmill.streams.files.rows import Row
@@ -18,7 +19,7 @@ Fields = dict[str, Any]
 Messages = Iterator[tuple[int, Fields | Reason]]
 
 _TELEGRAM_CHATS = re.compile(r"saved_messages|replies|verification_codes|\w+_(?:chat|group|supergroup|channel)")
-_DISCORD_SPOKEN = ("Default", "Reply", "0", "19", "20", "23")
+_DISCORD_SPOKEN = ("default", "reply", "0", "19", "20", "23")
 _DISCORD_MARKUP = re.compile(r"<@!?(?P<user>\d+)>|<a?(?P<emoji>:\w+:)\d+>")
 # Messenger files these under the person who caused them, as if they had written them.
 _MESSENGER_NOTICE = re.compile(
@@ -61,7 +62,10 @@ class ChatApps:
             return _discord
         if "participants" in chat and ("sender_name" in first or "senderName" in first):
             return _messenger
-        if _TELEGRAM_CHATS.fullmatch(str(chat.get("type"))) and first.get("type") in ("message", "service"):
+        has_telegram_fields = "date" in first and not first.keys().isdisjoint(("from_id", "actor_id", "date_unixtime"))
+        if has_telegram_fields or (
+            _TELEGRAM_CHATS.fullmatch(str(chat.get("type"))) and first.get("type") in ("message", "service")
+        ):
             return _telegram
         return self._slack_history if is_slack_message(first) else None
 
@@ -134,7 +138,7 @@ def _discord(chat: Fields) -> Messages:
     """As DiscordChatExporter writes it. A thread is a channel of its own."""
     for number, message in _numbered(chat):
         author, text = mapping(message.get("author")), message.get("content") or ""
-        if str(message.get("type", "Default")) not in _DISCORD_SPOKEN:
+        if fold(str(message.get("type") or "default")) not in _DISCORD_SPOKEN:
             yield number, "notices"
         elif isinstance(text, str) and not (text := _discord_text(text, objects(message.get("mentions")))):
             yield number, "no_text"

@@ -204,7 +204,8 @@ def _shown_parts(part: Message) -> Iterator[Message]:
 
 def _part_text(part: Message) -> str:
     data = part.get_payload(decode=True)
-    text = _as_text(data if isinstance(data, bytes) else b"", part.get_content_charset()).replace("\r\n", "\n")
+    text = _as_text(data if isinstance(data, bytes) else b"", part.get_content_charset())
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if str(part.get_param("format")).lower() == "flowed":
         return unflowed(text, deletes_space=str(part.get_param("delsp")).lower() == "yes")
     return text

@@ -15,9 +15,10 @@ _LISTS = ("users.json", "org_users.json", "channels.json", "groups.json", "mpims
 
 
 def is_slack_message(value: object) -> bool:
-    if not isinstance(value, dict) or value.get("type") != "message" or "ts" not in value:
+    if not isinstance(value, dict) or "ts" not in value:
         return False
-    return value.keys().isdisjoint(("content", "speaker", "group_id", "conversation_id"))
+    is_message = value.get("type") == "message" or "user_profile" in value or "client_msg_id" in value
+    return is_message and value.keys().isdisjoint(("content", "speaker", "group_id", "conversation_id"))
 
 
 class Workspace:

@@ -47,6 +47,8 @@ _HEADINGS = frozenset(
     january february march september october november december""".split()  # noqa: SIM905
 )
 _ADDRESSES_SOMEONE = re.compile(r"(?i)\b(?:i|my|we|our|you|your|hi|hello|thanks|ich|je|yo)\b|[?？我]")
+# A chat log in a form that no pattern above reads.
+_TIME_THEN_NAME = re.compile(r"^.{0,40}\d[:.]\d\d\b.{0,12}?\s[^\W\d][\w .'-]{0,30}:\s")
 _LONGEST_TURN = 10_000
 
 
@@ -78,6 +80,8 @@ def likeness(lines: list[str]) -> Literal["transcript", "doubtful", "notes"]:
     take_turns = sum(count > 1 for count in turns.values()) > 1
     if len(have_roles) > 1 or (len(labels) > 1 and len(turns) > 1 and all(label.time for label in labels)):
         return "transcript"
+    if not labels and texts and sum(map(bool, map(_TIME_THEN_NAME.search, texts))) * 2 > len(texts):
+        return "doubtful"
     if not labels or (len(labels) < len(texts) and len(labels) < 2):
         return "notes"
     is_spoken = any(_ADDRESSES_SOMEONE.search(label.words) or not label.words for label in labels)

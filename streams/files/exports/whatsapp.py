@@ -10,7 +10,7 @@ from factmill.schemas import digest
 from factmill.schemas.timestamps import DateOrder
 from factmill.streams.files.exports.turns import LeftOut, own_words, turn
 from factmill.streams.files.rows import Row
-from factmill.streams.files.source import InputFile, tidy
+from factmill.streams.files.source import FENCE, InputFile, tidy
 
 _AM = ("am", "vorm", "fm", "ap", "上午", "凌晨", "清晨", "早上", "午前", "오전", "ص", "πμ", "öö", "sa", "pg")
 _PM = ("pm", "nachm", "em", "ip", "下午", "中午", "傍晚", "晚上", "午後", "오후", "م", "μμ", "ös", "ch", "ptg")
@@ -120,6 +120,8 @@ class WhatsAppChat:
                 if message:
                     yield message
                 message = _Message(number, header, [header["rest"]])
+            elif FENCE.fullmatch(line):
+                continue
             elif message:
                 message.lines.append(f"> {line}" if header else line)
             elif tidy(line):

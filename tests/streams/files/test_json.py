@@ -156,3 +156,20 @@ def test_any_bytes_give_records_or_an_error_that_names_the_file(records, data, n
         assert all(record.place.startswith(f"{name}:") for record in records(data, name, topic))
     except SetupError as error:
         assert str(error).startswith(name)
+
+
+@pytest.mark.parametrize("wrap", [lambda record: record, lambda record: {"events": [record]}])
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": "1", "asserted": {"entities": [{"type": "Person", "name": "Ines"}], "triples": []}},
+        {"id": "1", "content": {"text": "Paid", "items": [{"name": "Hive"}]}},
+    ],
+)
+def test_data_in_a_record_is_passed_on_as_it_is(read, record, wrap):
+    assert read(json.dumps(wrap(record))) == [record]
+
+
+def test_a_cloud_event_in_a_file_gives_its_data(read):
+    event = {"specversion": "1.0", "id": "e", "time": "2025-03-14T09:30:00Z", "data": {"id": "1", "message": "Hi"}}
+    assert read(json.dumps(event)) == [{"id": "1", "content": "Hi"}]

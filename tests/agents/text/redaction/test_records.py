@@ -38,6 +38,24 @@ def test_ids_stay_so_that_groups_stay_apart_and_can_be_forgotten():
     }
 
 
+def test_an_asserted_triple_still_names_its_entity():
+    entity, triple = (
+        {"type": "Person", "external_id": "a@example.com"},
+        {"subject": "a@example.com", "predicate": "mails"},
+    )
+    asserted = masked({"asserted": {"entities": [entity], "triples": [triple | {"object": "b@example.com"}]}})[
+        "asserted"
+    ]
+    assert asserted == {"entities": [entity], "triples": [triple | {"object": "*" * 13}]}
+
+
+def test_json_in_a_text_stays_json_and_a_curation_keeps_its_digests():
+    content = masked({"content": json.dumps({"pin": 1234, "id": "a@example.com", "note": SAID})})["content"]
+    assert json.loads(content) == {"pin": "****", "id": "*" * 13, "note": MASKED}
+    curation = {"names": ["4111111111111111abcdefabcdefabcd"], "by": "a@example.com"}
+    assert masked({"curation": curation | {"reason": SAID}}) == {"curation": curation | {"reason": MASKED}}
+
+
 def test_a_secret_is_masked_where_another_field_repeats_it_with_no_label():
     fact = masked({"input": {"edge_fact": "Nadia uses plum-otter-42.", "previous_episodes": [SAID]}})["input"]
     assert fact == {"edge_fact": "Nadia uses *************.", "previous_episodes": [MASKED]}

@@ -95,5 +95,7 @@ def test_a_doubtful_text_is_never_read_silently_and_the_setting_decides(said, ca
     text = "Ines: two hives\nOlaf: one hive"
     assert said(text) == [(None, "Ines: two hives"), (None, "Olaf: one hive")]
     assert json.loads(capsys.readouterr().err)["names"] == ["Ines", "Olaf"]
+    said("14 mars; 21h 02.11 | Ines: Salut\n14 mars; 21h 03.40 | Olaf: Salut")
+    assert "looks like a chat" in capsys.readouterr().err
     assert said(text, file_text="transcript") == [("Ines", "two hives"), ("Olaf", "one hive")]
     assert said("Ines: I keep bees.\nOlaf: Do you?", file_text="notes")[0] == (None, "Ines: I keep bees.")
