@@ -110,7 +110,7 @@ class DocumentIR(Message):
     def raw_range(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` stands in `raw_text`."""
         if not 0 <= start < end <= len(self.text):
-            raise ValueError(f"{start}:{end} is not a stretch of a text of {len(self.text)} characters")
+            raise ValueError(f"{start}:{end} is not a range of a text of {len(self.text)} characters")
         first = self.span_map[bisect_right(self.span_map, start, key=lambda span: span.canonical_end)]
         last = self.span_map[bisect_left(self.span_map, end, key=lambda span: span.canonical_end)]
         return (

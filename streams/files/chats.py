@@ -48,7 +48,8 @@ def join(fields: dict[str, Any], layout: RecordLayout, conversation: object, num
 def words_of(fields: dict[str, Any], layout: RecordLayout) -> str:
     """Who said what, however the file spelt it."""
     given = {layout.field(key): value for key, value in fields.items() if isinstance(value, str | int)}
-    return digest(_name(given.get("speaker")), given.get("content"))
+    content = given.get("content")
+    return digest(_name(given.get("speaker")), layout.mask(content) if isinstance(content, str) else content)
 
 
 def _name(value: object) -> str | None:

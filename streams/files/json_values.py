@@ -43,8 +43,8 @@ def json_values(source: InputFile) -> Iterator[Row]:
     """After a syntax error nothing says where the next record starts, so it is the file's fault."""
     with source.text() as text:
         cursor, arrays = _Cursor(source, text), 0
-        while mark := cursor.peek():
-            if mark == "[":
+        while character := cursor.peek():
+            if character == "[":
                 yield from _items(cursor, arrays)
                 arrays += 1
             else:
@@ -65,8 +65,8 @@ def _items(cursor: "_Cursor", array: int) -> Iterator[Row]:
             row.change({"content": row.value})
             row.is_turn = True
         yield row
-        if not cursor.take(",") and (mark := cursor.peek()) != "]":
-            cause = "a comma is missing between two items" if mark else "it ends before its array does"
+        if not cursor.take(",") and (character := cursor.peek()) != "]":
+            cause = "a comma is missing between two items" if character else "it ends before its array does"
             raise cursor.source.fault(cursor.line, f"the file is not valid JSON: {cause}.")
 
 
@@ -91,8 +91,8 @@ class _Cursor:
                 pass
             self._move(len(self._buffer) if end < 0 else end)
 
-    def take(self, mark: str) -> bool:
-        if found := self.peek() == mark:
+    def take(self, character: str) -> bool:
+        if found := self.peek() == character:
             self._at += 1
         return found
 

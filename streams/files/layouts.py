@@ -1,7 +1,7 @@
 """The names that files give to each topic's fields, beyond the spellings that Kafka records may use."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, get_args
@@ -37,6 +37,8 @@ class RecordLayout:
     timestamp: str | None = None
     # The model of the fields that belong under `input`.
     envelope: type[BaseModel] | None = None
+    # Applied to words before an id is made from them: a short secret could be guessed from a digest of it.
+    mask: Callable[[str], str] = str
 
     @cached_property
     def fields(self) -> dict[str, FieldInfo]:

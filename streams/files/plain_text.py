@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 
+from factmill.agents.text.redaction import Redactor
 from factmill.streams.files.exports.captions import captions, is_captions
 from factmill.streams.files.exports.transcripts import label_of, likeness, transcript
 from factmill.streams.files.exports.turns import LeftOut
@@ -34,7 +35,7 @@ def exported_text(source: InputFile, lines: list[str], options: FileOptions, lef
     if is_captions(lines):
         return partial(captions, source, _start(source, options), left_out)
     if is_whatsapp(lines):
-        return WhatsAppChat(source, options.date_order, left_out).rows
+        return WhatsAppChat(source, options.date_order, left_out, Redactor(options).text).rows
     return None
 
 

@@ -5,10 +5,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
 
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.limits import MOST_BYTES
 from factmill.streams.files.chats import Unwrapper, is_message, join, words_of
@@ -47,7 +49,7 @@ def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -
 
         yield from (fill_document(record, options) for record in read_documents(path, options.file_encoding))
         return
-    layout, workspace = layout_of(Topic(topic)), Workspace()
+    layout, workspace = replace(layout_of(Topic(topic)), mask=Redactor(options).text), Workspace()
     try:
         with ExitStack() as archive:
             for member in members(path, archive) if topic == Topic.FRAGMENTS else [path]:

@@ -26,7 +26,7 @@ Location = Path | zipfile.Path
 LONGEST_VALUE = 64_000_000
 
 FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w+-]*\s*")
-# A mark in mid-file is left by joining files; DOS ends one with Ctrl-Z.
+# Joining files leaves a byte-order mark in the middle, and DOS ends a file with Ctrl-Z.
 PADDING = " \t\n\r\f\v\xa0\ufeff\x1a\0"
 
 # No language piles up so many accents, and putting them in order takes quadratic time.

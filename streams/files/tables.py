@@ -44,7 +44,7 @@ def find_header(lines: list[str], layout: RecordLayout) -> Header | None:
     """The line near the top that names the most fields. Titles and notes above it name few or none."""
     best, best_score = None, (0, 0, 0)
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        for separator in [mark for mark in _SEPARATORS if mark in line] or [_NO_SEPARATOR]:
+        for separator in [each for each in _SEPARATORS if each in line] or [_NO_SEPARATOR]:
             try:
                 names = [name.strip(PADDING) for name in next(_reader([line], separator, "padded"), [])]
             except csv.Error:
@@ -148,8 +148,8 @@ class DelimitedFile:
         try:
             for row in reader:
                 cells = [tidy(cell) for cell in row]
-                is_furniture = cells == header.names or (len(cells) == 1 and FENCE.fullmatch(cells[0]))
-                if not is_furniture and not all(_RULE.fullmatch(cell) for cell in cells if cell):
+                is_header_or_fence = cells == header.names or (len(cells) == 1 and FENCE.fullmatch(cells[0]))
+                if not is_header_or_fence and not all(_RULE.fullmatch(cell) for cell in cells if cell):
                     yield line, cells
                 line = header.line + reader.line_num + 1
         except csv.Error as error:

@@ -15,7 +15,7 @@ _HEADING = re.compile(
 )
 # Also "Cohort A exclusion criteria:".
 _NAMES_KIND = re.compile(r"(?i)[^:.]{1,80}\b(?P<kind>in|ex)clusion criteria[^:.]{0,80}:$")
-_MARK = re.compile(r"(?:[-*+•▪–]|\(?(?:\d{1,3}|[a-z])[.)])\s+")
+_BULLET = re.compile(r"(?:[-*+•▪–]|\(?(?:\d{1,3}|[a-z])[.)])\s+")
 _POPULATION = {"minimum_age": "Minimum age", "maximum_age": "Maximum age", "description": "Study population"}
 
 
@@ -63,10 +63,10 @@ def _in_text(text: str, kind: str) -> Iterator[tuple[str, str]]:
     for line in text.splitlines():
         if not (words := line.strip()):
             continue
-        depth, mark = len(line) - len(line.lstrip()), _MARK.match(words)
-        item = words[mark.end() :] if mark else words
+        depth, bullet = len(line) - len(line.lstrip()), _BULLET.match(words)
+        item = words[bullet.end() :] if bullet else words
         heading = _HEADING.match(item) or _NAMES_KIND.match(item)
-        if held and not heading and (depth > indent or (not mark and words[0].islower())):
+        if held and not heading and (depth > indent or (not bullet and words[0].islower())):
             held.append(words)
             continue
         if held:

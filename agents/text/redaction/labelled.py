@@ -39,7 +39,11 @@ _LONGEST_PHRASE = 24
 _ASSIGNMENT = re.compile(
     r"""(?:\\?["'`*\]]){0,3}[ \t]{0,9}(?P<sign>:=|=>|->|→|[:=：]|[是为為は]|[는은–—-](?= ))(?:\*\*?(?= ))?"""
 )
-_ELEMENT = re.compile(r">(?P<secret>[^<>\n]{1,300})</")
+_ELEMENT = re.compile(r"<(?P<name>[\w:.-]{1,60})>(?P<secret>[^<>\n]{1,300})</")
+_TAG = re.compile(
+    r"</?(?:(?P<inline>a|b|i|u|em|strong|span|code|bold|italic|content|monospace)\b|[A-Za-z][\w:.-]{0,60})"
+    r"""(?:\s[\w:.-]{1,60}="[^<>"]{0,300}"){0,20}\s?/?>"""
+)
 _QUOTED = re.compile(
     r"""(?:\\"(?P<escaped>[^"\n]{1,300}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,300})"|'(?P<single>[^\n]{1,300}?)'(?!\w)"""
     r"""|`+(?P<code>[^`\n]{1,300})`|[“„«‘「](?P<curly>[^\n”“»’」]{1,300})[”“»’」]|\*\*(?P<bold>[^*\n]{1,300})\*\*)"""
@@ -80,12 +84,33 @@ def names_a_secret(field: str, value: str) -> bool:
 def find_labelled(text: str) -> Iterator[Span]:
     if not _HINT.search(text.lower()):
         return
+    if "</" not in text:
+        yield from _near_labels(text)
+        return
+    # A tag must not hide the link between a label and its value, and masking one would break the XML.
+    yield from _in_elements(text)
+    for tag in _TAG.finditer(text):
+        if '"' in tag[0]:
+            yield from ((tag.start() + start, tag.start() + end) for start, end in _near_labels(tag[0]))
+    untagged = _TAG.sub(lambda tag: (" " if tag["inline"] else "\n") * len(tag[0]), text)
+    for start, end in _near_labels(untagged):
+        for piece in re.finditer(
+            r"(?:^|(?<=>))[^<]+" if text[start:end] != untagged[start:end] else r"(?s).+", text[start:end]
+        ):
+            yield start + piece.start(), start + piece.end()
+
+
+def _near_labels(text: str) -> Iterator[Span]:
     for label in _LABEL.finditer(text):
         kind = label.lastgroup or ""
         yield from _after(text, label, kind)
         before = _NAMED_AFTER.search(text, max(0, label.start() - 120), label.start())
         if before and _is_unmistakable(before["secret"], kind) and not _starts_compound(text, label.end()):
             yield before.span("secret")
+
+
+def _in_elements(text: str) -> Iterator[Span]:
+    return (match.span("secret") for match in _ELEMENT.finditer(text) if names_a_secret(*match.group("name", "secret")))
 
 
 def _starts_compound(text: str, at: int) -> bool:
@@ -95,10 +120,6 @@ def _starts_compound(text: str, at: int) -> bool:
 
 def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
     at = label.end()
-    if element := _ELEMENT.match(text, at):
-        if names_a_secret(label[0], element["secret"]):
-            yield element.span("secret")
-        return
     if _starts_compound(text, at):
         return
     is_linked = False

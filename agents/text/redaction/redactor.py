@@ -46,6 +46,8 @@ class Redactor:
         self._reads_names = "secrets" in options.redact
 
     def text(self, text: str) -> str:
+        if not self._detectors:
+            return text
         spans = self._find(text)
         return _masked(text, [*spans, *_repeats(text, {text[start:end] for start, end in spans})])
 

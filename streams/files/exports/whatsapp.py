@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -71,7 +71,10 @@ class _Message:
 class WhatsAppChat:
     """Making one reads the whole file, and raises SetupError if the order of its dates cannot be told."""
 
-    def __init__(self, source: InputFile, given_order: DateOrder | None, left_out: LeftOut) -> None:
+    def __init__(
+        self, source: InputFile, given_order: DateOrder | None, left_out: LeftOut, mask: Callable[[str], str]
+    ) -> None:
+        self._mask = mask
         self._source = source
         self._left_out = left_out
         self._order = self._choose_order(given_order)
@@ -92,7 +95,7 @@ class WhatsAppChat:
             same_time[name] += 1
             if text := self._words(body.lstrip("\u200e")[sender.end() :]):
                 # An export names no chat, but its first message stays the same as the chat grows.
-                conversation = conversation or f"whatsapp-{digest(time, name, text)[:16]}"
+                conversation = conversation or f"whatsapp-{digest(time, name, self._mask(text))[:16]}"
                 identifier = digest(time, name, same_time[name])[:16]
                 yield Row(message.line, turn(text, name, conversation_id=conversation, id=identifier, timestamp=time))
 

@@ -52,6 +52,8 @@ SECRETS = [
     '{"dbPassword": "«sword\\"fish»", "user": "bob"}',
     "<password>«swordfish»</password>",
     "<p>The password is «swordfish9»</p>",
+    "<p>The <b>password</b> is <italic>«red»</italic>« fox»</p><p>Next</p>",
+    '<db user="app" password="«swordfish»"></db>',
     "postgres://app:«p@ss:w0rd»@db.internal:5432/app",
     "curl -u bob:«swordfish» https://example.com",
     "mysql -u root -p«swordfish» app",

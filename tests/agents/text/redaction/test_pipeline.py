@@ -3,6 +3,8 @@
 import base64
 import json
 
+import pytest
+
 from factmill.schemas import Topic
 from factmill.schemas.topics import INTERNAL, OUTPUTS
 from factmill.streams import DirectRunner, Settings
@@ -61,12 +63,15 @@ async def test_a_replay_is_free_and_a_correction_is_masked_by_the_worker(model):
         assert SECRET not in await everything(runner, *OUTPUTS) + repr(model.prompts)
 
 
-async def test_a_file_is_masked_before_it_is_sent(tmp_path):
-    (path := tmp_path / "notes.txt").write_text(SAID)
+@pytest.mark.parametrize("start", ["", "[14/03/2025, 21:02:11] Ines: "])
+async def test_a_file_is_masked_before_it_is_sent_and_its_ids_tell_nothing(tmp_path, start):
+    (path := tmp_path / "notes.txt").write_text(start + SAID)
+    (other := tmp_path / "other.txt").write_text(start + SAID.replace("42", "43"))
     sent = []
 
     async def send(topic, value, headers):
-        sent.append(json.loads(value)["content"])
+        sent.append(json.loads(value))
 
-    await send_files(send, [path], Topic.FRAGMENTS, Settings(redact="secrets"))
-    assert sent == [SAID.replace(SECRET, "*" * 13)]
+    await send_files(send, [path, other], Topic.FRAGMENTS, Settings(redact="secrets"))
+    assert sent[0]["content"] == SAID.replace(SECRET, "*" * 13)
+    assert sent[0] == sent[1]
