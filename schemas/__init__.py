@@ -1,7 +1,9 @@
 """Every message that factmill reads or writes, the ontology and the error codes."""
 
+from factmill.schemas.asserted import *
 from factmill.schemas.base import *
 from factmill.schemas.claims import *
+from factmill.schemas.curation import *
 from factmill.schemas.dead_letters import *
 from factmill.schemas.documents import *
 from factmill.schemas.errors import *

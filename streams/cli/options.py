@@ -36,7 +36,7 @@ DataDir = Annotated[Path | None, typer.Option("--data-dir", help="For the state 
 Store = Annotated[str | None, typer.Option("--store", help="sqlite:PATH, postgresql://… or neo4j://….")]
 Model = Annotated[str | None, typer.Option("--model", help="builtin, openai:NAME, anthropic:NAME or ollama:NAME.")]
 BaseUrl = Annotated[str | None, typer.Option("--base-url", help="The address of a compatible server.")]
-OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, YAML or TOML file of types.")]
+OntologyFile = Annotated[Path | None, typer.Option("--ontology", help="A JSON, YAML, TOML or Python file of types.")]
 BatchSize = Annotated[int | None, typer.Option("--batch-size", help="Records of one group in one call.")]
 Concurrency = Annotated[int | None, typer.Option("--concurrency", help="Calls in flight.")]
 FileGroup = Annotated[str | None, typer.Option("--group", help="The group_id of records that name none.")]
