@@ -11,6 +11,7 @@ any agent ─► dead-letters
 from functools import cache
 from typing import TypeVar, cast
 
+from factmill.agents.backends.asserted.extractor import AssertedExtractor
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.extractor import BuiltinExtractor
 from factmill.agents.backends.builtin.judge import BuiltinJudge
@@ -79,7 +80,8 @@ def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> 
         extractor = LLMExtractor(models.gateway, ontology, config, config, LocalVerifier(models.local))
     else:
         extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
-    return ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)
+    extractor = ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)
+    return AssertedExtractor(extractor, ontology)
 
 
 def build_dater(config: AgentConfig, models: Models) -> Dater:

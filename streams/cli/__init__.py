@@ -7,7 +7,7 @@ import typer
 from aiokafka.errors import KafkaError
 
 from factmill.schemas import FactmillError
-from factmill.streams.cli import check, mcp, operate, report, run, schemas, search, send, serve, sink, tail
+from factmill.streams.cli import check, curate, mcp, operate, report, run, schemas, search, send, serve, sink, tail
 from factmill.streams.cli.terminal import EXIT_CANNOT_RUN, complain
 
 # What a shell reports for a command whose reader has gone. Typer and rich say 1, which here means dead letters.
@@ -25,6 +25,7 @@ for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.t
 for command in (check.check, sink.sink, search.search, mcp.mcp):
     app.command()(command)
 app.add_typer(operate.app)
+app.add_typer(curate.app, name="curate")
 
 
 def main() -> None:
