@@ -70,22 +70,20 @@ class Caller:
         self._config = config
         self._stats = stats
         self._concurrency = options.concurrency
-        # Calls to an adapter that reports no progress are in this process's hands, and may not share a server.
+        # Without streamed output, there is too little to tell a queue from a slow reply.
         self._adapts_concurrency = options.is_automatic("concurrency") and model.reports_progress
-        self._times_silence = (
+        self.times_silence = (
             options.is_automatic("timeout_seconds") and config.timeout_seconds == LLMConfig.timeout_seconds
         )
         self._requests = Pace(options.requests_per_minute) if options.requests_per_minute else None
         self._tokens = Pace(options.tokens_per_minute) if options.tokens_per_minute else None
         self._budget = OverallBudget(options, stats)
         self.prices = Prices(options)
-        if (options.daily_budget or options.group_daily_budget) and not self.prices.is_known():
+        if (options.daily_budget or options.group_daily_budget) and not self.prices.is_known:
             raise SetupError(
                 f"A budget in dollars is set, but the price of {config.provider}:{config.model} is not known. "
                 "Set FACTMILL_INPUT_PRICE and FACTMILL_OUTPUT_PRICE, in dollars per million tokens."
             )
-        self._has_prices = False
-        self._loading = asyncio.Lock()
         self.traffic = Traffic(self._serve_in_turn)
         self.slots = Slots(options.concurrency)
         # Batches under way. While one waits here it can still take more records.
@@ -95,8 +93,6 @@ class Caller:
 
     async def call(self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False) -> Reply:
         """Raises SetupError or LLMError. A probe takes no slot, since hung calls may hold them all."""
-        if not self._has_prices:
-            await self._load_prices()
         estimate = Usage(input_tokens=estimate_tokens(prompt))
         async with nullcontext() if is_probe else self.slots, self._within_budget(estimate):
             if self._tokens:
@@ -105,25 +101,21 @@ class Caller:
             try:
                 if self._requests:
                     await self._requests.take(1)
-                with call_span(self._config.provider, self._config.model) as spans:
-                    spans.set({**prompt.tags})
+                with call_span(self._config.provider, self._config.model, prompt.tags) as spans:
+                    call = self.traffic.begin(estimate.input_tokens, is_probe=is_probe)
                     try:
-                        reply = await self._send(prompt, account, max_tokens, estimate.input_tokens)
-                    except (*ANSWERS, TimedOut) as failure:
-                        # A reply that never came may still be charged for.
-                        spent = self._record(failure.usage, estimate, len(failure.partial), account, spans)
+                        reply = await self._send(call, prompt, account, max_tokens)
+                    except (LLMError, asyncio.CancelledError) as failure:
+                        # A reply that was abandoned, by either side, may still be charged for.
+                        if call.characters or isinstance(failure, (*ANSWERS, TimedOut, asyncio.CancelledError)):
+                            spent = self._record(getattr(failure, "usage", None), call, account, spans)
                         raise
-                    spent = self._record(reply.usage, estimate, len(reply.text), account, spans)
+                    call.characters = call.characters or len(reply.text)
+                    spent = self._record(reply.usage, call, account, spans)
                     return reply
             finally:
                 if self._tokens:
                     self._tokens.correct(spent - estimate.input_tokens)
-
-    async def _load_prices(self) -> None:
-        async with self._loading:
-            if not self._has_prices:
-                await asyncio.to_thread(self.prices.is_known)
-                self._has_prices = True
 
     @asynccontextmanager
     async def _within_budget(self, estimate: Usage) -> AsyncIterator[None]:
@@ -136,9 +128,9 @@ class Caller:
         finally:
             self._budget.release(reserved)
 
-    async def _send(self, prompt: Prompt, account: Account, max_tokens: int, estimate: int) -> Reply:
+    async def _send(self, call: Call, prompt: Prompt, account: Account, max_tokens: int) -> Reply:
         self._stats.calls += 1
-        config, call, is_answered = self._config, self.traffic.begin(estimate), False
+        config, is_answered = self._config, False
         try:
             async with self._timed(call, account) as seconds:
                 reply = await self._model.chat(
@@ -173,14 +165,14 @@ class Caller:
         """Yields the `timeout_seconds` to tell the model. Raises TimedOut."""
         left = account.time_limit - account.seconds
         told = longest = self._config.timeout_seconds
-        if self._times_silence:
+        if self.times_silence:
             longest = _LONGEST_CALL_SECONDS
             reports = self._model.reports_progress
             told = longest if reports else self.traffic.patience(call.prompt_tokens, account.timeouts)
         watchdog, listening = None, progress_listener.set(call.hear)
         try:
             async with asyncio.timeout(min(longest, left)) as timeout:
-                if self._times_silence:
+                if self.times_silence:
                     watchdog = Watchdog(self.traffic, call, timeout, account.timeouts)
                 yield told
         except (TimeoutError, TimedOut):
@@ -202,13 +194,13 @@ class Caller:
             self.batches.resize(_CALLS_IN_TURN if in_turn else _ANY_NUMBER)
             log.debug("adapted to the model server", concurrency=self.slots.limit)
 
-    def _record(self, usage: Usage | None, estimate: Usage, characters: int, account: Account, spans: Spans) -> int:
+    def _record(self, usage: Usage | None, call: Call, account: Account, spans: Spans) -> int:
         """Returns the tokens spent. Where the server counts none, budgets and cost go by an estimate."""
         if usage and (usage.input_tokens or usage.output_tokens):
             self._stats.usage += usage
             account.add(usage)
         else:
-            usage = Usage(input_tokens=estimate.input_tokens, output_tokens=characters // 4)
+            usage = Usage(input_tokens=call.prompt_tokens, output_tokens=call.characters // 4)
         spend = self._spend(usage)
         self._stats.spending.add(account.group_id, spend)
         if not spend.unpriced_calls:

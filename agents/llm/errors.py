@@ -2,7 +2,7 @@
 
 from pydantic import JsonValue
 
-from factmill.schemas import FactmillError, Usage
+from factmill.schemas import ErrorCode, FactmillError, Usage
 
 
 class LLMError(FactmillError):
@@ -74,3 +74,20 @@ class Repeating(CutOff):
 
 class TooLong(CutOff):
     """The prompt does not fit the model. Ask about less."""
+
+
+# The first match decides.
+_CODES = (
+    (TooLong, ErrorCode.TOO_LARGE),
+    (CutOff, ErrorCode.MODEL_CUT_OFF),
+    (UnusableReply, ErrorCode.MODEL_INVALID_REPLY),
+    (Refused, ErrorCode.MODEL_REFUSED),
+    (BadRequest, ErrorCode.MODEL_REFUSED),
+    (TimedOut, ErrorCode.TIMEOUT),
+    (LLMError, ErrorCode.MODEL_UNAVAILABLE),
+)
+
+
+def error_code(failure: LLMError) -> ErrorCode:
+    """Of the dead letter that the failure ends in."""
+    return next(code for kind, code in _CODES if isinstance(failure, kind))

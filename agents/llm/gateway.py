@@ -2,61 +2,44 @@
 
 import asyncio
 import math
-import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
-from factmill.agents.core import clock
 from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt, as_chat_model
 from factmill.agents.llm.budgets import GroupBudgets
 from factmill.agents.llm.caller import Account, Caller
-from factmill.agents.llm.circuit_breaker import CircuitBreaker
 from factmill.agents.llm.errors import (
-    BadRequest,
     CutOff,
     LLMError,
-    Refused,
     TimedOut,
     TooLong,
     Unavailable,
     UnusableReply,
+    error_code,
 )
 from factmill.agents.llm.gate import ModelGate
+from factmill.agents.llm.health import ModelHealth
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.providers import CUSTOM, build_adapter, name_of
 from factmill.agents.llm.retrying import RetryingClient
 from factmill.agents.llm.sizing import BatchLimit
 from factmill.agents.llm.task import Answered, Division, Missing, Parser, Task, guided
 from factmill.agents.llm.usage import UsageStats
-from factmill.schemas import ErrorCode, RecordError, Usage
+from factmill.schemas import RecordError, Usage
 
 __all__ = ["Answered", "Division", "Gateway", "Missing", "UsageStats", "together"]
 
 ItemT = TypeVar("ItemT")
 ValueT = TypeVar("ValueT")
 
-# The first match decides.
-_CODES = (
-    (TooLong, ErrorCode.TOO_LARGE),
-    (CutOff, ErrorCode.MODEL_CUT_OFF),
-    (UnusableReply, ErrorCode.MODEL_INVALID_REPLY),
-    (Refused, ErrorCode.MODEL_REFUSED),
-    (BadRequest, ErrorCode.MODEL_REFUSED),
-    (TimedOut, ErrorCode.TIMEOUT),
-    (LLMError, ErrorCode.MODEL_UNAVAILABLE),
-)
 _NO_USAGE = Usage()
 # A prompt longer than this that times out is more likely too much work than unlucky.
 _SLOW_CHARACTERS = 3000
 _USUAL_ITEM_BYTES = 500
 _DEEPEST_DIVISION = 6
-_LONGEST_CHECK_PAUSE_SECONDS = 10.0
-_TRUST_SECONDS = 30.0
-_SANITY_CHECK = Prompt("", 'This is a health check. Reply with this JSON alone: {"ok":true}')
-_SANE = re.compile(r'"ok"\s*:\s*true|^\W*ok\W*$', re.IGNORECASE)
 
 
 @dataclass(eq=False, slots=True)
@@ -81,15 +64,7 @@ class Gateway:
         # For each type of item.
         self._batch_limits: dict[type, BatchLimit] = defaultdict(BatchLimit)
         self._adapts_batches = options.is_automatic("batch_size")
-        self._breaker = CircuitBreaker()
-        # One caller at a time checks the model. While it is broken, the others queue behind that one.
-        self._checking = asyncio.Lock()
-        self._is_broken = False
-        self._breakdowns = 0
-        self._usable_replies = 0
-        self._cleared_at = -math.inf
-        # The latest task with a canary. It speaks for the model when a caller has none.
-        self._examiner: Task[Any, Any] | None = None
+        self._health = ModelHealth(self._client, self.tally)
 
     @classmethod
     def build(cls, options: ModelOptions, llm: LLMAdapter | None = None) -> Self:
@@ -145,24 +120,22 @@ class Gateway:
             render, parse, salvage, salvage_loop, review, merge, divide, canary, group_id, time_limit, keeps_reply
         )
         if canary is not None:
-            self._examiner = task
+            self._health.task_with_canary = task
         cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(group_id, time_limit)) for item in items]
         open_cases = cases
         while open_cases:
-            breakdowns, usable = self._breakdowns, self._usable_replies
+            before = self._health.counts
             await self._resolve(task, open_cases)
             open_cases = [case for case in open_cases if isinstance(case.outcome, LLMError)]
-            if not open_cases:
-                break
-            is_trusted = usable != self._usable_replies or clock.monotonic() - self._cleared_at < _TRUST_SECONDS
-            if not (is_trusted or self._breaker.is_raised):
-                # If the model has just broken, other records are about to show it.
-                await asyncio.sleep(retrying.FIRST_PAUSE_SECONDS)
-            if not await self._met_breakdown(task, open_cases[0], breakdowns):
+            if not (open_cases and await self._health.was_broken(task, open_cases[0].item, before)):
                 break
             for case in open_cases:
                 case.account = Account(group_id, time_limit, usage=case.account.usage)
         return [_conclude(case) for case in cases]
+
+    async def probe(self) -> Unavailable | None:
+        """Makes one tiny call, and returns why it failed, if it did. Raises SetupError."""
+        return await self._client.probe()
 
     async def aclose(self) -> None:
         if self._owned:
@@ -246,16 +219,13 @@ class Gateway:
         """A call and at most one re-prompt. Each value comes with its prompt's hash; None is a missing one."""
 
         async def answers_to(asked: Prompt, about: Sequence[ItemT]) -> list[tuple[ValueT, str] | None]:
-            if self._is_broken:
-                async with self._checking:
-                    pass
+            await self._health.until_working()
             try:
                 values = await self._call(task, asked, about, account, timeouts)
             except LLMError:
-                self._breaker.note_unusable(cases, task.group_id)
+                self._health.note_unusable(cases, task.group_id)
                 raise
-            self._usable_replies += 1
-            self._breaker.note_usable(cases)
+            self._health.note_usable(cases)
             return [None if isinstance(value, Missing) else (value, asked.hash) for value in values]
 
         try:
@@ -297,51 +267,6 @@ class Gateway:
                 return values
             raise
 
-    async def _met_breakdown(self, task: Task[ItemT, ValueT], case: _Case[ItemT, ValueT], breakdowns: int) -> bool:
-        """Whether the model was broken when the case failed. If so, it has recovered by the time this returns."""
-        async with self._checking:
-            if self._breakdowns != breakdowns:
-                return True
-            if not self._breaker.is_raised:
-                return False
-            if not (fault := await self._examine(task, case.item)):
-                self._breaker.clear()
-                self._cleared_at = clock.monotonic()
-                return False
-            self._is_broken = True
-            reason = (
-                f"the model gives no usable reply even to an easy question ({fault}); "
-                "check FACTMILL_MODEL, FACTMILL_MAX_TOKENS and FACTMILL_TIMEOUT_SECONDS"
-            )
-            try:
-                with self.tally.holding(reason):
-                    waits = retrying.pauses(_LONGEST_CHECK_PAUSE_SECONDS)
-                    while fault:
-                        await asyncio.sleep(next(waits))
-                        fault = await self._examine(task, case.item) and await self._check(task, case.item)
-                self._breaker.clear()
-            finally:
-                self._is_broken = False
-                self._breakdowns += 1
-            return True
-
-    async def _examine(self, task: Task[ItemT, ValueT], failed: ItemT) -> str | None:
-        """The error code that an easy question ends in, if any."""
-        if task.canary is not None:
-            return await self._check(task, task.canary)
-        if self._examiner and not await self._check(self._examiner, self._examiner.canary):
-            return None
-        return await self._check(task, failed, _SANITY_CHECK)
-
-    async def _check(self, task: Task[ItemT, ValueT], item: ItemT, instead: Prompt | None = None) -> str | None:
-        try:
-            reply = await self._client.call(instead or task.render([item]), Account())
-            if not (instead and _SANE.search(reply.text)):
-                task.read(reply.text, [item])
-        except LLMError as failure:
-            return _code(failure)
-        return None
-
 
 async def together(jobs: Iterable[Awaitable[ValueT]]) -> list[ValueT]:
     """Runs the jobs side by side. The first exception ends the others and is raised as it is."""
@@ -355,10 +280,6 @@ async def together(jobs: Iterable[Awaitable[ValueT]]) -> list[ValueT]:
         raise
 
 
-def _code(failure: LLMError) -> ErrorCode:
-    return next(code for kind, code in _CODES if isinstance(failure, kind))
-
-
 def _conclude(case: _Case[ItemT, ValueT]) -> Answered[ValueT] | RecordError:
     account, outcome = case.account, case.outcome or Unavailable("the model was not asked")
     if not isinstance(outcome, LLMError):
@@ -368,4 +289,4 @@ def _conclude(case: _Case[ItemT, ValueT]) -> Answered[ValueT] | RecordError:
         message = f"{message}, though the model answers other calls"
         if account.is_out_of_time:
             message = f"the model did not finish within extraction_timeout ({account.time_limit:g} s)"
-    return RecordError(_code(outcome), message, details=outcome.details, attempts=max(1, account.attempts))
+    return RecordError(error_code(outcome), message, details=outcome.details, attempts=max(1, account.attempts))

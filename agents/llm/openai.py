@@ -80,11 +80,14 @@ class OpenAIAdapter(Provider):
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
         choice, spent = answer["choices"][0], answer.get("usage")
+        read, written = count(spent, "prompt_tokens"), count(spent, "completion_tokens")
+        # Gemini charges for reasoning as output, but counts it only in the total.
+        hidden = max(0, count(spent, "total_tokens") - read - written) if read else 0
         usage = Usage(
-            input_tokens=count(spent, "prompt_tokens"),
-            output_tokens=count(spent, "completion_tokens"),
+            input_tokens=read,
+            output_tokens=written + hidden,
             cached_tokens=count(spent, "prompt_tokens_details", "cached_tokens"),
-            reasoning_tokens=count(spent, "completion_tokens_details", "reasoning_tokens"),
+            reasoning_tokens=count(spent, "completion_tokens_details", "reasoning_tokens") or hidden,
         )
         # Gemini adds the filter's name after a colon, and then gives no message.
         unfinished = _UNFINISHED.get(str(choice.get("finish_reason")).partition(":")[0].lower())

@@ -149,6 +149,9 @@ def classify(status: int, body: str) -> tuple[type[LLMError], str]:
 
 
 def blames_max_tokens(status: int, body: str) -> bool:
+    if status == 429:
+        # OpenAI counts `max_tokens` towards a minute's allowance.
+        return "request too large" in body.lower()
     return status in (400, 422) and bool(_TOO_MANY_TOKENS.match(body))
 
 

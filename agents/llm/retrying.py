@@ -33,6 +33,7 @@ _LONGEST_ASKED_SECONDS = 600.0
 _WARNING_SECONDS = 30.0
 _PROBE = "This is a health check. Reply with the shortest valid JSON."
 _PROBE_TOKENS = 16
+_MOST_PROBE_DOUBLINGS = 3
 _PASSING = retry_if_exception_type(Unavailable)
 
 
@@ -87,6 +88,9 @@ class RetryingClient:
                 raise Unavailable("the model's server went down each time that it was sent this text")
             account.seconds, account.attempts = seconds, attempts
 
+    async def probe(self) -> Unavailable | None:
+        return await self._probe(Prompt("", _PROBE), _PROBE_TOKENS, Account())
+
     async def _with_retries(self, prompt: Prompt, account: Account, timeouts: int, outages: int) -> Reply | None:
         """None if an outage came between."""
         failure: Unavailable | None = None
@@ -100,8 +104,10 @@ class RetryingClient:
 
         async for attempt in AsyncRetrying(retry=_PASSING, stop=is_enough, wait=wait, reraise=True):
             # The last attempt is made when the model is known to be up, or an outage's end would condemn a record.
+            # After a silence of minutes, a probe is also quicker than another attempt at finding a hung server.
             is_last = attempt.retry_state.attempt_number == ATTEMPTS
-            if failure and is_last and await self._met_outage(prompt, failure, outages):
+            was_silent = isinstance(failure, TimedOut) and self._caller.times_silence
+            if failure and (is_last or was_silent) and await self._met_outage(prompt, failure, outages):
                 break
             with attempt:
                 try:
@@ -114,7 +120,7 @@ class RetryingClient:
     async def _met_outage(self, prompt: Prompt, failure: LLMError, outages: int) -> bool:
         """Whether the failure was part of an outage, which is over by the time that this returns."""
         failed_at, is_refusal = clock.monotonic(), isinstance(failure, BadRequest)
-        probe = replace(prompt, system="", user=_PROBE)
+        probe, account = replace(prompt, system="", user=_PROBE, tags={}), Account()
         # A refusal may be of `max_tokens`, so its probe asks for as many.
         max_tokens = self.max_tokens if is_refusal else _PROBE_TOKENS
         async with self._probing:
@@ -122,7 +128,7 @@ class RetryingClient:
                 return True
             if self._caller.answered_from > failed_at and not is_refusal:
                 return False
-            if not (down := await self._probe(probe, max_tokens)):
+            if not (down := await self._probe(probe, max_tokens, account)):
                 return False
             self._is_down = True
             try:
@@ -131,15 +137,17 @@ class RetryingClient:
                     waits = pauses()
                     while down:
                         await asyncio.sleep(_asked(down) + next(waits))
-                        down = await self._probe(probe, max_tokens)
+                        down = await self._probe(probe, max_tokens, account)
             finally:
                 self._is_down = False
                 self._outages += 1
             return True
 
-    async def _probe(self, probe: Prompt, max_tokens: int) -> Unavailable | None:
+    async def _probe(self, probe: Prompt, max_tokens: int, account: Account) -> Unavailable | None:
+        # Each silent probe gives the next more time, since the server may be loading the model.
+        account.timeouts = min(account.timeouts, _MOST_PROBE_DOUBLINGS)
         try:
-            await self._despite_rate_limits(probe, Account(), max_tokens, is_probe=True)
+            await self._despite_rate_limits(probe, account, max_tokens, is_probe=True)
         except Unavailable as failure:
             return failure
         except BadRequest as failure:
@@ -151,13 +159,15 @@ class RetryingClient:
     async def _attempt(self, prompt: Prompt, account: Account) -> Reply:
         """One attempt. Finding the reply's limit does not count as another."""
         account.attempts += 1
-        tried = [self.max_tokens]
+        tried, first_failure = [self.max_tokens], None
         while True:
             try:
                 reply = await self._despite_rate_limits(prompt, account, tried[-1])
             except LLMError as failure:
+                first_failure = first_failure or failure
                 if not (self._reply_limit and (limit := self._reply_limit.after(failure, tried))):
-                    raise
+                    # If no other limit is allowed, the failure with the first is the one to act on.
+                    raise (first_failure if failure.blames_max_tokens else failure) from None
                 tried.append(limit)
             else:
                 if self._reply_limit and len(tried) > 1:

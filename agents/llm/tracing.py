@@ -5,7 +5,7 @@ One call can serve the records of several traces, so a `Spans` stands for one sp
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -66,7 +66,7 @@ def stage_span(agent: str, step: str, deliveries: Iterable[Delivery]) -> Iterato
 
 
 @contextmanager
-def call_span(provider: str, model: str) -> Iterator[Spans]:
+def call_span(provider: str, model: str, tags: Mapping[str, str]) -> Iterator[Spans]:
     """One attempt to call the model, once in each trace that it serves."""
     started = []
     if (parents := _stage_spans.get()) and (tracer := _tracer()):
@@ -77,6 +77,7 @@ def call_span(provider: str, model: str) -> Iterator[Spans]:
             "gen_ai.provider.name": provider,
             "gen_ai.request.model": model,
             "factmill.batch_size": len(parents),
+            **tags,
         }
         for parent in {parent.get_span_context().trace_id: parent for parent in reversed(parents)}.values():
             started.append(tracer.start_span(f"chat {model}", set_span_in_context(parent), SpanKind.CLIENT, attributes))

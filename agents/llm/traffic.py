@@ -36,6 +36,7 @@ class Call:
     # When output last came, and when any bytes did.
     output_at: float
     alive_at: float
+    is_probe: bool
     first_output_at: float | None = None
     longest_silence: float = 0.0
     characters: int = 0
@@ -61,17 +62,18 @@ class Traffic:
         self._streak = 0
         self._has_begun = False
 
-    def begin(self, prompt_tokens: int) -> Call:
+    def begin(self, prompt_tokens: int, *, is_probe: bool = False) -> Call:
         now = clock.monotonic()
-        self.calls.add(call := Call(prompt_tokens, now, now, now))
-        if not self._has_begun:
+        self.calls.add(call := Call(prompt_tokens, now, now, now, is_probe))
+        if not (self._has_begun or is_probe):
             self._has_begun = True
             asyncio.get_running_loop().call_later(_FIRST_LOOK * SECOND, self._look)
         return call
 
     def end(self, call: Call, *, is_answered: bool) -> None:
         self.calls.discard(call)
-        if not is_answered:
+        # A probe is too small to say how long work takes.
+        if not is_answered or call.is_probe:
             return
         now = clock.monotonic()
         call.longest_silence = max(call.longest_silence, now - call.output_at)

@@ -1,9 +1,10 @@
 """Tries the configured model on a few turns, with no broker."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -12,13 +13,16 @@ from factmill.agents.core import clock
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.llm import Gateway
+from factmill.agents.llm.spending import Spending
 from factmill.agents.pipeline import build_extractor
 from factmill.agents.text.ontology_file import load_ontology
 from factmill.agents.text.redaction import Redactor
-from factmill.schemas import ErrorCode, ErrorInfo, Findings, Fragment, RecordError, SetupError
+from factmill.schemas import ErrorCode, ErrorInfo, Findings, Fragment, RecordError, SetupError, Usage
 from factmill.streams.config.settings import Settings
 from factmill.streams.monitoring.progress import describe_model
 from factmill.streams.runtime.cancelling import cancel_and_wait
+
+ResultT = TypeVar("ResultT")
 
 _SAID_AT = datetime(2025, 3, 12, 9, tzinfo=UTC)
 _SAMPLE = (
@@ -73,13 +77,15 @@ async def check_model(
     passages = [Passage(Fragment(content=t.text, speaker=t.speaker), t, turns[:at]) for at, t in enumerate(turns)]
     async with aclosing(Models(settings)) as models:
         extractor = build_extractor(settings, models, load_ontology(settings.ontology))
+        if gateway := models.gateway:
+            if failure := await _watched(gateway.probe(), gateway, on_progress):
+                fix = " Check the server's log and FACTMILL_BASE_URL." if failure.cause == str(failure) else ""
+                raise SetupError(f"The model is unavailable: {str(failure).rstrip('.')}.{fix}")
+            # The figures are to be those of extraction.
+            gateway.tally.calls, gateway.tally.usage, gateway.tally.spending = 0, Usage(), Spending()
         started_at = clock.monotonic()
-        extraction = asyncio.ensure_future(extractor.extract(passages))
-        try:
-            await _watch(extraction, models.gateway, on_progress)
-        finally:
-            await cancel_and_wait([extraction])
-        checked = [_checked(turn, answer) for turn, answer in zip(turns, extraction.result(), strict=True)]
+        answers = await _watched(extractor.extract(passages), gateway, on_progress)
+        checked = [_checked(turn, answer) for turn, answer in zip(turns, answers, strict=True)]
         report = CheckReport(model=settings.model, turns=checked, seconds=clock.monotonic() - started_at)
         if models.gateway:
             _measure(report, models.gateway)
@@ -88,19 +94,28 @@ async def check_model(
     return report
 
 
-async def _watch(
-    extraction: asyncio.Future[Sequence[Findings | RecordError]],
-    gateway: Gateway | None,
-    on_progress: Callable[[str], None],
-) -> None:
+async def _watched(work: Awaitable[ResultT], gateway: Gateway | None, on_progress: Callable[[str], None]) -> ResultT:
+    running = asyncio.ensure_future(work)
+    try:
+        await _watch(running, gateway, on_progress)
+    finally:
+        await cancel_and_wait([running])
+    return running.result()
+
+
+async def _watch(running: asyncio.Future[ResultT], gateway: Gateway | None, on_progress: Callable[[str], None]) -> None:
     flowing_at = clock.monotonic()
-    while not (await asyncio.wait([extraction], timeout=_POLL_SECONDS))[0]:
+    while not (await asyncio.wait([running], timeout=_POLL_SECONDS))[0]:
         if gateway is None:
             on_progress("running the local models, which are downloaded on first use")
             continue
         if hold := gateway.tally.hold:
             raise SetupError(hold[:1].upper() + hold[1:])
-        if not gateway.tally.rate_limited or gateway.traffic.answered:
+        if (
+            not gateway.tally.rate_limited
+            or gateway.traffic.answered
+            or any(c.characters for c in gateway.traffic.calls)
+        ):
             flowing_at = clock.monotonic()
         elif clock.monotonic() - flowing_at > _RATE_LIMIT_SECONDS:
             raise SetupError(
@@ -119,12 +134,11 @@ def _checked(turn: Turn, answer: Findings | RecordError) -> CheckedTurn:
 def _measure(report: CheckReport, gateway: Gateway) -> None:
     stats, calls = gateway.tally, gateway.traffic.answered
     spent = stats.spending.total()
-    report.calls, report.cost_usd = stats.calls, stats.cost
+    report.calls, report.cost_usd = stats.calls, None if spent.unpriced_calls else spent.cost
     report.input_tokens, report.output_tokens = spent.input_tokens, spent.output_tokens
     report.reasoning_tokens = stats.usage.reasoning_tokens
     if not calls:
         return
-    report.seconds = clock.monotonic() - min(call.sent_at for call in calls)
     if first_output_at := calls[0].first_output_at:
         report.first_output_seconds = first_output_at - calls[0].sent_at
     # Reasoning may be done before the first output, so it is left out.

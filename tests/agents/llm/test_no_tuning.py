@@ -8,11 +8,15 @@ import pytest
 from factmill.agents.llm import Gateway, Missing, Prompt, traffic
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.repetition import LoopDetector
+from factmill.agents.llm.task import Division
 from tests.support.fake_model import reply_to
 from tests.support.model_server import HANG, ModelServer, Raw, Say, failure
-from tests.support.served import code, extract, names
+from tests.support.outputs import eventually
+from tests.support.served import code, extract, names, outcomes, served
 
 SECOND = 0.01
+# The answer to the probe that follows a silence.
+PROBED = "{}"
 PROVIDERS = ["openai", "anthropic", "ollama"]
 TURNS = [f"Guest{number} works at Orbel." for number in range(10)]
 
@@ -72,16 +76,16 @@ async def test_a_slow_server_that_works_on_many_calls_at_once_gets_them_all():
 @pytest.mark.parametrize("provider", PROVIDERS)
 async def test_a_reply_that_keeps_coming_is_waited_for_and_one_that_falls_silent_is_not(provider):
     text = json.dumps({"a": " ".join(map(str, range(100)))})
-    async with ModelServer('{"a": 1}', Say(text, hangs_after=3), Say(text, pause=10 * SECOND)) as server:
+    async with ModelServer('{"a": 1}', Say(text, hangs_after=3), PROBED, Say(text, pause=10 * SECOND)) as server:
         gateway = gateway_to(server, provider)
         await ask(gateway, "a")
         [answer] = await ask(gateway, "a")
         await gateway.aclose()
-    assert (answer.value[-2:], len(server.calls)) == ("99", 3)
+    assert (answer.value[-2:], len(server.calls)) == ("99", 4)
 
 
 async def test_a_first_call_that_hangs_is_made_again():
-    async with ModelServer(HANG, '{"a": 1}') as server:
+    async with ModelServer(HANG, PROBED, '{"a": 1}') as server:
         gateway = gateway_to(server)
         [answer] = await ask(gateway, "a")
         await gateway.aclose()
@@ -231,3 +235,52 @@ async def test_references_in_a_schema_are_inlined_for_a_server_that_refuses_them
         await gateway.ask("a", lambda _: Prompt("", "?", schema), lambda text, _: json.loads(text), group_id="g")
         await gateway.aclose()
     assert server.calls[-1].schema == {"properties": {"a": {"type": "integer"}}}
+
+
+async def test_turns_that_trickle_in_while_a_slow_server_is_busy_share_calls():
+    async with ModelServer(rule=taking(80), one_at_a_time=True) as server, served(server, "ollama") as runner:
+        for turn in TURNS:
+            await runner.send("fragments", {"content": turn})
+            await asyncio.sleep(7 * SECOND)
+        extractions, _ = await outcomes(runner)
+    assert len(extractions) == 10
+    assert len(server.calls) <= 4
+
+
+async def test_a_server_that_hangs_altogether_is_found_out_by_one_probe():
+    async with ModelServer('{"a": 1}', HANG, HANG, rule=lambda _: '{"a": 1}') as server:
+        gateway = gateway_to(server)
+        await ask(gateway, "a")
+        asking = asyncio.ensure_future(ask(gateway, "a"))
+        assert "nothing came for" in await eventually(lambda: gateway.tally.hold)
+        [answer] = await asking
+        await gateway.aclose()
+    assert answer.value == 1
+
+
+async def test_a_cut_off_reply_is_still_split_when_the_server_allows_no_longer_one():
+    def capped(call):
+        if limit_of(call) > 4096:
+            return failure(400, f"max_tokens: {limit_of(call)} > 4096, which is the maximum")
+        return echo(call) if len(call.prompt) == 1 else Say("", cut_off=True)
+
+    async with ModelServer(rule=capped) as server:
+        gateway = gateway_to(server)
+        answers = await ask(gateway, ["bc"], divide=in_letters)
+        await gateway.aclose()
+    assert [answer.value for answer in answers] == ["bc"]
+
+
+def in_letters(item):
+    return Division(list(item), "".join) if len(item) > 1 else None
+
+
+async def test_a_call_that_is_cancelled_while_the_model_writes_is_paid_for():
+    async with ModelServer(Say('{"a": "' + "word " * 60, hangs_after=5)) as server:
+        gateway = gateway_to(server)
+        asking = asyncio.ensure_future(ask(gateway, "a"))
+        await eventually(lambda: sum(call.characters for call in gateway.traffic.calls) == 160)
+        asking.cancel()
+        await asyncio.wait([asking])
+        await gateway.aclose()
+    assert gateway.tally.spending.by_group()["g"].output_tokens == 40

@@ -9,9 +9,11 @@ from aiohttp import web
 from factmill.agents.llm import Gateway, LLMConfig, Misconfigured, MockLLMAdapter, OpenAIAdapter, RateLimited
 from factmill.agents.llm.options import ModelOptions
 from factmill.schemas import SetupError
+from tests.support.fake_model import reply_to
 from tests.support.model_server import DROP, ModelServer, Raw, failure
 from tests.support.outputs import eventually
-from tests.support.served import code, extract, names, outcomes, send_all, served
+from tests.support.sdk_clients import READ_WITH_SDK
+from tests.support.served import NOTHING, code, extract, names, outcomes, send_all, served
 
 INES = "Ines works at Orbel."
 
@@ -148,3 +150,23 @@ def test_an_adapter_with_another_model_has_another_name():
         "custom:OpenAIAdapter/a",
         "custom:OpenAIAdapter/b",
     ]
+
+
+async def test_reasoning_that_is_counted_only_in_the_total_is_output():
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 410}
+    [extraction], _ = await extract(
+        ModelServer(Raw(200, {"choices": [{"message": {"content": NOTHING}}], "usage": usage})), INES
+    )
+    counted = extraction["provenance"]["usage"]
+    assert (counted["output_tokens"], counted["reasoning_tokens"]) == (310, 300)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+async def test_the_official_sdk_takes_our_streaming_request_and_reads_the_same_reply_from_the_stream(provider):
+    server = ModelServer()
+    [extraction], _ = await extract(server, INES, provider=provider)
+    [call] = server.calls
+    async with server:
+        text, counts = await READ_WITH_SDK[provider](server.settings(provider)["base_url"], call.body)
+    usage = extraction["provenance"]["usage"]
+    assert (text, counts) == (reply_to(call.prompt), (usage["input_tokens"], usage["output_tokens"]))

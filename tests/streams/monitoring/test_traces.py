@@ -1,0 +1,60 @@
+import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from factmill.agents.llm import tracing
+from tests.support.model_server import ModelServer, failure
+from tests.support.served import served
+
+
+@pytest.fixture
+def exporter(monkeypatch):
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr(tracing, "_tracer", lambda: provider.get_tracer("factmill"))
+    return exporter
+
+
+def traceparent(number, flags="01"):
+    return [("traceparent", f"00-{number:032x}-{number:016x}-{flags}".encode())]
+
+
+def tree(spans, trace_id):
+    """Each span's name, with its parent's."""
+    own = {span.context.span_id: span for span in spans if span.context.trace_id == trace_id}
+    names = {span_id: span.name for span_id, span in own.items()} | {trace_id: "producer"}
+    return {span.name: names[span.parent.span_id] for span in own.values()}
+
+
+async def test_each_records_stages_and_model_calls_are_spans_under_its_traceparent(runner, exporter):
+    async with runner:
+        for headers in (traceparent(1), traceparent(2), traceparent(3, flags="00"), []):
+            fragment = {"content": f"Zanzibar{len(headers)} works at Orbel.", "group_id": "Zanzibar"}
+            await runner.send("fragments", fragment | {"id": f"Zanzibar{headers}"}, headers=headers)
+        await runner.drain()
+
+    spans = exporter.get_finished_spans()
+    assert {span.context.trace_id for span in spans} == {1, 2}
+    for trace_id in (1, 2):
+        assert tree(spans, trace_id).items() >= {
+            ("intake settle", "producer"),
+            ("extraction work", "producer"),
+            ("chat fake", "extraction work"),
+            ("extraction settle", "producer"),
+            ("claims settle", "producer"),
+        }
+    assert next(span for span in spans if span.name == "chat fake").attributes["gen_ai.usage.input_tokens"] > 0
+    assert "Zanzibar" not in "".join(span.to_json() for span in spans)
+
+
+async def test_a_failure_marks_its_spans_by_kind_and_never_in_the_servers_words(exporter):
+    refusal = failure(400, "Zanzibar is not allowed", code="content_filter")
+    async with ModelServer(rule=lambda _: refusal) as server, served(server) as runner:
+        await runner.send("fragments", {"content": "Zanzibar."}, headers=traceparent(1))
+        await runner.drain()
+
+    spans = exporter.get_finished_spans()
+    failed = {span.name: span.attributes["error.type"] for span in spans if not span.status.is_ok}
+    assert failed == {"chat fake": "Refused", "extraction settle": "MODEL_REFUSED"}
+    assert "Zanzibar" not in "".join(span.to_json() for span in spans)
