@@ -35,3 +35,17 @@ groups:
         expr: sum(increase(factmill_model_tokens_total{kind=~"input|output"}[1h])) > 50e6
         annotations:
           summary: More than 50 million tokens in an hour.
+      - alert: FactmillCost
+        expr: sum(increase(factmill_model_cost_usd_total[1h])) > 25
+        annotations:
+          summary: More than $25 in an hour. `factmill status` shows which groups spent it.
+      - alert: FactmillGroupsPaused
+        expr: sum(factmill_paused_groups) > 0
+        for: 15m
+        annotations:
+          summary: Groups have spent their daily budget, and their records are waiting. `factmill status` names them.
+      - alert: FactmillRepliesRejected
+        expr: sum(rate(factmill_all_rejected_total[1h])) > 0.1 * sum(rate(factmill_records_total{stage="work.fragments"}[1h]))
+        for: 15m
+        annotations:
+          summary: For more than 10% of fragments, all that the model offers is rejected. Try it with `factmill check`.

@@ -2,9 +2,11 @@
 
 FactmillError
     SetupError                      an operator must change something; no record is to blame
+        StoreUnavailable            the store is away for now; a sink waits and tries again
     RecordError                     one record cannot be processed, and becomes a dead letter
         DeadLettered                the client's record became one
     NoReply                         the client stopped waiting; the record may still take effect
+    Overtaken                       another sink wrote to the store first; nothing was written
     IrValidationError               a document's structure breaks a rule
     RelationshipExtractorError      a model's reply about links is unusable
     LLMError                        a model call failed, and is tried again (agents/llm/errors.py)
@@ -61,6 +63,10 @@ class SetupError(FactmillError):
     """An operator must change something. The message gives the cause and the fix; no record is to blame."""
 
 
+class StoreUnavailable(SetupError):
+    """The store cannot be reached or written to for now. A sink waits and tries again."""
+
+
 class RecordError(FactmillError):
     """One record cannot be processed. It becomes a dead letter, and the others go on."""
 
@@ -95,6 +101,10 @@ class NoReply(FactmillError, TimeoutError):
     def __init__(self, message: str, origin: "Origin | None" = None) -> None:
         super().__init__(message)
         self.origin = origin
+
+
+class Overtaken(FactmillError):
+    """Another writer has moved a store's offset since it was read. Nothing was written."""
 
 
 class IrValidationError(FactmillError, ValueError):
