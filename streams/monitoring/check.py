@@ -33,6 +33,7 @@ _SAMPLE = (
 # A worker would wait for as long as it takes. Here the cause is what the user came for.
 _RATE_LIMIT_SECONDS = 70
 _POLL_SECONDS = 0.05
+_LOCAL_WORK = "running the local models, which are downloaded on first use"
 
 _FIXES = {
     ErrorCode.MODEL_INVALID_REPLY: "Choose a larger model, or a server that holds replies to a JSON schema.",
@@ -107,7 +108,7 @@ async def _watch(running: asyncio.Future[ResultT], gateway: Gateway | None, on_p
     flowing_at = clock.monotonic()
     while not (await asyncio.wait([running], timeout=_POLL_SECONDS))[0]:
         if gateway is None:
-            on_progress("running the local models, which are downloaded on first use")
+            on_progress(_LOCAL_WORK)
             continue
         if hold := gateway.tally.hold:
             raise SetupError(hold[:1].upper() + hold[1:])
@@ -122,7 +123,7 @@ async def _watch(running: asyncio.Future[ResultT], gateway: Gateway | None, on_p
                 "The provider has turned away every call for over a minute with 429, its rate limit. "
                 "Check the account's limits and what else uses the key, or choose another model."
             )
-        on_progress(describe_model(gateway))
+        on_progress(describe_model(gateway) if gateway.traffic.calls or gateway.tally.rate_limited else _LOCAL_WORK)
 
 
 def _checked(turn: Turn, answer: Findings | RecordError) -> CheckedTurn:
@@ -139,6 +140,8 @@ def _measure(report: CheckReport, gateway: Gateway) -> None:
     report.reasoning_tokens = stats.usage.reasoning_tokens
     if not calls:
         return
+    # Without the time that local checks take to load.
+    report.seconds = max(call.output_at for call in calls) - min(call.sent_at for call in calls)
     if first_output_at := calls[0].first_output_at:
         report.first_output_seconds = first_output_at - calls[0].sent_at
     # Reasoning may be done before the first output, so it is left out.
