@@ -16,6 +16,8 @@ _FIRST_PATIENCE = 120
 _SLOWEST_TOKENS_A_SECOND = 5
 # Afterwards it is a multiple of the longest recent silence.
 _MARGIN = 4
+# That silence is scaled up for a longer prompt. Below this many tokens, reading is not what takes the time.
+_SHORT_PROMPT = 200
 _LEAST_PATIENCE = 60
 _MOST_PATIENCE = 1800
 # Keep-alive bytes show that the connection works, not that the model does.
@@ -88,7 +90,9 @@ class Traffic:
         """The seconds of silence after which a call counts as hung. They double each time that it has timed out."""
         seconds = (_FIRST_PATIENCE + prompt_tokens / _SLOWEST_TOKENS_A_SECOND) * SECOND
         if self.answered:
-            longest = max(c.longest_silence * max(1, prompt_tokens / max(1, c.prompt_tokens)) for c in self.answered)
+            longest = max(
+                c.longest_silence * max(1, prompt_tokens / max(_SHORT_PROMPT, c.prompt_tokens)) for c in self.answered
+            )
             seconds = max(self.least_patience(), _MARGIN * longest)
         return min(math.ldexp(seconds, min(timeouts, 8)), _MOST_PATIENCE * SECOND)
 

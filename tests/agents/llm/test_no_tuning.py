@@ -248,14 +248,15 @@ async def test_turns_that_trickle_in_while_a_slow_server_is_busy_share_calls():
 
 
 async def test_a_server_that_hangs_altogether_is_found_out_by_one_probe():
-    async with ModelServer('{"a": 1}', HANG, HANG, rule=lambda _: '{"a": 1}') as server:
+    async with ModelServer('{"a": 1}', rule=lambda _: HANG) as server:
         gateway = gateway_to(server)
         await ask(gateway, "a")
         asking = asyncio.ensure_future(ask(gateway, "a"))
         assert "nothing came for" in await eventually(lambda: gateway.tally.hold)
+        server.rule = lambda _: '{"a": 1}'
         [answer] = await asking
         await gateway.aclose()
-    assert answer.value == 1
+    assert (answer.value, sum(call.prompt == "a" for call in server.calls)) == (1, 3)
 
 
 async def test_a_cut_off_reply_is_still_split_when_the_server_allows_no_longer_one():
