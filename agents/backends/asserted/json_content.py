@@ -54,7 +54,7 @@ class _Reader:
 
     def record(self, data: dict[str, JsonValue], under: str, expected: str = "") -> ExtractedEntity | None:
         """`under` is the key that holds the object, and `expected` the type that a relation gives it."""
-        rest = {key: value for key, value in data.items() if value is not None and value != ""}
+        rest: dict[str, JsonValue] = {key: value for key, value in data.items() if value not in (None, "")}
         if len(rest) == 1 and isinstance(inner := next(iter(rest.values())), dict):
             return self.record(inner, next(iter(rest)))
         names = {_words(key): key for key, value in rest.items() if _is_name(value)}

@@ -119,6 +119,7 @@ class Curations:
         claims |= {key: one.claim for key, one in before.items()}
         rejected, pinned = self._verdicts(fragment, contributions, claims)
         for key, one in contributions.items():
+            now: _Affected | None
             if key in rejected:
                 self._drop(key)
                 now = _Affected(claim=claims[key], rejected=one.model_copy(update={"placed": None}))
