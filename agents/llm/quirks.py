@@ -82,6 +82,10 @@ _NO_QUOTA = (
 _ZERO_QUOTA = r'\blimit: 0\b(?!\.\d)|"quota_?(limit_)?value": *"?0\b'
 _BAD_KEY = r"API[_ ]key[_ ](not valid|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key"
 _BAD_SCHEMA = r"invalid[_ ](json[_ ])?schema|format\.schema|schema (is too|conversion failed)|additionalProperties"
+# A valid schema that exceeds one provider's own limits, as a large batch or ontology can.
+_DEMANDING_SCHEMA = (
+    r"(schema|grammar) is too (complex|large)|too many (optional )?parameters|property keys should match"
+)
 _NO_MODEL = r"model_not_found|model\b.{0,120}(not found|does not exist)|(unknown|invalid) model"
 _OVERFLOW = (
     r"context[_ ](length|size|window)|prompt is too long|maximum context|too many tokens|request too large"
@@ -131,6 +135,8 @@ def adapt(dialect: Dialect, status: int, body: str) -> Dialect | None:
     """The dialect to try after this error, if the error names something that can be left out or renamed."""
     if dialect.schema_refs and status in (400, 422, 500) and re.search(r"\$ref|\$defs|#/", body):
         return replace(dialect, schema_refs=False)
+    if dialect.output == "schema" and status == 400 and re.search(_DEMANDING_SCHEMA, body, re.IGNORECASE):
+        return replace(dialect, output="json")
     if re.search(f"{_BAD_SCHEMA}|{_OVERFLOW}", body, re.IGNORECASE):
         return None
     for quirk in _QUIRKS:

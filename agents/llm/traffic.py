@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 from factmill.agents.core import clock
 
-# All of this module's times are multiples of this, so that a test can run minutes in a second.
-SECOND = 1.0
-
+# All times are in seconds.
 # The silence that is allowed before any reply has come: time to load the model, and to read the prompt on a CPU.
 _FIRST_PATIENCE = 120
 _SLOWEST_TOKENS_A_SECOND = 5
@@ -69,7 +67,7 @@ class Traffic:
         self.calls.add(call := Call(prompt_tokens, now, now, now, is_probe))
         if not (self._has_begun or is_probe):
             self._has_begun = True
-            asyncio.get_running_loop().call_later(_FIRST_LOOK * SECOND, self._look)
+            asyncio.get_running_loop().call_later(_FIRST_LOOK, self._look)
         return call
 
     def end(self, call: Call, *, is_answered: bool) -> None:
@@ -83,25 +81,22 @@ class Traffic:
         self._judge(call)
         self.answered.append(call)
 
-    def least_patience(self) -> float:
-        return _LEAST_PATIENCE * SECOND
-
     def patience(self, prompt_tokens: int, timeouts: int) -> float:
         """The seconds of silence after which a call counts as hung. They double each time that it has timed out."""
-        seconds = (_FIRST_PATIENCE + prompt_tokens / _SLOWEST_TOKENS_A_SECOND) * SECOND
+        seconds = _FIRST_PATIENCE + prompt_tokens / _SLOWEST_TOKENS_A_SECOND
         if self.answered:
             longest = max(
                 c.longest_silence * max(1, prompt_tokens / max(_SHORT_PROMPT, c.prompt_tokens)) for c in self.answered
             )
-            seconds = max(self.least_patience(), _MARGIN * longest)
-        return min(math.ldexp(seconds, min(timeouts, 8)), _MOST_PATIENCE * SECOND)
+            seconds = max(_LEAST_PATIENCE, _MARGIN * longest)
+        return min(math.ldexp(seconds, min(timeouts, 8)), _MOST_PATIENCE)
 
     def silent_since(self, call: Call) -> float:
         """A call that has no output yet may be queueing, so the progress of those ahead of it counts as its own."""
-        since = min(call.alive_at, call.output_at + _LONGEST_KEEP_ALIVE * SECOND)
+        since = min(call.alive_at, call.output_at + _LONGEST_KEEP_ALIVE)
         if call.first_output_at:
             return since
-        ahead = (c for c in (*self.calls, *self.answered) if c.sent_at <= call.sent_at + _BURST * SECOND)
+        ahead = (c for c in (*self.calls, *self.answered) if c.sent_at <= call.sent_at + _BURST)
         return max([since, *(other.output_at for other in ahead)])
 
     def _look(self) -> None:
@@ -111,16 +106,16 @@ class Traffic:
 
     def _judge(self, call: Call) -> None:
         """A server that works in turn ends its calls a whole call's time apart, and never writes two at once."""
-        if call.output_at - call.sent_at < _QUICK * SECOND:
+        if call.output_at - call.sent_at < _QUICK:
             self._set(in_turn=False)
             return
         if not self.answered or (last := self.answered[-1]).output_at <= call.sent_at:
             return
         shortest = min(other.output_at - other.sent_at for other in self.answered)
-        wrote_at_once = (call.first_output_at or math.inf) < last.output_at - _BURST * SECOND
+        wrote_at_once = (call.first_output_at or math.inf) < last.output_at - _BURST
         gap = call.output_at - last.output_at
         # The server was busy with the last call until this one's first output, or longer.
-        streamed_in_turn = call.first_output_at is not None and not wrote_at_once and gap >= _QUICK * SECOND
+        streamed_in_turn = call.first_output_at is not None and not wrote_at_once and gap >= _QUICK
         if wrote_at_once or (gap < shortest / 4 and not streamed_in_turn):
             self._set(in_turn=False)
         elif gap >= shortest / 2:
@@ -144,7 +139,7 @@ class Watchdog:
         self._timeout = timeout
         self._timeouts = timeouts
         self._loop = asyncio.get_running_loop()
-        self._timer = self._loop.call_later(traffic.least_patience(), self._check)
+        self._timer = self._loop.call_later(_LEAST_PATIENCE, self._check)
         # The silence that ended the call, if one did.
         self.silence: float | None = None
 
@@ -155,7 +150,7 @@ class Watchdog:
         patience = self._traffic.patience(self._call.prompt_tokens, self._timeouts)
         left = self._traffic.silent_since(self._call) + patience - clock.monotonic()
         if left > 0:
-            self._timer = self._loop.call_later(min(left, self._traffic.least_patience()), self._check)
+            self._timer = self._loop.call_later(min(left, _LEAST_PATIENCE), self._check)
         elif not self._timeout.expired():
             self.silence = patience
             self._timeout.reschedule(self._loop.time())

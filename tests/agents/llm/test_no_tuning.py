@@ -1,11 +1,11 @@
-"""Slow, hung, reasoning and looping models, with only the model's name set. Time runs 100 times as fast."""
+"""Slow, hung, reasoning and looping models, with only the model's name set. Time is virtual."""
 
 import asyncio
 import json
 
 import pytest
 
-from factmill.agents.llm import Gateway, Missing, Prompt, traffic
+from factmill.agents.llm import Gateway, Missing, Prompt
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.repetition import LoopDetector
 from factmill.agents.llm.task import Division
@@ -13,21 +13,18 @@ from tests.support.fake_model import reply_to
 from tests.support.model_server import HANG, ModelServer, Raw, Say, failure
 from tests.support.outputs import eventually
 from tests.support.served import code, extract, names, outcomes, served
+from tests.support.virtual_time import virtual_time  # noqa: F401
 
-SECOND = 0.01
+pytestmark = pytest.mark.usefixtures("virtual_time")
+
 # The answer to the probe that follows a silence.
 PROBED = "{}"
 PROVIDERS = ["openai", "anthropic", "ollama"]
 TURNS = [f"Guest{number} works at Orbel." for number in range(10)]
 
 
-@pytest.fixture(autouse=True)
-def fast_time(monkeypatch):
-    monkeypatch.setattr(traffic, "SECOND", SECOND)
-
-
 def taking(seconds, answer=None):
-    return lambda _: asyncio.sleep(seconds * SECOND, answer)
+    return lambda _: asyncio.sleep(seconds, answer)
 
 
 def gateway_to(server, provider="openai", **options):
@@ -54,10 +51,10 @@ async def test_a_server_that_takes_40_seconds_for_one_call_at_a_time_does_10_tur
 
 
 async def test_time_in_the_servers_queue_is_not_silence_and_the_queue_is_then_kept_short():
-    async with ModelServer(rule=taking(20, '{"a": 1}'), one_at_a_time=True) as server:
+    async with ModelServer(rule=taking(40, '{"a": 1}'), one_at_a_time=True) as server:
         gateway = gateway_to(server)
-        await asyncio.gather(*(ask(gateway, "a") for _ in range(8)))
-        assert (len(server.calls), server.most_in_flight) == (8, 8)
+        await asyncio.gather(*(ask(gateway, "a") for _ in range(16)))
+        assert (len(server.calls), server.most_in_flight) == (16, 16)
         server.most_in_flight = 0
         await asyncio.gather(*(ask(gateway, "a") for _ in range(4)))
         await gateway.aclose()
@@ -76,7 +73,7 @@ async def test_a_slow_server_that_works_on_many_calls_at_once_gets_them_all():
 @pytest.mark.parametrize("provider", PROVIDERS)
 async def test_a_reply_that_keeps_coming_is_waited_for_and_one_that_falls_silent_is_not(provider):
     text = json.dumps({"a": " ".join(map(str, range(100)))})
-    async with ModelServer('{"a": 1}', Say(text, hangs_after=3), PROBED, Say(text, pause=10 * SECOND)) as server:
+    async with ModelServer('{"a": 1}', Say(text, hangs_after=3), PROBED, Say(text, pause=10)) as server:
         gateway = gateway_to(server, provider)
         await ask(gateway, "a")
         [answer] = await ask(gateway, "a")
@@ -176,7 +173,7 @@ async def test_a_loop_is_stopped_early_paid_for_and_salvaged(provider):
     ],
     ids=["white space", "three items", "a table", "five empty answers"],
 )
-def test_a_loop_is_told_from_a_regular_reply(text, is_loop):
+async def test_a_loop_is_told_from_a_regular_reply(text, is_loop):
     detector, seen = LoopDetector(), []
     for at in range(0, len(text), 4):
         detector.add(text[at : at + 4])
@@ -238,10 +235,10 @@ async def test_references_in_a_schema_are_inlined_for_a_server_that_refuses_them
 
 
 async def test_turns_that_trickle_in_while_a_slow_server_is_busy_share_calls():
-    async with ModelServer(rule=taking(80), one_at_a_time=True) as server, served(server, "ollama") as runner:
+    async with ModelServer(rule=taking(40), one_at_a_time=True) as server, served(server, "ollama") as runner:
         for turn in TURNS:
             await runner.send("fragments", {"content": turn})
-            await asyncio.sleep(7 * SECOND)
+            await asyncio.sleep(3.5)
         extractions, _ = await outcomes(runner)
     assert len(extractions) == 10
     assert len(server.calls) <= 4
@@ -252,7 +249,7 @@ async def test_a_server_that_hangs_altogether_is_found_out_by_one_probe():
         gateway = gateway_to(server)
         await ask(gateway, "a")
         asking = asyncio.ensure_future(ask(gateway, "a"))
-        assert "nothing came for" in await eventually(lambda: gateway.tally.hold)
+        assert "nothing came for" in await eventually(lambda: gateway.tally.hold, 200)
         server.rule = lambda _: '{"a": 1}'
         [answer] = await asking
         await gateway.aclose()

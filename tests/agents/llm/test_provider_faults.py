@@ -170,3 +170,10 @@ async def test_the_official_sdk_takes_our_streaming_request_and_reads_the_same_r
         text, counts = await READ_WITH_SDK[provider](server.settings(provider)["base_url"], call.body)
     usage = extraction["provenance"]["usage"]
     assert (text, counts) == (reply_to(call.prompt), (usage["input_tokens"], usage["output_tokens"]))
+
+
+async def test_a_schema_beyond_the_providers_limits_is_left_to_the_prompt():
+    refusal = failure(400, "Schema is too complex for compilation.")
+    server = ModelServer(rule=lambda call: refusal if call.schema else None)
+    [extraction], _ = await extract(server, INES, provider="anthropic")
+    assert names(extraction) == ["Ines", "Orbel"]

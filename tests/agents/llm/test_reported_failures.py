@@ -72,6 +72,12 @@ async def test_runaway_output_ends_in_a_dead_letter_after_few_calls(text, most_c
 
 def test_the_reply_schema_is_in_every_providers_strict_subset():
     def check(node):
+        if set(node) == {"anyOf"}:
+            # Both OpenAI and Anthropic take a union anywhere but at the root.
+            assert node is not REPLY_SCHEMA
+            for choice in node["anyOf"]:
+                check(choice)
+            return
         assert set(node) <= {"type", "properties", "required", "additionalProperties", "items", "enum"}
         assert node["type"] in ("object", "array", "string", "integer")
         if node["type"] == "object":
