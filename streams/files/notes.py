@@ -29,7 +29,7 @@ _Line = tuple[int, str, Literal["yes", "maybe", "no"]]
 
 def notes(source: InputFile) -> Iterator[Row]:
     """Markdown's front matter gives each note its date and author."""
-    shared, skipped = _front_matter(source)
+    shared, skipped = read_front_matter(source)
     lines = ((number, tidy(line)) for number, line in islice(source.lines(), skipped, None))
     for number, text in _joined(lines):
         yield Row(number, {"content": text} | shared, is_turn=True)
@@ -48,7 +48,7 @@ def is_ornament(text: str) -> bool:
     return bool(_ORNAMENT.fullmatch(text) or FENCE.fullmatch(text))
 
 
-def _front_matter(source: InputFile) -> tuple[dict[str, Any], int]:
+def read_front_matter(source: InputFile) -> tuple[dict[str, Any], int]:
     """The fields that it gives, and its number of lines."""
     if not source.head(4).startswith("---"):
         return {}, 0

@@ -13,6 +13,7 @@ from factmill.streams.files.exports.captions import captions, is_captions
 from factmill.streams.files.exports.transcripts import label_of, likeness, transcript
 from factmill.streams.files.exports.turns import LeftOut
 from factmill.streams.files.exports.whatsapp import WhatsAppChat, is_whatsapp
+from factmill.streams.files.notes import read_front_matter
 from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import InputFile, tidy
@@ -41,6 +42,8 @@ def exported_text(source: InputFile, lines: list[str], options: FileOptions, lef
 
 def spoken_text(source: InputFile, lines: list[str], options: FileOptions, left_out: LeftOut) -> Rows | None:
     """The reader for a transcript. Wherever a text could be one, a warning says how it was read."""
+    front, skipped = read_front_matter(source)
+    lines = lines[skipped:]
     kind = likeness(lines) if options.file_text == "auto" else options.file_text
     if options.file_text == "auto" and kind != "notes":
         names = dict.fromkeys(label.name for line in lines[:400] if (label := label_of(tidy(line))))
@@ -52,7 +55,12 @@ def spoken_text(source: InputFile, lines: list[str], options: FileOptions, left_
         if not names:
             event = "read as one person's notes, though it looks like a chat; write its lines as 'Name: words'"
         log.warning(event, file=source.name, names=list(names)[:_MOST_NAMED])
-    return partial(transcript, source, _start(source, options), left_out) if kind == "transcript" else None
+    if kind != "transcript":
+        return None
+    start = _start(source, options)
+    with suppress(KeyError, ValueError):
+        start = datetime.fromisoformat(front["timestamp"])
+    return partial(transcript, source, skipped, start, left_out)
 
 
 def _start(source: InputFile, options: FileOptions) -> datetime | None:

@@ -82,8 +82,6 @@ def names_a_secret(field: str, value: str) -> bool:
 
 
 def find_labelled(text: str) -> Iterator[Span]:
-    if not _HINT.search(text.lower()):
-        return
     if "</" not in text:
         yield from _near_labels(text)
         return
@@ -100,8 +98,22 @@ def find_labelled(text: str) -> Iterator[Span]:
             yield start + piece.start(), start + piece.end()
 
 
+def _labels(text: str) -> Iterator[re.Match[str]]:
+    """Searches a window at a time, and only those with a hint, so that no one search holds the interpreter for long."""
+    reached = 0
+    for start in range(0, len(text), _WINDOW):
+        # The overlap holds the longest label and what it looks ahead to.
+        end = start + 2 * _WINDOW
+        if _HINT.search(text[start : start + _WINDOW + 40].lower()):
+            for label in _LABEL.finditer(text, max(start, reached), end):
+                if label.start() >= start + _WINDOW:
+                    break
+                reached = label.end()
+                yield label
+
+
 def _near_labels(text: str) -> Iterator[Span]:
-    for label in _LABEL.finditer(text):
+    for label in _labels(text):
         kind = label.lastgroup or ""
         yield from _after(text, label, kind)
         before = _NAMED_AFTER.search(text, max(0, label.start() - 120), label.start())

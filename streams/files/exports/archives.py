@@ -11,7 +11,7 @@ from factmill.streams.files.source import Location
 
 # By a file's path within the export.
 _HOLDS_MESSAGES = re.compile(
-    r"(?:.*/)?(?:_chat\.txt|[^/]*WhatsApp[^/]*\.txt|result\.json|conversations(?:-\d+)?\.json"
+    r"(?:.*/)?(?:_?chat\.txt|[^/]*WhatsApp[^/]*\.txt|result\.json|conversations(?:-\d+)?\.json"
     r"|message_(?P<part>\d+)\.json|\d{4}-\d\d-\d\d\.json|[^/]*\[\d+\][^/]*\.json|[^/]+\.(?:eml|mbox|vtt|srt))",
     re.IGNORECASE,
 )

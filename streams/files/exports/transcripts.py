@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, Literal
 
 from factmill.schemas.spelling import fold
@@ -102,7 +103,7 @@ def spoken_by(name: str, content: str, **fields: Any) -> dict[str, Any]:
     return spoken
 
 
-def transcript(source: InputFile, start: datetime | None, left_out: LeftOut) -> Iterator[Row]:
+def transcript(source: InputFile, skipped: int, start: datetime | None, left_out: LeftOut) -> Iterator[Row]:
     """A line with no label carries on the turn before it. `start` is the day that bare times belong to."""
     label, first, length = None, 0, 0
     held: list[str] = []
@@ -115,7 +116,7 @@ def transcript(source: InputFile, start: datetime | None, left_out: LeftOut) -> 
         elif label:
             left_out["no_text"] += 1
 
-    for number, line in source.lines():
+    for number, line in islice(source.lines(), skipped, None):
         if is_ornament(text := tidy(line)):
             continue
         if (found := label_of(text)) or length + len(text) > _LONGEST_TURN:

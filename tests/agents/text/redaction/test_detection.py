@@ -138,6 +138,11 @@ def test_a_secret_is_masked_and_the_words_around_it_stay(marked):
     check(marked, redact="secrets")
 
 
+def test_a_secret_is_found_wherever_it_stands_in_a_long_text():
+    for length in range(270, 310):
+        check("z" * length + " My subscription key is «a1b2c3d4», the spin is 4821.", redact="secrets")
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_talk_about_secrets_is_left_alone(text):
     check(text, redact="secrets")

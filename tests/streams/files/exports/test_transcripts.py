@@ -91,6 +91,14 @@ def test_roles_and_further_lines_of_a_turn(turns):
     assert assistant.content == "These:\n1. Dadant\n2. Warré"
 
 
+def test_front_matter_dates_a_transcript_and_is_no_speaker(turns):
+    found = turns("---\nlayout: my post\ndate: 2025-03-14\n---\n[10:32] Ines: Hi\n[10:33] Olaf: Hi")
+    assert [(turn.speaker, f"{turn.timestamp:%d %H:%M}") for turn in found] == [
+        ("Ines", "14 10:32"),
+        ("Olaf", "14 10:33"),
+    ]
+
+
 def test_a_doubtful_text_is_never_read_silently_and_the_setting_decides(said, capsys):
     text = "Ines: two hives\nOlaf: one hive"
     assert said(text) == [(None, "Ines: two hives"), (None, "Olaf: one hive")]
