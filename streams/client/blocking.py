@@ -58,6 +58,13 @@ class BlockingClient:
     extract = _blocking(Client.extract)
     resolve_dates = _blocking(Client.resolve_dates)
     forget = _blocking(Client.forget)
+    merge_entities = _blocking(Client.merge_entities)
+    split_entity = _blocking(Client.split_entity)
+    reject_claim = _blocking(Client.reject_claim)
+    correct_claim = _blocking(Client.correct_claim)
+    pin_claim = _blocking(Client.pin_claim)
+    undo_curation = _blocking(Client.undo_curation)
+    curations = _blocking(Client.curations)
     search = _blocking(Client.search)
 
     @wraps(Client.subscribe)

@@ -38,6 +38,7 @@ from factmill.streams.client.replies import Replies, Wait
 from factmill.streams.client.subscription import Subscription
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
+from factmill.streams.curation import CurationCalls
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, connect, new_producer
 from factmill.streams.kafka.sender import check_fits
@@ -76,7 +77,7 @@ class _Session:
     finished_calls: int = 0
 
 
-class Client:
+class Client(CurationCalls):
     """Use it with `async with`. Any number of tasks of one event loop may share it.
 
     Keyword arguments are settings, such as `broker` and `prefix`. They override `settings`, or, when that is
