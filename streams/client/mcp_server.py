@@ -122,7 +122,7 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
 
 
 def _memory(hit: Hit) -> Memory:
-    ids = dict.fromkeys(quote.fragment_id for quote in reversed(hit.evidence))
+    ids = dict.fromkeys([entry.fragment_id for entry in reversed(hit.claim.provenance)] if hit.claim else [hit.id])
     return Memory(text=hit.text, state=hit.state, ids=list(ids)[:_SOURCES_SHOWN])
 
 

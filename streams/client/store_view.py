@@ -42,7 +42,7 @@ class StoreView:
     async def search(self, query: Query, finished_calls: int) -> SearchResult:
         async with self._syncing:
             if self._calls_seen is None or self._calls_seen < finished_calls:
-                has_sink = await self._sync(query.group_id)
+                has_sink = await self._sync(query.group_id, is_optional=not finished_calls)
                 self._calls_seen = finished_calls if has_sink else None
         return await self._searcher.answer(query)
 
@@ -55,7 +55,7 @@ class StoreView:
         except (SetupError, KafkaError, TimeoutError) as error:
             log.warning("the store keeps what was forgotten until it has caught up", reason=str(error))
 
-    async def _sync(self, group_id: str) -> bool:
+    async def _sync(self, group_id: str, *, is_optional: bool = False) -> bool:
         """Brings the store up to the topics' present ends, and returns whether a sink did it.
 
         A receipt is committed with its claims, and after its extraction, so those lie before these ends.
@@ -69,11 +69,17 @@ class StoreView:
                 if not await feed.lag(ends):
                     return True
                 await asyncio.sleep(_WAIT_SECONDS)
-        if await feed.lag(ends):
-            await feed.catch_up(ends)
-            await connection.run(lambda store: store.maintain())
-        while await embed_some(connection, group_id):
-            pass
+        try:
+            if await feed.lag(ends):
+                await feed.catch_up(ends)
+                await connection.run(lambda store: store.maintain())
+            while await embed_some(connection, group_id):
+                pass
+        except SetupError as error:
+            # A client that may only read the store can still search it while the sink is away.
+            if not is_optional:
+                raise
+            log.warning("no sink is running, and this client could not update the store", reason=str(error))
         return False
 
     async def _has_sink(self) -> bool:

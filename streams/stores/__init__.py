@@ -7,8 +7,10 @@ answers queries from them.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from factmill.schemas.errors import Overtaken, StoreUnavailable
+
 if TYPE_CHECKING:
-    from factmill.streams.stores.contract import Overtaken, Store, StoreUnavailable
+    from factmill.streams.stores.contract import Store
     from factmill.streams.stores.search.results import Hit, SearchResult
     from factmill.streams.stores.search.searcher import Searcher
     from factmill.streams.stores.sink import Sink

@@ -55,10 +55,11 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
         elif isinstance(message, Entity):
             new = _entity_item(message, old, update.published_at)
             changes.erases |= old is not None and not old.labels <= new.labels
-        elif message and message.status == "OK":
+        elif message and message.status == "OK" and message.content.strip():
             new = _turn_item(message, old, update.published_at)
             changes.erases |= old is not None and old.record["content"] != message.content
         else:
+            # A tombstone, a retraction, or a fragment that only asserts facts and so has no text to search.
             new = None
             changes.erases |= old is not None
         items[update.key] = new
@@ -189,7 +190,7 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
     labels |= {name_label(name) for name in (*speakers, *(entity.name for entity in turn.entities))}
     if source:
         labels.add(label("source", source))
-    text = f"{turn.speaker}: {turn.content}" if turn.speaker and turn.content else turn.content
+    text = f"{turn.speaker}: {turn.content}" if turn.speaker else turn.content
     arrival = f"{to_ms(origin.time):014d}{origin.partition:05d}{origin.offset:016d}"
     if turn.document:
         thread, place = digest(turn.group_id, "document", turn.document.doc_id), f"{turn.document.start:015d}"

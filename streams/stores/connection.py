@@ -14,9 +14,10 @@ from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.plugins import load_plugin
 from factmill.schemas import SetupError
+from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores.address import open_store, store_address
-from factmill.streams.stores.contract import Store, StoreUnavailable, Vector
+from factmill.streams.stores.contract import Store, Vector
 
 log = structlog.get_logger()
 

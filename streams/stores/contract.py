@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from factmill.schemas import FactmillError, SetupError
+from factmill.schemas import SetupError
 from factmill.streams.stores.items import Item, Scope
 
 Vector = NDArray[np.int8]
@@ -16,14 +16,6 @@ Vector = NDArray[np.int8]
 Partition = tuple[str, int]
 
 SCHEMA_VERSION = 1
-
-
-class StoreUnavailable(SetupError):
-    """The store cannot be reached or written to for now. A sink waits and tries again."""
-
-
-class Overtaken(FactmillError):
-    """Another writer has moved an offset since it was read. Nothing was written."""
 
 
 class Position(NamedTuple):

@@ -18,6 +18,7 @@ from aiokafka.errors import IllegalStateError, KafkaError, OffsetOutOfRangeError
 from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
 from factmill.schemas import SetupError
+from factmill.schemas.errors import Overtaken, StoreUnavailable
 from factmill.schemas.topics import COMPACTED
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster, Offsets, to_record
@@ -27,7 +28,7 @@ from factmill.streams.runners.base import Published
 from factmill.streams.stores.address import store_address
 from factmill.streams.stores.changes import STORED_TOPICS
 from factmill.streams.stores.connection import Connection
-from factmill.streams.stores.contract import Overtaken, Position, StoreUnavailable
+from factmill.streams.stores.contract import Position
 from factmill.streams.stores.filling import RECORDS_IN_A_WRITE, embed_some, write_records
 
 log = structlog.get_logger()
@@ -37,6 +38,7 @@ _LONGEST_PAUSE_SECONDS = 10
 # An idle sink stores its positions this often, to show that it has missed no tombstone.
 _TOUCH_SECONDS = 3600
 _IDLE_CHORES_SECONDS = 5
+_REPORT_SECONDS = 5
 _STOPPING_SECONDS = 5
 _REBUILD = "Run `factmill sink --rebuild` to empty it and read the topics again, or use another FACTMILL_STORE."
 
@@ -77,6 +79,12 @@ class Feed:
             self.forget_places()
             while await self.lag(ends):
                 await self.copy(consumer, timeout_ms=20)
+
+    async def report_places(self, consumer: AIOKafkaConsumer) -> None:
+        """Commits the store's offsets to Kafka too, where only the tools that show a group's lag read them."""
+        if self._stored:
+            with suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(consumer.commit(dict(self._stored)), _REPORT_SECONDS)
 
     def forget_places(self) -> None:
         self._stored = {}
@@ -201,7 +209,7 @@ class Sink:
         async with connected(consumer, settings):
             consumer.subscribe([settings.topic_name(topic) for topic in STORED_TOPICS], listener=_Rebalances(feed))
             log.info("the sink is running", store=str(connection.address))
-            embedded, chores_at = 0, 0.0
+            embedded, chores_at, report_at = 0, 0.0, 0.0
             while not self._stopping.is_set():
                 copied = await feed.copy(consumer, timeout_ms=0 if embedded else _POLL_MS)
                 if copied or embedded or clock.monotonic() > chores_at:
@@ -209,6 +217,9 @@ class Sink:
                     # Vectors cost far more than rows, so under load they wait, and rows and words keep up.
                     embedded = await embed_some(connection) if copied < RECORDS_IN_A_WRITE // 4 else 1
                     chores_at, self._pause = clock.monotonic() + _IDLE_CHORES_SECONDS, 0
+                if clock.monotonic() > report_at:
+                    await feed.report_places(consumer)
+                    report_at = clock.monotonic() + _REPORT_SECONDS
 
 
 @asynccontextmanager

@@ -11,8 +11,10 @@ from factmill.schemas import digest
 
 # Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han. Hangul joins particles to words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# So that C, C# and C++ are three words.
+_SIGNS = r"(?:(?:#|\+\+)(?!\w))?"
 # `\w` leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+{_SIGNS})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|re|ve|d|ll)\b")
 _STOP_WORDS = frozenset(

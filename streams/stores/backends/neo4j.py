@@ -9,16 +9,15 @@ from neo4j import GraphDatabase, ManagedTransaction
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError, TransientError
 
 from factmill.schemas import SetupError
+from factmill.schemas.errors import Overtaken, StoreUnavailable
 from factmill.streams.stores.address import Address, no_store_yet
 from factmill.streams.stores.backends.neo4j_graph import STORED_FIELDS, edge_of, item_of, links_of, node_of, tokens
 from factmill.streams.stores.contract import (
     SCHEMA_VERSION,
     Changes,
-    Overtaken,
     Partition,
     Position,
     Store,
-    StoreUnavailable,
     Vector,
     best,
     check_version,

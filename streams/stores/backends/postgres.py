@@ -11,9 +11,10 @@ from psycopg.conninfo import conninfo_to_dict
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
+from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.stores.address import Address, no_store_yet
 from factmill.streams.stores.backends.sql import Row, Slot, SqlStore
-from factmill.streams.stores.contract import SCHEMA_VERSION, StoreUnavailable, Vector, best, check_version
+from factmill.streams.stores.contract import SCHEMA_VERSION, Vector, best, check_version
 from factmill.streams.stores.items import Scope
 
 # A lost network must show as an error, and a frozen sink must not keep its locks. The address can override these.

@@ -14,7 +14,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from factmill.schemas import digest
-from factmill.streams.stores.contract import Changes, Overtaken, Partition, Position, Store, Vector, best
+from factmill.schemas.errors import Overtaken
+from factmill.streams.stores.contract import Changes, Partition, Position, Store, Vector, best
 from factmill.streams.stores.items import PLAIN_FIELDS, Item, Scope
 
 T = TypeVar("T")

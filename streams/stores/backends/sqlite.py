@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
+from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.stores.address import Address, no_store_yet
 from factmill.streams.stores.backends.sql import Row, Slot, SqlStore, chunks, marks
-from factmill.streams.stores.contract import SCHEMA_VERSION, StoreUnavailable, Vector, best, check_version, cosines
+from factmill.streams.stores.contract import SCHEMA_VERSION, Vector, best, check_version, cosines
 from factmill.streams.stores.items import Scope
 
 _OLDEST_SQLITE = (3, 35)
@@ -25,8 +26,10 @@ _LOCK_SECONDS = 30
 _BLOCK = 512
 # The vectors that are compared exactly, chosen by their signatures.
 _SHORTLIST = 800
-# Rewriting the file takes at most one part in this many of a sink's time.
+# Rewriting the file takes at most one part in this many of a sink's time. Unused time is saved up to the second
+# limit, so a small store is rewritten at once.
 _VACUUM_SHARE = 20
+_VACUUM_BURST_SECONDS = 3
 _PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PROTOCOL")
 
 
@@ -83,9 +86,8 @@ class SqliteStore(SqlStore):
         self.query(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
         if not is_blocked:
             self.query("DELETE FROM settings WHERE name = 'erased' AND value = ?", erasure)
-        # Below a tenth of a second it runs at once, so a small store is clean as soon as it has caught up.
-        if (seconds := clock.monotonic() - started) > 0.1:
-            self._next_vacuum = started + _VACUUM_SHARE * seconds
+        saved_since = max(self._next_vacuum, started - _VACUUM_SHARE * _VACUUM_BURST_SECONDS)
+        self._next_vacuum = saved_since + _VACUUM_SHARE * (clock.monotonic() - started)
 
     def store_vectors(self, vectors: dict[Slot, Vector]) -> None:
         self.insert_many("vectors", "collection, item, vector", [(*s, v.tobytes()) for s, v in vectors.items()])

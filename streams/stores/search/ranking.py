@@ -151,7 +151,7 @@ class Ranking:
         hits = []
         for key, score in scores.items():
             turn, claims = self._items[key], [self._claim(one) for one in citing[key]]
-            if turn.text and not (self._query.on and any(tense in ("past", "future") for _, tense in claims)):
+            if not (self._query.on and any(tense in ("past", "future") for _, tense in claims)):
                 hits.append(turn_hit(turn, score, self._terms, is_outdated=has_ended_since(turn, claims)))
         return hits
 
