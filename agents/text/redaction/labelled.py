@@ -55,7 +55,8 @@ _PLACEHOLDER = re.compile(r"[*•xX.…_-]+|<.*>|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%
 _NOT_SECRET = re.compile(
     r"(?i)(?:\d+(?:st|nd|rd|th|s|am|pm|k|x|gb|mb)|\d+-[a-z-]+|v?\d+(?:\.\d+)+|\d{4}-\d\d-\d\d\S*|\d\d?[/:]\d\d?\S*"
     r"|\w+://.*|[\w.+-]+@[\w-]+\.[a-z.]+|1password|(?:sha|aes|rsa|base|utf|wpa|oauth|argon|pbkdf|win(?:dows)?|office"
-    r"|covid|iphone|ed)-?\d+\w{0,2}|[qh]\d\W?\d+|[~.]?/.*|[#@]\w+|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
+    r"|covid|iphone|ed)-?\d+\w{0,2}|[qh]\d\W?\d+|[~.]?/.*|[#@]\w+"
+    r"|[\w./-]+/[\w-]+\.[a-z]{1,4}|\*+[a-z]+\**|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
 )
 _DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,11}[#*]?(?![\w%/]|[.,:]\d| (?:years|times|days|digits|dollars|points))")
 _CHANGES = re.compile(r"(?i)chang|set|updat|switch")
@@ -141,6 +142,8 @@ def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
         if assignment["sign"] == "=" and (kind in ("password", "key") or (in_name and label[0] != "LOGIN")):
             yield from _assigned(text, at)
             return
+    # A quote that closes the label does not open a value.
+    at += not is_linked and text[at : at + 1] in ("`", '"')
     yield from _in_clause(text, label, at, is_linked=is_linked)
 
 

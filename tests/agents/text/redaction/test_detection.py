@@ -104,6 +104,7 @@ ORDINARY = [
     "Password login is faster.",
     "I forgot the password for the account that is frozen.",
     "The passphrase is stored in the safe.",
+    "Set `DB_PASSWORD`; its default, `none`, is in conf/db_local.toml. **Never** share it.",
     "Send the password to Marta.",
     "password = os.environ['DB']",
     "PASSWORD=${DB_PASSWORD}",
