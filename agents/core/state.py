@@ -70,7 +70,9 @@ class Table(Generic[ValueT]):
     A key outlives its value as a tombstone, so it holds digests and numbers, never users' text.
     """
 
-    def __init__(self, name: str, value_type: type[ValueT]) -> None:
+    def __init__(self, name: str, value_type: type[ValueT], *, omit_defaults: bool = False) -> None:
+        """With `omit_defaults` the values are smaller, and the type's defaults become part of the stored format."""
+        self._omit_defaults = omit_defaults
         self._name = f"/{name}/"
         self._codec = TypeAdapter(value_type)
 
@@ -82,7 +84,9 @@ class Table(Generic[ValueT]):
         return state.layer.get(state.scope + self._name + key) is not None
 
     def put(self, state: State, key: str, value: ValueT) -> None:
-        state.layer.changes[state.scope + self._name + key] = self._codec.dump_json(value)
+        state.layer.changes[state.scope + self._name + key] = self._codec.dump_json(
+            value, exclude_defaults=self._omit_defaults
+        )
 
     def delete(self, state: State, key: str) -> None:
         stored_key = state.scope + self._name + key

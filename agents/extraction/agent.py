@@ -43,6 +43,8 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     request_type = Fragment
     result_type = Findings
     ids_are_keys = True
+    # A claim is published with the quotes of all its fragments, and shown to the judge beside new ones.
+    erases_early = True
 
     def __init__(self, extractor: Extractor, config: ExtractionOptions, *, batch_size: int, concurrency: int) -> None:
         super().__init__()
@@ -133,7 +135,8 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         entry = ENTRIES.get(step.state, key)
         if entry is None or (result := self.result_of(key, entry, step.state)) is None or stored.turn is None:
             return
-        if is_cut_off(step.state, entry.labels, entry.latest) or not (any(_items(result)) or entry.previous):
+        goes_too = is_cut_off(step.state, entry.labels, entry.latest) or self.is_being_retracted(key, step.state)
+        if goes_too or not (any(_items(result)) or entry.previous):
             return
         record, turn = stored.record, stored.turn
         fragment = validate(Fragment, decode(record)) if record else None

@@ -30,7 +30,7 @@ class StoredTurn(BaseModel):
         return json.dumps({"content": self.turn.text} | self.fields, ensure_ascii=False).encode()
 
 
-_TURNS = Table("turn", StoredTurn)
+_TURNS = Table("turn", StoredTurn, omit_defaults=True)
 # By conversation, the keys of its latest turns.
 _RECENT = Table("recent", list[str])
 # By a turn's key, the turns whose context ends with it. That is one, unless a turn was erased between them.

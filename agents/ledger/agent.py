@@ -13,7 +13,7 @@ from factmill.agents.core.state import State, Table
 from factmill.agents.ledger import history, letters
 from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Verdict, revise
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job, RequestT
-from factmill.agents.ledger.labels import Labels, cut_off, is_cut_off, selector
+from factmill.agents.ledger.labels import Labels, cut_off, has_run, is_cut_off, selector
 from factmill.agents.ledger.pending import PendingRetractions
 from factmill.agents.ledger.receipts import count_to_report, retraction_receipt, skipped_receipt
 from factmill.schemas import Address, ErrorCode, RecordError, Retraction, Topic, digest
@@ -26,6 +26,8 @@ ResultT = TypeVar("ResultT", bound=BaseModel)
 # Entries looked at, and records written, in one step of a retraction.
 _PAGE = 500
 _MOST_OUTPUTS = 400
+# Retractions carried out ahead of their turn in one step.
+_MOST_EARLY = 10
 
 
 class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
@@ -37,9 +39,12 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     fingerprint: str
     # Whether a retraction's `id` can only mean an entry's own id, which saves a scan of the group.
     ids_are_keys = False
+    # Whether a retraction is carried out before the group's earlier requests, because what they publish could repeat
+    # the text of other entries.
+    erases_early = False
 
     def __init__(self) -> None:
-        self._results = Table("result", self.result_type)
+        self._results = Table("result", self.result_type, omit_defaults=True)
         self.pending = PendingRetractions()
 
     def check(self, request: RequestT) -> None:
@@ -149,6 +154,8 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     async def settle(
         self, job: Job[RequestT] | Erasure | Invalid, answer: ResultT | RecordError | None, step: Step
     ) -> None:
+        if self.erases_early and isinstance(job, Job) and self._erase_early(job, step):
+            return
         envelope = job.delivery.envelope
         if history.is_dealt_with(self.topic, job.delivery, step.state):
             if envelope.redrive == "moved":
@@ -236,9 +243,24 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         for fingerprint in fingerprints:
             self._results.delete(state, f"{key}/{fingerprint}")
 
+    def _erase_early(self, job: Job[RequestT], step: Step) -> bool:
+        """Spends the step on the group's pending retractions, if there are any, and says whether it did."""
+        done = 0
+        while done < _MOST_EARLY and (erasure := job.overtaking or self.pending.take_unapplied(step.state.scope)):
+            job.overtaking = None
+            if not has_run(step.state, erasure.retraction, erasure.delivery.envelope.origin):
+                step.delivery, done = erasure.delivery, done + 1
+                self._erase(erasure, step)
+                if step.unfinished:
+                    job.overtaking = erasure
+                    break
+        step.unfinished = done > 0
+        return step.unfinished
+
     def _erase(self, job: Erasure, step: Step) -> None:
         state, retraction, origin = step.state, job.retraction, job.delivery.envelope.origin
-        cut_off(state, retraction, origin)
+        if not job.is_early:
+            cut_off(state, retraction, origin)
         if not self.prepare_erasure(state):
             step.unfinished = True
             return

@@ -56,7 +56,7 @@ class Erased(BaseModel):
     latest: Origin
 
 
-ENTRIES = Table("entry", Entry)
+ENTRIES = Table("entry", Entry, omit_defaults=True)
 KEYS = Table("idempotency", KeyUse)
 ERASED = Table("erased", Erased)
 

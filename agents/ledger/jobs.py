@@ -24,6 +24,8 @@ class Job(Generic[RequestT]):
     arrival: Arrival
     # The keys of the other entries whose text its task quotes.
     quoted: tuple[str, ...] = ()
+    # A later retraction that is being carried out first.
+    overtaking: "Erasure | None" = None
 
 
 @dataclass(slots=True)
@@ -34,6 +36,8 @@ class Erasure:
     retraction: Retraction
     after: str | None = None
     count: int = 0
+    # A copy that runs ahead of the retraction's turn. It erases what is stored, and leaves the rest to the original.
+    is_early: bool = False
 
 
 @dataclass(slots=True)

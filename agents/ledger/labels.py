@@ -55,6 +55,11 @@ def cut_off(state: State, retraction: Retraction, origin: Origin) -> None:
         _CUT_OFFS.put(state, _ANY, origin)
 
 
+def has_run(state: State, retraction: Retraction, origin: Origin) -> bool:
+    stored = _CUT_OFFS.get(state, selector(retraction))
+    return stored is not None and origin.rank <= stored.rank
+
+
 def is_cut_off(state: State, labels: Labels, origin: Origin) -> bool:
     if _CUT_OFFS.get(state, _ANY) is None:
         return False

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
+from factmill.agents.core.records import Delivery
+from factmill.agents.ledger.jobs import Erasure
 from factmill.agents.ledger.labels import Labels, selector
 from factmill.schemas import Origin, RecordError, Retraction, digest
 from factmill.schemas.decoding import decode, validate
@@ -30,14 +33,24 @@ class PendingRetractions:
 
     def __init__(self) -> None:
         self._by_scope: dict[str, dict[str, Origin]] = {}
+        # Those that `take_unapplied` has not handed out, by scope and selector.
+        self._unapplied: dict[str, dict[str, Erasure]] = {}
 
-    def add(self, group_id: str, retraction: Retraction, origin: Origin) -> bool:
+    def add(self, delivery: Delivery, retraction: Retraction) -> bool:
         """Returns whether it withdraws anything more than those that were known."""
-        limits, key = self._by_scope.setdefault(digest(group_id), {}), selector(retraction)
+        scope, key, origin = digest(delivery.group_id), selector(retraction), delivery.envelope.origin
+        limits = self._by_scope.setdefault(scope, {})
         if key in limits and origin.rank <= limits[key].rank:
             return False
         limits[key] = origin
+        quiet = replace(delivery, envelope=delivery.envelope.model_copy(update={"quiet": True, "erased": 0}))
+        self._unapplied.setdefault(scope, {})[key] = Erasure(quiet, retraction, is_early=True)
         return True
+
+    def take_unapplied(self, scope: str) -> Erasure | None:
+        """A copy of one of the group's retractions, to be carried out ahead of its turn. Each is given once."""
+        unapplied = self._unapplied.get(scope)
+        return unapplied.popitem()[1] if unapplied else None
 
     def has_any(self, scope: str) -> bool:
         return scope in self._by_scope
@@ -55,5 +68,6 @@ class PendingRetractions:
         for scope, key, origin in notices:
             if (limits := self._by_scope.get(scope)) and limits.get(key) == origin:
                 del limits[key]
+                self._unapplied[scope].pop(key, None)
                 if not limits:
-                    del self._by_scope[scope]
+                    del self._by_scope[scope], self._unapplied[scope]

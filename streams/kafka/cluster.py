@@ -1,6 +1,7 @@
 """Questions to the cluster: which partitions exist, where they start and end, and how far workers have got."""
 
 import asyncio
+import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -148,14 +149,17 @@ class Cluster:
         return None
 
     async def read(self, starts: Offsets, ends: Offsets) -> AsyncGenerator[list[Record], None]:
-        """The committed records between these offsets, a fetch at a time. Raises Unreachable if Kafka goes away."""
+        """The committed records between these offsets, a fetch at a time.
+
+        Raises Unreachable if Kafka goes away. A reader that follows, with `sys.maxsize` for its ends, waits instead.
+        """
         if not (pending := {partition for partition, start in starts.items() if start < ends[partition]}):
             return
         async with connected(new_consumer(self.settings), self.settings) as consumer:
             consumer.assign(list(pending))
             for partition in pending:
                 consumer.seek(partition, starts[partition])
-            heard_at = clock.monotonic()
+            heard_at, follows = clock.monotonic(), sys.maxsize in ends.values()
             while pending:
                 try:
                     fetched = await consumer.getmany(*pending, timeout_ms=20, max_records=2000)
@@ -163,10 +167,10 @@ class Cluster:
                     raise SetupError(f"This user may not read a topic: {error}. See the ACLs in the docs.") from None
                 for partition, messages in fetched.items():
                     yield [to_record(message) for message in messages if message.offset < ends[partition]]
-                if not fetched and clock.monotonic() - heard_at > _SILENCE_SECONDS:
-                    await self._check_reachable(pending)
+                if fetched or follows:
                     heard_at = clock.monotonic()
-                elif fetched:
+                elif clock.monotonic() - heard_at > _SILENCE_SECONDS:
+                    await self._check_reachable(pending)
                     heard_at = clock.monotonic()
                 # By position, since a partition may end in markers and aborted records that are never returned.
                 pending = {p for p in pending if await consumer.position(p) < ends[p]}

@@ -20,8 +20,8 @@ Sendable = BaseModel | Mapping[str, Any] | bytes | None
 def encode(value: Sendable) -> bytes | None:
     if isinstance(value, BaseModel):
         # A retraction is told by its `op`, which is a default.
-        marks = {"op": value.op} if hasattr(value, "op") else {}
-        value = marks | value.model_dump(mode="json", exclude_defaults=True)
+        op = {"op": value.op} if hasattr(value, "op") else {}
+        value = op | value.model_dump(mode="json", exclude_defaults=True)
     return json.dumps(dict(value)).encode() if isinstance(value, Mapping) else value
 
 

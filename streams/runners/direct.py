@@ -49,7 +49,7 @@ class DirectRunner:
         if self.models.gateway:
             self.models.gateway.tally.spending = self._spending
         self._unfinished = 0
-        assembly = assemble(self.settings, self.models, self._factories)
+        self.assembly = assembly = assemble(self.settings, self.models, self._factories)
         self._sightings = Sightings(assembly.agents, assembly.topology)
         self._schedulers = {
             agent.topic: Scheduler(

@@ -100,7 +100,7 @@ class Worker:
         app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
         starting = asyncio.create_task(app.start())
-        duties = (
+        loops = (
             self._stay_in_group(app, starting),
             lookout.watch(supervisor),
             lookout.prune(),
@@ -110,9 +110,9 @@ class Worker:
             *keep_spending(cluster, self.models.gateway),
             self._stopping.wait(),
         )
-        chores = [asyncio.create_task(duty) for duty in duties]
-        for chore in chores:
-            chore.add_done_callback(lambda done: None if done.cancelled() else halt(done.exception()))
+        tasks = [asyncio.create_task(loop) for loop in loops]
+        for task in tasks:
+            task.add_done_callback(lambda done: None if done.cancelled() else halt(done.exception()))
         try:
             await ending.wait()
         finally:
@@ -121,7 +121,7 @@ class Worker:
             await supervisor.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
             # Faust leaves its thread running if it is stopped halfway through starting.
             await asyncio.wait([starting], timeout=_LEAVING_SECONDS)
-            await cancel_and_wait(chores)
+            await cancel_and_wait(tasks)
             await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVING_SECONDS)
         if errors:
             raise errors[0]

@@ -20,7 +20,7 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL);
-    CREATE TABLE IF NOT EXISTS mark (only INTEGER PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS position (only INTEGER PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
 """
 # In each file's name: a cache of another layout is never opened, only swept away.
 _LAYOUT = 2
@@ -86,10 +86,10 @@ class StateCache:
                 return
             low, page = rows[-1][0] + "\x01", min(page * 4, _LARGEST_PAGE)
 
-    def mark(self) -> tuple[int, float] | None:
+    def position(self) -> tuple[int, float] | None:
         """The state topic's offset that this copy has reached, and when it did."""
         with self._translated():
-            row: tuple[int, float] | None = self._db.execute("SELECT offset, time FROM mark").fetchone()
+            row: tuple[int, float] | None = self._db.execute("SELECT offset, time FROM position").fetchone()
         return row
 
     def write(self, changes: Iterable[tuple[str, bytes | None]], offset: int) -> None:
@@ -102,7 +102,7 @@ class StateCache:
                 "ON CONFLICT DO UPDATE SET value = excluded.value, checksum = excluded.checksum",
                 [(key, value, _checksum(key, value)) for key, value in latest.items() if value is not None],
             )
-            self._db.execute("REPLACE INTO mark VALUES (1, ?, ?)", (offset, clock.unix_time()))
+            self._db.execute("REPLACE INTO position VALUES (1, ?, ?)", (offset, clock.unix_time()))
         self._erased = self._erased or bool(deleted)
 
     def scrub(self) -> None:

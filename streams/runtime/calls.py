@@ -1,6 +1,7 @@
 """Gathers a partition's tasks into batches, runs them, and cancels or corrects those that have become wrong."""
 
 import asyncio
+import itertools
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from factmill.streams.runtime.settling import FATAL, blame
 from factmill.streams.runtime.stage import Stage
 
 BATCH_WAIT_SECONDS = 0.05
+_MOST_WAITS = 10
 
 
 @dataclass
@@ -95,14 +97,7 @@ class Calls:
                 self.queue(group, ticket, task)
 
     async def _call(self, group: GroupQueue, batch: Batch) -> None:
-        slots = self.stage.slots
-        while not batch.full.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(BATCH_WAIT_SECONDS):
-                    await batch.full.wait()
-            # With every call busy, records that have arrived but are still unread may yet fill it.
-            if not (self.has_unread() and slots.locked()):
-                break
+        await self._fill(batch)
         gate = self.stage.agent.gate
         try:
             async with gate.admit(group.group_id, self.is_full) if gate else nullcontext():
@@ -112,6 +107,18 @@ class Calls:
             self._answer(group, batch, [(ticket, refusal) for ticket in batch.tickets])
         if batch.started:
             self.on_answers(group)
+
+    async def _fill(self, batch: Batch) -> None:
+        """Waits longer while records that have arrived are still unread, since they may yet fill the batch."""
+        for waits in itertools.count(1):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BATCH_WAIT_SECONDS):
+                    await batch.full.wait()
+            if batch.full.is_set() or not self.has_unread():
+                return
+            # With every call busy, waiting costs nothing.
+            if waits >= _MOST_WAITS and not self.stage.slots.locked():
+                return
 
     async def _run(self, group: GroupQueue, batch: Batch) -> None:
         slots, gate = self.stage.slots, self.stage.agent.gate

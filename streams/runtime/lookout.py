@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
+from pydantic import ValidationError
 
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
@@ -109,11 +110,13 @@ class Lookout:
     def _look_at(self, record: Record) -> None:
         assert self._supervisor is not None
         if record.topic == self._orders.topic:
-            order = SetAside.model_validate_json(record.value or b"")
-            partition = TopicPartition(order.topic, order.partition)
-            self.set_aside[partition].add(order.offset)
-            if owner := self._supervisor.owners.get(partition):
-                owner.set_aside(order.offset)
+            # Someone else's record here must not stop every worker for a week.
+            with suppress(ValidationError):
+                order = SetAside.model_validate_json(record.value or b"")
+                partition = TopicPartition(order.topic, order.partition)
+                self.set_aside[partition].add(order.offset)
+                if owner := self._supervisor.owners.get(partition):
+                    owner.set_aside(order.offset)
             return
         topic: Topic = self._inputs.get(record.topic) or self._work[record.topic]
         for work, group_id in self._sightings.note(topic, record):

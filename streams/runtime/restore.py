@@ -15,7 +15,7 @@ _SURELY_RECENT_SECONDS = 600
 async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache) -> Checkpoint | None:
     """Call this after fencing the last owner, so that nothing can be written past the end read here."""
     end = (await cluster.ends([partition]))[partition]
-    reached, cached = cache.mark(), cache.get(CHECKPOINT_KEY)
+    reached, cached = cache.position(), cache.get(CHECKPOINT_KEY)
     if reached and cached and reached[0] < end and await _is_recent(cluster, partition, reached[1]):
         # That offset is at or before the last checkpoint, so reading on from it always meets one.
         found = await _load(cluster, partition, cache, reached[0], end)

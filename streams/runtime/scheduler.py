@@ -25,6 +25,9 @@ from factmill.streams.runtime.stage import Stage
 
 log = structlog.get_logger()
 
+# In bytes. Masking takes a second a megabyte, and twenty times as long for text that is all labels.
+_MASKED_ON_THE_LOOP = 16_000
+
 
 class Scheduler:
     """`store` must show a settlement's changes from the moment that `keep` is called with it.
@@ -107,12 +110,15 @@ class Scheduler:
             await self._stage.cpu.take()
             turn_ends = clock.monotonic() + TURN_SECONDS
             while self._unread and clock.monotonic() < turn_ends:
-                self._read(self._unread.popleft())
+                # It stays in the queue meanwhile, or `submit` would start a second reader.
+                delivery = self._unwrap(self._unread[0])
+                if redact := self._agent.redact:
+                    is_large = len(delivery.value or b"") > _MASKED_ON_THE_LOOP
+                    delivery = await asyncio.to_thread(redact, delivery) if is_large else redact(delivery)
+                self._read(self._unread.popleft(), delivery)
 
-    def _read(self, record: Record) -> None:
-        delivery, agent = self._unwrap(record), self._agent
-        if agent.redact:
-            delivery = agent.redact(delivery)
+    def _read(self, record: Record, delivery: Delivery) -> None:
+        agent = self._agent
         try:
             job = agent.read(delivery)
         except FATAL:
@@ -121,7 +127,7 @@ class Scheduler:
             job = error
         group_id = delivery.group_id
         pending = agent.pending if isinstance(agent, RecordedAgent) else None
-        if pending and isinstance(job, Erasure) and pending.add(group_id, job.retraction, delivery.envelope.origin):
+        if pending and isinstance(job, Erasure) and pending.add(delivery, job.retraction):
             self.review(group_id)
         if (group := self._groups.get(group_id)) is None:
             group = self._groups[group_id] = GroupQueue(group_id, digest(group_id))

@@ -1,6 +1,7 @@
 """Tells the agents of a retraction that is still on its way to them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Delivery, Record
@@ -23,13 +24,9 @@ class Sightings:
         if (retraction := as_retraction(record.value)) is None:
             return []
         if topic.is_input:
-            delivery = Delivery.from_producer(record)
-            places = [(output.topic, output.key.decode()) for output in route(topic, delivery, self._inputs)]
+            outputs = route(topic, Delivery.from_producer(record), self._inputs)
+            copies = [(each.topic, replace(record, key=each.key, headers=each.headers)) for each in outputs]
         else:
-            delivery = Delivery.from_agent(record)
-            places = [(topic, delivery.group_id)]
-        return [
-            (work, group_id)
-            for work, group_id in places
-            if work in self.pending and self.pending[work].add(group_id, retraction, delivery.envelope.origin)
-        ]
+            copies = [(topic, record)]
+        deliveries = ((work, Delivery.from_agent(copy)) for work, copy in copies if work in self.pending)
+        return [(work, each.group_id) for work, each in deliveries if self.pending[work].add(each, retraction)]

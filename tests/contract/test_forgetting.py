@@ -24,6 +24,10 @@ async def jobs(runner):
     return {(c["subject"], c["object"], c["hedged"]) for c in (await current(runner, "claims")).values()}
 
 
+def agents_of(runner):
+    return getattr(runner, "worker", runner).assembly.agents
+
+
 async def retraction_counts(runner):
     return [each["retracted"] for each in await values(runner, "receipts") if each["status"] == "RETRACTED"]
 
@@ -72,6 +76,23 @@ async def test_a_retraction_cancels_the_running_call_and_the_queued_ones(runner,
         assert [each["fragment_id"] for each in await values(runner, "extractions")] == ["1"]
 
     assert reader.shown == ["Stuck", "Omar works at Kivo."]
+
+
+async def test_records_queued_before_a_retraction_do_not_bring_its_text_out_again(runner, reader):
+    async with runner:
+        await runner.send("fragments", say(1, "Ann", "Omar works at Kivo", conversation_id="private"))
+        published = len(await values(runner, "claims"))
+        gate = reader.hold("too")
+        await runner.send("fragments", say(2, "Bob", "Omar works at Kivo too"))
+        await runner.send("fragments", say(3, "Ann", "Unread", conversation_id="private"))
+        await runner.send("fragments", retract(speaker_id="Ann"))
+        extraction = next(agent for agent in agents_of(runner) if agent.name == "extraction")
+        await eventually(extraction.pending.notices)
+        gate.set()
+
+        assert "private" not in json.dumps((await values(runner, "claims"))[published:])
+        assert await jobs(runner) == {("Omar", "Kivo", False)}
+        assert await retraction_counts(runner) == [2]
 
 
 async def test_the_count_includes_what_a_copy_from_another_topic_erased_first(runner, reader):

@@ -10,7 +10,7 @@ def turn(identifier, text, **more):
     return {"id": identifier, "group_id": "g", "content": text, **more}
 
 
-async def standing(runner):
+async def extracted(runner):
     latest = {(each["conversation_id"], each["fragment_id"]): each for each in await values(runner, "extractions")}
     return sorted(each["content"] for each in latest.values() if each["status"] == "OK")
 
@@ -30,11 +30,11 @@ async def test_a_retraction_withdraws_what_it_names_and_no_more(runner):
             (retract(conversation_id="z"), "four"),
             (retract(all=True), "five"),
         ]
-        left = await standing(runner)
+        left = await extracted(runner)
         for retraction, gone in steps:
             await runner.send("fragments", retraction)
             left.remove(gone)
-            assert await standing(runner) == left
+            assert await extracted(runner) == left
         receipts = [each for each in await values(runner, "receipts") if each["status"] == "RETRACTED"]
 
     assert [receipt["retracted"] for receipt in receipts] == [1] * 5
@@ -54,7 +54,7 @@ async def test_what_was_retracted_stays_away_but_may_be_sent_anew(runner, model)
         model.broken.clear()
         await replay(runner, "fragments", fresh=True)
         await redrive(runner, letter)
-        assert await standing(runner) == ["later"]
+        assert await extracted(runner) == ["later"]
         assert await current(runner, "dead-letters") == await current(runner, "claims") == {}
 
         await runner.send("fragments", turn("1", "Zanzibar works at Orbel.", speaker="Ines"))
@@ -73,7 +73,7 @@ async def test_a_large_retraction_takes_several_steps_and_sends_one_receipt(runn
         await runner.drain()
         await runner.send("fragments", retract(all=True))
 
-        assert await standing(runner) == []
+        assert await extracted(runner) == []
         assert await current(runner, "dead-letters") == {}
         assert [each["retracted"] for each in await values(runner, "receipts") if each["status"] != "OK"] == [10]
 
@@ -84,7 +84,7 @@ async def test_a_retraction_that_names_nothing_or_misspells_a_field_erases_nothi
         await runner.send("fragments", retract())
         await runner.send("fragments", retract(id="1", converstion_id="y"))
 
-        assert await standing(runner) == ["one"]
+        assert await extracted(runner) == ["one"]
         assert len(await current(runner, "dead-letters")) == 2
 
 

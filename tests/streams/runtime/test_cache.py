@@ -33,7 +33,7 @@ def test_a_damaged_file_is_replaced(tmp_path):
     path.write_bytes(b"not a database" * 100)
 
     with closing(StateCache(tmp_path, "p")) as cache:
-        assert cache.mark() is None
+        assert cache.position() is None
 
 
 def test_two_owners_never_share_a_file_and_unused_copies_are_swept(tmp_path):
