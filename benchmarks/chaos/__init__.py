@@ -1,1 +1,1 @@
-"""Runs three workers through seeded faults, and checks that nothing was lost or doubled."""
+"""Runs three workers through seeded faults, and checks that nothing was lost, doubled or brought back."""

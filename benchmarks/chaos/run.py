@@ -14,11 +14,11 @@ from pathlib import Path
 from confluent_kafka import Producer
 
 from benchmarks.chaos.checker import Topics, read_topics
-from benchmarks.chaos.faults import SESSION_SECONDS, TIMEOUT_SECONDS, Faults
+from benchmarks.chaos.faults import FORGETTING_EVERY, PARTITIONS, SESSION_SECONDS, TIMEOUT_SECONDS, Faults
+from benchmarks.rig.brokers import Brokers
 from benchmarks.rig.fragments import turn
 from benchmarks.rig.stub_model import StubModel
 from benchmarks.rig.workers import WorkerProcess
-from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import ensure_pipeline
@@ -34,10 +34,14 @@ class Run:
     sent: int
     topics: Topics
     model: Counter[str]
+    replays: Counter[str]
 
 
 def workload(count: int, groups: int, chance: random.Random) -> Workload:
-    """One in a hundred is invalid, and one in ten is sent again: at once, or up to a thousand records later."""
+    """One in a hundred is invalid, and one in ten is sent again: at once, or up to a thousand records later.
+
+    In the groups that forget, one in fifty is retracted in the same way, now and then with all that its speaker said.
+    """
     timed = []
     for number in range(count):
         fragment = turn(number, groups, chance, with_claim=False)
@@ -47,25 +51,41 @@ def workload(count: int, groups: int, chance: random.Random) -> Workload:
         timed.append((number, key, value))
         if chance.random() < 0.1:
             timed.append((number + chance.choice((0.5, chance.uniform(1, 1000))), key, value))
+        if number % groups % FORGETTING_EVERY == 0 and chance.random() < 0.02:
+            name = {"speaker_id": fragment["speaker"]} if chance.random() < 0.05 else {"id": fragment["id"]}
+            retraction = json.dumps({"op": "retract", "group_id": fragment["group_id"], **name}).encode()
+            timed.append((number + chance.choice((0.7, chance.uniform(1, 1000))), key, retraction))
     return [(key, value) for _, key, value in sorted(timed, key=lambda entry: entry[0])]
 
 
 def run(
-    folder: Path, *, fragments: int, groups: int, plan: Sequence[str], seed: int, say: Callable[[str], None] = print
+    folder: Path,
+    *,
+    fragments: int,
+    groups: int,
+    plan: Sequence[str],
+    seed: int,
+    brokers: int = 1,
+    say: Callable[[str], None] = print,
 ) -> Run:
     chance = random.Random(seed)
     records, plan = workload(fragments, groups, chance), chance.sample(plan, len(plan))
     with ExitStack() as stack:
-        broker = stack.enter_context(EmbeddedBroker(folder / "kafka"))
+        broker = stack.enter_context(Brokers(folder, brokers))
         model = stack.enter_context(StubModel(seed))
         model.set(latency=0.4, tail=0.7, vary=True)
-        chosen = {"broker": broker.address, "model": "openai:stub", "base_url": model.base_url, "partitions": 3}
+        chosen = {
+            "broker": broker.address,
+            "model": "openai:stub",
+            "base_url": model.base_url,
+            "partitions": PARTITIONS,
+        }
         chosen |= {"session_timeout": SESSION_SECONDS, "timeout_seconds": TIMEOUT_SECONDS, "concurrency": 32}
         chosen |= {"connect_timeout": 120}
         settings = Settings(**chosen)
         asyncio.run(_create_topics(settings))
         workers = [stack.enter_context(WorkerProcess(folder / f"worker-{n}", chosen)) for n in range(3)]
-        faults = Faults(broker, model, workers, WorkerProcess(folder / "worker-3", chosen), chance)
+        faults = Faults(broker, model, workers, WorkerProcess(folder / "worker-3", chosen), chance, groups)
         producer = Producer({"bootstrap.servers": broker.address, "enable.idempotence": True, "log_level": 0})
         delivered = []
 
@@ -90,7 +110,7 @@ def run(
             raise RuntimeError("The producer could not deliver every record.")
         _wait(lambda: not asyncio.run(_backlog(settings)), workers)
         say(f"{time.monotonic() - started:5.0f} s  drained")
-        return Run(len(records), read_topics(broker.address, settings.prefix), model.set())
+        return Run(len(records), read_topics(broker.address, settings.prefix), model.set(), faults.replays)
 
 
 def _wait(condition: Callable[[], bool], workers: list[WorkerProcess]) -> None:
