@@ -54,17 +54,18 @@ class _Case(Generic[ItemT, ValueT]):
 class Gateway:
     def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, *, owns_llm: bool = False) -> None:
         self.model = f"{config.provider}:{config.model}"
-        self.tally = UsageStats()
+        # `tally` is the name that it was released under.
+        self.stats = self.tally = UsageStats()
         self._owned = llm if owns_llm and isinstance(llm, ChatModel) else None
-        self._caller = Caller(as_chat_model(llm), config, options, self.tally)
-        self._client = RetryingClient(self._caller, config, options, self.tally)
+        self._caller = Caller(as_chat_model(llm), config, options, self.stats)
+        self._client = RetryingClient(self._caller, config, options, self.stats)
         self.traffic = self._caller.traffic
         self.prices = self._caller.prices
-        self.gate = ModelGate(GroupBudgets(options, self.tally), self._caller.batches, self.tally)
+        self.gate = ModelGate(GroupBudgets(options, self.stats), self._caller.batches, self.stats)
         # For each type of item.
         self._batch_limits: dict[type, BatchLimit] = defaultdict(BatchLimit)
         self._adapts_batches = options.is_automatic("batch_size")
-        self._health = ModelHealth(self._client, self.tally)
+        self._health = ModelHealth(self._client, self.stats)
 
     @classmethod
     def build(cls, options: ModelOptions, llm: LLMAdapter | None = None) -> Self:

@@ -28,6 +28,8 @@ FIRST_PAUSE_SECONDS = 0.5
 SUSPECT_OUTAGES = 2
 _MOST_OUTAGES = 4
 _LONGEST_PAUSE_SECONDS = 5.0
+# For a 429 that does not say how long to wait. Most allowances are by the minute.
+_LONGEST_RATE_LIMIT_PAUSE_SECONDS = 60.0
 # A wait that the server asks for is honoured up to this.
 _LONGEST_ASKED_SECONDS = 600.0
 _WARNING_SECONDS = 30.0
@@ -177,7 +179,7 @@ class RetryingClient:
     async def _despite_rate_limits(
         self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False
     ) -> Reply:
-        waits = pauses()
+        waits = pauses(_LONGEST_RATE_LIMIT_PAUSE_SECONDS)
         while True:
             if not is_probe:
                 await self._until_up()

@@ -83,7 +83,7 @@ async def check_model(
                 fix = " Check the server's log and FACTMILL_BASE_URL." if failure.cause == str(failure) else ""
                 raise SetupError(f"The model is unavailable: {str(failure).rstrip('.')}.{fix}")
             # The figures are to be those of extraction.
-            gateway.tally.calls, gateway.tally.usage, gateway.tally.spending = 0, Usage(), Spending()
+            gateway.stats.calls, gateway.stats.usage, gateway.stats.spending = 0, Usage(), Spending()
         started_at = clock.monotonic()
         answers = await _watched(extractor.extract(passages), gateway, on_progress)
         checked = [_checked(turn, answer) for turn, answer in zip(turns, answers, strict=True)]
@@ -110,10 +110,10 @@ async def _watch(running: asyncio.Future[ResultT], gateway: Gateway | None, on_p
         if gateway is None:
             on_progress(_LOCAL_WORK)
             continue
-        if hold := gateway.tally.hold:
+        if hold := gateway.stats.hold:
             raise SetupError(hold[:1].upper() + hold[1:])
         if (
-            not gateway.tally.rate_limited
+            not gateway.stats.rate_limited
             or gateway.traffic.answered
             or any(c.characters for c in gateway.traffic.calls)
         ):
@@ -123,7 +123,7 @@ async def _watch(running: asyncio.Future[ResultT], gateway: Gateway | None, on_p
                 "The provider has turned away every call for over a minute with 429, its rate limit. "
                 "Check the account's limits and what else uses the key, or choose another model."
             )
-        on_progress(describe_model(gateway) if gateway.traffic.calls or gateway.tally.rate_limited else _LOCAL_WORK)
+        on_progress(describe_model(gateway) if gateway.traffic.calls or gateway.stats.rate_limited else _LOCAL_WORK)
 
 
 def _checked(turn: Turn, answer: Findings | RecordError) -> CheckedTurn:
@@ -133,7 +133,7 @@ def _checked(turn: Turn, answer: Findings | RecordError) -> CheckedTurn:
 
 
 def _measure(report: CheckReport, gateway: Gateway) -> None:
-    stats, calls = gateway.tally, gateway.traffic.answered
+    stats, calls = gateway.stats, gateway.traffic.answered
     spent = stats.spending.total()
     report.calls, report.cost_usd = stats.calls, None if spent.unpriced_calls else spent.cost
     report.input_tokens, report.output_tokens = spent.input_tokens, spent.output_tokens

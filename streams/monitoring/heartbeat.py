@@ -74,13 +74,13 @@ def _heartbeat(cluster: Cluster, monitor: "Monitor", history: deque[tuple[float,
     return Heartbeat(
         worker=f"{socket.gethostname()}:{os.getpid()}",
         model=cluster.settings.model,
-        hold=monitor.tally.hold,
+        hold=monitor.stats.hold,
         open_partitions=Counter(str(owner.stage.agent.topic) for owner in owners if owner.is_open),
         rates={stage: count / (now - then) for stage, count in (after - before).items()},
-        calls=monitor.tally.calls,
-        usage=monitor.tally.usage,
-        cost_usd=monitor.tally.cost,
-        paused_groups=dict(islice(monitor.tally.paused_groups.items(), _MOST_PAUSED_GROUPS)),
+        calls=monitor.stats.calls,
+        usage=monitor.stats.usage,
+        cost_usd=monitor.stats.cost,
+        paused_groups=dict(islice(monitor.stats.paused_groups.items(), _MOST_PAUSED_GROUPS)),
     )
 
 

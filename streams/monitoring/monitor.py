@@ -27,15 +27,18 @@ class Monitor(Collector):
         self.lag: Counter[Topic] = Counter()
 
     @property
-    def tally(self) -> UsageStats:
-        return self._models.gateway.tally if self._models.gateway else UsageStats()
+    def stats(self) -> UsageStats:
+        return self._models.gateway.stats if self._models.gateway else UsageStats()
+
+    # The name that it was released under.
+    tally = stats
 
     @property
     def not_ready(self) -> str | None:
         """Why the worker is not processing records, or None."""
         if self.supervisor is None or not self.supervisor.is_ready:
             return "its partitions are not open"
-        return self.tally.hold
+        return self.stats.hold
 
     def count(self, agent: AnyAgent, settlements: Sequence[Settlement]) -> None:
         self.finished[agent.topic] += sum(settlement.finished for settlement in settlements)
@@ -48,7 +51,7 @@ class Monitor(Collector):
         for owner in owners:
             if (since := owner.oldest_unfinished_ms) is not None:
                 ages[owner.stage.agent.topic] = max(ages[owner.stage.agent.topic], clock.unix_time() - since / 1000)
-        tally = self.tally
+        stats = self.stats
 
         def by_stage(values: dict[Topic, float] | Counter[Topic]) -> Iterator[tuple[list[str], float]]:
             return (([stage], values[stage]) for stage in sorted(stages))
@@ -56,18 +59,18 @@ class Monitor(Collector):
         yield _counter("records", "Records finished", ["stage"], by_stage(self.finished))
         letters = (([*labels], count) for labels, count in self.dead_letters.items())
         yield _counter("dead_letters", "Dead letters written", ["stage", "code"], letters)
-        yield _counter("model_calls", "Attempts to call the language model", [], [([], tally.calls)])
-        tokens = (([kind.removesuffix("_tokens")], count) for kind, count in tally.usage)
+        yield _counter("model_calls", "Attempts to call the language model", [], [([], stats.calls)])
+        tokens = (([kind.removesuffix("_tokens")], count) for kind, count in stats.usage)
         yield _counter("model_tokens", "Tokens that the provider reported", ["kind"], tokens)
-        cost: Samples = [] if tally.cost is None else [([], tally.cost)]
+        cost: Samples = [] if stats.cost is None else [([], stats.cost)]
         yield _counter("model_cost_usd", "What the calls cost, in US dollars; absent if no price is known", [], cost)
         yield _counter(
-            "model_rate_limited", "Calls that the provider turned away with 429", [], [([], tally.rate_limited)]
+            "model_rate_limited", "Calls that the provider turned away with 429", [], [([], stats.rate_limited)]
         )
         yield _gauge(
-            "paused_groups", "Groups whose records wait for their budget", [], [([], len(tally.paused_groups))]
+            "paused_groups", "Groups whose records wait for their budget", [], [([], len(stats.paused_groups))]
         )
-        rejected: Samples = [([], tally.all_rejected)]
+        rejected: Samples = [([], stats.all_rejected)]
         yield _counter("all_rejected", "Fragments of whose reply every item was rejected", [], rejected)
         reopenings = self.supervisor.reopenings if self.supervisor else 0
         yield _counter("partition_reopenings", "Partitions reopened after an error", [], [([], reopenings)])
@@ -75,7 +78,7 @@ class Monitor(Collector):
         yield _gauge("oldest_unfinished_seconds", "Age of the oldest admitted record", ["stage"], by_stage(ages))
         opened = Counter(owner.stage.agent.topic for owner in owners if owner.is_open)
         yield _gauge("open_partitions", "Partitions that this worker owns", ["stage"], by_stage(opened))
-        yield _gauge("holding", "1 while model calls are held back", [], [([], tally.hold is not None)])
+        yield _gauge("holding", "1 while model calls are held back", [], [([], stats.hold is not None)])
 
 
 Samples = Iterable[tuple[list[str], float]]

@@ -16,7 +16,7 @@ def describe_progress(models: Models, left: int) -> str:
 
 
 def describe_model(gateway: Gateway) -> str:
-    stats, calls, parts = gateway.tally, gateway.traffic.calls, []
+    stats, calls, parts = gateway.stats, gateway.traffic.calls, []
     if stats.waiting_out_rate_limit:
         parts.append("slowed by the provider's rate limit")
     elif written := sum(call.characters for call in calls):
@@ -33,7 +33,7 @@ def why_stalled(models: Models) -> str | None:
     """Why no call is being made, if that will last: a hold, or nothing to do but for groups with no budget left."""
     if not (gateway := models.gateway):
         return None
-    stats = gateway.tally
+    stats = gateway.stats
     if stats.hold or not stats.paused_groups or gateway.gate.batches.taken:
         return stats.hold
     group_id, reason = next(iter(stats.paused_groups.items()))
@@ -42,7 +42,7 @@ def why_stalled(models: Models) -> str | None:
 
 def describe_spending(models: Models) -> str | None:
     """What a finished run has cost."""
-    if not (models.gateway and (stats := models.gateway.tally).calls):
+    if not (models.gateway and (stats := models.gateway.stats).calls):
         return None
     calls = f"{stats.calls:,} model {'call' if stats.calls == 1 else 'calls'}"
     return f"{calls}: {_tokens_and_cost(stats)}."

@@ -1,10 +1,12 @@
 """Keeps the day's spending in Kafka, so that budgets survive a restart and `factmill status` can show it."""
 
 import asyncio
+import math
 from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+import structlog
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ValidationError
@@ -18,6 +20,9 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, connect, connected, new_consumer, new_producer
 
+log = structlog.get_logger()
+
+_WARNING_SECONDS = 60
 _SAVE_SECONDS = 0.5
 _ANNOUNCE_SECONDS = 10
 _SEND_SECONDS = 10
@@ -60,35 +65,44 @@ def keep_spending(cluster: Cluster, gateway: Gateway | None) -> list[Coroutine[A
     """A worker's background tasks for this. Call it before any record is admitted."""
     if gateway is None:
         return []
-    tasks = [_save(cluster.settings, gateway.tally.spending)]
+    tasks = [_save(cluster.settings, gateway.stats.spending)]
     if cluster.settings.has_budget:
-        gateway.tally.spending.restored.clear()
-        tasks.append(_follow(cluster, gateway.tally))
+        gateway.stats.spending.restored.clear()
+        tasks.append(_follow(cluster, gateway.stats))
     return tasks
 
 
 async def _save(settings: Settings, spending: Spending) -> None:
     """Runs until cancelled. Records are totals, so one that fails to arrive is made good by the next."""
-    announce_at = 0.0
+    warned_at = -math.inf
     while True:
         producer = new_producer(settings)
         try:
-            with suppress(*_PASSING):
-                await connect(producer, settings)
-                try:
-                    while True:
-                        await asyncio.sleep(_SAVE_SECONDS)
-                        # A budget for each worker must know how many there are.
-                        is_due = bool(settings.daily_token_budget) and clock.unix_time() > announce_at
-                        await _send(producer, settings, spending, _SEND_SECONDS, announce=is_due)
-                        announce_at = clock.unix_time() + _ANNOUNCE_SECONDS if is_due else announce_at
-                except asyncio.CancelledError:
-                    with suppress(*_PASSING):
-                        await _send(producer, settings, spending, _LAST_SEND_SECONDS, announce=False)
-                    raise
+            await connect(producer, settings)
+            await _keep_sending(producer, settings, spending)
+        except _PASSING as error:
+            if clock.monotonic() - warned_at > _WARNING_SECONDS:
+                warned_at = clock.monotonic()
+                log.warning("spending is not being saved", topic=_partition(settings).topic, cause=type(error).__name__)
         finally:
             await abandon(producer)
         await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def _keep_sending(producer: AIOKafkaProducer, settings: Settings, spending: Spending) -> None:
+    announced_at = -math.inf
+    try:
+        while True:
+            await asyncio.sleep(_SAVE_SECONDS)
+            # A budget for each worker must know how many there are.
+            is_due = bool(settings.daily_token_budget) and clock.monotonic() - announced_at > _ANNOUNCE_SECONDS
+            await _send(producer, settings, spending, _SEND_SECONDS, announce=is_due)
+            if is_due:
+                announced_at = clock.monotonic()
+    except asyncio.CancelledError:
+        with suppress(*_PASSING):
+            await _send(producer, settings, spending, _LAST_SEND_SECONDS, announce=False)
+        raise
 
 
 async def _follow(cluster: Cluster, stats: UsageStats) -> None:

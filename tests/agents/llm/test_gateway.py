@@ -45,11 +45,11 @@ async def test_an_outage_holds_and_then_gives_every_result(fault):
     server = ModelServer(rule=fault)
     async with server, served(server, timeout_seconds=0.5) as runner:
         await send_all(runner, notes(30, groups=3))
-        tally = runner.models.gateway.tally
-        reason = await eventually(lambda: tally.hold)
+        stats = runner.models.gateway.stats
+        reason = await eventually(lambda: stats.hold)
         server.rule = None
         extractions, letters = await outcomes(runner)
-    assert (len(extractions), letters, tally.hold) == (30, [], None)
+    assert (len(extractions), letters, stats.hold) == (30, [], None)
     assert "unavailable" in reason
     assert "Guest" not in reason
 
@@ -57,7 +57,7 @@ async def test_an_outage_holds_and_then_gives_every_result(fault):
 async def test_only_probes_are_sent_during_an_outage():
     async with ModelServer(rule=lambda _: failure(503)) as server, served(server) as runner:
         await send_all(runner, notes(1))
-        await eventually(lambda: runner.models.gateway.tally.hold)
+        await eventually(lambda: runner.models.gateway.stats.hold)
         before = len(server.calls)
         await send_all(runner, notes(20, groups=4))
         await eventually(lambda: len(server.calls) > before + 3)
@@ -68,7 +68,7 @@ async def test_a_server_that_is_not_listening_yet_is_waited_for():
     server = ModelServer()
     async with served(server) as runner:
         await send_all(runner, notes(3))
-        assert "could not be reached" in await eventually(lambda: runner.models.gateway.tally.hold)
+        assert "could not be reached" in await eventually(lambda: runner.models.gateway.stats.hold)
         async with server:
             extractions, letters = await outcomes(runner)
     assert (len(extractions), letters) == (3, [])
@@ -84,13 +84,13 @@ async def test_rate_limits_are_never_a_hold_or_a_dead_letter():
     holds = []
 
     def limited(_):
-        holds.append(runner.models.gateway.tally.hold)
+        holds.append(runner.models.gateway.stats.hold)
         return failure(429, headers={"retry-after-ms": "1"}) if len(holds) <= 25 else None
 
     async with ModelServer(rule=limited) as server, served(server) as runner:
         await send_all(runner, notes(1))
         extractions, letters = await outcomes(runner)
-        assert runner.models.gateway.tally.rate_limited == 25
+        assert runner.models.gateway.stats.rate_limited == 25
     assert (len(extractions), letters, set(holds)) == (1, [], {None})
 
 
@@ -148,7 +148,7 @@ async def test_many_poison_records_are_dead_letters_while_the_model_answers_an_e
 async def test_a_model_that_answers_everything_with_rubbish_holds_until_it_recovers(groups):
     async with ModelServer(rule=lambda _: RUBBISH) as server, served(server) as runner:
         await send_all(runner, notes(40, groups))
-        assert "MODEL_INVALID_REPLY" in await eventually(lambda: runner.models.gateway.tally.hold)
+        assert "MODEL_INVALID_REPLY" in await eventually(lambda: runner.models.gateway.stats.hold)
         server.rule = None
         extractions, letters = await outcomes(runner)
     assert (len(extractions), letters) == (40, [])
@@ -160,7 +160,7 @@ async def test_a_model_that_breaks_after_working_holds_on_few_records():
         await runner.drain()
         server.rule = lambda _: RUBBISH
         await send_all(runner, [{"id": f"late{n}", "content": "Later."} for n in range(3)])
-        await eventually(lambda: runner.models.gateway.tally.hold)
+        await eventually(lambda: runner.models.gateway.stats.hold)
         server.rule = None
         extractions, letters = await outcomes(runner)
     assert (len(extractions), letters) == (83, [])
@@ -170,7 +170,7 @@ async def test_a_caller_with_no_canary_holds_and_resumes_too():
     replies = [RUBBISH]
     gateway = Gateway.build(ModelOptions(), MockLLMAdapter(lambda _: replies[0]))
     asking = asyncio.gather(*(ask_for_numbers(gateway, [str(n)]) for n in range(12)))
-    await eventually(lambda: gateway.tally.hold)
+    await eventually(lambda: gateway.stats.hold)
     replies[0] = "[7]"
     assert [answer.value for [answer] in await asking] == [7] * 12
 
@@ -230,10 +230,10 @@ async def test_usage_adds_up_through_re_prompts_and_splits():
     async with ModelServer(RUBBISH, RUBBISH) as server, served(server) as runner:
         await send_all(runner, notes(3))
         extractions, _ = await outcomes(runner)
-        tally = runner.models.gateway.tally
+        stats = runner.models.gateway.stats
     shares = [extraction["provenance"]["usage"]["input_tokens"] for extraction in extractions]
-    assert sum(shares) == tally.usage.input_tokens == sum(len(call.prompt) // 4 for call in server.calls)
-    assert tally.calls == 5
+    assert sum(shares) == stats.usage.input_tokens == sum(len(call.prompt) // 4 for call in server.calls)
+    assert stats.calls == 5
 
 
 async def test_only_the_faulted_items_are_asked_about_again_with_the_reasons():
@@ -294,11 +294,11 @@ async def test_a_hold_passes_to_another_caller_when_its_own_is_cancelled():
     async with ModelServer(rule=lambda _: failure(503)) as server:
         gateway = Gateway.build(ModelOptions(**server.settings()))
         first = asyncio.create_task(ask_for_numbers(gateway, ["a"]))
-        await eventually(lambda: gateway.tally.hold)
+        await eventually(lambda: gateway.stats.hold)
         second = asyncio.create_task(ask_for_numbers(gateway, ["b"]))
         first.cancel()
         await asyncio.wait([first])
-        await eventually(lambda: gateway.tally.hold)
+        await eventually(lambda: gateway.stats.hold)
         server.rule = lambda _: "[2]"
         assert [answer.value for answer in await second] == [2]
         await gateway.aclose()

@@ -46,7 +46,7 @@ async def test_concurrency_backs_off_on_429_and_recovers():
         await send_all(runner, ["Hello."] * 64)
         await runner.drain()
         # With no back-off, the 28 calls that are left out would be refused again and again.
-        assert runner.models.gateway.tally.rate_limited < 250
+        assert runner.models.gateway.stats.rate_limited < 250
         server.rule = gathering(32)
         await send_all(runner, ["Goodbye."] * 32)
         extractions, letters = await outcomes(runner)
@@ -85,7 +85,7 @@ async def test_calls_wait_for_the_minutes_allowance(clock, limit):
         for expected in (1, 2, 3):
             await eventually(lambda expected=expected: len(server.calls) >= expected)
             await asyncio.sleep(0.1)
-            assert (len(server.calls), runner.models.gateway.tally.hold) == (expected, None)
+            assert (len(server.calls), runner.models.gateway.stats.hold) == (expected, None)
             clock.now += 45
         extractions, _ = await outcomes(runner)
     assert len(extractions) == 3
@@ -94,10 +94,10 @@ async def test_calls_wait_for_the_minutes_allowance(clock, limit):
 async def test_a_spent_daily_budget_holds_until_the_next_day(clock, monkeypatch):
     async with ModelServer() as server, served(server, batch_size=1, daily_token_budget=1500) as runner:
         await send_all(runner, ["Hello."] * 5)
-        tally = runner.models.gateway.tally
-        assert "daily budget" in await eventually(lambda: tally.hold)
+        stats = runner.models.gateway.stats
+        assert "daily budget" in await eventually(lambda: stats.hold)
         assert len(server.calls) == 3
         tomorrow = limits.today() + timedelta(days=1)
         monkeypatch.setattr(limits, "today", lambda: tomorrow)
         extractions, letters = await outcomes(runner)
-    assert (len(extractions), letters, tally.hold) == (5, [], None)
+    assert (len(extractions), letters, stats.hold) == (5, [], None)

@@ -249,7 +249,7 @@ async def test_a_server_that_hangs_altogether_is_found_out_by_one_probe():
         gateway = gateway_to(server)
         await ask(gateway, "a")
         asking = asyncio.ensure_future(ask(gateway, "a"))
-        assert "nothing came for" in await eventually(lambda: gateway.tally.hold, 200)
+        assert "nothing came for" in await eventually(lambda: gateway.stats.hold, 200)
         server.rule = lambda _: '{"a": 1}'
         [answer] = await asking
         await gateway.aclose()
@@ -281,4 +281,4 @@ async def test_a_call_that_is_cancelled_while_the_model_writes_is_paid_for():
         asking.cancel()
         await asyncio.wait([asking])
         await gateway.aclose()
-    assert gateway.tally.spending.by_group()["g"].output_tokens == 40
+    assert gateway.stats.spending.by_group()["g"].output_tokens == 40

@@ -36,7 +36,7 @@ def events(*lines):
 async def test_a_hold_gives_the_servers_own_reason(reason, fix):
     async with ModelServer(rule=lambda _: Raw(500, {"error": reason})) as server, served(server, "ollama") as runner:
         await send_all(runner, [INES])
-        hold = await eventually(lambda: runner.models.gateway.tally.hold)
+        hold = await eventually(lambda: runner.models.gateway.stats.hold)
     assert reason in hold
     assert fix in hold
 

@@ -78,14 +78,14 @@ async def test_a_groups_budget_pauses_it_alone_survives_a_restart_and_can_be_rai
     configure(runner, group_daily_budget=0.0001)
     async with runner:
         await send(runner, "greedy", 3)
-        await eventually(lambda: "greedy" in runner.models.gateway.tally.paused_groups)
+        await eventually(lambda: "greedy" in runner.models.gateway.stats.paused_groups)
         await send(runner, "other", 1)
         await until_done(runner, ["greedy", "other"])
         assert "GROUP_DAILY_BUDGET" in why_stalled(runner.models)
 
     async with runner:
         await send(runner, "greedy", 3)
-        await eventually(lambda: "greedy" in runner.models.gateway.tally.paused_groups)
+        await eventually(lambda: "greedy" in runner.models.gateway.stats.paused_groups)
     assert len(model.prompts) == 2
 
     configure(runner, group_daily_budget=1)
@@ -95,7 +95,11 @@ async def test_a_groups_budget_pauses_it_alone_survives_a_restart_and_can_be_rai
     assert len(model.prompts) == 4
 
 
-@pytest.mark.parametrize("budget", [{"daily_budget": 0.0001}, {"daily_token_budget": 10}])
+@pytest.mark.parametrize(
+    ("runner", "budget"),
+    [("direct", {"daily_budget": 0.0001}), pytest.param("kafka", {"daily_token_budget": 10}, marks=pytest.mark.kafka)],
+    indirect=["runner"],
+)
 async def test_an_overall_budget_survives_a_restart_and_renews_the_next_day(runner, model, budget, monkeypatch):
     configure(runner, **budget)
     async with runner:
@@ -103,7 +107,7 @@ async def test_an_overall_budget_survives_a_restart_and_renews_the_next_day(runn
         await runner.drain()
     async with runner:
         await send(runner, "g", 1, start=1)
-        assert "daily budget" in await eventually(lambda: runner.models.gateway.tally.hold)
+        assert "daily budget" in await eventually(lambda: runner.models.gateway.stats.hold)
         assert len(model.prompts) == 1
         tomorrow = limits.today() + timedelta(days=1)
         monkeypatch.setattr(limits, "today", lambda: tomorrow)
@@ -144,7 +148,7 @@ async def test_status_and_the_metrics_give_the_cost_and_status_outlasts_the_work
         await runner.drain()
         async with httpx.AsyncClient(trust_env=False) as http:
             metrics = (await http.get(f"http://127.0.0.1:{runner.worker.http_port}/metrics")).text
-        cost = runner.models.gateway.tally.cost
+        cost = runner.models.gateway.stats.cost
     async with runner:
         spending = (await read_status(runner.cluster)).spending
 

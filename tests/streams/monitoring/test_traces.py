@@ -1,4 +1,10 @@
+import asyncio
+import os
+import sys
+
 import pytest
+from aiohttp import web
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -58,3 +64,33 @@ async def test_a_failure_marks_its_spans_by_kind_and_never_in_the_servers_words(
     failed = {span.name: span.attributes["error.type"] for span in spans if not span.status.is_ok}
     assert failed == {"chat fake": "Refused", "extraction settle": "MODEL_REFUSED"}
     assert "Zanzibar" not in "".join(span.to_json() for span in spans)
+
+
+TRACED_PROGRAM = f"""
+from factmill.agents.core.records import Delivery, Record
+from factmill.agents.llm.tracing import stage_span
+
+with stage_span("intake", "settle", [Delivery.from_producer(Record("t", 0, 0, 0, None, None, {traceparent(7)}))]):
+    pass
+"""
+
+
+async def test_an_endpoint_in_the_environment_gets_the_spans_before_the_process_ends():
+    received = []
+
+    async def collect(request):
+        received.append(ExportTraceServiceRequest.FromString(await request.content.read()))
+        return web.Response()
+
+    collector = web.ServerRunner(web.Server(collect))
+    await collector.setup()
+    await web.TCPSite(collector, "127.0.0.1", 0).start()
+    variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.addresses[0][1]}", "no_proxy": "*"}
+    try:
+        program = await asyncio.create_subprocess_exec(sys.executable, "-c", TRACED_PROGRAM, env=os.environ | variables)
+        assert await program.wait() == 0
+    finally:
+        await collector.cleanup()
+
+    [span] = received[0].resource_spans[0].scope_spans[0].spans
+    assert (span.name, int.from_bytes(span.trace_id)) == ("intake settle", 7)
