@@ -38,7 +38,7 @@ class Monitor(Collector):
         """Why the worker is not processing records, or None."""
         if self.supervisor is None or not self.supervisor.is_ready:
             return "its partitions are not open"
-        return self.stats.hold
+        return self.stats.hold or next(iter(self.supervisor.holds().values()), None)
 
     def count(self, agent: AnyAgent, settlements: Sequence[Settlement]) -> None:
         self.finished[agent.topic] += sum(settlement.finished for settlement in settlements)
@@ -78,7 +78,8 @@ class Monitor(Collector):
         yield _gauge("oldest_unfinished_seconds", "Age of the oldest admitted record", ["stage"], by_stage(ages))
         opened = Counter(owner.stage.agent.topic for owner in owners if owner.is_open)
         yield _gauge("open_partitions", "Partitions that this worker owns", ["stage"], by_stage(opened))
-        yield _gauge("holding", "1 while model calls are held back", [], [([], stats.hold is not None)])
+        is_held = stats.hold is not None or bool(self.supervisor and self.supervisor.holds())
+        yield _gauge("holding", "1 while model calls or a stage are held back", [], [([], is_held)])
 
 
 Samples = Iterable[tuple[list[str], float]]

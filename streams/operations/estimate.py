@@ -15,10 +15,10 @@ from factmill.agents.core.contract import AnyAgent, Step
 from factmill.agents.core.records import Delivery, Output, Record
 from factmill.agents.core.state import Layer, State
 from factmill.agents.llm import Gateway, MockLLMAdapter, Prompt, estimate_tokens
-from factmill.agents.pipeline import build_agents
 from factmill.schemas import ErrorCode, RecordError, Topic, Usage, digest
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.runners.assembly import assemble
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import partition_for
@@ -67,7 +67,7 @@ async def estimate(settings: Settings, cluster: Cluster | None, work: AsyncItera
         if models.gateway:
             models.gateway = _CountingGateway.build(settings, MockLLMAdapter(""))
             models.gateway.estimate = total
-        rehearsal = _Rehearsal(build_agents(settings, models), _StateCopies(cluster, stack), total, models)
+        rehearsal = _Rehearsal(assemble(settings, models).agents, _StateCopies(cluster, stack), total, models)
         async for outputs in work:
             total.records += 1
             for output in outputs:
