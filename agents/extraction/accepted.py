@@ -1,6 +1,6 @@
 """Checks the items of a reply against one passage, and builds its findings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from factmill.agents.extraction import statements
 from factmill.agents.extraction.clauses import stems_of
-from factmill.agents.extraction.facts import FactReader
+from factmill.agents.extraction.facts import FactReader, RelationalClaim
 from factmill.agents.extraction.offers import (
     FactClaim,
     OfferedClaim,
@@ -19,7 +19,8 @@ from factmill.agents.extraction.offers import (
     OfferedRelation,
 )
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import SearchableText, fold
+from factmill.agents.extraction.quotes import fold
+from factmill.agents.extraction.rejected import WORDED, without_others_words
 from factmill.agents.extraction.reply import Offered
 from factmill.agents.extraction.roles import same_person
 from factmill.agents.extraction.rules import ListedNames, Rules
@@ -37,10 +38,6 @@ from factmill.schemas import (
     RelationType,
 )
 
-_ANOTHER_TURN = "(words of another turn)"
-_SENTENCES = ("quote", "raw_expression", "content")
-_WORDED = (*_SENTENCES, "text", "name", "from_entity", "to_entity", "subject", "predicate", "object")
-
 
 class Accepted:
     """One passage, and what has been accepted for it so far."""
@@ -54,10 +51,8 @@ class Accepted:
         self._support = Support(passage)
         self._source = self._support.source
         self._seen: set[object] = set()
-        # The names that accepted statements use, each with the first such statement's evidence.
-        self._used: dict[str, list[Evidence]] = {}
-        # Those names as written, each with the types that its place in a relation allows.
-        self._ends: dict[str, Sequence[str]] = {}
+        # The names that accepted statements use, each with its spelling and evidence in the first of them.
+        self._used: dict[str, tuple[str, list[Evidence]]] = {}
 
     def take(self, offer: Offered) -> str | None:
         """Accepts the item, or returns the reason why not."""
@@ -92,7 +87,7 @@ class Accepted:
         return len(words & self._stems) / max(1, len(words))
 
     def overlap(self, offer: Offered) -> int:
-        given = map(offer.written.get, _WORDED) if isinstance(offer.written, dict) else ()
+        given = map(offer.written.get, WORDED) if isinstance(offer.written, dict) else ()
         return self._support.overlap(" ".join(words for words in given if isinstance(words, str)))
 
     def reject(self, offer: Offered, reason: str, batch: Iterable["Accepted"]) -> None:
@@ -100,7 +95,7 @@ class Accepted:
             return
         others = [self._support.earlier, *(one._source for one in batch)]
         kind = "relation" if isinstance(offer.item, OfferedFact) and self._relation_type(offer.item) else offer.kind
-        item = self._without_others_words(offer.written, others)
+        item = without_others_words(offer.written, self._support, others)
         self.findings.rejected.append(Rejected(kind=kind, item=item, reason=reason))
 
     @cached_property
@@ -117,37 +112,27 @@ class Accepted:
         own = [earlier.text for earlier in self._passage.context if earlier.speaker == turn.speaker]
         return find_frames(turn.text, own[-1] if own else "")
 
-    def _without_others_words(self, written: JsonValue, others: Sequence[SearchableText]) -> JsonValue:
-        """Another turn's words must go when that turn is retracted, so they are not copied into `rejected`."""
-        borrowed = set().union(*(stems_of(other.text) for other in others))
-        borrowed -= stems_of(f"{self._support.speaker}\n{self._source.text}")
-        if not isinstance(written, dict):
-            return _ANOTHER_TURN if stems_of(str(written)) & borrowed else written
-        if "text" in written and stems_of(" ".join(str(written.get(key, "")) for key in _WORDED)) & borrowed:
-            return {"text": _ANOTHER_TURN, "relation": written.get("relation")}
-        item = dict(written)
-        for key in _SENTENCES:
-            words = item.get(key)
-            if isinstance(words, str) and not self._source.quote(words) and any(o.quote(words) for o in others):
-                item[key] = _ANOTHER_TURN
-                item.pop("evidence", None)
-        return item
-
     def _relation_type(self, fact: OfferedFact) -> RelationType | None:
         return self._rules.ontology.relations.get(self._rules.spelling("relation", fact.relation) or "")
 
     def _fact(self, fact: OfferedFact) -> None:
         self._has_facts = True
         claim_type = self._rules.spelling("claim", fact.relation) or ""
-        relation, claim = self._facts.read(fact, self._relation_type(fact), claim_type)
+        kind = self._relation_type(fact)
+        is_vague = kind and not kind.domain and self._is_person(fact.subject) and self._facts.lacks_verb_of(kind)
+        relation, claim = self._facts.read(fact, None if is_vague else kind, claim_type)
         if claim and not relation:
-            self._claim(claim)
+            self._claim(claim, RelationalClaim if kind else ExtractedClaim)
         elif claim:
             # The sentence may be true though the relation's type or direction is not.
             with suppress(Unsupported):
-                self._claim(claim)
+                self._claim(claim, RelationalClaim)
         if relation:
             self._relation(relation)
+
+    def _is_person(self, name: str) -> bool:
+        is_listed = not set(self._names.types(name)).isdisjoint(self._rules.speaker_types("user"))
+        return is_listed or self._support.is_speaker(name) or any(role.holder == name for role in self._support.roles)
 
     def _add_roles(self) -> None:
         """Adds the relation of each relative or manager whom an accepted statement names, if the model gave none."""
@@ -162,13 +147,12 @@ class Accepted:
                         self._relation(relation)
 
     def _add_unlisted_names(self) -> None:
-        """Adds an entity for each name that a statement uses, with the type that the reply or the relation gives it."""
+        """Adds the names that statements use and that the reply lists elsewhere, and the people whom it left out."""
         listed = {fold(entity.name) for entity in self.findings.entities}
-        for name, allowed in self._ends.items():
-            is_person = self._support.is_speaker(name) or any(role.holder == name for role in self._support.roles)
-            own = self._rules.speaker_types(self._passage.turn.role) if is_person else []
-            types = [*self._names.types(name), *(kind for kind in own if kind in allowed or not allowed), *allowed]
-            if types and fold(name) not in listed:
+        for folded, (name, _) in self._used.items():
+            role = self._passage.turn.role if self._support.is_speaker(name) else "user"
+            types = self._names.types(name) or (self._rules.speaker_types(role) if self._is_person(name) else [])
+            if types and folded not in listed:
                 with suppress(Unsupported):
                     self._entity(OfferedName(name=name, type=types[0]))
 
@@ -176,7 +160,7 @@ class Accepted:
         self._support.quote(offer.quote)
         name = self._support.who(offer.name)
         named = self._support.mention(name)
-        evidence = [named] if named else self._used.get(fold(name))
+        evidence = [named] if named else self._used.get(fold(name), (name, []))[1]
         if not evidence:
             raise Unsupported("the name is not in the source")
         kind = self._type("entity", offer.type)
@@ -235,10 +219,9 @@ class Accepted:
                 **_item_fields(self._properties(kind, offer.properties), evidence),
             )
             self.findings.relations.append(relation)
-            self._ends |= {name: types for name, types in zip(names, (kind.domain, kind.range), strict=True) if types}
             self._note(names, evidence, kind.name, dating)
 
-    def _claim(self, offer: OfferedClaim) -> None:
+    def _claim(self, offer: OfferedClaim, model: type[ExtractedClaim] = ExtractedClaim) -> None:
         quote = self._support.quote(offer.quote) or (
             self._source.quote(offer.raw_expression) if offer.raw_expression else None
         )
@@ -264,10 +247,10 @@ class Accepted:
             said = offer.raw_expression or quote.quote
         dating = self._date(offer, said, evidence)
         if self._is_new(fold(said), triple, certainty["negated"], dating.valid_at, dating.invalid_at, dating.ended):
-            subject, predicate, target = _triple(offer, said)
+            subject, predicate, target = statements.triple(offer, said)
             involved = [*offer.involved_entities, *(name for name in names if self._names.types(name))]
             hint = offer.temporal_info if self._rules.keep_hints else None
-            claim = ExtractedClaim(
+            claim = model(
                 content=said,
                 claim_type=kind,
                 subject=subject,
@@ -309,8 +292,7 @@ class Accepted:
 
     def _note(self, names: Iterable[str], evidence: list[Evidence], label: str, dating: Dating) -> None:
         for name in names:
-            self._used.setdefault(fold(name), evidence)
-            self._ends.setdefault(name, ())
+            self._used.setdefault(fold(name), (name, evidence))
         for problem in (*dating.problems, *dating.warnings):
             if self._is_new(warning := f"{label}: {problem}"):
                 self.findings.warnings.append(warning)
@@ -319,22 +301,6 @@ class Accepted:
 def _item_fields(properties: dict[str, Any] | None, evidence: list[Evidence]) -> dict[str, Any]:
     # Pydantic copies a mutable default more slowly than it takes a value.
     return {"properties": properties or {}, "source_fragment_ids": [], "evidence": evidence}
-
-
-def _triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
-    """The model's triple, or for a bare sentence the nearest that its names allow."""
-    if offer.subject and offer.predicate:
-        return offer.subject, offer.predicate, offer.object
-    sentence, names = SearchableText(said.rstrip(".。")), offer.involved_entities
-    found = sorted(filter(None, map(sentence.name, names)), key=lambda name: name.start)
-    if found and found[0].start == 0:
-        subject, rest = found[0].quote, sentence.text[found[0].end :]
-        if len(found) > 1 and (between := sentence.text[found[0].end : found[1].start].strip()):
-            return subject, between, sentence.text[found[1].start :]
-        predicate, _, target = rest.strip().partition(" ")
-        if predicate and target:
-            return subject, predicate, target
-    return offer.subject or next(iter(names), ""), "states", sentence.text
 
 
 def _span(evidence: list[Evidence]) -> tuple[int, int]:

@@ -13,9 +13,10 @@ _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)[\"'”’)]*+\s+|(?<=[。！？])|\s*\n\s*"
 )
 _CLAUSE_BREAK = re.compile(
-    r"(?:[,;] |，|；| [-–—] )(?:(?:and|but|so|then) )?|"
+    r"(?:[,;:] |，|；| [-–—] )(?:(?:and|but|so|then) )?|"
     r" (?:and|but) (?=(?:I|we|he|she|they|my|our|now|then|\w+ed|[A-Z]\w+ \w+(?:s|ed))\b)"
 )
+_PRONOUN = re.compile(r"(?:we|he|she|they)\b", re.IGNORECASE)
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _STEM = 5
 _LITTLE_WORDS = words_of(
@@ -63,14 +64,16 @@ class Clauses:
         """
         weights = dict.fromkeys(subject, 1) | dict.fromkeys(words - subject, 4)
         starts = sorted({index for stem in weights for index in self._holders.get(stem, ())})
-        best, best_score = None, (0, 0)
+        best, best_score = None, (0, 0, False)
         for first in starts:
             found: set[str] = set()
+            # In "Tom proposed. We married in May", the pronoun stands for the name that the clause lacks.
+            has_pronoun = bool(_PRONOUN.match(self._text, self._clauses[first].start))
             for extra, clause in enumerate(self._clauses[first : first + _MOST_CLAUSES]):
                 if clause.sentence != self._clauses[first].sentence:
                     break
                 found |= weights.keys() & clause.stems
-                if (score := (sum(weights[stem] for stem in found), -extra)) > best_score:
+                if (score := (sum(weights[stem] for stem in found), -extra, has_pronoun)) > best_score:
                     best, best_score = (self._clauses[first].start, clause.end), score
         return self._evidence(*best) if best else None
 

@@ -9,15 +9,24 @@ from factmill.agents.extraction.clauses import Clauses, stems_of
 from factmill.agents.extraction.offers import FactClaim, FactRelation, OfferedFact
 from factmill.agents.extraction.quotes import SearchableText, fold
 from factmill.agents.extraction.roles import Role, is_role_noun
-from factmill.agents.extraction.status import NEGATION, STATUSES, Status, affirmative, corrected, says_it_stopped
+from factmill.agents.extraction.status import (
+    NEGATION,
+    STATUSES,
+    Status,
+    affirmative,
+    corrected,
+    is_plainly_english,
+    says_it_left,
+    says_it_stopped,
+)
 from factmill.agents.extraction.support import Support, Unsupported
 from factmill.agents.temporal.phrases import TimePhrase, find_time_phrases
-from factmill.schemas import Evidence, RelationType
+from factmill.schemas import Evidence, ExtractedClaim, RelationType, default_ontology
 
 _SMALL_TALK = re.compile(
     r"\b(?:(?:ask|inquire|wonder)(?:s|e?d)(?: [A-Z]\w+){0,2} (?:if|whether|how|what|about)|"
     r"thank(?:s|ed)|greet(?:s|ed)|congratulate[sd]|compliment(?:s|ed)|praise[sd]|laugh(?:s|ed)|"
-    r"(?:sa(?:ys|id)|wishe[sd])(?: \w+){0,2} \W?(?:hi|hello|bye|goodbye|good luck|thanks|well))\b",
+    r"(?:sa(?:ys|id)|wishe[sd])(?: \w+){0,3} \W?(?:hi|hello|bye|goodbye|good luck|thanks|well))\b",
     re.IGNORECASE,
 )
 # A question states nothing, unless it takes something of the speaker's for granted or is a standing request.
@@ -25,10 +34,17 @@ _STATES_IN_ASKING = re.compile(r"\b(?:my|our|always|never|please|from now on|cal
 _UNTIL = re.compile(r"\b(?:until|till|bis|hasta|jusqu\W\w+|até)(?: \w{1,3})? $", re.IGNORECASE)
 _SINCE = re.compile(r"\b(?:since|from) $", re.IGNORECASE)
 _TIME_PREPOSITION = re.compile(r",? (?:(?:in|on|at|since|from|until|till) )?$")
-_POSSESSED = re.compile(r"(['’]s .+?) (is|are|was|were|has|have|\w+(?:s|ed)) (.+)")
+_POSSESSED = re.compile(r"(['’]s? .+?) (is|are|was|were|has|have|[a-z]+(?:s|ed)) (.+)")
+_APPOSITION = re.compile(r"^, [^,]+,")
+# "Ann confirms that she plays chess" is Ann's word that she does, as is all else that she says.
+_REPORTING = re.compile(r"(?:confirms|reiterates|says|states|mentions) (?:that )?(?:he|she) ")
 # Numbers this long are never written as words, so a model has no reason to change their digits.
 _LONG_NUMBER = re.compile(r"\d{3,}")
 _DIGIT_SEPARATOR = re.compile(r"(?<=\d)[,. ’'-](?=\d)")
+
+
+class RelationalClaim(ExtractedClaim):
+    """A claim whose sentence the model gave a relation type, rightly or not."""
 
 
 class FactReader:
@@ -42,9 +58,11 @@ class FactReader:
         self, fact: OfferedFact, kind: RelationType | None, claim_type: str
     ) -> tuple[FactRelation | None, FactClaim | None]:
         """Small talk gives neither. `kind` is the fact's relation type, if it has one. Raises Unsupported."""
-        if fact.status and fact.status not in STATUSES:
+        if fact.status not in STATUSES:
             raise Unsupported(f"status must be one of {', '.join(STATUSES)}")
         fact = fact.model_copy(update={end: self._support.who(getattr(fact, end)) for end in ("subject", "object")})
+        if reporting := _REPORTING.match(fact.text, len(fact.subject) + 1):
+            fact.text = f"{fact.subject} {fact.text[reporting.end() :]}"
         if _SMALL_TALK.search(fact.text):
             return None, None
         evidence = self._evidence(fact)
@@ -52,9 +70,7 @@ class FactReader:
             return None, None
         if kind is None or not self._links_names(fact, kind):
             return None, self._claim(fact, evidence, claim_type)
-        status = corrected(
-            STATUSES.get(fact.status, Status()), fact.text, evidence.quote, fact.object, is_relation=True
-        )
+        status = corrected(STATUSES[fact.status], fact.text, evidence.quote, fact.object, is_relation=True)
         relation = FactRelation(
             from_entity=fact.subject,
             relation_type=kind.name,
@@ -64,12 +80,21 @@ class FactReader:
         # "Priya is a surgeon at Elm Clinic" says more than WORKS_AT does.
         rest = " ".join(word for word in _undated(fact.text).split() if not is_role_noun(word.strip(".,")))
         says_more = stems_of(rest) - stems_of(kind.sentence(fact.subject, fact.object))
-        if not says_more or status.ended:
+        if not says_more or says_it_stopped(fact.text):
             return relation, None
+        if says_it_left(fact.text, fact.object):
+            # The relation has ended. The leaving has not.
+            fact = fact.model_copy(update={"status": "true"})
         try:
             return relation, self._claim(fact, evidence, claim_type)
         except Unsupported:
             return relation, None
+
+    def lacks_verb_of(self, kind: RelationType) -> bool:
+        """Whether the text is English and has no word of the type's phrase, as with MENTIONS for all that is said."""
+        text = self._support.source.text
+        is_usual = kind in default_ontology().relation_types
+        return is_usual and is_plainly_english(text) and stems_of(kind.sentence("", "")).isdisjoint(stems_of(text))
 
     def of_role(self, role: Role) -> OfferedFact:
         """The fact that "my sister Zoe" states, which models tend to leave out."""
@@ -77,7 +102,7 @@ class FactReader:
         end = role.end if role.is_presupposed else self._support.source.sentence(role.start, role.end)[1]
         words = text[role.start : end]
         subject, target = role.ends
-        status = "no longer" if " was " in text[role.start : role.end] else ""
+        status = "no longer" if " was " in text[role.start : role.end] else "true"
         return OfferedFact(text=words, subject=subject, relation=role.relation, object=target, status=status)
 
     @cached_property
@@ -103,9 +128,7 @@ class FactReader:
 
     def _claim(self, fact: OfferedFact, evidence: Evidence, claim_type: str) -> FactClaim:
         self._check_wording(fact)
-        status = corrected(
-            STATUSES.get(fact.status, Status()), fact.text, evidence.quote, fact.object, is_relation=False
-        )
+        status = corrected(STATUSES[fact.status], fact.text, evidence.quote, fact.object, is_relation=False)
         shared = self._shared(fact, evidence, status)
         sentence = fact.text if fact.attribute else _undated(fact.text)
         subject, predicate, target = _triple(sentence, fact)
@@ -150,8 +173,16 @@ class FactReader:
             **({} if fact.attribute and find_time_phrases(fact.object) else self._times(fact, evidence, status)),
         }
 
+    def _is_main_fact(self, fact: OfferedFact, evidence: Evidence) -> bool:
+        """Whether it is what its clause is about, unlike the sister and the city in "My sister joined X in Perth"."""
+        roles = [role for role in self._support.roles if evidence.start <= role.start < evidence.end]
+        if any(role.is_presupposed and role.links(fact.subject, fact.object) for role in roles):
+            return False
+        named = SearchableText(evidence.quote).name(fact.subject)
+        return not named or named.start == 0 or any(role.holder == fact.subject for role in roles)
+
     def _times(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, str]:
-        """The phrases that begin and end the fact: those that the model's sentence repeats."""
+        """The phrases that begin and end the fact: those that the model's sentence repeats, else its evidence's."""
         if fact.when and self._support.source.quote(fact.when):
             return (
                 {"stopped": fact.when, "invalid_at": fact.date}
@@ -162,8 +193,8 @@ class FactReader:
                 }
             )
         text, phrases = fact.text, find_time_phrases(fact.text)
-        if not all(self._support.source.quote(phrase.text) for phrase in phrases):
-            # The model did the calendar itself, or reworded the phrase.
+        is_reworded = not all(self._support.source.quote(phrase.text) for phrase in phrases)
+        if is_reworded or (not phrases and self._is_main_fact(fact, evidence)):
             text, phrases = evidence.quote, find_time_phrases(evidence.quote)
         if len(phrases) > 1:
             return (
@@ -199,19 +230,23 @@ def _undated(sentence: str) -> str:
 
 def _triple(sentence: str, fact: OfferedFact) -> tuple[str, str, str]:
     """The predicate is what the sentence has between subject and object. The object takes in what follows it."""
-    words = SearchableText(sentence)
-    subject = next(filter(None, map(words.name, (fact.subject, *fact.subject.split()[:1], "I"))), None)
-    target = words.name(fact.object)
     if fact.attribute and fact.object:
         return fact.subject, f"has {fact.attribute}", fact.object
-    if not subject or subject.start > 0:
+    forms = (fact.subject, *fact.subject.split()[:1], "I")
+    if not (subject := next(filter(None, map(SearchableText(sentence).name, forms)), None)):
         return fact.subject, "states", sentence
-    rest = sentence[subject.end :]
-    if possessed := _POSSESSED.fullmatch(rest):
-        return fact.subject + possessed[1], possessed[2], possessed[3]
-    if " " not in rest and target:
+    rest = _APPOSITION.sub("", sentence[subject.end :])
+    if rest.startswith(("'", "’")):
+        possessed = _POSSESSED.fullmatch(rest) if subject.start == 0 else None
+        return (
+            (fact.subject + possessed[1], possessed[2], possessed[3])
+            if possessed
+            else (fact.subject, "states", sentence)
+        )
+    target = SearchableText(rest).name(fact.object)
+    if target and " " not in rest:
         return fact.subject, rest.replace(target.quote, " ").strip() or "states", fact.object
-    if target and (between := sentence[subject.end : target.start].strip()):
-        return fact.subject, between, sentence[target.start :]
+    if target and (between := rest[: target.start].strip()):
+        return fact.subject, between, rest[target.start :]
     predicate, _, remainder = rest.strip().partition(" ")
     return fact.subject, predicate or "states", remainder

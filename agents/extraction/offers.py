@@ -95,7 +95,7 @@ class OfferedFact(Offer):
     attribute: str = ""
     subject: str = ""
     object: str = ""
-    status: str = ""
+    status: str = "true"
     # Asked for only in languages whose time phrases code cannot read.
     when: str = ""
     date: str = ""
@@ -104,5 +104,4 @@ class OfferedFact(Offer):
     @field_validator("status", mode="before")
     @classmethod
     def _as_keyword(cls, status: JsonValue) -> str:
-        # Without a schema to hold it, a model may say of a plain fact that it is true.
-        return "" if (word := str(status).strip().lower()) == "true" else word
+        return str(status).strip().lower() or "true"

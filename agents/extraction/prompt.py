@@ -188,7 +188,11 @@ def _example(ontology: Ontology, form: ReplyForm) -> str:
             if "relation" in fact and fact["relation"] not in ontology.relations:
                 fact["relation"] = ontology.claim_types[0]
         names = [{"name": name, "type": types[label]} for name, label in message["names"].items() if label in types]
-        reply[answer_key(number)] = {"names": [name | _blank(form.name_fields) for name in names], "facts": facts}
+        reply[answer_key(number)] = {
+            "starts": " ".join(message["text"].split()[:3]),
+            "facts": facts,
+            "names": [name | _blank(form.name_fields) for name in names],
+        }
     return "".join(f"{_MARK} {block}\n" for block in [*blocks, "end"]) + _compact(reply)
 
 
@@ -206,9 +210,10 @@ def _entity_types(ontology: Ontology) -> str:
 def _relation_types(ontology: Ontology) -> str:
     by_ends = defaultdict(list)
     for kind in ontology.relation_types:
-        # The first type of each end is the usual one. The checks allow the others too.
-        is_usual = kind in default_ontology().relation_types
-        ends = (" or ".join(types[:1] if is_usual else types) or "anything" for types in (kind.domain, kind.range))
+        ends = [" or ".join(types) or "anything" for types in (kind.domain, kind.range)]
+        if kind in default_ontology().relation_types:
+            # Only the usual type of each end. Told "anything", a small model files all that people say under these.
+            ends = [next(iter(types), "thing") for types in (kind.domain, kind.range)]
         by_ends[" to ".join(ends)].append(_described(kind.name, kind.description))
     return "\n".join(f"{ends}: {', '.join(names)}" for ends, names in by_ends.items()) or "(there are none)"
 

@@ -1,6 +1,6 @@
 """Takes a reply apart into items. It reads the form that the prompt asks for, and two older ones.
 
-{"message 1": {"facts": [], "names": []}}                                 what the prompt asks for
+{"message_1": {"facts": [], "names": []}}                                 what the prompt asks for
 {"fragments": [{"n": 1, "entities": [], "relations": [], "claims": []}]}  what version 1 of the prompt asked for
 {"entities": [], "relations": [], "claims": []}                           `ExtractionResult`
 """

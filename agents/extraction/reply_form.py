@@ -13,7 +13,7 @@ _TEXT: Schema = {"type": "string"}
 
 
 def answer_key(number: int) -> str:
-    return f"message {number}"
+    return f"message_{number}"
 
 
 class ReplyForm:
@@ -58,15 +58,16 @@ class ReplyForm:
     def _answer(self, with_dates: bool) -> Schema:
         dates = {"when": _TEXT, "date": _TEXT} if with_dates else {}
         kinds = _choice([*self._ontology.relations, *self._ontology.claim_types])
-        # The order matters: a small model that has written the names and the sentence first gets the parts right.
-        shapes: list[dict[str, Schema]] = [
-            {"relation": kinds, "object": _TEXT},
-            {"relation": kinds, "object": _TEXT, "status": _choice(STATUSES)},
-            {"attribute": _TEXT, "object": _TEXT},
+        # The order matters: a small model that has written the sentence first gets its parts right. Where `status`
+        # is optional, it gives one to facts that need none.
+        rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates | self.fact_fields
+        facts = [
+            _object({"text": _TEXT, "subject": _TEXT} | kind | rest)
+            for kind in ({"relation": kinds}, {"attribute": _TEXT})
         ]
-        facts = [_object({"text": _TEXT, "subject": _TEXT} | shape | dates | self.fact_fields) for shape in shapes]
         name = _object({"name": _TEXT, "type": _choice(self._ontology.entities)} | self.name_fields)
-        return _object({"names": _list(name), "facts": _list({"anyOf": facts})})
+        # Nothing reads `starts`. Without it a small model answers for earlier turns, or the whole batch at once.
+        return _object({"starts": _TEXT, "facts": _list({"anyOf": facts}), "names": _list(name)})
 
     def _properties(self, kinds: Sequence[EntityType | RelationType]) -> dict[str, Schema]:
         declared = [attribute.name for kind in kinds for attribute in kind.attributes]

@@ -26,8 +26,8 @@ _RELATIONS = {noun: relation for relation, nouns in _STATED.items() for noun in 
 _MUTUAL = ("MARRIED_TO", "SIBLING_OF", "KNOWS")
 
 _CAPITALISED = r"(?!(?:I|My|Our|The|And|But|So|Well|Yes|No|He|She|It|This|That|Who)\b)[A-ZÀ-ÖØ-ÞĀ-Ž][\w-]{1,40}"
-_NAME = rf"\b{_CAPITALISED}(?: {_CAPITALISED}){{0,3}}"
-_OWNER = rf"(?P<owner>\b(?i:my|our)|{_NAME}(?=['’]s))(?:['’]s)?"
+NAME = rf"\b{_CAPITALISED}(?: {_CAPITALISED}){{0,3}}"
+_OWNER = rf"(?P<owner>\b(?i:my|our)|{NAME}(?=['’]s|(?<=s)['’] ))(?:['’]s?)?"
 _ADJECTIVES = (
     r"(?:(?:new|old|older|oldest|elder|eldest|younger|youngest|big|little|baby|twin|best|good|close|dear|lovely|"
     r"direct|line|team|current) ){0,3}"
@@ -35,9 +35,9 @@ _ADJECTIVES = (
 _ROLE = rf"{_ADJECTIVES}(?P<role>{'|'.join(_RELATIONS)})\b(?![-'’]| in law)"
 _IS = r"(?:is|was|became|becomes|has become|has been|will be|took over as)(?: now| still| also)?"
 _PATTERNS = [
-    re.compile(rf"(?P<holder>{_NAME})(?:,| {_IS}) {_OWNER} {_ROLE}(?!,? {_NAME})"),
-    re.compile(rf"(?P<holder>{_NAME}) {_IS} (?:an? |the )?{_ROLE} of (?P<owner>{_NAME})"),
-    re.compile(rf"{_OWNER} {_ROLE}(?:(?:,| is(?: called| now)?)? (?P<holder>{_NAME})(?![\w'’]))?"),
+    re.compile(rf"(?P<holder>{NAME})(?:,| {_IS}) {_OWNER} {_ROLE}(?!,? {NAME})"),
+    re.compile(rf"(?P<holder>{NAME}) {_IS} (?:an? |the )?{_ROLE} of (?P<owner>{NAME})"),
+    re.compile(rf"{_OWNER} {_ROLE}(?:(?:,| is(?: called| now)?)? (?P<holder>{NAME})(?![\w'’]))?"),
 ]
 
 

@@ -71,6 +71,22 @@ def temporal_info(dating: Dating) -> TemporalInfo | None:
     return TemporalInfo(occurred_at=dates["valid_at"], occurred_until=dates["invalid_at"], precision=dating.precision)
 
 
+def triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
+    """The model's triple, or for a bare sentence the nearest that its names allow."""
+    if offer.subject and offer.predicate:
+        return offer.subject, offer.predicate, offer.object
+    sentence, names = SearchableText(said.rstrip(".。")), offer.involved_entities
+    found = sorted(filter(None, map(sentence.name, names)), key=lambda name: name.start)
+    if found and found[0].start == 0:
+        subject, rest = found[0].quote, sentence.text[found[0].end :]
+        if len(found) > 1 and (between := sentence.text[found[0].end : found[1].start].strip()):
+            return subject, between, sentence.text[found[1].start :]
+        predicate, _, target = rest.strip().partition(" ")
+        if predicate and target:
+            return subject, predicate, target
+    return offer.subject or next(iter(names), ""), "states", sentence.text
+
+
 def _reads_negated(offer: OfferedRelation | OfferedClaim, words: str) -> bool:
     """Whether a "not" stands in the clause before the second of the statement's two ends."""
     if not NEGATION.search(words):

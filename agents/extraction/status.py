@@ -7,6 +7,7 @@ the model's word stands.
 import re
 from dataclasses import dataclass, replace
 
+from factmill.agents.extraction.clauses import stems_of
 from factmill.agents.temporal.vocabulary import in_other_language, likely_languages
 from factmill.schemas import Modality
 
@@ -19,8 +20,9 @@ class Status:
     modality: Modality = "asserted"
 
 
-# The values of `status` in a reply. A fact that simply holds has none.
+# The values of `status` in a reply.
 STATUSES = {
+    "true": Status(),
     "no longer": Status(ended=True),
     "false": Status(negated=True),
     "unsure": Status(hedged=True),
@@ -66,6 +68,8 @@ _NEGATIVE = _cue(
 )
 _BEGUN = _cue(r"\b(?:started|began|joined|moved to|became|born|founded|married|new)\b")
 _OVER = _cue(r"\b(?:no|not|until|till|left|quit|used|once|then|before|former\w*|ex|ended|was married|from|for)\b|n't")
+_PAST = _cue(r"\b(?:started|began|joined|moved|became|founded|married)\b.*\b(?:ago|yesterday|last)\b")
+_NEGATED_VERB = _cue(r"(?:\bnot|\bnever|n't) (\w{3,})")
 _CONTRAST = _cue(r"\bbut\b|[;,]")
 _NOT_DO = _cue(r"\b(does|do|did)(?: not|n't) (\w+)")
 _NOT_ELSE = _cue(r"\b(?:no longer|never|not)\b ?|n't\b| ?\bany ?(?:more|longer)\b")
@@ -81,6 +85,8 @@ def corrected(status: Status, sentence: str, source: str, target: str, *, is_rel
         status = replace(status, negated=False)
     if status.ended and _BEGUN.search(source) and not _OVER.search(source):
         status = replace(status, ended=False)
+    if status.modality == "planned" and _PAST.search(source) and not (status.negated or _FUTURE.search(source)):
+        status = replace(status, modality="asserted")
     lead, sentence_lead = _words_before(target, source), _words_before(target, sentence)
     if says_it_stopped(sentence) or (
         lead and (_STOPPED.search(lead) or (_is_negative(lead) and says_it_stopped(source)))
@@ -88,10 +94,10 @@ def corrected(status: Status, sentence: str, source: str, target: str, *, is_rel
         return replace(status, ended=True, negated=False)
     if is_relation and (_LEFT.search(lead) or _LEFT.search(sentence_lead)) and not _is_negative(lead):
         status = replace(status, ended=True, negated=False)
-    if _is_negative(sentence_lead if is_relation else sentence) or _DENIAL.search(lead):
+    if _is_negative(sentence_lead or " ".join(sentence.split()[:5])) or _DENIAL.search(lead):
         # "Never use emojis" is a request that stands, and denies nothing.
         status = replace(status, negated=is_relation or not re.search(r"\b(?:wants|prefers|asks)\b", sentence))
-    elif is_relation and _is_negative(lead):
+    elif _is_negative(lead) and (is_relation or stems_of(" ".join(_NEGATED_VERB.findall(lead))) & stems_of(sentence)):
         status = replace(status, negated=True)
     if _CALLED_OFF.search(source) and not _CALLED_OFF.search("" if is_relation else sentence):
         return STATUSES["cancelled"]
@@ -105,6 +111,10 @@ def corrected(status: Status, sentence: str, source: str, target: str, *, is_rel
 
 def is_plainly_english(text: str) -> bool:
     return likely_languages(text) == ("en",) and not in_other_language(text)
+
+
+def says_it_left(sentence: str, target: str) -> bool:
+    return bool(_LEFT.search(_words_before(target, sentence)))
 
 
 def says_it_stopped(words: str) -> bool:

@@ -124,7 +124,10 @@ class Support:
         return named
 
     def check_subject(self, subject: str, statement: str, quote: Evidence | None) -> None:
-        """Refuses to give the speaker what the quote says of someone else, as in "My sister lives in Leeds"."""
+        """Refuses to give the speaker what the quote says of someone else, as in "My sister lives in Leeds".
+
+        `statement` is a claim's sentence, or a relation's object.
+        """
         if not (quote and self.is_speaker(subject)) or self.mention(subject):
             return
         words = SearchableText(statement)
@@ -135,7 +138,9 @@ class Support:
             rest = quote.quote
         else:
             return
-        if not _SPEAKS_OF_SELF.search(rest):
+        # In "My sister teaches at Holm, and we live in Cork", the speaker comes in too late for Holm.
+        target = SearchableText(rest).name(statement)
+        if not _SPEAKS_OF_SELF.search(rest[: target.start] if target else rest):
             raise Unsupported("the source says this of someone else")
 
     def check_roles(self, sentence: str) -> None:

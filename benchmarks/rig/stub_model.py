@@ -74,7 +74,7 @@ class _Server:
         return behaviour.latency * self.random.lognormvariate(-(behaviour.tail**2) / 2, behaviour.tail)
 
     def _varied(self, reply: str) -> str:
-        if not reply.startswith('{"message 1"'):
+        if not reply.startswith('{"message_1"'):
             return reply
         found = json.loads(reply)
         for answer in found.values():

@@ -232,7 +232,7 @@ def test_nothing_found_is_an_answer_for_the_whole_batch(reply):
         {"entities": None},
         {"entities": {"type": "array"}},
         {"fragments": [{"n": 3, "entities": []}]},
-        {"message 1": {"facts": "none"}},
+        {"message_1": {"facts": "none"}},
         {"fragments": [{"n": 1}, {"n": 2}]},
     ],
 )

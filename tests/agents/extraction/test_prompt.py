@@ -11,7 +11,7 @@ from factmill.agents.llm import MockLLMAdapter
 from factmill.agents.pipeline import build_extractor
 from factmill.schemas import MemoryFragment, Ontology, SetupError, default_ontology
 from tests.support.model_server import ModelServer
-from tests.support.replies.extraction import blocks, fragments, texts
+from tests.support.replies.extraction import blocks, fact, fragments, reply, texts
 from tests.support.served import extract
 
 
@@ -92,3 +92,63 @@ def test_the_fingerprint_follows_what_changes_results_and_nothing_else(tmp_path)
     assert len({fingerprint(**settings) for settings in changed}) == len(changed)
     limits = {"requests_per_minute": 5, "daily_token_budget": 5, "extraction_timeout": 5, "timeout_seconds": 5}
     assert fingerprint(base_url="http://h", api_key="k", batch_size=1, concurrency=1, **limits) == fingerprint()
+
+
+async def call_for(*fragments, **settings):
+    server = ModelServer()
+    await extract(server, *fragments, **settings)
+    return server.calls[0]
+
+
+def fields_of(schema):
+    """The fields of a fact and of a name, in a schema for one fragment."""
+    lists = schema["properties"]["message_1"]["properties"]
+    return lists["facts"]["items"]["anyOf"][0]["properties"], lists["names"]["items"]["properties"]
+
+
+async def test_the_schema_requires_one_answer_for_each_fragment():
+    schema = (await call_for("A", "B", "C")).schema
+    assert (schema["required"], schema["additionalProperties"]) == (["message_1", "message_2", "message_3"], False)
+
+
+async def test_the_ontologys_names_are_enums_and_no_field_is_usually_empty():
+    fact, name = fields_of((await call_for("A")).schema)
+    ontology = default_ontology()
+    assert fact["relation"]["enum"] == [*ontology.relations, *ontology.claim_types]
+    assert name["type"]["enum"] == list(ontology.entities)
+    assert [*fact, *name] == ["text", "subject", "relation", "object", "status", "name", "type"]
+
+
+async def test_settings_add_their_fields_and_the_reply_fills_them():
+    settings = {"ask_properties": True, "ask_entity_context": True, "ask_confidence_hint": True, "tier_guidance": True}
+    details = {"properties": [{"name": "hives", "value": "3"}]}
+    ines = {"name": "Ines", "type": "Person", "aliases": ["Ini"], "disambiguating_context": "Omar's aunt"} | details
+    bees = fact("Ines keeps bees", "Ines", "Fact", "bees", confidence_hint="B2", **details)
+    server = ModelServer(reply({"facts": [bees], "names": [ines]}))
+    [found], _ = await extract(server, {"content": "Ines (Ini) keeps bees, 3 hives.", "tier": "task"}, **settings)
+
+    [call], [claim], [entity] = server.calls, found["claims"], found["entities"]
+    assert [set(fields) for fields in fields_of(call.schema)] == [set(bees), set(ines)]
+    assert (fragments(call.prompt)[0][0]["tier"], "tier says what to keep" in call.prompt) == ("task", True)
+    assert (claim["confidence_hint"], claim["properties"]) == ("B2", {"hives": "3"})
+    assert (entity["aliases"], entity["disambiguating_context"]) == (["Ini"], "Omar's aunt")
+
+
+def test_another_ontology_is_asked_for_its_attributes_and_sees_no_default_type():
+    seats = {"name": "seats", "type": "number", "description": "Paid users"}
+    ontology = Ontology(
+        entity_types=[{"name": "Company", "ner_label": "ORG", "attributes": [seats]}, {"name": "Plan"}],
+        relation_types=[{"name": "ON_PLAN", "domain": "Company", "range": "Plan"}],
+    )
+    prompt = build_extraction_prompt([MemoryFragment(content="A")], ontology=ontology)
+    assert "Company has seats (number; Paid users)" in prompt
+    assert "Company to Plan: ON_PLAN" in prompt
+    assert not any(name in prompt for name in (*default_ontology().relations, *default_ontology().entities))
+
+
+async def test_a_role_is_shown_and_the_date_only_where_the_model_must_read_time_phrases():
+    english = await call_for({"content": "You live in Graz.", "role": "assistant", "timestamp": "2025-05-12"})
+    russian = await call_for({"content": "Я живу в Москве с марта.", "timestamp": "2025-05-12"})
+    assert fragments(english.prompt)[0][0] == {"n": 1, "role": "assistant"}
+    assert fragments(russian.prompt)[0][0] == {"n": 1, "written": "2025-05-12"}
+    assert set(fields_of(russian.schema)[0]) - set(fields_of(english.schema)[0]) == {"when", "date"}

@@ -10,7 +10,7 @@ _WHEN = r"(?: since (?P<began>\d{4}))?(?: until (?P<stopped>\d{4}))?"
 _RELATION = re.compile(r"\b(?P<who>[A-Z]\w+|I) (?P<verb>work|live)s? (?:at|in) (?P<what>[A-Z]\w+)" + _WHEN)
 _CLAIM = re.compile(r"\b(?P<who>[A-Z]\w+) keeps (?P<what>[a-z]+)" + _WHEN)
 _HEADER = re.compile(
-    r'(?:message (?P<n>\d+)|already done)(?:, by (?P<speaker>"(?:[^"\\]|\\.)*"))?(?: (?P<details>\{.*\}))?'
+    r'(?:message_(?P<n>\d+)|already done)(?:, by (?P<speaker>"(?:[^"\\]|\\.)*"))?(?: (?P<details>\{.*\}))?'
 )
 _MEANING = {"work": ("WORKS_AT", "Organization"), "live": ("LIVES_IN", "Location")}
 
@@ -45,14 +45,14 @@ def texts(prompt):
 
 
 def answer(prompt):
-    found = {f"message {header['n']}": _findings(text, header.get("speaker")) for header, text in fragments(prompt)}
+    found = {f"message_{header['n']}": _findings(text, header.get("speaker")) for header, text in fragments(prompt)}
     return json.dumps(found) if found else None
 
 
-def fact(text, subject, relation, target, **more):
+def fact(text, subject, relation, target, status="true", **more):
     """An item of `facts`. A `relation` in lower case is an attribute."""
     kind = {"attribute" if relation.islower() else "relation": relation}
-    return {"text": text, "subject": subject, **kind, "object": target, **more}
+    return {"text": text, "subject": subject, **kind, "object": target, "status": status, **more}
 
 
 def message(*facts, **names):
@@ -62,7 +62,7 @@ def message(*facts, **names):
 
 
 def reply(*messages):
-    return json.dumps({f"message {number}": one for number, one in enumerate(messages, 1)})
+    return json.dumps({f"message_{number}": one for number, one in enumerate(messages, 1)})
 
 
 def _findings(text, speaker):
@@ -76,4 +76,4 @@ def _findings(text, speaker):
     for match in _CLAIM.finditer(text):
         names.append({"name": match["who"], "type": "Person"})
         facts.append(fact(match[0], match["who"], "Fact", match["what"]))
-    return {"names": names, "facts": facts}
+    return {"starts": " ".join(text.split()[:3])[:40], "facts": facts, "names": names}
