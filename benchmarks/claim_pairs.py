@@ -23,7 +23,8 @@ async def measure(path: Path) -> None:
         print(f"{kind:18}", *(f"{name} {by_kind[kind, name]:3} " for name in ("same", "contradicts", "different")))
     right = sum(row["same"] for row, verdict in zip(rows, verdicts, strict=True) if verdict == "same")
     precision, recall = right / max(verdicts.count("same"), 1), right / max(sum(row["same"] for row in rows), 1)
-    print(f"{len(rows)} pairs: precision {precision:.3f} (target 0.96), recall {recall:.3f} (target 0.80)")
+    print(f"{len(rows)} pairs: precision {precision:.3f}, recall {recall:.3f}")
+    print(f"{verdicts.count('same') - right} wrong merges, and {right} right ones")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.settling import Settler
 
-TARGET = 2.0
+TARGET, HISTORY_TARGET = 2.0, 15
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 _FILLED_AT_ONCE = 200
 _VERBS = ["paints", "sells", "repairs", "collects", "studies", "borrows", "photographs", "cleans", "hides", "draws"]
@@ -41,16 +41,30 @@ def _works(person: int, firm: int) -> dict[str, Any]:
     return {"relations": [relation]}
 
 
+def _moves(number: int) -> dict[str, Any]:
+    return {"relations": [{"from_entity": "Ines", "relation_type": "LIVES_IN", "to_entity": _word(number).title()}]}
+
+
+def _dated_repeat(number: int) -> dict[str, Any]:
+    found = _works(0, 0)
+    found["relations"][0] |= {} if number % 5 else {"valid_at": "2012-01-01T00:00:00Z", "precision": "year"}
+    return found
+
+
 def _in_free_words(number: int) -> dict[str, Any]:
     chance = random.Random(number)
     sentence = f"Ines {chance.choice(_VERBS)} {chance.choice(_THINGS)} from {_word(number)}"
     return {"entities": [{"name": "Ines", "type": "Person"}], "claims": [{"content": sentence}]}
 
 
+# Shapes whose claims lie on one timeline, and so come one to a fragment.
+_ONE_TIMELINE = ("repeat", "moves", "dated-repeat")
 SHAPES: dict[str, tuple[str, Callable[[int], dict[str, Any]]]] = {
     "spread": ("relations among many entities", lambda number: _works(number // 5, number % 997)),
     "hub": ("relations of one entity", lambda number: _works(0, number)),
     "repeat": ("one relation from ever more sources", lambda number: _works(0, 0)),
+    "moves": ("one person's ever new home", _moves),
+    "dated-repeat": ("one relation, each fifth time with its start", _dated_repeat),
     "hub-words": ("free words about one entity, each embedded and searched for", _in_free_words),
 }
 
@@ -101,7 +115,7 @@ async def measure(name: str, size: int, sample: int) -> None:
         groups = [Group(Path(folder), label, shape, models) for label in ("small", "large")]
         for group, wanted in zip(groups, (size // 10, size), strict=True):
             while group.size < wanted:
-                await group.add(1, 1 if name == "repeat" else min(_FILLED_AT_ONCE, wanted - group.size))
+                await group.add(1, 1 if name in _ONE_TIMELINE else min(_FILLED_AT_ONCE, wanted - group.size))
             await group.add(10)
         spent = [0.0, 0.0]
         for _ in range(10):
@@ -114,6 +128,19 @@ async def measure(name: str, size: int, sample: int) -> None:
     print(f"  ratio {large / small:.2f} (target {TARGET} or less)", flush=True)
 
 
+async def measure_history(name: str) -> None:
+    """The whole cost of a timeline of 1,000 statements against that of one of 100."""
+    models = Models(Settings(model="openai:unused"), MockLLMAdapter(""))
+    spent = []
+    with tempfile.TemporaryDirectory() as folder:
+        for length in (20, 100, 1000):
+            group = Group(Path(folder), str(length), SHAPES[name][1], models)
+            spent.append(await group.add(length))
+            group.close()
+    await models.aclose()
+    print(f"  1,000 from the start cost {spent[2] / spent[1]:.1f} times 100 (target {HISTORY_TARGET} or less)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000, help="claims in the large group")
@@ -124,6 +151,8 @@ def main() -> None:
         parser.error("--size and --sample must be 10 or more")
     for name in arguments.shape or SHAPES:
         asyncio.run(measure(name, arguments.size, arguments.sample))
+        if name in _ONE_TIMELINE:
+            asyncio.run(measure_history(name))
 
 
 if __name__ == "__main__":

@@ -166,7 +166,7 @@ class ExtractionReader:
             involved=list(involved)[:_MOST_INVOLVED],
             terms=[*([] if item.attribute else form.subject), *form.rest, *form.figures] or [f"#{sentence}"],
             further=form.omitted,
-            subject_terms=[] if subject or not triple[0] else form.subject,
+            subject_terms=[] if subject else normal_form.terms(triple[0], known),
             object_mention=None if target and triple[2] else _object_mention(item, sentence, references, known, form),
             attribute=item.attribute,
         )

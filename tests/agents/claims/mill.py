@@ -45,16 +45,22 @@ def claim(content, triple="||", start=None, end=None, **fields):
     return {"content": content} | parts | _dated(start, end, fields)
 
 
+def said_of(triple, *dates, **fields):
+    """A claim whose sentence is its triple."""
+    return claim(fields.pop("content", " ".join(filter(None, triple.split("|"))) + "."), triple, *dates, **fields)
+
+
 def entity(name, kind="Person", *aliases):
     return {"name": name, "type": kind, "aliases": list(aliases)}
 
 
 class Mill:
-    def __init__(self, *, local_models=None, **settings):
+    def __init__(self, *, local_models=None, scope="scope", **settings):
         """With `local_models` the judge is the built-in one."""
         self.model = FakeModel()
         self.local_models = local_models
         self.settings = settings
+        self.scope = scope
         self.store = Layer()
         self.limit = 8_000_000
         self.topics = {topic: [] for topic in Topic}
@@ -115,24 +121,27 @@ class Mill:
         value = outcome if isinstance(outcome, bytes) else outcome.model_dump_json().encode()
         delivery = Delivery("g", value, Envelope(version=1, origin=origin, **envelope))
         job = self.agent.read(delivery)
-        task = self.agent.plan(job, State(Layer(self.store), "scope"))
+        task = self.agent.plan(job, State(Layer(self.store), self.scope))
         [answer] = await self.agent.work([task]) if task else [None]
         for _ in range(2000):
             settler = Settler(self.agent, self.store, lambda topic: self.limit if topic is Topic.CLAIMS else 8_000_000)
-            settled = await settler.settle(0, delivery, "scope", job, answer)
-            assert settled.failure != "INTERNAL", settled.outputs
-            self.steps.append(len(settled.changes) + len(settled.outputs))
-            for key, stored in settled.changes.items():
-                self.store.changes[key] = stored
-                if stored is None:
-                    del self.store.changes[key]
-            for output in settled.outputs:
-                self.topics[output.topic].append((output.key.decode(), output.value and json.loads(output.value)))
+            settled = await settler.settle(0, delivery, self.scope, job, answer)
+            self.keep(settled)
             if settled.finished:
                 return
             if between_steps:
                 between_steps()
         raise AssertionError(f"it never finishes: {settled.changes}")
+
+    def keep(self, settled):
+        assert settled.failure != "INTERNAL", settled.outputs
+        self.steps.append(len(settled.changes) + len(settled.outputs))
+        for key, stored in settled.changes.items():
+            self.store.changes[key] = stored
+            if stored is None:
+                del self.store.changes[key]
+        for output in settled.outputs:
+            self.topics[output.topic].append((output.key.decode(), output.value and json.loads(output.value)))
 
     def current(self, topic):
         return {key: value for key, value in dict(self.topics[topic]).items() if value}
@@ -155,6 +164,14 @@ class Mill:
         return sorted(
             (one["object"], (one["valid_at"] or "")[:10], (one["invalid_at"] or "")[:10], one["status"])
             for one in self.claims
+        )
+
+    @property
+    def holding(self):
+        """The claims that a reader takes to be true, as their triples or else their sentences."""
+        true = (one for one in self.claims if one["status"] == "active" and not (one["negated"] or one["hedged"]))
+        return sorted(
+            f"{one['predicate']} {one['object']}".strip() if one["predicate"] else one["raw_expression"] for one in true
         )
 
     @property
