@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from factmill.agents.claims.words import FILLERS, numbers, stem, vocabulary, words
+from factmill.schemas import ExtractedClaim
 
 _UNSAID = FILLERS | vocabulary("a an the my his her their our your s of current present new latest")
 _ENDINGS = (("ourite", "orite"), ("our", "or"), ("isation", "ization"), ("ence", "ense"), ("tre", "ter"))
@@ -81,7 +82,23 @@ def normal_value(name: str, terms: Sequence[str]) -> list[str]:
     return [term.replace(",", "") if _THOUSANDS.fullmatch(term) else term for term in kept]
 
 
-def recognise(sentence: str) -> Valued | None:
+def completed(item: ExtractedClaim, sentence: str) -> ExtractedClaim:
+    """An attribute needs a subject and a value. The commonest attributes are recognised where none is given."""
+    name = " ".join((item.attribute or "").split())
+    if name and item.subject.strip() and item.object.strip():
+        owner, _, rest = item.subject.replace("’", "'").rpartition("'s ")
+        # A model may give "Ines's phone number" as the subject of "phone number".
+        repeats = owner and normal_name(rest) == normal_name(name)
+        return item.model_copy(update={"attribute": name, "subject": owner if repeats else item.subject})
+    if found := _recognise(sentence):
+        return item.model_copy(
+            update={"subject": found.subject, "predicate": found.attribute, "object": found.value}
+            | {"attribute": name or found.attribute}
+        )
+    return item if item.attribute is None else item.model_copy(update={"attribute": None})
+
+
+def _recognise(sentence: str) -> Valued | None:
     if (match := _AGE.fullmatch(sentence)) and numbers(words(match["value"])):
         return Valued(match["subject"], "age", match["value"])
     if match := _PROPERTY.fullmatch(sentence):

@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from factmill.agents.claims import attributes, names, normal_form, phrasing, ranks, trust
-from factmill.agents.claims.contributions import Contribution, Observation, Reference
+from factmill.agents.claims.contributions import Contribution, Observation
 from factmill.agents.claims.entities import NameUse
 from factmill.agents.claims.fragment_names import LONGEST_NAME, FragmentNames
-from factmill.agents.claims.normal_form import Names, NormalForm
 from factmill.agents.claims.phrasing import Phrasebook
 from factmill.agents.claims.positions import position_of
-from factmill.agents.claims.words import is_past, words
+from factmill.agents.claims.words import is_past, root, words
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimFailure,
@@ -31,6 +30,7 @@ _LONGEST_CLAIM = 5000
 _LONGEST_QUOTE, _MOST_QUOTES = 1000, 3
 _MOST_INVOLVED = 64
 _EVENT_TYPES = ("Event", "Decision", "Outcome")
+_CHANGES = {root(verb) for verb in ("move", "relocate", "join", "start", "leave", "quit", "marry")}
 
 
 class InvalidClaim(ValueError):
@@ -125,7 +125,7 @@ class ExtractionReader:
         texts = sentence, raw, item.subject, item.predicate, item.object, item.attribute or ""
         if max(len(text.strip()) for text in texts) > _LONGEST_CLAIM:
             raise InvalidClaim(f"the claim is longer than {_LONGEST_CLAIM:,} characters")
-        item = _with_attribute(item, sentence)
+        item = attributes.completed(item, sentence)
         triple = [part.strip() for part in (item.subject, item.predicate, item.object)]
         subject, target = (self._names.find(name) if name else None for name in (triple[0], triple[2]))
         if item.attribute and subject and target:
@@ -135,7 +135,7 @@ class ExtractionReader:
         known = self._names.spotted_in(sentence)
         references = phrasing.find_names(sentence, known)
         spoken = phrasing.terms(sentence, references)
-        form = _normal_form(item, phrasing.without_stopping(spoken), known, subject, target)
+        form = normal_form.of(item, phrasing.without_stopping(spoken), known, subject, target)
         # A subject that was given stands: "Ines's cat died" is not about Ines.
         subject = subject if triple[0] else self._named(form.subject)
         target = target if triple[2] else self._named(form.rest[-1:])
@@ -167,7 +167,9 @@ class ExtractionReader:
             terms=[*([] if item.attribute else form.subject), *form.rest, *form.figures] or [f"#{sentence}"],
             further=form.omitted,
             subject_terms=[] if subject else normal_form.terms(triple[0], known),
-            object_mention=None if target and triple[2] else _object_mention(item, sentence, references, known, form),
+            object_mention=None
+            if target and triple[2]
+            else normal_form.object_mention(item, sentence, references, known, form),
             attribute=item.attribute,
         )
 
@@ -186,15 +188,15 @@ class ExtractionReader:
             return False
         if claim.properties and all(one.properties != claim.properties for one in related):
             return False
-        extra = phrasing.substance(phrasing.terms(claim.text, claim.references))
-        unspoken = 0
+        said = phrasing.terms(claim.text, claim.references)
+        extra, unspoken = phrasing.substance(said), 0
         for relation in related:
             own = self._phrasebook.substance(relation.relation or "")
             quoted = phrasing.substance(phrasing.terms(relation.raw_expression, ()))
             # A relation whose own verb is not in its evidence was read from another: "joined", "left", "moved".
             unspoken += own.isdisjoint(quoted) and not extra.isdisjoint(quoted)
             extra -= own
-        return len(extra) <= unspoken
+        return len(extra) <= unspoken and extra <= {root(word) for word in said if _is_change(word)}
 
     def _contribution(self, item: Statement, raw: str, *, negated: bool, occasion: bool, **fields: Any) -> Contribution:
         extraction, said_at = self._extraction, ranks.said_at(self._extraction)
@@ -252,48 +254,9 @@ class ExtractionReader:
             found.observation.position = found.observation.position.model_copy(update={"hedged": True})
 
 
-def _with_attribute(item: ExtractedClaim, sentence: str) -> ExtractedClaim:
-    """An attribute needs a subject and a value. The commonest attributes are recognised where none is given."""
-    name = " ".join((item.attribute or "").split())
-    if name and item.subject.strip() and item.object.strip():
-        owner, _, rest = item.subject.replace("’", "'").rpartition("'s ")
-        # A model may give "Ines's phone number" as the subject of "phone number".
-        repeats = owner and attributes.normal_name(rest) == attributes.normal_name(name)
-        return item.model_copy(update={"attribute": name, "subject": owner if repeats else item.subject})
-    if found := attributes.recognise(sentence):
-        return item.model_copy(
-            update={"subject": found.subject, "predicate": found.attribute, "object": found.value}
-            | {"attribute": name or found.attribute}
-        )
-    return item if item.attribute is None else item.model_copy(update={"attribute": None})
-
-
-def _normal_form(
-    item: ExtractedClaim, said: list[str], known: Names, subject: NameUse | None, target: NameUse | None
-) -> NormalForm:
-    if not (item.subject.strip() and item.object.strip() and (item.predicate.strip() or item.attribute)):
-        return normal_form.of_sentence(said)
-    head = [f"@{subject.key}"] if subject else normal_form.terms(item.subject, known)
-    if item.attribute:
-        # By its words, since a value may be listed as an entity in one fragment and not in the next.
-        value = normal_form.terms(item.object, {})
-        named = [f"@{target.key}"] if target else normal_form.terms(item.object, known)
-        return normal_form.of_attribute(item, [term for term in said if term not in named], head, value)
-    tail = [f"@{target.key}"] if target else normal_form.terms(item.object, known)
-    return normal_form.of_triple(item, said, [head, normal_form.terms(item.predicate, known), tail])
-
-
-def _object_mention(
-    item: ExtractedClaim, sentence: str, references: Sequence[Reference], known: Names, form: NormalForm
-) -> str | None:
-    """The first entity in the object, else in the sentence, that is not the subject and does not own something."""
-    places = (item.object, phrasing.find_names(item.object, known)), (sentence, references)
-    for text, found in places:
-        for one in found:
-            owns = text[one.end : one.end + 1] in ("'", "’") or text[one.start : one.end].lower() == "my"
-            if f"@{one.name}" not in form.subject and not owns:
-                return one.name
-    return None
+def _is_change(word: str) -> bool:
+    """Whether it may be a verb that begins or ends a relation, as in "joined" and "is moving"."""
+    return is_past(word) or word.endswith("ing") or root(word) in _CHANGES
 
 
 def _check(item: Statement, namespace: str) -> None:

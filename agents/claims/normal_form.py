@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from factmill.agents.claims import attributes, phrasing
-from factmill.agents.claims.words import root, vocabulary, words
+from factmill.agents.claims.contributions import Reference
+from factmill.agents.claims.entities import NameUse
+from factmill.agents.claims.words import is_negative, root, vocabulary, words
 from factmill.schemas import ExtractedClaim
 
 Names = Mapping[tuple[str, ...], str]
@@ -28,22 +30,53 @@ class NormalForm:
     negated: bool
 
 
-def of_sentence(said: Sequence[str]) -> NormalForm:
+def of(
+    item: ExtractedClaim, said: list[str], known: Names, subject: NameUse | None, target: NameUse | None
+) -> NormalForm:
+    """`said` are the terms of its sentence. `subject` and `target` are the entities that those two parts are."""
+    if not (item.subject.strip() and item.object.strip() and (item.predicate.strip() or item.attribute)):
+        return _of_sentence(said)
+    head = [f"@{subject.key}"] if subject else terms(item.subject, known)
+    if item.attribute:
+        # By its words, since a value may be listed as an entity in one fragment and not in the next.
+        value = terms(item.object, {})
+        named = [f"@{target.key}"] if target else terms(item.object, known)
+        return _of_attribute(item, [term for term in said if term not in named], head, value)
+    tail = [f"@{target.key}"] if target else terms(item.object, known)
+    return _of_triple(item, said, [head, terms(item.predicate, known), tail])
+
+
+def object_mention(
+    item: ExtractedClaim, sentence: str, references: Sequence[Reference], known: Names, form: NormalForm
+) -> str | None:
+    """The first entity in the object, else in the sentence, that is not the subject and does not own something."""
+    places = (item.object, phrasing.find_names(item.object, known)), (sentence, references)
+    for text, found in places:
+        for one in found:
+            owns = text[one.end : one.end + 1] in ("'", "’") or text[one.start : one.end].lower() == "my"
+            if f"@{one.name}" not in form.subject and not owns:
+                return one.name
+    return None
+
+
+def _of_sentence(said: Sequence[str]) -> NormalForm:
     rest, negated = phrasing.affirmed(said[1:])
     return NormalForm(list(said[:1]), rest, [], [], negated)
 
 
-def of_triple(item: ExtractedClaim, said: Sequence[str], parts: Sequence[list[str]]) -> NormalForm:
-    """`said` are the terms of the sentence, and `parts` those of the subject, the predicate and the object."""
+def _of_triple(item: ExtractedClaim, said: Sequence[str], parts: Sequence[list[str]]) -> NormalForm:
     subject, verb, target = parts
     verb, negated = phrasing.affirmed(phrasing.without_stopping(verb))
     negated = negated or bool(verb and phrasing.denies(said, verb[0]))
     rest = [*verb, *(target[1:] if target[:1] in (["a"], ["an"]) else target)]
     shown = [*subject, *rest]
-    return NormalForm(subject, rest, _figures(item, said, shown), _omitted(item, said, shown), negated)
+    omitted = _omitted(item, said, shown)
+    if omitted and is_negative(said) and not (negated or item.negated or item.ended):
+        omitted.append("not")
+    return NormalForm(subject, rest, _figures(item, said, shown), omitted, negated)
 
 
-def of_attribute(item: ExtractedClaim, said: Sequence[str], subject: list[str], value: list[str]) -> NormalForm:
+def _of_attribute(item: ExtractedClaim, said: Sequence[str], subject: list[str], value: list[str]) -> NormalForm:
     name = attributes.normal_name(item.attribute or "")
     shown = [*subject, *value, *words(f"{item.attribute} {item.predicate}")]
     omitted = [word for word in _omitted(item, said, shown) if word not in _REVISED and word[:4] not in name]
