@@ -4,6 +4,7 @@
 line is a topic, a key, a value and a timestamp. Never edit it.
 """
 
+import asyncio
 import json
 import time
 from pathlib import Path
@@ -86,14 +87,14 @@ async def test_one_factmill_replay_repairs_it(kafka_settings):
     async with Cluster.connect(settings) as cluster, connected(new_producer(settings), settings) as producer:
         await ensure_pipeline(cluster)
         for topic, key, value, timestamp in RECORDS:
-            if key == CHECKPOINT_KEY and topic != "state.fragments":
-                # The finished records of the internal topics are not in the file, so their offsets start again.
+            if key == CHECKPOINT_KEY:
+                # Offsets start again, as the internal topics are not in the file. The turns then arrive as duplicates.
                 value = json.dumps(json.loads(value) | {"frontier": 0})
             # Kafka refuses a record from the future.
             sent = min(timestamp, int(time.time() * 1000)) if topic == "fragments" else None
             await producer.send_and_wait(settings.prefix + topic, value.encode(), key.encode(), timestamp_ms=sent)
 
-    async with KafkaRunner(settings) as runner:
+    async with asyncio.timeout(180), KafkaRunner(settings) as runner:
         assert by_turns((await current(runner, "claims")).values()) == BEFORE
         await factmill(settings, "replay", "fragments")
         after = by_turns((await current(runner, "claims")).values())

@@ -95,7 +95,7 @@ async def test_free_words_meet_the_relation_that_they_state(mill, step):
         ("Ines has worked at Orbel since June 2019", None, 1),
         ("Ines joined Orbel two years ago", None, 1),
         ("Ines works at Orbel as a welder", None, 2),
-        ("Ines joined Orbel as a welder", "Ines is a welder at Orbel", 2),
+        ("Ines joined Orbel as a cook", "Ines is a cook at Orbel", 2),
         ("Ines works at Orbel but hates it", "Ines hates Orbel", 2),
     ],
 )

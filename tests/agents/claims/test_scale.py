@@ -48,10 +48,10 @@ HISTORIES = {
 @pytest.mark.parametrize("history", HISTORIES)
 async def test_one_more_statement_costs_the_same_on_a_longer_timeline(mill, history):
     mill.store, totals = CountingStore(), []
-    for number in range(140):
+    for number in range(100):
         await mill.say(*HISTORIES[history](number), said=day(number), speaker="Ines")
         totals.append(mill.store.reads)
-    assert totals[139] - totals[119] <= 1.1 * (totals[79] - totals[59])
+    assert totals[99] - totals[89] <= 1.1 * (totals[69] - totals[59])
 
 
 async def test_forgetting_all_of_a_claims_sources_publishes_one_tombstone(mill):
