@@ -247,3 +247,9 @@ class MemoryFragment(Fragment):
     """A fragment for `ExtractionEngine`, which credits items by id and so needs one on each."""
 
     id: Identifier = Field(default_factory=lambda: f"frag_{uuid.uuid4().hex}")
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if not self.content:
+            raise ValueError("content: is required, since the engine reads only text")
+        return self

@@ -1,6 +1,6 @@
 """The names that one fragment uses."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from factmill.agents.claims import names
 from factmill.agents.claims.curation.references import entity_meant
@@ -20,7 +20,9 @@ _MAY_SPEAK = vocabulary("customer client member subscriber")
 
 
 class FragmentNames:
-    def __init__(self, extraction: Extraction, ontology: Ontology) -> None:
+    def __init__(self, extraction: Extraction, ontology: Ontology, trusted: Collection[str] = ("user",)) -> None:
+        """What an untrusted role says joins no two people, and changes no person's properties."""
+        self._is_trusted = extraction.role in trusted
         self._extraction = extraction
         self._ontology = ontology
         self._speaker = (extraction.speaker or extraction.role)[:LONGEST_NAME]
@@ -49,6 +51,8 @@ class FragmentNames:
 
     def _list(self, entity: ExtractedEntity) -> NameUse:
         given = [" ".join(text.split()) for text in (entity.name, *entity.aliases[:_MOST_ALIASES]) if _is_usable(text)]
+        if not self._is_trusted and names.kind_of(entity.type, self._ontology) == "person":
+            given, entity = given[:1], entity.model_copy(update={"properties": {}})
         if entity.external_id:
             mention = self._identified(given[0], entity.type, entity.external_id)
         else:
@@ -129,8 +133,7 @@ class FragmentNames:
                 is_used = mention.kind != "person" and (mention.key, clues.folded(alias)) in spelt
                 if names.normal(alias) not in short or is_used or mention.is_official:
                     mention.same.append(name_key(mention.type, names.normal(alias)))
-        # An assistant's guess must not join two people.
-        for a, b, are_same in equations(text, occurrences) if self._extraction.role == "user" else ():
+        for a, b, are_same in equations(text, occurrences) if self._is_trusted else ():
             lesser, fuller = _by_fullness(a, b)
             if a is not b and a.type == b.type and not (lesser.external_id or lesser.base):
                 keys, key = (fuller.same, lesser.key) if are_same else (lesser.apart, fuller.key)

@@ -167,6 +167,12 @@ def short_forms(name: str, kind: Kind) -> set[str]:
     return {" ".join(form) for form in forms if 0 < len(form) < len(parts) and numbered <= set(form)}
 
 
+def acronym(name: str, kind: Kind) -> str:
+    """The initials of a place or an organisation, in normal form; empty if there are too few to tell which one."""
+    initials = "".join(part[0] for part in normal(name).split() if part not in _PARTICLES)
+    return initials if kind in ("organization", "place") and initials.isalpha() and len(initials) > 2 else ""
+
+
 def _personal(parts: list[str]) -> list[list[str]]:
     if _GENERATIONS.intersection(parts) or {"s", "and", "of"}.intersection(parts[1:]):
         return []

@@ -13,7 +13,7 @@ from factmill.schemas.base import UtcTime
 from factmill.schemas.curation import Action, Curation
 from factmill.schemas.spelling import quoted
 from factmill.streams.curation import drafts
-from factmill.streams.curation.drafts import Draft, When
+from factmill.streams.curation.drafts import CURATOR, Draft, When
 from factmill.streams.curation.snapshot import Snapshot, refusal, wording
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class CurationRecord(BaseModel):
 def fragment_fields(draft: Draft, group_id: str, by: str | None, reason: str | None) -> dict[str, Any]:
     """The fragment that carries a curation. Raises RecordError."""
     try:
-        curation = Curation(**draft.curation, by=by or getpass.getuser(), reason=reason)
+        curation = Curation(**draft.curation, by=by or _login_name(), reason=reason)
     except ValidationError as error:
         raise RecordError.invalid(error) from None
     return draft.fragment | {
@@ -45,7 +45,7 @@ def fragment_fields(draft: Draft, group_id: str, by: str | None, reason: str | N
         "group_id": group_id,
         "speaker": curation.by,
         "role": "user",
-        "source_id": f"curator:{curation.by}",
+        "source_id": CURATOR + curation.by,
         "curation": curation.model_dump(mode="json", exclude_defaults=True) | {"version": curation.version},
     }
 
@@ -161,6 +161,13 @@ class CurationCalls:
             reason=reason,
             summary=draft.summary,
         )
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise refusal("by: say who decided, since this process has no login name") from None
 
 
 def _summary(curation: Curation, extraction: Extraction, memory: Snapshot) -> str:

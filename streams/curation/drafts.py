@@ -12,6 +12,9 @@ from factmill.schemas.curation import FragmentRef
 from factmill.schemas.spelling import quoted
 from factmill.streams.curation.snapshot import Snapshot, refusal, wording
 
+# Starts the `source_id` of a curation.
+CURATOR = "curator:"
+
 When = datetime | date | str
 
 
@@ -105,11 +108,22 @@ def correct(memory: Snapshot, claim: str, changes: dict[str, When | None]) -> Dr
         "namespace": found.namespace,
         # It holds words about that speaker and conversation, so forgetting either of them takes it too.
         "conversation_id": source.conversation_id,
-        "speaker_id": source.source_id,
+        "speaker_id": _speaker(memory, found),
     }
     shown = ", ".join(f"{name} {value}" for name, value in given.items())
     curation = {"action": "correct", "claim": refer_to_claim(found, covers_repeats=is_reworded)}
     return Draft(f"Corrected {wording(found)} to {shown}", curation, fragment)
+
+
+def _speaker(memory: Snapshot, claim: Claim) -> str | None:
+    """The id or name by which the speaker of the claim's latest source would be forgotten."""
+    source = claim.provenance[-1]
+    if source.source_id.startswith(CURATOR):
+        # An earlier correction does not show whom it corrected. People mostly speak of themselves.
+        subject = memory.entities.get(claim.subject_id or "")
+        return subject and (subject.external_id or subject.name)
+    has_id = any(entity.external_id == source.source_id for entity in memory.entities.values())
+    return source.source_id if has_id or not source.speaker else source.speaker
 
 
 def _triple(claim: Claim) -> dict[str, Any]:

@@ -27,7 +27,9 @@ _LONGEST_NAME = 200
 _LONGEST_LISTING = 1000
 _CERTAIN: dict[str, Any] = {"confidence": 1.0, "confidence_tier": "high"}
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_TOKEN = re.compile(rf"({_STRING})(?:\s*:\s*({_STRING}|[-+.\w]+))?")
+_FLAT_LIST = rf'\[(?:{_STRING}|[^\[\]{{}}"])*+\]'
+# Every string is matched, so that the text inside one is never taken for a key.
+_TOKEN = re.compile(rf"({_STRING})(\s*:\s*(?:({_STRING}|[-+.\w]+)|{_FLAT_LIST})?)?")
 _WORD_BREAK = re.compile(r"[\s_.-]+|(?<=[a-z0-9])(?=[A-Z])")
 
 
@@ -46,11 +48,13 @@ class _Reader:
         self._ontology = ontology
         self._entity_types = by_fold(ontology.entities)
         self._relation_types = by_fold(ontology.relations)
-        self._whole = Evidence(start=0, end=len(text), quote=text)
+        # Stands in where no single pair says it. Every claim may repeat it, so it is short.
+        self._opening = Evidence(start=0, end=min(len(text), _LONGEST_LISTING), quote=text[:_LONGEST_LISTING])
         self._spans: dict[tuple[str, str], Evidence] = {}
         for pair in (token for token in _TOKEN.finditer(text) if token[2]):
+            value = _shown(json.loads(pair[3])) if pair[3] else ""
             quote = Evidence(start=pair.start(), end=pair.end(), quote=pair[0])
-            self._spans.setdefault((json.loads(pair[1]), _shown(json.loads(pair[2]))), quote)
+            self._spans.setdefault((json.loads(pair[1]), value), quote)
 
     def record(self, data: dict[str, JsonValue], under: str, expected: str = "") -> ExtractedEntity | None:
         """`under` is the key that holds the object, and `expected` the type that a relation gives it."""
@@ -134,13 +138,13 @@ class _Reader:
                     predicate="has" if listing else "happened",
                     object=listing,
                     claim_type="Event" if "Event" in types else types[0],
-                    evidence=[self._whole],
+                    evidence=[self._opening],
                     **_CERTAIN,
                 )
             )
 
     def _evidence(self, key: str, value: str) -> Evidence:
-        return self._spans.get((key, value), self._whole)
+        return self._spans.get((key, value)) or self._spans.get((key, ""), self._opening)
 
 
 def _values(path: str, value: JsonValue, key: str = "") -> Iterator[tuple[str, str, str]]:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pydantic import BaseModel
 
 from factmill.agents.claims import names
+from factmill.agents.claims.words import vocabulary
 from factmill.schemas import digest
 
 _TABLES = tomllib.loads(files(__package__).joinpath("roles.toml").read_text(encoding="utf-8"))
@@ -24,7 +25,15 @@ _BY_RELATION = {
 
 _OWNER = r"(?P<owner>(?i:my|our|your|his|her|their|the|an?)|[^\W\d_]+['’]s)"
 _NO_MODIFIER = r"(?!(?i:my|our|your|his|her|their|the|an?|to|of|for|with|at|in|on|is|was|that|who)\b)"
-_PHRASE = rf"\b{_OWNER} (?P<words>(?:{_NO_MODIFIER}[\w-]+ ){{0,3}}?(?P<role>(?i:{'|'.join(_ROLES)})))(?![\w'’-])"
+# Nouns with these endings are nearly all people.
+_ROLE = rf"(?i:{'|'.join(_ROLES)})|[a-z]{{3,}}(?:ist|ician|mate|man|woman|keeper|worker|maker)(?<!list)"
+_PHRASE = rf"\b{_OWNER} (?P<words>(?:{_NO_MODIFIER}[\w-]+ ){{0,3}}?(?P<role>{_ROLE}))(?![\w'’-])"
+# Between commas at the start of a sentence, any noun describes the name: "Our new hire, Chris, lives in Leeds."
+_ANY_PHRASE = rf"{_OWNER} (?P<words>(?:{_NO_MODIFIER}[\w-]+ ){{0,3}}(?P<role>[\w-]+))"
+_ANY_BEFORE = re.compile(rf"(?:^|(?<=[.!?] )){_ANY_PHRASE}, $")
+_ANY_AFTER = re.compile(rf", {_ANY_PHRASE}, (?=[a-z])")
+_SENTENCE_START = re.compile(r"(?:^|[.!?\n] ?)$")
+_FORMS_OF_ADDRESS = vocabulary("god gosh goodness word dear love darling pleasure bad apologies congratulations")
 _BEFORE = re.compile(_PHRASE + r"(?:(?P<comma>,) | \(| [-–—] |: | (?:called|named) |['’]s name is | is called | )$")
 _APPOSITIVE = re.compile(r"(?:, (?:who is |who['’]s )?| \(| [-–—] | (?=the ))" + _PHRASE)
 _PREDICATE = re.compile(r"(?: is|['’]s) " + _PHRASE)
@@ -90,10 +99,21 @@ def around(text: str, start: int, end: int, speaker: Person, *, is_partial: bool
         description = _read(said, speaker)
         if not is_partial or (said["owner"].lower() == "my" and description.role in _FAMILY):
             found.append(description)
+    elif opening := _opening_phrase(text, start, end):
+        found = found or [_read(opening, speaker)]
     elif place := _FROM.match(text, end):
         role = "colleague" if place[1] in ("work", "office") else place[1]
         found.append(Description(role=role, owner=speaker))
     return found
+
+
+def _opening_phrase(text: str, start: int, end: int) -> re.Match[str] | None:
+    found = None
+    if _SENTENCE_START.search(text, max(0, start - 2), start):
+        found = _ANY_AFTER.match(text, end, end + _REACH)
+    elif re.match(r", (?!is that\b)(?:[a-z]+s|[a-z]+ed|will)\b", text[end : end + 30]):
+        found = _ANY_BEFORE.search(text, max(0, start - _REACH), start)
+    return found if found and found["role"].lower() not in _FORMS_OF_ADDRESS else None
 
 
 def _ends_phrase(text: str, at: int) -> bool:

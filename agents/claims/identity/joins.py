@@ -29,6 +29,7 @@ from factmill.schemas import digest
 
 _MOST_LINKS = 200
 _MOST_ALIKE = 50
+_MOST_FULLER = 100
 
 
 def spelling_key(name: Name, spelling: str) -> str:
@@ -43,6 +44,7 @@ def short_keys(key: str, name: Name) -> list[str]:
     proper = [alias for alias in name.aliases if names.is_proper(alias)]
     spellings = [spelling for spelling in name.spellings if not names.is_role(spelling)]
     forms = {form for spelling in spellings for form in names.short_forms(spelling, name.kind)}
+    forms |= set(filter(None, (names.acronym(spelling, name.kind) for spelling in spellings)))
     forms |= {names.normal(text) for text in (*proper, *spellings)}
     keys = {name_key(name.type, form) for form in forms} - {key, name.base or key}
     if name.external_id or not names.is_partial(name.shown, name.kind):
@@ -105,10 +107,13 @@ class Joins:
                 _, rank, fuller = entry.split("/")
                 yield rank, fuller
 
-        return heapq.merge(under(name.base or key), under(spelling_key(name, name.shown)))
+        return islice(heapq.merge(under(name.base or key), under(spelling_key(name, name.shown))), _MOST_FULLER)
 
     def _could_mean(self, key: str, name: Name, bearer: Bearer, fuller_key: str, fuller: Name) -> bool:
         is_stated = (name.base or key) in fuller.same
+        is_acronym = names.normal(name.shown) == names.acronym(fuller.shown, fuller.kind)
+        if is_acronym and not (is_stated or any(spelling.isupper() for spelling in name.spellings)):
+            return False
         if name.kind == "organization":
             return is_stated or self._is_short_for(key, name, fuller_key, fuller)
         described = [one for one in bearer.descriptions if one != SPEAKER]

@@ -30,8 +30,13 @@ _BOTH_SAME = re.compile(
 )
 _BOTH_DIFFERENT = re.compile(r" (?:are (?:two )?(?:different|separate|unrelated|not the same)|aren['’]t the same)\b")
 _OPENING = re.compile(
-    r"(?:^|[.!;\n]\s*|\b(?i:by the way|btw|fyi|oh|actually|yes|so|note|to be clear|sorry)[,:]? "
+    r"(?:^|[.!;\n]\s*|[,:–—-] |\b(?i:btw|fyi|oh|actually|yes|so|and|but|note that|remember that|turns out(?: that)?) "
     rf"|\b(?i:my|our) (?:[\w-]+ ){{1,2}}){_QUOTE}$"
+)
+_UNSURE = re.compile(
+    r"\b(?:if|whether|unless|suppose|imagine|pretend|maybe|perhaps|think|thinks|guess|doubt|dream\w*|story|says|said|"
+    r"translate|proofread)\b[^.!?\n]*$",
+    re.IGNORECASE,
 )
 _CLOSING = re.compile(rf"{_QUOTE}(?: now| these days| for short| by the way)?\s*(?:$|[.,!;)\n])")
 _SENTENCE_END = re.compile(r"[.!?\n]")
@@ -61,7 +66,7 @@ def _verdict(text: str, first: Occurrence[NamedT], second: Occurrence[NamedT]) -
     if between in (" means ", " I mean ", ", I mean ") and re.search(rf"\b(?i:by|when I say) {_QUOTE}$", lead):
         return True if _CLOSING.match(rest) else None
     # "If Bob is Robert Hale" and "I doubt that Bob is Robert Hale" say nothing.
-    if not _OPENING.search(lead):
+    if not _OPENING.search(lead) or _UNSURE.search(lead):
         return None
     if between == " and ":
         return True if _BOTH_SAME.match(rest) else False if _BOTH_DIFFERENT.match(rest) else None

@@ -39,6 +39,10 @@ PEOPLE = [
     ("ab", "Ann: My brother [Alex] called.", "Ann: How is your brother [Alex]?"),
     ("ab", "Ann: My friend [Sam] called.", "Bea: My friend [Sam] wrote."),
     ("ab", "Ann: my little sister [jo] called", "Ann: [Jo], my new boss, wrote."),
+    ("ab", "Ann: Our new hire, [Chris], starts today.", "Ann: My dad [Chris] called."),
+    ("ab", "Ann: [Chris], my sparring opponent, moved away.", "Ann: My dad [Chris] called."),
+    ("ab", "Ann: I saw my cardiologist [Patel].", "Ann: [Nina Patel] called."),
+    ("aa", "Ann: [Chris], my goodness, what a day.", "Ann: My dad [Chris] called."),
     ("ab", "Ann: Our dog [Max] barks.", "Ann: [Max] from work wrote."),
     ("ab", "Ann: I have a cousin called [Tom].", "Ann: [Tom] the plumber came."),
     ("ab", "Ann: [Eva] is my daughter.", "Ann: Ben's wife [Eva] came."),
@@ -96,6 +100,8 @@ async def test_who_is_who_in_either_order_of_arrival(case):
         ("[Bob] and [Robert Hale] are the same person.", True),
         ("When I say [Bob], I mean [Robert Hale].", True),
         ("That's [Robert Hale], but everyone calls him [Bob].", True),
+        ("Just so you know, [Bob] is [Robert Hale].", True),
+        ("In my dream, [Bob] is [Robert Hale].", False),
         ("[Bob] is [Robert Hale]?", False),
         ("I doubt that [Bob] is [Robert Hale].", False),
         ("If [Bob] is [Robert Hale], tell me.", False),
@@ -118,7 +124,8 @@ async def test_two_names_join_when_they_are_said_to_be_one_until_that_is_forgott
 async def test_an_assistant_joins_nobody():
     mill = Mill()
     await mill.say(entity("Bob"), entity("Robert Hale"), content="Bob is Robert Hale.", role="assistant")
-    assert len(mill.entities) == 2
+    await mill.say(entity("Robert Hale", "Person", "Bob") | {"properties": {"age": 40}}, role="assistant")
+    assert [one["properties"] for one in mill.entities.values()] == [{}, {}]
 
 
 async def test_a_denial_keeps_a_short_name_apart():
@@ -135,6 +142,7 @@ async def test_a_denial_keeps_a_short_name_apart():
         ("Organization", ["Kopp & Co.", "Kopp S.A.", "Kopp Spa"], "aab"),
         ("Organization", ["Apple Records", "Apple", "Apple Inc"], "abb"),
         ("Organization", ["Oxford University Press", "Oxford University"], "ab"),
+        ("Location", ["New York City", "NYC", "East Lake Yard", "Ely"], "aabc"),
         ("Artifact", ["T-1042", "T-1043", "t1042", "T-10 42"], "abac"),
     ],
 )
