@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin
 
-.PHONY: install install-bench demo test lint chaos bench llama clean
+.PHONY: install install-bench demo test lint chaos bench quick clean
 
 # uv reinstalls the project only when a source file has changed.
 install: $(BIN)/uv
@@ -18,6 +18,11 @@ demo: install
 
 test: lint
 	$(BIN)/pytest
+
+# For everyday use: no broker, database server, browser or fresh install.
+quick: install
+	$(BIN)/ruff check .
+	$(BIN)/pytest -m "not (kafka or server or slow)"
 
 lint: install
 	$(BIN)/ruff check .
@@ -35,9 +40,6 @@ install-bench: $(BIN)/uv
 
 bench: install-bench
 	$(BENCH)/python -m benchmarks.speed $(ARGS)
-
-llama: install-bench
-	$(BENCH)/python -m benchmarks.llama_cpp $(ARGS)
 
 clean:
 	rm -rf .venv .venv-bench build *.egg-info

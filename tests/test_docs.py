@@ -21,6 +21,10 @@ _COMMAND = [sys.executable, "-m", "factmill.streams.cli"]
 def blocks():
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))):
         text = page.read_text(encoding="utf-8")
+        if page.name == "tutorial.md":
+            # Its steps build on each other.
+            yield pytest.param("\n".join(match["code"] for match in _BLOCK.finditer(text)), id=page.name)
+            continue
         for match in _BLOCK.finditer(text):
             line = text.count("\n", 0, match.start()) + 1
             yield pytest.param(textwrap.dedent(match["code"]), id=f"{page.name}:{line}")
