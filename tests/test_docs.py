@@ -75,6 +75,13 @@ def test_the_settings_page_lists_every_setting_and_no_other():
     assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
 
 
+def test_the_files_that_the_docs_name_exist():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        text = page.read_text(encoding="utf-8")
+        for path in re.findall(r"`((?:agents|streams|schemas|examples|benchmarks|tests)/[\w./-]*)`", text):
+            assert (ROOT / path).exists(), f"{page.name} names {path}"
+
+
 def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
