@@ -10,6 +10,7 @@ from factmill.schemas import ExtractedClaim
 _UNSAID = FILLERS | vocabulary("a an the my his her their our your s of current present new latest")
 _ENDINGS = (("ourite", "orite"), ("our", "or"), ("isation", "ization"), ("ence", "ense"), ("tre", "ter"))
 _WORDS = {"fav": "favorite", "fave": "favorite", "telephone": "phone", "tel": "phone", "movie": "film"}
+_WORDS |= {"kid": "child", "children": "child"}
 _WORDS |= {"no": "number", "num": "number", "nr": "number", "#": "number", "cell": "mobile", "cellphone": "mobile"}
 _NAMES = {
     "phonenumber": "phone",
@@ -47,6 +48,12 @@ _AGE = re.compile(
     r"(?P<subject>.{1,80}?) (?:is|am) (?:now )?(?P<value>[\w-]+) years? old(?: now)?\.?",
     re.IGNORECASE,
 )
+COUNT = "number of "
+_COUNTED = re.compile(
+    r"(?P<subject>[^,;]{1,80}?) (?:now )?(?P<verb>has|have|owns?) "
+    r"(?P<things>(?P<count>[\w,-]+) (?P<noun>[^\W\d]+))(?: now)?\.?",
+    re.IGNORECASE,
+)
 # "Her rent is too high" gives no new rent.
 _HAS_FIGURE = re.compile(r"[\d@]")
 _TAKES_FIGURE = re.compile(r"number|mail|address|age|rent|salary|weight|height|size|code", re.IGNORECASE)
@@ -75,7 +82,7 @@ def _spelled(word: str) -> str:
 def normal_value(name: str, terms: Sequence[str]) -> list[str]:
     """Alike for "555 0101" and "555-0101", and for "thirty" and "30 years old"."""
     kept = [term for term in terms if term not in _PADDING] or list(terms)
-    if name == "age":
+    if name == "age" or name.startswith("number"):
         return numbers(kept) or kept
     if "phone" in name or "mobile" in name:
         return ["".join(kept)]
@@ -90,6 +97,9 @@ def completed(item: ExtractedClaim, sentence: str) -> ExtractedClaim:
         # A model may give "Ines's phone number" as the subject of "phone number".
         repeats = owner and normal_name(rest) == normal_name(name)
         return item.model_copy(update={"attribute": name, "subject": owner if repeats else item.subject})
+    if not name and (counted := _COUNTED.fullmatch(sentence)) and numbers(words(counted["count"])):
+        triple = {"subject": counted["subject"], "predicate": counted["verb"], "object": counted["things"]}
+        return item.model_copy(update=triple | {"attribute": COUNT + counted["noun"].lower()})
     if found := _recognise(sentence):
         return item.model_copy(
             update={"subject": found.subject, "predicate": found.attribute, "object": found.value}

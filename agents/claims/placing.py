@@ -84,14 +84,17 @@ class Placing:
         if contribution.further:
             thread, value = digest(thread, resolved(contribution.further)), thread
         self._leave_wording(key, contribution, None)
-        placement = _in_own_words(contribution, timeline, parties)
-        self._move(key, contribution, placement, Topics(), thread=thread, exclusive=True, value=value)
+        placement, about = _in_own_words(contribution, timeline, parties), Topics()
+        if attribute.startswith(attributes.COUNT):
+            # "Has two cats" is also ended as any other having is.
+            about = topics.of_words(contribution, lambda name: self._party(contribution, name)[0])
+        self._move(key, contribution, placement, about, thread=thread, exclusive=True, value=value)
 
     def _describe(self, key: str, contribution: Contribution) -> tuple[Query, Topics]:
         query = self.queries.of(key, contribution)
         self._leave_wording(key, contribution, query.key)
         about = topics.of_words(contribution, lambda name: self._party(contribution, name)[0])
-        if about.polarity:
+        if about.scale:
             query.timeline = digest("scale", contribution.scope, about.scale)
             if "like" in about.scale and contribution.subject_name and len(contribution.terms) == 3:
                 subject, target = contribution.subject_name, contribution.terms[-1]

@@ -88,8 +88,7 @@ class Predication:
         """What no longer holds, if it says that this has stopped or is not so."""
         noun, modifiers, tail = _noun_phrase(self.rest)
         details = _details(modifiers if self.disposes else [*modifiers, *tail])
-        # Not liking rules out loving, but not the other way round.
-        verbs = self.implied or (_LIKING if self.verb in _LIKING[:2] else (self.verb,))
+        verbs = self.implied or (_LIKING if self.is_plain_liking else (self.verb,))
         return [Target(verb, noun, details) for verb in verbs if noun or details or verb not in ("be", "do", HAVING)]
 
     def scale(self) -> tuple[tuple[str, ...], int]:
@@ -103,6 +102,11 @@ class Predication:
             positive = _OPPOSITES.get(rest[0]) or rest[0].removeprefix("un")
             return ("be", positive), 1 if positive == rest[0] else -1
         return (), 0
+
+    @property
+    def is_plain_liking(self) -> bool:
+        """Not liking rules out loving, but not the other way round."""
+        return self.verb in _LIKING[:2]
 
     @property
     def is_having_or_liking(self) -> bool:
@@ -148,8 +152,9 @@ def _plain(rest: list[str], past: bool) -> Predication:
     if verb in _BE:
         liked = _after(after, _FOND)
         return Predication(_LIKING[0] if liked else "be", tuple(liked or after), is_past=verb in ("was", "were"))
-    if verb in ("can", "could") and after[:1] in (["stand"], ["bear"]) and "not" in rest:
-        return Predication(_DISLIKING[0], tuple(after[1:]), is_past=verb == "could")
+    if verb in ("can", "could") and after[:1] in (["stand"], ["bear"]):
+        # "Cannot stand" denies liking.
+        return Predication(_LIKING[0], tuple(after[1:]), is_past=verb == "could")
     if verb in _HAVE:
         after = after[1:] if after[:1] in (["got"], ["no"]) else after
         return Predication(HAVING, tuple(after), is_past=past or verb == "had")

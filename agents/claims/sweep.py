@@ -107,7 +107,7 @@ class _Sweep:
         position, side = observation.position, observation.position.side
         start, end = dates_of(observation)
         opposites = [side_of(position.thread, not position.negated), *position.opposes]
-        if position.polarity and not position.negated:
+        if position.polarity:
             self._poles[position.polarity].add(side)
             opposites += self._poles[-position.polarity] - {side}
         for opposite in opposites:

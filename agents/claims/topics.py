@@ -39,6 +39,8 @@ def of_words(contribution: Contribution, entity_id: Callable[[str], str]) -> Top
     subject = [entity_id(term[1:]) if term[:1] == "@" else term for term in subject]
     if not subject or not found:
         return Topics()
+    # "We sold the boat" ends "I own a boat".
+    subject = subject[:1] if subject[1:] == ["and", "others"] else subject
     if len(subject) > 2 and subject[1] == "s" and (loss := predication.read_loss(subject[2:], found)):
         return _topics(contribution, subject[:1], loss)
     said = predication.read(found, words(contribution.subject), object_is_named=bool(contribution.object_name))
@@ -68,7 +70,9 @@ def _topics(contribution: Contribution, subject: Sequence[str], said: Predicatio
 
     position, found = contribution.observation.position, Topics()
     shared, found.polarity = said.scale()
-    found.scale = (*subject, *shared)
+    found.scale = (*subject, *shared) if shared else ()
+    if position.negated:
+        found.polarity = -found.polarity if said.is_plain_liking else 0
     if said.stops or said.disposes:
         ends = not (position.negated or position.planned)
     elif _takes_back(contribution):

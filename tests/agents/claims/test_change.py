@@ -59,6 +59,10 @@ CHANGES = [
     ([nadia("loves|jazz"), nadia("hates|jazz"), nadia("loves|jazz")], ["loves jazz"]),
     ([nadia("loves|jazz"), nadia("does not like|jazz")], []),
     ([relation("Nadia", "LIKES", "Bo"), [entity("Bo", "Concept"), nadia("hates|Bo")]], ["hates Bo"]),
+    ([nadia("loves|jazz"), nadia("can stand|jazz", negated=True)], []),
+    ([nadia("has|two kids"), nadia("has|three children now")], ["has three children"]),
+    ([nadia("has|two cats"), event("gave away|her cats")], ["gave away her cats"]),
+    ([nadia("owns|a boat"), said_of("Nadia and others|sold|the boat")], ["sold the boat"]),
     ([nadia("is|single"), nadia("is|married")], ["is married"]),
     ([nadia("is|unemployed"), nadia("is|employed")], ["is employed"]),
     ([nadia("eats|fish", negated=True), nadia("eats|fish")], ["eats fish"]),
@@ -105,6 +109,7 @@ UNCHANGED = [
     [nadia("swims|"), nadia("swims|on Fridays", ended=True)],
     [nadia("eats|lunch"), event("stopped|to eat lunch")],
     [nadia("works|at night"), nadia("is used to|working at night")],
+    [nadia("has|two cats"), nadia("has|three dogs")],
     [nadia("likes|jazz"), nadia("does not love|jazz")],
     [nadia("loves|Thai food"), nadia("hates|fast food")],
 ]
@@ -175,6 +180,11 @@ async def test_a_claim_stays_contested_until_its_last_supporter_takes_it_back(mi
         await mill.say(works("Nadia", "Orbel", negated=negated), speaker=speaker)
         seen.append(mill.claims[0]["status"])
     assert seen == ["active", "active", "contested", "superseded"]
+
+
+async def test_loving_takes_back_not_liking():
+    mill = await _say_all([nadia("does not like|jazz"), nadia("loves|jazz")], range(2))
+    assert [one["status"] for one in mill.claims] == ["superseded", "active"]
 
 
 async def test_an_unnamed_speaker_can_change_their_mind(mill):
