@@ -51,7 +51,7 @@ class ExtractionReader:
         self._ontology = ontology
         self._phrasebook = phrasebook
         self._is_trusted = extraction.role in trusted
-        self._names = FragmentNames(extraction, ontology)
+        self._names = FragmentNames(extraction, ontology, trusted)
         self._namespace = extraction.namespace or DEFAULT_GROUP
         self._source_id, self._source = ranks.source(extraction)
         self._relations: list[Contribution] = []
@@ -68,6 +68,7 @@ class ExtractionReader:
         return list(self._names.mentions.values())
 
     def _read(self, item: ExtractedRelation | ExtractedClaim, text: str) -> None:
+        self._names.focus(item)
         try:
             _check(item, self._namespace)
             self._add(self._relation(item) if isinstance(item, ExtractedRelation) else self._claim(item))

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from factmill.agents.claims import claim_state, confidence
 from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.curation.claim_rules import Curations
 from factmill.agents.claims.endings import Endings
 from factmill.agents.claims.entities import Entities, NameUse
 from factmill.agents.claims.extraction_reader import ExtractionReader
@@ -97,6 +98,7 @@ class Memory:
         self._wordings = Wordings(step, queue, dependencies.search, dependencies.matcher, verdicts)
         queries = Queries(state, self._entities.resolve, dependencies.ontology, dependencies.phrasebook)
         self._placing = Placing(state, queue, queries, self._timelines, self._wordings, self._endings)
+        self._curations = Curations(state, queue, self._entities, dependencies.ontology, self._placing.drop)
 
     def replace(self, fragment: str, old: Applied | None, extraction: Extraction, reading: ExtractionReader) -> Applied:
         """Stores a revision in place of the one before, and queues what follows from that."""
@@ -118,6 +120,7 @@ class Memory:
             is_first=not (old and old.contributions),
             rules=self._rules,
         )
+        self._curations.replace(fragment, extraction, new.rank, kept=reading.contributions)
         self._remove(fragment, old, kept=reading.contributions)
         for mention in new.mentions:
             self._entities.add(mention, new.rank, fragment)
@@ -131,6 +134,7 @@ class Memory:
 
     def withdraw(self, fragment: str, old: Applied | None, revision: int) -> Applied:
         """Only queues the work, so that a claim is published once when many of its fragments are retracted."""
+        self._curations.replace(fragment, None, "", kept=())
         self._remove(fragment, old, kept={})
         self._queue.store()
         return Applied(revision=revision, is_complete=True)
@@ -160,6 +164,7 @@ class Memory:
                 case Phase.WORDING:
                     self._wordings.requeue_users(key, cursor)
                 case Phase.PLACE:
+                    self._curations.screen(key)
                     await self._placing.place(key, cursor)
                 case Phase.TOPIC:
                     for timeline in self._endings.timelines(key, cursor):

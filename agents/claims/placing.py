@@ -193,10 +193,12 @@ def _in_own_words(contribution: Contribution, timeline: str, parties: dict[str, 
     )
     object_id = target[0] or (mentioned[0] if mentioned[0] != subject[0] else "")
     involved = dict.fromkeys(parties[name][0] for name in contribution.involved)
+    # "Bob is Robert Hale" must not become "Robert Hale is Robert Hale".
+    is_reflexive = subject[0] == target[0]
     return Placement(
         timeline=timeline,
-        subject=subject[1] or None,
-        object=target[1] or None,
+        subject=None if is_reflexive else subject[1] or None,
+        object=None if is_reflexive else target[1] or None,
         subject_id=subject[0] or None,
         object_id=object_id or None,
         other_ids=tuple(one for one in involved if one not in (subject[0], object_id)),

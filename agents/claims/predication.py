@@ -75,6 +75,8 @@ class Predication:
     disposes: bool = False
     # The verbs that it may mean, where it has none of its own: "gave up coffee".
     implied: tuple[str, ...] = ()
+    # The subject is no longer on it, as with a team or a plan.
+    leaves: bool = False
 
     def target(self) -> Target:
         """What it affirms."""
@@ -89,7 +91,8 @@ class Predication:
         noun, modifiers, tail = _noun_phrase(self.rest)
         details = _details(modifiers if self.disposes else [*modifiers, *tail])
         verbs = self.implied or (_LIKING if self.is_plain_liking else (self.verb,))
-        return [Target(verb, noun, details) for verb in verbs if noun or details or verb not in ("be", "do", HAVING)]
+        found = [Target(verb, noun, details) for verb in verbs if noun or details or verb not in ("be", "do", HAVING)]
+        return found + [Target(verb, "", _details(["on", *self.rest])) for verb in ("work", "be") if self.leaves]
 
     def scale(self) -> tuple[tuple[str, ...], int]:
         """Words that it shares with its opposite, and 1 or -1 for its side. 0 if no opposite is known."""
@@ -134,7 +137,10 @@ def read(found: Sequence[str], subject: Collection[str] = (), *, object_is_named
             return Predication(rest[0], tuple(after), is_past=True, disposes=True, implied=_KEEPING)
     if rest[1:2] == ["from"] and (rest[0] in _TRANSFERRED or (is_passive and rest[0] == "moved")):
         left = rest[2 : rest.index("to")] if "to" in rest[2:] else rest[2:]
-        return Predication(rest[0], ("on", *left), is_past=True, stops=True, implied=("work", "be")) if left else None
+        implied = _HABITS if rest[0] == "switched" else ()
+        return (
+            Predication(rest[0], tuple(left), is_past=True, stops=True, implied=implied, leaves=True) if left else None
+        )
     return _plain(rest, past)
 
 

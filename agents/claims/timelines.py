@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from factmill.agents.claims import confidence
 from factmill.agents.claims.claim_state import CLAIM_STATES, MOST_SHOWN, OBSERVATIONS, ClaimState, Course
 from factmill.agents.claims.contributions import Observation
+from factmill.agents.claims.curation.pins import enforce_pins
 from factmill.agents.claims.endings import Endings
 from factmill.agents.claims.intervals import Interval
 from factmill.agents.claims.shortcuts import Run, Tail, find_runs, find_tail
@@ -115,7 +116,7 @@ class Timelines:
         """If the step fills up first, this is queued again and finds less to do."""
         tail, observations = self._read(timeline)
         endings = self._endings.of(timeline, observations)
-        ids = self._identify(timeline, derive(observations, endings))
+        ids = self._identify(timeline, enforce_pins(derive(observations, endings)))
         if not (self._assign(timeline, ids) and self._store_shortcuts(timeline, ids, endings, tail)):
             self._queue.add(Phase.TIMELINE, timeline)
 

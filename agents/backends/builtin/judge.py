@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.claims.guards import (
     cannot_be_same,
     differ_in_modality,
@@ -14,6 +15,7 @@ from factmill.agents.claims.guards import (
 from factmill.agents.claims.judges import Pair, Verdict
 from factmill.agents.claims.synonyms import are_synonyms
 from factmill.agents.claims.words import is_negative, words
+from factmill.schemas import digest
 
 # Each sentence must entail the other with this probability, if their content words are the same or known synonyms.
 _LIKELY = 0.85
@@ -37,7 +39,8 @@ _AFFIRMED = [
 
 
 class BuiltinJudge:
-    version = "builtin-2"
+    # Raise the number when a change to these rules could change a verdict.
+    version = digest("builtin", 2, REVISIONS)
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models

@@ -63,6 +63,7 @@ CHANGES = [
     ([nadia("has|two kids"), nadia("has|three children now")], ["has three children"]),
     ([nadia("has|two cats"), event("gave away|her cats")], ["gave away her cats"]),
     ([nadia("owns|a boat"), said_of("Nadia and others|sold|the boat")], ["sold the boat"]),
+    ([nadia("uses|Vim"), event("switched|from Vim to Emacs")], ["switched from Vim to Emacs"]),
     ([nadia("is|single"), nadia("is|married")], ["is married"]),
     ([nadia("is|unemployed"), nadia("is|employed")], ["is employed"]),
     ([nadia("eats|fish", negated=True), nadia("eats|fish")], ["eats fish"]),
