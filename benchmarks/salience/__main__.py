@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,11 @@ def main() -> None:
     arguments = parser.parse_args()
     kept, dropped = examples("worth-keeping.txt"), examples("small-talk.txt")
     encoder = LocalModels().encoder
-    features = np.array([salience.features(text, encoder) for text in (*kept, *dropped)])
+    counts = Counter(word for text in dropped for word in salience.content_words(text))
+    # An example's own words do not count as seen, since those of new text will not have been.
+    rows = [salience.features(text, encoder, counts) for text in kept]
+    rows += [salience.features(text, encoder, counts - Counter(salience.content_words(text))) for text in dropped]
+    features = np.array(rows)
     labels = np.array([1.0] * len(kept) + [0.0] * len(dropped))
     folds = np.arange(len(labels)) % _FOLDS
     right = sum(
@@ -46,7 +51,9 @@ def main() -> None:
     )
     print(f"accuracy {right / len(labels):.3f} on {len(labels)} examples, in {_FOLDS} folds")
     if arguments.write:
-        arguments.write.write_text(json.dumps([round(weight, 4) for weight in fit(features, labels)]) + "\n")
+        weights = [round(weight, 4) for weight in fit(features, labels)]
+        fitted = {"weights": weights, "commonplace": " ".join(sorted(counts))}
+        arguments.write.write_text(json.dumps(fitted) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

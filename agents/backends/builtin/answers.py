@@ -60,6 +60,7 @@ _OPEN_QUESTIONS = [
         ),
     )
 ]
+_WHICH = WordPattern(r"(?:which|what) (?:[a-z]+ ){1,2}(?P<question>(?:do|did|are|have) you (?:[a-z]+ ){1,3})\? $")
 _VALUE = WordPattern(
     rf"{_FILLER}(?:sure [,.] )?(?:it is |that would be |probably |definitely )?(?:in |at |for |from )?"
     r"(?P<value>(?:(?![,.!?] )_ ){1,6}?)(?:[.!,] |$)"
@@ -75,19 +76,20 @@ def answered(
     asking: Sequence[Sequence[Word]], answer: Sequence[Sequence[Word]], speaker: Referent, *, to_assistant: bool
 ) -> Clause | None:
     """`asking` and `answer` are the sentences of two turns. The clause's words all stand at the answer."""
-    if not asking or not answer or (not to_assistant and sum(map(len, answer)) > _LONGEST_ANSWER):
+    if not asking or not answer:
         return None
     questions = [words for words in asking if words and words[-1].low == "?"]
-    if len(questions) > 1 or not (questions or to_assistant):
+    if (len(questions) > 1 and not _WHICH.search(questions[-1])) or not (questions or to_assistant):
         return None
     question, reply = (questions or asking)[-1], answer[0]
     if (len(question) < 4 and len(asking) > 1 and (at := asking.index(question))) or (
         [word.low for word in question[:2]] == ["is", "that"] and (at := asking.index(question))
     ):
         question = [*asking[at - 1][:-1], *supplied(", right ?", question[0])]
-    said = _NO_MORE.match(reply) or _NO.match(reply) or _YES.match(reply)
+    is_brief = to_assistant or sum(map(len, answer)) <= _LONGEST_ANSWER
+    said = (_NO_MORE.match(reply) or _NO.match(reply) or _YES.match(reply)) if is_brief else None
     if not (said and (clause := _proposed(question, said[0], speaker))):
-        return _with_value(question, reply, speaker)
+        return _with_value(question, reply, speaker) if is_brief or len(reply) < 6 else None
     if _QUALIFIED.match(said.rest) or "?" in {word.low for word in said.rest[:1]}:
         return None
     if _NO_MORE.match(reply):
@@ -163,6 +165,9 @@ def _with_value(question: Sequence[Word], reply: Sequence[Word], speaker: Refere
         return None
     value = given["value"]
     start, end = value[0].start, value[-1].end
+    if (asked := _WHICH.search(question)) and any(word.kind == "name" for word in value) and find_verb(value) is None:
+        # "Which team did you join?" is "Did you join the Owls?", answered with yes.
+        return _proposed([*asked["question"], *spaced(value), question[-1]], value, speaker)
     for pattern, verb in _OPEN_QUESTIONS:
         if (asked := pattern.match(question)) and find_verb(value) is None:
             subject = asked["thing"] if verb == "is" else supplied("you", value[0])

@@ -86,10 +86,10 @@ _SLOTS = lexicon.word_set(
     "address email number code zone timezone language major nationality religion plan tier level rank diet editor"
 )
 # One has several of these, so naming one does not replace another.
-_MANY = (lexicon.PEOPLE - lexicon.word_set("boss manager doctor")) | lexicon.word_set(
-    "kid child baby parent sibling buddy teammate classmate student client customer dog cat pet puppy pup kitten hobby "
-    "interest passion allergy goal dream idea problem question meeting appointment flight trip order ticket project "
-    "team game class exam interview book"
+_MANY = (lexicon.PEOPLE | lexicon.COMPANIONS) - lexicon.word_set("boss manager doctor")
+_MANY |= lexicon.word_set(
+    "client customer hobby interest passion allergy goal dream idea problem question meeting appointment flight trip "
+    "order ticket project team game class exam interview book"
 )
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
 _PHONE = re.compile(r"(?:\+ ?)?[\d(][\d ().-]{5,}")

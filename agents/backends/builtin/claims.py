@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from factmill.agents.backends.builtin.attributes import find_attribute
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.builtin.english.clauses import Clause
+from factmill.agents.backends.builtin.english.patterns import spaced
 from factmill.agents.backends.builtin.english.predicates import affirmed, verb_group
 from factmill.agents.backends.builtin.english.rendering import as_sentence, render
 from factmill.agents.backends.builtin.english.tidying import tidied
@@ -63,13 +64,21 @@ def propose(assertion: Assertion) -> Proposition:
     return Proposition(words, subject, predicate, render(rest).removeprefix("no "), kind, is_anchored)
 
 
-def continued(proposition: Proposition, clause: Clause) -> Proposition:
-    """With a clause whose "it" or "they" only this one can explain: "Ann took a class; it was about welding"."""
-    first, *rest = tidied(clause).words
-    if first.low != "i" and first.kind != "name":
-        first = replace(first, text=first.text.lower())
-    joint = Word(";", clause.start, clause.start, spaced=False, low=";")
-    return replace(proposition, words=[*proposition.words, joint, replace(first, spaced=True), *rest])
+def joined_words(first: Sequence[Word], second: Sequence[Word], link: str) -> list[Word]:
+    """Two clauses as one sentence: "Ann took a class; it was about welding"."""
+    link = link if link in ("and", "but", "because", "so") else ";"
+    joint = Word(link, second[0].start, second[0].start, spaced=link != ";", low=link)
+    shared = sum(1 for _ in takewhile(lambda word: any(word is other for other in first), second))
+    if link == "and" and first[0].low == second[0].low == "i" and all(word.low != ";" for word in first):
+        shared = 1
+    if shared and link != ";":
+        # The subject is not said twice, but the second verb must still agree with it.
+        subject, verb, *rest = second[shared - 1 :]
+        text = (
+            render([subject, verb]).split()[-1] if subject.low == "i" and not lexicon.is_adverb(verb.low) else verb.text
+        )
+        return [*first, joint, replace(verb, text=text, low=text.lower()), *rest]
+    return [*first, joint, *spaced(second)]
 
 
 def _extends_verb(word: Word, following: Word) -> bool:

@@ -16,7 +16,7 @@ from factmill.agents.backends.builtin.own_relations import stem
 from factmill.agents.backends.builtin.reading import Assertion, Reading, TurnReader
 from factmill.agents.backends.builtin.relations import Found, RelationFinder
 from factmill.agents.backends.builtin.salience import salience
-from factmill.agents.backends.builtin.selection import select
+from factmill.agents.backends.builtin.selection import Selector
 from factmill.agents.backends.builtin.terms import mark_terms
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.core.calibration import calibrate
@@ -46,9 +46,9 @@ class Finder:
         stated: dict[int, list[Found]] = defaultdict(list)
         for each in found:
             stated[id(each.assertion)].append(each)
-        further = [each for each in reading.assertions if not _says_no_more(each, stated[id(each)])]
+        selector = Selector(reading, self._salience, is_document=is_document)
         claims: dict[tuple[str, bool], ExtractedClaim] = {}
-        for assertion, proposition in select(reading, further, self._salience, is_document=is_document):
+        for assertion, proposition in selector.select(lambda each: _says_no_more(each, stated[id(each)])):
             claim = self._claim(assertion, proposition, types, turn, earlier)
             claims.setdefault((claim.content, claim.ended), claim)
         used = {name for each in relations for name in (each.from_entity, each.to_entity)}

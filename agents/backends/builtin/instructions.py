@@ -43,6 +43,13 @@ _CALL_ME = WordPattern(
     rf"(?:{_FROM_NOW_ON}|instead |please |now |[,.!?] |$)"
 )
 _IN_THIRD_PERSON = {"you": "it", "your": "its", "yourself": "itself"}
+_ADVICE = WordPattern(
+    r"(?:(?:and|also|just|definitely|oh|yeah|,) )*(?P<when>(?:when|if|for) (?:_ ){1,8}?, )?"
+    r"(?:you (?:should|could|have to) ~|(?:remember|be sure) to )?"
+    r"(?P<tip>(?:try|make sure|look for|start (?:with|by)|use|avoid|consider|focus on|go for|visit|read|watch) "
+    r"(?:(?![.!?–—-] )_ ){3,30})(?:[.!–—-] |$)"
+)
+_OF_ANOTHER = {"you": "they", "your": "their", "yourself": "themselves"}
 _LONGEST = 50
 
 
@@ -76,6 +83,21 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     asked = [*supplied(verb, order[0]), *order[1:], *spaced(found["when"][:-1])]
     asked = [_about_listener(word, whom[0].referents) for word in asked]
     return Clause([me, *supplied("want", me), *whom, *supplied(manner, me), *asked], 0, 1, start, end)
+
+
+def advice(sentence: Sequence[Word], speaker: Referent, listener: Referent | None) -> Clause | None:
+    """A tip from one person to another: "Try the night train" is "I advise Paul to try the night train"."""
+    tip = _ADVICE.match(sentence)
+    if not (tip and listener and listener.role == "user"):
+        return None
+    start, end = sentence[0].start, tip["tip"][-1].end
+    me = Word("I", start, end, kind="pronoun", referents=(speaker,), low="i")
+    whom = Word(listener.name, start, end, kind="name", referents=(listener,))
+    words = [me, *supplied("advise", me), whom, *supplied("to", me), *spaced(tip["tip"]), *spaced(tip["when"][:-1])]
+    for at, word in enumerate(words):
+        if word.low in _OF_ANOTHER:
+            [words[at]] = supplied(_OF_ANOTHER[word.low], word)
+    return Clause(words, 0, 1, start, end)
 
 
 def _opens_with_when(words: Sequence[Word]) -> bool:

@@ -25,10 +25,7 @@ _SAME = [
     WordPattern(r"(?P<one>PER) and (?P<other>PER) are the same (?:person|guy|man|woman) "),
 ]
 _ROLE_ENDINGS = ("er", "or", "ist", "ian", "ant", "ent", "mate", "friend", "in-law")
-_ROLES = lexicon.PEOPLE | lexicon.word_set(
-    "kid child baby twin sibling spouse ex buddy pal coach vet nurse landlord landlady lead "
-    "dog cat puppy pup kitten pet"
-)
+_ROLES = lexicon.PEOPLE | lexicon.COMPANIONS | lexicon.word_set("spouse ex coach vet nurse landlord landlady lead")
 
 
 def is_role(noun: str) -> bool:

@@ -25,6 +25,7 @@ _PLACES_OF: dict[str, tuple[str, ...]] = {
 }
 _IMPERSONAL_VERBS = lexicon.word_set("seems looks feels sounds turns rains rained took takes")
 _EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")
+_DEFINITE = lexicon.word_set("the this that these those your")
 _SENTENCES_BACK = 6
 
 
@@ -37,12 +38,16 @@ class Pronouns:
         self._recent: deque[list[Word]] = deque(maxlen=_SENTENCES_BACK)
         self._pair: tuple[Referent, ...] = ()
         self._topic_nouns: set[str] = set()
+        self._last_plural = ""
         self._turn_sentences = 0
         self._speaker: Referent | None = None
         # Whom the speaker most likely addresses. An assistant, a system prompt and a tool address the user.
         self.listener: Referent | None = None
         self._is_listener_known = False
         self._spoken: list[Referent] = []
+        # What the last question of this turn, and of the turn before, was about.
+        self._question: Word | None = None
+        self._asked_about: Word | None = None
 
     def begin_turn(self, speaker: Referent) -> None:
         self._speaker = speaker
@@ -55,6 +60,7 @@ class Pronouns:
             self.listener = users[-1] if users else self._resolver.speaker(None, "user")
         self._is_listener_known = len(others) == 1 or speaker.role != "user"
         self._turn_sentences = 0
+        self._asked_about, self._question = self._question, None
 
     def resolve(self, words: list[Word]) -> None:
         """Marks the pronouns in place. "The film" becomes one word where it stands for a name."""
@@ -71,11 +77,19 @@ class Pronouns:
             if word.is_thing:
                 mentions.append(word)
                 self._note_pair(words, index)
+            if lexicon.is_plural(word.low) and lexicon.is_noun(word.low) and not lexicon.verb_forms(word.low) - {"VBZ"}:
+                noun = lexicon.singular(word.low)
+                self._last_plural = self._last_plural if noun in _EMPTY_NOUNS else noun
             if unnamed := _noun_phrase(words, index):
                 mentions.append(unnamed)
             index += 1
         if not self._turn_sentences and self._resolver.topic:
             self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
+        if words and words[-1].low == "?":
+            things = (_noun_phrase(words, at, anywhere=True) for at, word in enumerate(words) if word.low in _DEFINITE)
+            self._question = next((thing for thing in things if thing and thing.label == "TERM"), None)
+        if any(not mention.referents[0].speaks for mention in mentions):
+            self._asked_about = None
         self._turn_sentences += 1
         self._recent.append(mentions)
 
@@ -94,14 +108,27 @@ class Pronouns:
         if word.low in _GENDERS:
             return self._person(words, index, mentions)
         if word.low in ("it", "its"):
-            return self._thing(words, index, mentions)
+            following = words[index + 1 : index + 6]
+            # "Gave it my all" and "made it to the top" are about no thing.
+            if following and (
+                following[0].low in ("my", "our", "a", "all") or (index and words[index - 1].low == "made")
+            ):
+                return ()
+            is_empty = bool(following) and following[0].low in lexicon.AUXILIARIES and _is_empty_it(following)
+            return (not is_empty and self._in_question("", mentions)) or self._thing(words, index, mentions)
         if word.low in ("they", "them", "their"):
-            return self._several(word, mentions)
+            return self._in_question("they", mentions) or self._several(word, mentions)
         if word.low == "there" and index and not _is_existential(words, index):
             labels = _PLACES_OF.get(lexicon.lemma(words[index - 1].low), ("LOC", "ORG"))
             places = self._search(mentions, lambda w: w.label in labels, back=2, last_first=True)
             return next((place.referents for place in places), None)
         return None
+
+    def _in_question(self, number: str, mentions: list[Word]) -> tuple[Referent, ...]:
+        """An answer's first "it" is what the question was about: "How was the flight?" "It was late."."""
+        thing = self._asked_about
+        is_first = self._turn_sentences < 3 and all(mention.referents[0].speaks for mention in mentions)
+        return thing.referents if thing and thing.low == number and is_first else ()
 
     def _search(
         self, mentions: list[Word], fits: Callable[[Word], bool], *, back: int, last_first: bool = False
@@ -114,6 +141,9 @@ class Pronouns:
         """The speaker, with a second person only when the two were just spoken of together."""
         assert self._speaker
         partners = set(self._pair) - {self._speaker}
+        # In "Paul loves us", Paul is not one of "us".
+        if mentions and mentions[0].referents[0] in partners and self._speaker not in mentions[-1].referents:
+            return (self._speaker,)
         if self._speaker in self._pair and any(self._search(mentions, lambda w: w.referents[0] in partners, back=2)):
             return self._pair
         for sentence in [mentions, *reversed(self._recent)][: 1 + min(1, self._turn_sentences)]:
@@ -134,6 +164,12 @@ class Pronouns:
             is_third = not referent.speaks and len(mention.referents) == 1
             return referent.label == "PER" and is_third and referent.gender in (None, gender)
 
+        if not topic and not is_object and word.low in ("his", "her"):
+            # "Her" is the nearest subject's: "Ann has a desk, and Bea has her sofa".
+            subjects = [one for one, following in pairwise(words[:index]) if one.is_thing and _is_finite(following)]
+            if subjects and fits(subjects[-1]):
+                subjects[-1].referents[0].gender = gender
+                return subjects[-1].referents
         found = next(self._search(mentions, fits, back=_SENTENCES_BACK), None)
         if found and not topic and self._recent and found in self._recent[-1]:
             # After "Kim visited my brother Paul", only Paul is known to be a "he".
@@ -184,12 +220,19 @@ class Pronouns:
             if word.low == "them" and mentions and mention.referents == mentions[0].referents:
                 return False
             is_paired = mention.referents[0] in self._pair and self._speaker not in self._pair
-            is_plural = mention.label == "TERM" and mention.low == "they" and word.low != "their"
-            return is_paired or is_plural or mention.label == "ORG"
+            return is_paired or (mention.label == "TERM" and mention.low == "they") or mention.label == "ORG"
 
-        if found := next(self._search(mentions, fits, back=2), None):
-            return self._pair if found.label == "PER" else found.referents
-        return ()
+        nearest = next(self._search(mentions, fits, back=2), None)
+        if nearest and nearest.label == "PER":
+            return self._pair
+        if nearest and nearest.label == "ORG":
+            return nearest.referents if word.low != "them" or nearest in mentions else ()
+        # "They" is most often people or animals, and for things the last plural is too poor a guess.
+        living = next(self._search(mentions, _is_living_group, back=_SENTENCES_BACK), None)
+        if living and living not in mentions and self._last_plural not in lexicon.PEOPLE | lexicon.COMPANIONS:
+            return ()
+        is_rivalled = nearest and nearest is not living and (word.low != "them" or nearest in mentions[:1])
+        return living.referents if living and not is_rivalled and fits(living) else ()
 
     def _note_pair(self, words: Sequence[Word], index: int) -> None:
         """Two people whom "we" or "they" may mean: "Ines and I", "Ines married Paul"."""
@@ -197,7 +240,12 @@ class Pronouns:
             return
         for before in range(max(0, index - 5), index - 1):
             between = {word.low for word in words[before + 1 : index]}
-            is_couple = between == {"and"} or between & {"married", "wife", "husband", "partner"}
+            is_couple = (between == {"and"} and not _is_object(words, before)) or between & {
+                "married",
+                "wife",
+                "husband",
+                "partner",
+            }
             if (
                 is_couple
                 and words[before].label == "PER"
@@ -227,6 +275,19 @@ class Pronouns:
         return None
 
 
+def _is_finite(word: Word) -> bool:
+    return word.low in ("always", "also", "just", "still") or bool(lexicon.verb_forms(word.low) & {"VBZ", "VBD"})
+
+
+def _is_object(words: Sequence[Word], index: int) -> bool:
+    return index > 0 and words[index - 1].low in lexicon.PREPOSITIONS - {"with"}
+
+
+def _is_living_group(mention: Word) -> bool:
+    head = lexicon.singular(mention.text.split()[-1].lower())
+    return mention.low == "they" and (head in lexicon.PEOPLE or head in lexicon.COMPANIONS)
+
+
 def _is_existential(words: Sequence[Word], index: int) -> bool:
     following = words[index + 1].low if index + 1 < len(words) else ""
     return following in lexicon.AUXILIARIES or words[index - 1].low in ("out", "hi", "hey", "hello", "in", "is", "are")
@@ -234,17 +295,17 @@ def _is_existential(words: Sequence[Word], index: int) -> bool:
 
 def _is_empty_it(following: Sequence[Word]) -> bool:
     """As in "it is hard to say" and "it seems that"."""
-    lows = [word.low for word in following]
+    lows = [word.low for word in following] or [""]
     if lows[1:2] in (["like"], ["such"]) or lows[0] in _IMPERSONAL_VERBS:
         return True
-    return any(lexicon.is_adjective(a) and b in ("to", "that", "how") for a, b in pairwise(lows))
+    return any(lexicon.is_adjective(a) and (b in ("to", "that", "how") or b.endswith("ing")) for a, b in pairwise(lows))
 
 
-def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
+def _noun_phrase(words: Sequence[Word], index: int, *, anywhere: bool = False) -> Word | None:
     """A mention of someone or something without a name, if "my …" or "a …" starts here."""
     opener = words[index]
     is_owned = opener.kind == "pronoun" and opener.referents and is_possessive(opener, words[index + 1 : index + 2])
-    if not is_owned and opener.low not in ("a", "an", "this", "some", "these", "the"):
+    if not is_owned and opener.low not in ("a", "an", "this", "some", "these", "the", *(_DEFINITE if anywhere else ())):
         return None
     end = index + 1
     while end < min(len(words), index + 5) and (
@@ -260,8 +321,8 @@ def _noun_phrase(words: Sequence[Word], index: int) -> Word | None:
     is_person = head in lexicon.PEOPLE
     if end < len(words) and words[end].low == "of":
         return None
-    if not is_person and (
-        head in _EMPTY_NOUNS or (index and words[index - 1].low in lexicon.BE | lexicon.PREPOSITIONS)
+    if not (is_person or lexicon.singular(head) in lexicon.PEOPLE | lexicon.COMPANIONS) and (
+        head in _EMPTY_NOUNS or (index and not anywhere and words[index - 1].low in lexicon.BE | lexicon.PREPOSITIONS)
     ):
         return None
     name = render(words[index:end]) if is_owned else "the " + render(words[index + 1 : end])

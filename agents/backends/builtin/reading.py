@@ -14,7 +14,7 @@ from factmill.agents.backends.builtin.english.predicates import as_it_held
 from factmill.agents.backends.builtin.english.stance import Stance, asserted_part, take_stances
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, split_words
-from factmill.agents.backends.builtin.instructions import instruction
+from factmill.agents.backends.builtin.instructions import advice, instruction
 from factmill.agents.backends.builtin.introductions import note_relations, same_names
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver
 from factmill.agents.backends.builtin.names import find_names
@@ -57,6 +57,8 @@ class Reading:
     mentions: dict[Referent, list[Word]] = field(default_factory=lambda: defaultdict(list))
     # The organization that the speaker's "we" would stand for.
     organization: Referent | None = None
+    # Whether the turn before asked this speaker an open question.
+    was_asked: bool = False
     sentences: int = 0
     foreign_sentences: int = 0
 
@@ -82,6 +84,12 @@ class TurnReader:
         sentences = self._sentences(turn, english, speaker)
         reading = Reading(speaker, sentences=len(spans), foreign_sentences=len(spans) - len(english))
         reading.assertions = list(self._assertions(sentences, speaker, is_chat=bool(turn.speaker)))
+        reading.was_asked = any(
+            words[-1].low == "?" and any(word.low in lexicon.QUESTION_WORDS | {"any"} for word in words)
+            for asker, turn in self._context[-1:]
+            for words in turn[-2:]
+            if words and asker is not speaker
+        )
         reading.organization = _organization([*self._context, (speaker, sentences)], speaker)
         for assertion in reading.assertions:
             _note_mentions(
@@ -125,6 +133,9 @@ class TurnReader:
         for number, words in enumerate(sentences):
             if speaker.role == "user" and (order := instruction(words, speaker, self._pronouns.listener)):
                 yield Assertion(order, Stance(), order.start, order.end, number, is_deliberate=True, dated="never")
+                continue
+            if tip := advice(words, speaker, self._pronouns.listener):
+                yield Assertion(tip, Stance(), tip.start, tip.end, number, dated="never")
                 continue
             asserted, unsure = asserted_part(words)
             wholes = split_clauses(asserted, speaker if is_chat and speaker.named else None)

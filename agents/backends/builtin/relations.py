@@ -157,6 +157,9 @@ def _takes_stance(found: Found, wording: Phrasing, match: re.Match[str], covered
 def _is_worth_asking(found: Found, phrase: OwnPhrase, shape: ClauseShape, subjects: set[Referent]) -> bool:
     """For a relation with no known pattern, whose own phrase is the question."""
     tokens = shape.tokens
+    if any(word.low in ("you", "your") for word in found.assertion.clause.words):
+        # Mostly compliments and thanks, which a vague phrase such as "supports" would fit.
+        return False
     first, last = sorted((tokens.index("A"), tokens.index("B")))
     if tokens[first + 1 : last] in (["and"], [","]) or (found.target.label == "NUM" and phrase.takes_value):
         return False
@@ -168,6 +171,8 @@ def _is_worth_asking(found: Found, phrase: OwnPhrase, shape: ClauseShape, subjec
     if not is_typed:
         # Anything can fill such a relation, so the clause must come close to its phrase.
         has_cue = has_cue and tokens[first] == "A" and phrase.links <= set(near)
+        # "Is about" has no word of its own, so nothing else may stand between the two.
+        has_cue = has_cue and (bool(phrase.cues - lexicon.FUNCTION_WORDS) or last - first <= 4)
     found.question = found.kind.sentence(found.source.name, found.target.name)
     found.least = _WITH_CUE if has_cue else _WITHOUT_CUE
     found.rivalry = (id(found.assertion), frozenset((found.source, found.target)), found.kind.name * has_cue)

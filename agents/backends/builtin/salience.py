@@ -6,8 +6,10 @@
 import json
 import math
 import re
+from collections.abc import Container
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 
 _WORD = re.compile(r"[^\W_][\w+#-]*")
 _WHEN = lexicon.CALENDAR | lexicon.word_set("yesterday tomorrow ago last next week weekend month year years every")
+_VERDICTS = lexicon.word_set(
+    "great nice cool awesome amazing wonderful fantastic incredible lovely cute adorable fun exciting inspiring "
+    "beautiful glad happy joy best special important good look looks sound sounds"
+)
 # Brings the embedding's entries to the size of the counts, so that one penalty suits both.
 _EMBEDDING_SCALE = 3.0
 
@@ -29,19 +35,28 @@ def weights_text() -> str:
 
 
 @cache
-def _weights() -> NDArray[np.float64]:
-    return np.array(json.loads(weights_text()))
+def _fitted() -> tuple[NDArray[np.float64], frozenset[str]]:
+    fitted = json.loads(weights_text())
+    return np.array(fitted["weights"]), frozenset(fitted["commonplace"].split())
 
 
 def salience(clause: str, encoder: "SentenceEncoder") -> float:
-    """The chance that a clause, in the speaker's own words, is worth remembering."""
-    return 1 / (1 + math.exp(-float(features(clause, encoder) @ _weights())))
+    """The log-odds that a clause, in the speaker's own words, is worth remembering."""
+    weights, commonplace = _fitted()
+    return float(features(clause, encoder, commonplace) @ weights)
 
 
-def features(clause: str, encoder: "SentenceEncoder") -> NDArray[np.float64]:
+def content_words(clause: str) -> set[str]:
+    lows = (word.lower() for word in _WORD.findall(clause))
+    return {lexicon.lemma(low) for low in lows if low not in lexicon.FUNCTION_WORDS and not lexicon.is_adverb(low)}
+
+
+def features(clause: str, encoder: "SentenceEncoder", commonplace: Container[str]) -> NDArray[np.float64]:
+    """`commonplace` holds the content words of small talk."""
     words = _WORD.findall(clause)
     lows = [word.lower() for word in words]
-    content = [low for low in lows if low not in lexicon.FUNCTION_WORDS and not lexicon.is_adverb(low)]
+    content = content_words(clause)
+    telling = [word for word in content if word not in commonplace]
     counts = [
         1,
         any(word[0].isupper() and word != "I" for word in words[1:]),
@@ -50,6 +65,11 @@ def features(clause: str, encoder: "SentenceEncoder") -> NDArray[np.float64]:
         any(low in ("i", "my", "me") for low in lows),
         any(low in ("you", "your") for low in lows),
         math.log1p(sum(lexicon.is_noun(low) and not lexicon.is_adjective(low) for low in content)),
+        math.log1p(sum(map(lexicon.is_noun, telling))),
+        math.log1p(len(telling)),
+        any(low in lexicon.MODALS for low in lows),
+        any(low in _VERDICTS for low in lows),
+        any(one in ("i", "we") and "VBD" in lexicon.verb_forms(other) for one, other in pairwise(lows)),
         math.log1p(sum(lexicon.is_adjective(low) for low in content)),
     ]
     vector = encoder.embed([clause])[0].astype(np.float64)

@@ -1,22 +1,30 @@
 """Chooses the clauses of a turn that make claims: those that are whole, can be understood, and are worth keeping."""
 
+import math
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from factmill.agents.backends.builtin.attributes import find_attribute
-from factmill.agents.backends.builtin.claims import Proposition, continued, propose
+from factmill.agents.backends.builtin.claims import Proposition, joined_words, propose
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause
-from factmill.agents.backends.builtin.english.patterns import WordPattern
-from factmill.agents.backends.builtin.english.predicates import verb_group
+from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
+from factmill.agents.backends.builtin.english.predicates import verb_group, with_predicate
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
-from factmill.agents.backends.builtin.english.words import Word
+from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.reading import Assertion, Reading
 
-# The least salience of a claim. A turn of one or two sentences was most likely sent for what it says.
-_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.5, 0.25, 0.1
-_LONGEST = 60
+# The least salience of a claim, in log-odds. A turn of one or two sentences was most likely sent for what it says.
+_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 1.0, -1.5, -4.0
+# The same for a clause that only adds to a claim.
+_AS_AN_ADDITION = -3.5
+# What it counts for in chat that a clause answers a question, or tells of nobody in particular.
+_ANSWERS, _IMPERSONAL = 1.5, -0.8
+# The same for one about someone known that points at something unknown: "I take them to the park twice a week".
+_DESPITE_A_GAP = 2.5
+# In words: of a clause, and of a claim that takes in another clause.
+_LONGEST, _LONGEST_JOINED = 60, 45
 
 _POINTERS = lexicon.word_set("this that these those")
 _NEVER_FIRST = lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES | lexicon.QUESTION_WORDS
@@ -26,38 +34,122 @@ _NO_SUBJECT = WordPattern(
     r"let|get|go|keep|come|sounds|looks|feels|seems|here|me|him|them|us|something|anything|everything|nothing|things|"
     r"glad|happy|grateful|thankful|excited|hope|hoping) |(?:a lot|lots|so much|much|a bit|all|one|some|both) $"
 )
+_SHOWN = WordPattern(
+    r"(?:its|his|her|their) names? (?:is|are) |(?:it|this|that|they|these|those) (?:is|are|was|"
+    r"were) ~(?:(?:called|named) |(?=(?:an?|my|our) "
+    r"(?!(?:_ )?way |lot |bit )))"
+)
+_DONE_TO_IT = WordPattern(
+    r"(?P<verb>~(?:\w+ed|bought|got|made|took|found|saw|wrote) )(?:it|this) (?=(?:in|at|from|for|on) )"
+)
+_PICTURE = WordPattern(
+    r"(?:(?:here|this|that) is|check out|look at) (?:an?|this|the) (?:_ )?(?:pic|picture|photo) (?=(?:of|from) )"
+)
 _PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
-_DUMMY_IT = WordPattern(r"it (?:is|was|has been|can be) ~(?:not )?[a-z]+ (?:for me )?(?:\w+ing|to) ")
+_DUMMY_IT = WordPattern(
+    r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the )[a-z]+ (?:for me )?(?:(?!during )\w+ing|to) "
+)
 
 
-def select(
-    reading: Reading, assertions: Sequence[Assertion], salience: Callable[[str], float], *, is_document: bool
-) -> list[tuple[Assertion, Proposition]]:
-    least = _IN_A_DOCUMENT if is_document else _IN_A_NOTE if reading.sentences <= 2 else _IN_CHAT
-    chosen: list[tuple[Assertion, Proposition]] = []
-    # The last clause that stood alone, which a later "it" may lean on.
-    lead: tuple[Assertion, Proposition] | None = None
-    for assertion in assertions:
-        clause = tidied(assertion.clause) if assertion.clause.has_verb else assertion.clause
-        if not (assertion.is_deliberate or _is_whole(clause, reading) or (clause.has_verb and find_attribute(clause))):
-            continue
-        proposition = propose(assertion)
+@dataclass(slots=True)
+class _Candidate:
+    assertion: Assertion
+    proposition: Proposition
+    salience: float
+    # Whether it points at something that only the clause before can explain.
+    leans: bool = False
+
+
+class Selector:
+    """Chooses among one turn's clauses."""
+
+    def __init__(self, reading: Reading, salience: Callable[[str], float], *, is_document: bool) -> None:
+        self._reading = reading
+        self._salience = salience
+        self._is_chat = reading.sentences > 2 and not is_document
+        self._least = _IN_A_DOCUMENT if is_document else _IN_CHAT if self._is_chat else _IN_A_NOTE
+
+    def select(self, is_covered: Callable[[Assertion], bool]) -> list[tuple[Assertion, Proposition]]:
+        """`is_covered` tells the clauses that say no more than their relations."""
+        claims: list[_Candidate] = []
+        is_adjacent = False
+        for assertion in self._reading.assertions:
+            if is_covered(assertion):
+                is_adjacent = False
+            elif candidate := self._candidate(assertion):
+                if is_adjacent and self._belong_together(claims[-1], candidate):
+                    claims[-1] = _joined(claims[-1], candidate)
+                elif alone := self._alone(candidate):
+                    claims.append(alone)
+                    is_adjacent = True
+        return [(each.assertion, each.proposition) for each in claims if each.salience >= self._least]
+
+    def _candidate(self, assertion: Assertion) -> _Candidate | None:
+        if (shown := _PICTURE.match(assertion.clause.words)) and self._reading.speaker.named:
+            assertion = replace(
+                assertion, clause=_by_speaker("shared a picture", shown.rest, assertion.clause, self._reading.speaker)
+            )
+        if not assertion.clause.has_verb:
+            return None
+        clause, proposition = tidied(assertion.clause), propose(assertion)
         if assertion.is_deliberate or proposition.attribute:
-            chosen.append((assertion, proposition))
-            lead = None
-            continue
-        is_salient = salience(_as_spoken(clause, reading)) >= least
-        if not _leans(clause):
-            lead = assertion, proposition
-            chosen += [lead] * is_salient
-        elif is_salient and lead and _can_continue(lead[0], assertion):
-            if chosen and chosen[-1] is lead:
-                chosen.pop()
-            chosen.append((replace(lead[0], end=assertion.end), continued(lead[1], clause)))
-            lead = None
-        elif is_salient and (vague := _with_something(clause)):
-            chosen.append((assertion, propose(replace(assertion, clause=vague))))
-    return chosen
+            return _Candidate(assertion, proposition, math.inf)
+        if not _is_whole(clause, self._reading):
+            return None
+        salience, leans = self._salience(_as_spoken(clause, self._reading)), _leans(clause)
+        salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
+        salience += _IMPERSONAL * (self._is_chat and not leans and not _is_personal(clause))
+        return _Candidate(assertion, proposition, salience, leans)
+
+    def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
+        """Two clauses that each make a claim stay apart. One claim has one stance, so both must be plain."""
+        one, other = first.assertion, second.assertion
+        if one.stance.negated or any(each.stance.hedged or each.stance.ended for each in (one, other)):
+            return False
+        weaker, stronger = sorted((first.salience, second.salience))
+        if stronger == math.inf or len(first.proposition.words) + len(second.proposition.words) > _LONGEST_JOINED:
+            return False
+        if second.leans or (self._is_chat and _is_definite(other.clause)):
+            return other.sentence - one.sentence <= 1 and second.salience >= _AS_AN_ADDITION
+        is_linked = other.sentence == one.sentence and other.start >= one.start
+        # The sentences of an answer are about one thing.
+        if self._reading.was_asked and other.sentence == one.sentence + 1 and weaker >= _IN_A_NOTE:
+            is_linked = True
+        return self._is_chat and is_linked and _AS_AN_ADDITION <= weaker < self._least <= stronger
+
+    def _alone(self, candidate: _Candidate) -> _Candidate | None:
+        if not candidate.leans:
+            return candidate
+        said = tidied(candidate.assertion.clause)
+        clause = _standing_alone(said, self._reading.speaker)
+        if not clause and candidate.salience >= _DESPITE_A_GAP and said.subject_words[0].referents:
+            return candidate
+        if not clause or candidate.salience < _IN_CHAT:
+            return None
+        return _Candidate(candidate.assertion, propose(replace(candidate.assertion, clause=clause)), candidate.salience)
+
+
+def _joined(first: _Candidate, second: _Candidate) -> _Candidate:
+    """The clause that is worth more gives the claim its triple and its dates, unless it cannot stand alone."""
+    main = (
+        first if second.leans or _is_definite(second.assertion.clause) or first.salience >= second.salience else second
+    )
+    end, sentence = second.assertion.end, second.assertion.sentence
+    assertion = replace(main.assertion, start=first.assertion.start, end=end, sentence=sentence)
+    words = joined_words(first.proposition.words, second.proposition.words, second.assertion.clause.link)
+    return _Candidate(assertion, replace(main.proposition, words=words), max(first.salience, second.salience))
+
+
+def _is_definite(clause: Clause) -> bool:
+    """Whether its subject is known only from what came before, as in "The view was grand"."""
+    lows = [word.low for word in clause.subject_words]
+    return "the" in lows[:2] and not any(word.is_thing for word in clause.subject_words)
+
+
+def _is_personal(clause: Clause) -> bool:
+    """Whether it tells of someone or something in particular, other than its listener."""
+    is_about_listener = any(word.low in ("you", "your") for word in clause.words)
+    return not is_about_listener and any(word.is_thing for word in clause.words)
 
 
 def _is_whole(clause: Clause, reading: Reading) -> bool:
@@ -66,6 +158,24 @@ def _is_whole(clause: Clause, reading: Reading) -> bool:
     if not clause.has_verb or not subject or len(clause.words) > _LONGEST:
         return False
     if (_NO_SUBJECT.match(subject) and not subject[0].referents) or _is_command(clause.words[clause.subject :]):
+        return False
+    if clause.words[0].low in ("let", "hoping", "fingers", "been") or subject[0].low in ("me", "us", "him", "them"):
+        return False
+    verb = clause.words[clause.verb]
+    if not any(word.is_thing or word.kind == "pronoun" for word in subject):
+        is_noun = subject[-1].low in _POINTERS | {"there", "one", "two"} or lexicon.is_noun(subject[-1].low)
+        following = "".join(word.low for word in clause.words[clause.verb + 1 : clause.verb + 2])
+        # "Bonus points for trying" and "asking friends of mine" have no verb, only a noun that could be one.
+        is_doubtful = lexicon.is_noun(verb.low) and following in ("of", "for", "with", "and", "just", "")
+        is_doubtful = is_doubtful or (
+            lexicon.is_noun(verb.low)
+            and len(subject) == 1
+            and lexicon.is_adjective(subject[0].low)
+            and following == "a"
+        )
+        if is_doubtful or not (is_noun or len(subject) > 2):
+            return False
+    if "VBD" in lexicon.verb_forms(subject[0].low) and not lexicon.is_noun(subject[0].low):
         return False
     has_inner_subject = any(word.low in lexicon.SUBJECTS - {"it"} for word in subject[1:])
     if has_inner_subject and "and" not in {word.low for word in subject}:
@@ -76,7 +186,9 @@ def _is_whole(clause: Clause, reading: Reading) -> bool:
     listeners = [word for word in clause.words if word.low in ("you", "your", "yours", "yourself", "ya")]
     if reading.speaker.role != "user":
         return not _PERSONA.match(clause.words) and (reading.speaker.named or subject[0].low not in ("i", "we"))
-    return not listeners or (_is_specific(clause) and all(word.referents for word in listeners))
+    # "You would love it" is the speaker's guess.
+    is_guess = subject[0].low == "you" and any(word.low in lexicon.MODALS for word in verb_group(clause))
+    return not is_guess and all(word.referents for word in listeners)
 
 
 def _is_command(words: Sequence[Word]) -> bool:
@@ -87,7 +199,7 @@ def _is_command(words: Sequence[Word]) -> bool:
 
 
 def _is_specific(clause: Clause) -> bool:
-    return any(word.kind == "name" and word.label != "PER" for word in clause.words)
+    return any(word.kind == "name" and not word.referents[0].speaks for word in clause.words)
 
 
 def _as_spoken(clause: Clause, reading: Reading) -> str:
@@ -96,6 +208,8 @@ def _as_spoken(clause: Clause, reading: Reading) -> str:
 
     def spoken(word: Word) -> str:
         is_third = word.low in ("he", "she", "it", "they", "him", "them") and word.referents
+        if is_third and not word.referents[0].named:
+            return re.sub(r"^.*'s ", "my ", word.referents[0].name)
         return render([word]) if is_third else swaps.get(word.low, word.text)
 
     return "".join(" " * word.spaced + spoken(word) for word in clause.words).strip()
@@ -115,19 +229,16 @@ def _leans(clause: Clause) -> bool:
     return any(word.kind == "pronoun" and not word.referents for word in (*subject, *after[:3]))
 
 
-def _can_continue(lead: Assertion, assertion: Assertion) -> bool:
-    """One claim has one stance, so both must be plain."""
-    is_plain = all(not (each.stance.hedged or each.stance.ended) for each in (lead, assertion))
-    return is_plain and not lead.stance.negated and assertion.sentence - lead.sentence <= 1
+def _by_speaker(action: str, rest: Sequence[Word], clause: Clause, speaker: Referent) -> Clause:
+    me = Word("I", clause.start, clause.end, kind="pronoun", referents=(speaker,), low="i")
+    return Clause([me, *supplied(action, me), *rest], 0, 1, clause.start, clause.end)
 
 
-def _with_something(clause: Clause) -> Clause | None:
-    """A clause like "I bought it in Paris" is worth keeping even when "it" is a picture that we cannot see."""
-    at = clause.verb + len(verb_group(clause))
-    if not _is_specific(clause) or not clause.subject_words[0].referents or at == len(clause.words):
-        return None
-    word = clause.words[at]
-    if word.low != "it":
-        return None
-    something = Word("something", word.start, word.end, low="something")
-    return replace(clause, words=[*clause.words[:at], something, *clause.words[at + 1 :]])
+def _standing_alone(clause: Clause, speaker: Referent) -> Clause | None:
+    """Words a clause so that it needs no antecedent, which is often a picture that we cannot see."""
+    words = clause.words[clause.subject :]
+    if (shown := _SHOWN.match(words)) and speaker.named:
+        return _by_speaker("mentioned", shown.rest, clause, speaker)
+    if (done := _DONE_TO_IT.match(clause.words[clause.verb :])) and words[0].referents:
+        return with_predicate(clause, [*done["verb"], *supplied("something", words[0]), *done.rest])
+    return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.verbs import find_verb, opens_complement
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
@@ -14,6 +15,13 @@ _OPENERS = lexicon.word_set("when after before since once although though while 
 _LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
 # Said without "I am": "Thrilled to start", "Based in Graz".
 _STATES = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
+_AFTER_VERBS = lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.word_set("me us you it so like out pretty really")
+_SAID_WITHOUT_I = WordPattern(
+    r"~(?:(?:can|could) not (?:seem|find|afford|eat|drink|stand|sleep|walk|make)|would (?:love|like) to|"
+    r"(?:need|want|have|hope|plan) to|(?:hoping|planning|trying|going|looking) to|thinking (?:of|about)|"
+    r"love(?= (?:his|her|their|my|our|\w+ing) )) "
+    r"(?!you |_ you )"
+)
 _MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
@@ -115,6 +123,8 @@ def _opens_clause(words: Sequence[Word]) -> bool:
     if (verb := find_verb(words[:14])) is None or verb > 7:
         return False
     inside = {word.low for word in words[1:verb]}
+    if inside & {"me", "us", "him", "them"} and "VBG" not in lexicon.verb_forms(words[0].low):
+        return False
     is_joint = verb > 1 and words[verb - 2].low == "and" and words[verb - 1].low in ("i", "you")
     is_joint = is_joint or {"and", "i"} <= inside
     return not inside & (lexicon.QUESTION_WORDS | {",", "that"}) and (is_joint or not inside & lexicon.SUBJECTS)
@@ -156,6 +166,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
                 word.low == ";"
                 or _opens_clause(rest)
                 or _exclaims(rest)
+                or (word.spaced and _opens_with_verb(rest))
                 or (word.spaced and rest and _lacks_subject(rest))
             ):
                 yield current, shares
@@ -187,6 +198,13 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
     yield words[start:], shares
 
 
+def _opens_with_verb(words: Sequence[Word]) -> bool:
+    """As in "… - feels good" and "… - check this out"."""
+    if len(words) < 2 or not lexicon.verb_forms(words[0].low) & {"VB", "VBZ"}:
+        return False
+    return words[0].low in lexicon.AUXILIARIES or words[1].low in _AFTER_VERBS
+
+
 def _is_degree(following: Word) -> bool:
     """Whether the "so" before this word says how much, as in "so many"."""
     return following.low in ("much", "many", "far") or (
@@ -212,7 +230,11 @@ def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
     if words[index].low == "," and before.kind == after.kind == "name" and before.label == after.label:
         return True
     is_pair = words[index].low == "and" and before.label == after.label == "PER"
-    return is_pair and index - 2 >= verb and lexicon.lemma(words[index - 2].low) in ("say", "think", "hear", "that")
+    return (
+        is_pair
+        and index - 2 >= verb
+        and lexicon.lemma(words[index - 2].low) in ("say", "think", "hear", "that", "hope", "wish")
+    )
 
 
 def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> bool:
@@ -223,10 +245,15 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
         return False
     verb, following = rest[0].low, rest[1]
     if verb in lexicon.AUXILIARIES:
-        return following.low not in lexicon.SUBJECTS
+        is_infinitive = verb in ("do", "have") and (_has_infinitive(verbs) or lexicon.MODALS.intersection(verbs))
+        return following.low not in lexicon.SUBJECTS and not (is_infinitive and following.low != "not")
     forms = lexicon.verb_forms(verb)
     if "VBD" in forms:
         is_passive = verb in _PASSIVES or following.low in ("by", "and", ",") or "VBN" in lexicon.verb_forms(verbs[-1])
+        # "They were eager and motivated".
+        is_passive = is_passive or (
+            verbs[0] in lexicon.BE and "VBN" in forms and len(verbs) < 4 and not opens_complement(following)
+        )
         is_listed = link.low != "," or "VBD" in lexicon.verb_forms(verbs[0])
         return not is_passive and is_listed and (link.low != "," or verbs[0] not in lexicon.BE)
     tense = {"VB"} if verbs[0] in ("am", "are") else lexicon.verb_forms(verbs[0]) & {"VB", "VBZ"}
@@ -276,6 +303,8 @@ def _is_addressed(word: Word) -> bool:
 
 
 def _lacks_subject(words: Sequence[Word]) -> bool:
+    if _SAID_WITHOUT_I.match(words[:8]):
+        return not any(word.low in ("is", "was", "has", "makes") for word in words[:10])
     rest = [word for word in words[:8] if not lexicon.is_adverb(word.low) and word.label != "TIME"]
     if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"} | {"me", "and"}:
         return False
@@ -301,6 +330,8 @@ def _no_other_verb(words: Sequence[Word]) -> bool:
 
 
 def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
+    if words[0].label == "TIME" and len(words) > 2:
+        return [words[0], *_with_speaker(words[1 + (words[1].low == ",") :], speaker)]
     first = words[0]
     added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
     main = next(word.low for word in words if not lexicon.is_adverb(word.low) and word.label != "TIME")

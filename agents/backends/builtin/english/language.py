@@ -14,7 +14,7 @@ _FOREIGN = word_set(
     "het een ik niet bij zijn och jag är på att og jeg er się nie jest w z ve bir bu saya dan yang"
 )
 _SHARED = word_set("in an so no as was me do am")
-_CONTRACTION = re.compile(r"(?i)(?:n['’`]t|['’`](?:s|m|d|re|ve|ll))\b|https?://\S+")
+_CONTRACTION = re.compile(r"(?i)(?:n['’`]t|['’`](?:s|m|d|re|ve|ll))\b|https?://\S+|\b(?=\w{0,30}\d)\w+")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -31,7 +31,8 @@ def is_english(sentence: str) -> bool:
     foreign = sum(1 if word in _FOREIGN else 0.5 * (not word.isascii()) for word in plain)
     if foreign > english and known * 2 <= len(plain) and len(plain) > 1:
         return False
-    return len(plain) < 3 or known * 4 >= len(plain) or english > 1
+    is_short = len(plain) < 3 or (len(plain) < 6 and english > 0 and not foreign)
+    return is_short or known * 4 >= len(plain) or english > 1
 
 
 def _may_open(index: int, word: str) -> bool:

@@ -52,6 +52,10 @@ PEOPLE = (
     | WOMEN
     | word_set("friend boss manager colleague coworker neighbor neighbour partner cousin doctor teacher roommate")
 )
+COMPANIONS = word_set(
+    "kid child baby twin sibling parent buddy pal teammate classmate student "
+    "dog doggy doggie doggo cat puppy pup kitten pet"
+)
 
 
 def _dictionary() -> Any:
@@ -80,6 +84,10 @@ def is_noun(word: str) -> bool:
 
 def is_plural(word: str) -> bool:
     return word in ("people", "children") or (word.endswith("s") and word not in _lemmas(word).get("NOUN", ()))
+
+
+def singular(word: str) -> str:
+    return _lemmas(word).get("NOUN", (word.removesuffix("s"),))[0]
 
 
 def is_adjective(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Writes words out in the third person, with names in place of pronouns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
@@ -24,6 +25,10 @@ def render(words: Sequence[Word], *, keep_pronouns: bool = False) -> str:
             text = _in_place_of(word, words[index + 1 : index + 2])
             if keep_pronouns and given.issuperset(word.referents):
                 text = _second_mention(words, index, given) or text
+            elif keep_pronouns and word.label == "TERM" and text.split()[-1] in (each.text for each in words[:index]):
+                text = word.text
+            elif keep_pronouns and not word.referents[0].named and (owner := _sole_person(words[:index])):
+                text = text.replace(f"{owner.name}'s ", "their ", 1)
             subject = ("they" if text == "they" else "name") if _is_lone_subject(words, index) else None
         elif subject and not lexicon.is_adverb(word.low) and word.low not in ("no", "sure"):
             if word.low:
@@ -45,6 +50,11 @@ def as_sentence(words: Sequence[Word]) -> str:
     return (text[0].upper() + text[1:] if text.split()[0].islower() else text) + ("" if text.endswith(".") else ".")
 
 
+def _sole_person(words: Sequence[Word]) -> Referent | None:
+    people = {referent for word in words if word.label == "PER" for referent in word.referents}
+    return people.pop() if len(people) == 1 else None
+
+
 def _after_name(verb: Word) -> str:
     return "was" if verb.low == "were" else lexicon.third_person(verb.low) if verb.text.islower() else verb.text
 
@@ -54,10 +64,11 @@ def _speaker_first(words: Sequence[Word]) -> Sequence[Word]:
     for at, word in enumerate(words):
         if word.low == "my" and (not at or words[at - 1].low in (",", "") or lexicon.is_adverb(words[at - 1].low)):
             for link in range(at + 2, min(at + 5, len(words) - 1)):
-                if words[link].low == "and" and words[link + 1].low == "i":
-                    mine = Word("my", word.start, word.end, True, "pronoun", word.referents, "my")
-                    both = Word("I", word.start, word.end, True, "name", word.referents)
-                    name = Word(word.referents[0].name, 0, 0, True, "name", word.referents) if word.referents else both
+                if words[link].low == ",":
+                    break
+                if words[link].low == "and" and words[link + 1].low == "i" and word.referents:
+                    mine = replace(word, spaced=True)
+                    name = Word(word.referents[0].name, word.start, word.end, True, "name", word.referents)
                     return [*words[:at], name, words[link], mine, *words[at + 1 : link], *words[link + 2 :]]
     return words
 
@@ -88,25 +99,33 @@ def _second_mention(words: Sequence[Word], index: int, given: set[Referent]) -> 
     word, before = words[index], words[:index]
     if word.low not in _PARTICIPANTS:
         people = {referent for referent in given if referent.label == "PER"}
-        return word.text if word.low not in ("it", "there") and people <= set(word.referents) else None
-    first = next(at for at, each in enumerate(before) if word.referents[0] in each.referents)
-    others = [each for each in before if each.referents != word.referents]
-    is_owner = is_possessive(word, words[index + 1 : index + 2])
-    # Someone who is named after the subject does not compete for "their": "Jon took Gina to their studio".
-    is_subject = before[first].low in ("i", "we", "you", "") and (is_owner or word.low in ("we", "us"))
-    if any(each.low in ("they", "them", "their") and not each.referents for each in others):
+        is_clear = people <= set(word.referents) or (word.label != "PER" and word.low in ("it", "its"))
+        is_clear = is_clear or (word.label == "TERM" and word.low in ("they", "them", "their"))
+        return word.text if word.low != "there" and is_clear else None
+    own = [at for at, each in enumerate(before) if word.referents[0] in each.referents]
+    named = [at for at in own if before[at].low not in lexicon.POSSESSIVES]
+    since = before[(named or own)[-1] :]
+    if any(each.low in ("they", "them", "their") and word.referents[0] not in each.referents for each in before):
         return None
-    if word.low in ("we", "us") and before[first].low not in ("we", "us"):
+    if is_possessive(word, words[index + 1 : index + 2]):
+        # Someone who is named after the subject does not compete for "their": "Jon took Gina to their studio".
+        rivals = before[: own[0]] if named else before
+        if any(_is_another(each, word) for each in rivals) or (not named and _has_plural(since[:4])):
+            return None
+        return "theirs" if word.low in ("mine", "ours", "yours") else "their"
+    if not named or any(_is_another(each, word) for each in before) or word.low not in ("i", "we", "me", "us"):
         return None
-    if any(each.label == "PER" or each.low in lexicon.PEOPLE for each in (before[:first] if is_subject else others)):
+    if before[-1].low == ";" and word.low == "i":
         return None
-    if word.low in ("mine", "ours", "yours"):
-        return "theirs"
-    if is_owner and (is_subject or not _has_plural(before[first : first + 4])):
-        return "their"
-    if is_owner or (not is_subject and (_has_plural(others) or before[first].low not in ("i", "you", "me"))):
+    if (word.low in ("we", "us")) != (since[0].low in ("we", "us")):
         return None
-    return "they" if word.low in ("i", "we") else "them" if word.low in ("me", "us") else None
+    # In "the dogs I wanted", the plural just before is the verb's object, so it cannot be "they".
+    is_subject = word.low in ("i", "we")
+    return None if _has_plural(since[:-1] if is_subject else since) else "they" if is_subject else "them"
+
+
+def _is_another(word: Word, pronoun: Word) -> bool:
+    return pronoun.referents[0] not in word.referents and word.label == "PER"
 
 
 def _has_plural(words: Sequence[Word]) -> bool:

@@ -84,6 +84,7 @@ _LEAD_INS = [
 _DISOWNS = WordPattern(
     r"(?:that|it|which|this) (?:is|was) ~(?:a (?:lie|joke)|not ~true|false|untrue) $|i (?:lied|was lying) "
 )
+_IRRESISTIBLE = lexicon.word_set("stop help wait resist")
 _HEDGES = WordPattern(r"(?:maybe|perhaps|probably|possibly|presumably|might|may) |, i (?:think|believe|guess) $")
 _HEARSAY = WordPattern(
     r"(?:apparently|supposedly|reportedly|allegedly|according to) |(?:is|are|was|were) (?:said|rumou?red|alleged|"
@@ -101,6 +102,7 @@ _NOT_REAL = WordPattern(
     r"~(?:would (?!~(?:rather|prefer|never|recommend|suggest|often) )|(?:could|should|might) ~(?:not )?have )|"
     r"WAS ~(?:going|about|supposed|meant|planning|set|due) to |had ~(?:planned|intended|meant) to "
 )
+_HABIT = WordPattern(r"when (?:i|we) (?:was|were) |as a (?:kid|child|teenager) |growing up |would always ")
 _CONDITION = WordPattern(
     r"(?:will|would|could|might|going to) (?:_ )*?(?:(?<!see )(?<!ask )(?<!know )(?<!check )(?<!even )if|unless) "
 )
@@ -198,7 +200,9 @@ def _stance(clause: Clause, outer: Stance) -> tuple[Clause, Stance]:
             stance = _REPORTED
         elif _WISH.match(predicate) or _AMBITION.search(clause.words) or clause.words[0].low == "hopefully":
             stance = stance if negated else _WISHED
-        elif _NOT_REAL.match(predicate) or _CONDITION.search(predicate):
+        elif (
+            _NOT_REAL.match(predicate) and not (predicate[0].low == "would" and _HABIT.search(clause.words))
+        ) or _CONDITION.search(predicate):
             stance = _IMAGINED
         elif _PLAN.match(predicate):
             stance = replace(stance, modality="planned")
@@ -214,7 +218,8 @@ def _is_denied(clause: Clause) -> bool:
     group = [word.low for word in verb_group(clause)]
     after = [word.low for word in clause.words[clause.verb + len(group) :][:2]]
     if {"not", "never", "longer"}.intersection(group):
-        return "only" not in (*group, *after[:1])
+        # "Cannot stop eating" denies nothing that anyone would look for.
+        return "only" not in (*group, *after[:1]) and not (group[0] in ("can", "could") and group[-1] in _IRRESISTIBLE)
     is_none = len(after) > 1 and after[0] == "no" and after[1] not in ("to", ",")
     return is_none or clause.words[clause.subject].low == "neither"
 

@@ -10,12 +10,16 @@ _OPENING = WordPattern(
     r"(?:(?:plus|also|because|though|although|anyways?|besides|otherwise|luckily|unfortunately|fortunately|sadly|"
     r"honestly|actually|personally|basically|definitely|overall|still|just|even|oh|well|yeah|,) |"
     r"(?:speaking|talking) (?:of|about) (?:_ ){1,5}?, |(?:on|in) (?:an?|the) (?:_ ){1,2}?(?:note|hand|side) |"
-    r"in (?:other news|fact|any case) |(?:as|like|since) (?:you|i) (?:_ ){1,4}?, |for me |to be honest |of course |"
+    r"in (?:other news|fact|any case) |on top of that |for (?:example|instance) |(?:as|like|since) (?:you|"
+    r"i) (?:_ ){1,4}?, |"
+    r"(?:as )?for me |since we (?:last )?(?:talked|spoke|chatted) |last time we (?:talked|spoke) |"
+    r"to be honest |of course |"
     r"(?:not a|no) (?:problem|worries) |(?:big|good|great|exciting|bad) news |guess what )+"
 )
 _CLOSING = WordPattern(
     r"(?:(?:,|-|–|—) )?(?:(?:haha\w*|lol|lmao|too|as well|though|tho|for sure|after all|you know|ya know|by the way|"
-    r"btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|,) )+$"
+    r"btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,) )+$|"
+    r", (?:thanks|thank you|cheers|sounds) (?:_ ){0,4}$"
 )
 _EMPHASIS = lexicon.word_set(
     "really totally definitely actually absolutely truly literally honestly seriously certainly"
