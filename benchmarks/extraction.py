@@ -108,7 +108,8 @@ async def extract(rows: Sequence[Row], settings: Settings, *, as_conversation: b
         )
         group = groups[(fragment.group_id, fragment.conversation_id) if as_conversation else index]
         context = [passage.turn for _, passage in group[max(0, len(group) - settings.context_turns) :]]
-        turn = Turn(text=fragment.content, speaker=fragment.speaker, said_at=fragment.said_at(_NO_TIMESTAMP))
+        said_at = fragment.said_at(_NO_TIMESTAMP)
+        turn = Turn(text=fragment.content, speaker=fragment.speaker, role=fragment.speaker_role, said_at=said_at)
         group.append((index, Passage(fragment, turn, context)))
     models = Models(settings)
     extractor = build_extractor(settings, models, load_ontology(settings.ontology))

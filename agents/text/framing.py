@@ -12,7 +12,7 @@ from typing import Literal
 from factmill.schemas import Modality
 
 # Part of the fingerprint of each back end that uses this module. Raise it with any change to a result.
-VERSION = 1
+VERSION = 2
 
 Kind = Literal["quoted", "material", "code", "dream", "pretence"]
 Span = tuple[int, int]
@@ -50,7 +50,8 @@ _MAIL_HEADER = _pattern(
 )
 _LETTER = r"(?:e-?mail|mail|message|text|letter|note|reply|post|review|dm|sms|tweet|comment)"
 _INTRODUCES_QUOTE = _pattern(
-    r"(?:(?<!\bI )\b(?:wrote|writes|texted|e-?mailed|messaged|posted|replied|sent (?:me |us )?(?:this|the following))|"
+    r"(?:(?<!\bI )\b(?:wrote|writes|texted|e-?mailed|messaged|posted|replied|sent (?:me |us )?(?:this|the following)|"
+    r"what (?:\w+ ){1,3}(?:sent|said))|"
     r"\b(?:forward(?:ing|ed)|pasting)|"
     rf"\b{_LETTER} (?:from|(?:that )?(?:I|we) (?:just )?(?:got|received)|says|said|reads|(?:\w+ ){{1,3}}sent))"
     r"\b[^:.!?\n]{0,50}:(?=\s)"

@@ -131,7 +131,7 @@ def _stated_by_verb(clause: Clause) -> Attribute | None:
     for name, pattern in _VERBS:
         if subject and (found := pattern.match(clause.words[clause.verb :])):
             is_person = subject[-1].label == "PER" or (subject[-1].low in _MANY and subject[0].referents)
-            if subject[0].referents and (is_person or name == "weight"):
+            if subject[0].referents and (is_person or clause.words[clause.verb].low in ("weigh", "weighs")):
                 return Attribute(subject, name, found["value"], clause.words)
     return None
 

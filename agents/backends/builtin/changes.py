@@ -20,12 +20,16 @@ _TRANSFERS = [
     WordPattern(rf"{_MOVED}(?:over )?(?:to|onto) {_NEW}from {_OLD}{_TAIL}"),
 ]
 _CALLED_OFF = WordPattern(
-    r"(?:(?:it|that|(?:the|my|our) (?P<thing>_ ))(?:(?:is|was|has|been|got) |~)*(?:off|cancell?ed|called off|"
+    r"(?:(?:it |that |(?:the|my|our) (?P<thing>_ ))(?:(?:is|was|has|been|got) |~)*(?:off|cancell?ed|called off|"
     r"(?:fell|fallen) through|(?:not|no longer) happening)|"
     r"(?:i|we) (?:have )?~(?:cancell?ed|called off) (?:it|(?:the|my|our) (?P<object>\S+))|"
     r"(?:i|we) (?:BE |will )(?:not|no longer) (?:be )?(?P<verb>_ )(?:there )?(?:after all|anymore|any more)|"
-    r"(?:i|we) (?:have )?changed (?:my|our) minds?|(?:i|we) BE staying (?:put|(?:in|at) _ after all)) $"
+    r"(?:i|we) (?:have )?changed (?:my|our) minds?|(?:i|we) BE staying (?:put|(?:in|at) _ (?:after all|instead))) $"
 )
+_STAYS_INSTEAD = WordPattern(
+    r"(?:scratch that|never mind|change of plans?|plans (?:have )?changed) \W (?:i|we) BE staying "
+)
+_IT_IS_NOW = WordPattern(r"(?:now |these days )?it (?P<is>is )(?:now )?(?=.)")
 # What a plan is called when it is called off, by the verb that announced it.
 _PLAN_NOUNS = {
     "move": "move relocation go",
@@ -51,14 +55,29 @@ def transfer(clause: Clause, earlier: Sequence[Sequence[Word]]) -> tuple[Clause,
     return with_predicate(plain, [*verb, *found["old"]]), with_predicate(plain, [*verb, *found["new"]])
 
 
-def called_off(clause: Clause, earlier: Sequence[Sequence[Word]], speaker: Referent) -> Clause | None:
+def next_value(clause: Clause, ended: Clause) -> Clause:
+    """Spells out the "it" of "My rent used to be $900, but now it is $1,100"."""
+    found = _IT_IS_NOW.match(clause.words)
+    return (
+        with_predicate(replace(ended, start=clause.start, end=clause.end), found["is"] + found.rest)
+        if found
+        else clause
+    )
+
+
+def called_off(
+    clause: Clause, sentence: Sequence[Word], earlier: Sequence[Sequence[Word]], speaker: Referent
+) -> Clause | None:
     """The denial of the speaker's latest plan, if the clause cancels it without spelling it out."""
-    if not (found := _CALLED_OFF.match(clause.words[clause.subject :])):
+    if found := _CALLED_OFF.match(clause.words[clause.subject :]):
+        named = {lexicon.lemma(word.low) for word in (*found["thing"], *found["object"], *found["verb"])} - {"plan"}
+    elif _STAYS_INSTEAD.match(sentence) and any(word.low == "staying" for word in clause.words):
+        named = {"move"}
+    else:
         return None
-    named = {lexicon.lemma(word.low) for word in (*found["thing"], *found["object"], *found["verb"])} - {"plan"}
     # A bare "it fell through" can only mean what was just said.
-    for sentence in reversed(earlier[-(_SENTENCES_BACK if named else _SENTENCES_JUST_SAID) :]):
-        for plan, stance in take_stances(split_clauses(asserted_part(sentence)[0], None), unsure=False):
+    for said in reversed(earlier[-(_SENTENCES_BACK if named else _SENTENCES_JUST_SAID) :]):
+        for plan, stance in take_stances(split_clauses(asserted_part(said)[0], None), unsure=False):
             lemmas = [lexicon.lemma(word.low) for word in plan.words[plan.verb :]]
             is_meant = named <= {noun for lemma in lemmas for noun in (lemma, *_PLAN_NOUNS.get(lemma, "").split())}
             is_own = any(speaker in word.referents for word in plan.subject_words)

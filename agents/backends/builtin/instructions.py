@@ -38,8 +38,8 @@ _CONTACT = lexicon.word_set(
     "answer reply respond write use call email text message contact send cc address book schedule"
 )
 _CALL_ME = WordPattern(
-    rf"(?:(?:_ ){{1,6}}?(?:,|but) )??{_ASKING}(?:(?:people|friends|everyone|my friends) )?"
-    r"(?:calls? me|address me as|refer to me as) (?P<name>(?:(?:mr|mrs|ms|dr) (?:\. )?)?_ (?:PER )?)"
+    rf"(?:(?:_ ){{1,6}}?(?:,|but) )??(?P<request>{_ASKING}(?:(?:people|friends|everyone|my friends) )?"
+    r"(?:calls? me|address me as|refer to me as) )(?P<name>(?:(?:mr|mrs|ms|dr) (?:\. )?)?_ (?:PER )?)"
     rf"(?:{_FROM_NOW_ON}|instead |please |now |[,.!?] |$)"
 )
 _IN_THIRD_PERSON = {"you": "it", "your": "its", "yourself": "itself"}
@@ -60,9 +60,11 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     start, end = sentence[0].start, sentence[-1].end
     me = Word("I", start, end, kind="pronoun", referents=(speaker,), low="i")
     if (call := _CALL_ME.match(sentence)) and _is_a_name(call["name"][-1]):
+        start = sentence[call.span("request")[0]].start
+        me = replace(me, start=start)
         return Clause([me, *supplied("want to be called", me), *call["name"]], 0, 1, start, end)
     found = _INSTRUCTION.match(sentence)
-    if not found or len(order := found["order"]) < 2:
+    if not found or len((order := found["order"]) + found["how"]) < 2:
         return None
     how, verb = [word.low for word in found["how"]], lexicon.lemma(order[0].low)
     is_ban = bool(how) and how[0] not in ("always", "only")

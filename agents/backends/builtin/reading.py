@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from factmill.agents.backends.builtin.answers import answered
-from factmill.agents.backends.builtin.changes import called_off, transfer
+from factmill.agents.backends.builtin.attributes import find_attribute
+from factmill.agents.backends.builtin.changes import called_off, next_value, transfer
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause, split_clauses
 from factmill.agents.backends.builtin.english.language import is_english
@@ -133,17 +134,21 @@ class TurnReader:
         for number, words in enumerate(sentences):
             if speaker.role == "user" and (order := instruction(words, speaker, self._pronouns.listener)):
                 yield Assertion(order, Stance(), order.start, order.end, number, is_deliberate=True, dated="never")
-                continue
+                words = [word for word in words if word.end <= order.start]
             if tip := advice(words, speaker, self._pronouns.listener):
                 yield Assertion(tip, Stance(), tip.start, tip.end, number, dated="never")
                 continue
+            ended: Clause | None = None
             asserted, unsure = asserted_part(words)
             wholes = split_clauses(asserted, speaker if is_chat and speaker.named else None)
             for whole, (clause, stance) in zip(wholes, take_stances(wholes, unsure=unsure), strict=True):
                 if answer and whole.end <= answer.end:
                     continue
+                clause = next_value(clause, ended) if ended else clause
+                held = as_it_held(clause) if stance.ended else None
+                ended = held if held and find_attribute(held) else None
                 assertion = Assertion(clause, stance, min(word.start for word in whole.words), whole.end, number)
-                yield from _with_changes(assertion, said, speaker)
+                yield from _with_changes(assertion, words, said, speaker)
             said.append(words)
 
     def _answer(self, sentences: Sequence[Sentence], speaker: Referent) -> Clause | None:
@@ -153,10 +158,12 @@ class TurnReader:
         return answered(asking, sentences, speaker, to_assistant=asker.role != "user")
 
 
-def _with_changes(assertion: Assertion, said: Sequence[Sentence], speaker: Referent) -> Iterator[Assertion]:
+def _with_changes(
+    assertion: Assertion, sentence: Sentence, said: Sequence[Sentence], speaker: Referent
+) -> Iterator[Assertion]:
     """A clause that reports a change gives what held before it, ended, and what holds after it."""
     clause, stance = assertion.clause, assertion.stance
-    if not stance.hedged and (plan := called_off(clause, said, speaker)):
+    if not stance.hedged and (plan := called_off(clause, sentence, said, speaker)):
         yield replace(assertion, clause=plan, stance=Stance(negated=True, modality="planned"), is_deliberate=True)
     elif stance.ended and (held := as_it_held(clause)):
         yield replace(assertion, clause=held, as_said=clause)

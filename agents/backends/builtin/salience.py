@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 
 _WORD = re.compile(r"[^\W_][\w+#-]*")
 _WHEN = lexicon.CALENDAR | lexicon.word_set("yesterday tomorrow ago last next week weekend month year years every")
-_VERDICTS = lexicon.word_set(
-    "great nice cool awesome amazing wonderful fantastic incredible lovely cute adorable fun exciting inspiring "
-    "beautiful glad happy joy best special important good look looks sound sounds"
-)
+_VERDICTS = lexicon.PRAISE | lexicon.word_set("glad happy joy look looks sound sounds")
 # Brings the embedding's entries to the size of the counts, so that one penalty suits both.
 _EMBEDDING_SCALE = 3.0
 

@@ -19,8 +19,8 @@ from factmill.agents.backends.builtin.reading import Assertion, Reading
 _IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 1.0, -1.5, -4.0
 # The same for a clause that only adds to a claim.
 _AS_AN_ADDITION = -3.5
-# What it counts for in chat that a clause answers a question, or tells of nobody in particular.
-_ANSWERS, _IMPERSONAL = 1.5, -0.8
+# What it counts for in chat that a clause answers a question, tells of nobody in particular, or only praises something.
+_ANSWERS, _IMPERSONAL, _MERE_PRAISE = 1.5, -0.8, -1.5
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
 _DESPITE_A_GAP = 2.5
 # In words: of a clause, and of a claim that takes in another clause.
@@ -98,7 +98,8 @@ class Selector:
             return None
         salience, leans = self._salience(_as_spoken(clause, self._reading)), _leans(clause)
         salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
-        salience += _IMPERSONAL * (self._is_chat and not leans and not _is_personal(clause))
+        if self._is_chat and not leans:
+            salience += _IMPERSONAL * (not _is_personal(clause)) + _MERE_PRAISE * _is_praise(clause)
         return _Candidate(assertion, proposition, salience, leans)
 
     def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
@@ -146,6 +147,14 @@ def _is_definite(clause: Clause) -> bool:
     return "the" in lows[:2] and not any(word.is_thing for word in clause.subject_words)
 
 
+def _is_praise(clause: Clause) -> bool:
+    """As in "Lisbon sounds great", which says nothing of the speaker."""
+    predicate = clause.words[clause.verb :]
+    is_linked = lexicon.lemma(predicate[0].low) in ("be", "look", "sound", "seem")
+    is_own = any(referent.speaks for word in clause.words for referent in word.referents)
+    return is_linked and not is_own and any(word.low in lexicon.PRAISE for word in predicate[1:5])
+
+
 def _is_personal(clause: Clause) -> bool:
     """Whether it tells of someone or something in particular, other than its listener."""
     is_about_listener = any(word.low in ("you", "your") for word in clause.words)
@@ -173,7 +182,7 @@ def _is_whole(clause: Clause, reading: Reading) -> bool:
             and lexicon.is_adjective(subject[0].low)
             and following == "a"
         )
-        if is_doubtful or not (is_noun or len(subject) > 2):
+        if is_doubtful or not (is_noun or len(subject) > 2 or subject[0].low in lexicon.ARTICLES):
             return False
     if "VBD" in lexicon.verb_forms(subject[0].low) and not lexicon.is_noun(subject[0].low):
         return False

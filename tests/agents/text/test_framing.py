@@ -18,6 +18,7 @@ def kind_at(text, words, previous=""):
         ("quoted", "I own a boat.\n\nFrom: Eva Roth\nSent: Monday\n\nHello. I live in Graz."),
         ("quoted", "I own a boat. Here is the email from my landlord: Hello. I live in Graz."),
         ("quoted", 'Eva texted me: "Hello. I live in Graz." I own a boat.'),
+        ("quoted", "I own a boat. Here is what Eva sent me:\nI live in Graz."),
         ("material", "I own a boat. Translate into Czech: I live in Graz."),
         ("material", 'Please translate "I live in Graz" for me. I own a boat.'),
         ("material", "I own a boat. Can you proofread this? Dear Sir. I live in Graz."),

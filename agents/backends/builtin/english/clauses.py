@@ -92,7 +92,7 @@ def parse(words: list[Word], start: int, end: int) -> Clause:
 
 def _subject_start(words: Sequence[Word]) -> int:
     """Past an opening adverb, date or phrase: "Last week", "In 2019,", "Born in Graz,"."""
-    index = 0
+    index = 2 * (len(words) > 3 and words[0].low == "these" and words[1].low == "days")
     while index < len(words) - 1 and (
         lexicon.is_adverb(words[index].low) or words[index].label == "TIME" or words[index].low == ","
     ):
@@ -248,7 +248,7 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
         is_infinitive = verb in ("do", "have") and (_has_infinitive(verbs) or lexicon.MODALS.intersection(verbs))
         return following.low not in lexicon.SUBJECTS and not (is_infinitive and following.low != "not")
     forms = lexicon.verb_forms(verb)
-    if "VBD" in forms:
+    if "VBD" in forms and not ("VB" in forms and _has_infinitive(verbs)):
         is_passive = verb in _PASSIVES or following.low in ("by", "and", ",") or "VBN" in lexicon.verb_forms(verbs[-1])
         # "They were eager and motivated".
         is_passive = is_passive or (
@@ -285,7 +285,7 @@ def _trimmed(words: list[Word]) -> list[Word]:
             start += 1
         elif lows[0] in _LEAD_INS | {"no"} and (lows[1] in (",", "i", "my", "we") or words[start + 1].label == "PER"):
             start += 2 if words[start + 1].label == "PER" and lows[2:3] == [","] else 1
-        elif lows[:3] == ["by", "the", "way"]:
+        elif lows[:3] in (["by", "the", "way"], ["never", "mind", ","], ["scratch", "that", ","]):
             start += 3
         elif (
             lows[1] == ","

@@ -52,6 +52,10 @@ PEOPLE = (
     | WOMEN
     | word_set("friend boss manager colleague coworker neighbor neighbour partner cousin doctor teacher roommate")
 )
+PRAISE = word_set(
+    "great nice cool awesome amazing wonderful fantastic incredible lovely cute adorable fun exciting inspiring "
+    "beautiful best special important good"
+)
 COMPANIONS = word_set(
     "kid child baby twin sibling parent buddy pal teammate classmate student "
     "dog doggy doggie doggo cat puppy pup kitten pet"

@@ -59,7 +59,7 @@ _LEAD_INS = [
             r"(?:please )?(?:remember|note|keep in mind|bear in mind|do not forget|just so you know|you know) |"
             rf"(?:i|we) {_HELPERS}(?:found out|learn(?:ed|t)|reali[sz]ed|discovered|mean|can confirm|can not believe|"
             r"(?:glad|happy|pleased|proud|excited|thrilled|sorry|sad) to (?:say|announce|share|report|tell you)) |"
-            r"it is ~true ",
+            r"it is ~true |i (?:can )?(?:see|understand|know|noted?|remember) (?=that |you |your )",
             Stance(),
         ),
         (
@@ -96,6 +96,7 @@ _WISH = WordPattern(
     r"(?:dying|itching|looking|keen|eager|tempted) to |(?:think|thinking|thought) (?:of|about) \w+ing |considering )|"
     r"(?:_ )*?hopefully "
 )
+_PREFERENCE = WordPattern(r"~(?:want|would like) (?:(?!to )_ ){0,3}(?:answers|replies|responses|explanations) ")
 _AMBITION = WordPattern(r"(?:dream|wish|hope|ambition|fantasy) (?:is|was|would be|has ~been) (?:to|that) ")
 _NOT_REAL = WordPattern(
     rf"{_HELPERS}(?:almost|nearly|(?:came|come) (?:_ )?close to) (?!always |never |every |done |finished |NUM )\w|"
@@ -199,7 +200,7 @@ def _stance(clause: Clause, outer: Stance) -> tuple[Clause, Stance]:
         if _HEARSAY.search(clause.words) or _is_in_quotes(clause):
             stance = _REPORTED
         elif _WISH.match(predicate) or _AMBITION.search(clause.words) or clause.words[0].low == "hopefully":
-            stance = stance if negated else _WISHED
+            stance = stance if negated or _PREFERENCE.match(predicate) else _WISHED
         elif (
             _NOT_REAL.match(predicate) and not (predicate[0].low == "would" and _HABIT.search(clause.words))
         ) or _CONDITION.search(predicate):

@@ -12,6 +12,11 @@ from factmill.schemas import Fragment, default_ontology
 SAID_AT = datetime(2021, 6, 10, 9, tzinfo=UTC)
 
 
+def turn_of(speaker, text):
+    role = Fragment(content=text, speaker=speaker).speaker_role
+    return Turn(text=text, speaker=speaker, role=role, said_at=SAID_AT)
+
+
 @pytest.fixture
 def extract(local_models):
     """What `builtin` finds in a text. `earlier` holds the speaker and text of each turn before it."""
@@ -19,8 +24,8 @@ def extract(local_models):
     async def run(text, *, speaker="Ines", earlier=(), ontology=None, **fields):
         dater = BuiltinDater(local_models, AgentConfig())
         extractor = BuiltinExtractor(local_models, ontology or default_ontology(), dater)
-        context = [Turn(text=said, speaker=who, said_at=SAID_AT) for who, said in earlier]
-        turn = Turn(text=text, speaker=speaker, said_at=SAID_AT)
+        context = [turn_of(who, said) for who, said in earlier]
+        turn = turn_of(speaker, text)
         [findings] = await extractor.extract([Passage(Fragment(content=text, **fields), turn, context)])
         return findings
 
@@ -39,5 +44,24 @@ def relations(extract):
             )
             for each in (await extract(text, **options)).relations
         }
+
+    return run
+
+
+@pytest.fixture
+def statements(extract):
+    """Relations and claims together, each followed by its flags and any modality other than "asserted"."""
+
+    async def run(text, **options):
+        findings = await extract(text, **options)
+        items = [(f"{r.from_entity} {r.relation_type} {r.to_entity}", r) for r in findings.relations]
+        return [
+            " ".join(
+                [words]
+                + [flag for flag in ("ended", "negated", "hedged") if getattr(item, flag)]
+                + [item.modality] * (item.modality != "asserted")
+            )
+            for words, item in [*items, *((claim.content, claim) for claim in findings.claims)]
+        ]
 
     return run

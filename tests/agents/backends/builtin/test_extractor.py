@@ -1,3 +1,4 @@
+import asyncio
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.extractor import BuiltinExtractor
 from factmill.agents.backends.builtin.findings import Finder
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.config import AgentConfig
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
@@ -88,3 +90,21 @@ async def test_the_english_part_of_a_mixed_text_is_still_read(extract):
     findings = await extract("I have lived in Oslo for a very long time now. Je travaille chez Orbel.")
     assert [relation.to_entity for relation in findings.relations] == ["Oslo"]
     assert findings.warnings[0].startswith("Part of this text")
+
+
+async def test_one_groups_long_text_lets_another_group_go_first(extractor):
+    finished = []
+
+    async def read(group):
+        turn = Turn(text="I live in Oslo.", speaker="Ines")
+        await extractor.extract([Passage(Fragment(content=turn.text), turn, group_id=group)])
+        finished.append(group)
+
+    await asyncio.gather(*(read("long") for _ in range(5)), read("short"))
+    assert finished.index("short") <= 1
+
+
+def test_the_fingerprint_follows_the_models_revisions(extractor, local_models, monkeypatch):
+    dater = BuiltinDater(local_models, AgentConfig())
+    monkeypatch.setitem(REVISIONS, "dslim/bert-base-NER", "0" * 40)
+    assert BuiltinExtractor(local_models, default_ontology(), dater).fingerprint != extractor.fingerprint
