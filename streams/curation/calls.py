@@ -3,11 +3,11 @@
 import getpass
 import uuid
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import BaseModel, ValidationError
 
+from factmill.agents.core import clock
 from factmill.schemas import Claim, Entity, Extraction, RecordError, Topic
 from factmill.schemas.base import UtcTime
 from factmill.schemas.curation import Action, Curation
@@ -157,7 +157,7 @@ class CurationCalls:
             group_id=group_id,
             action=draft.curation["action"],
             by=fields["speaker"],
-            at=datetime.now(UTC),
+            at=clock.now(),
             reason=reason,
             summary=draft.summary,
         )

@@ -89,7 +89,7 @@ class _Sharing:
         self._base = base
         self._unsure = digest("unsure", base)
         self._candidates: list[_Candidate] = []
-        # These two keep the work linear when a thousand speakers each have a friend called Alex.
+        # These two spare comparing every pair when a thousand speakers each have a friend called Alex.
         self._by_owner: dict[str, list[_Candidate]] = defaultdict(list)
         self._by_speaker: dict[Person, list[_Candidate]] = defaultdict(list)
 
