@@ -14,6 +14,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from factmill.agents.core import clock
 from factmill.schemas import SetupError
 from factmill.streams.broker.jars import find_jars, find_java
 
@@ -173,9 +174,9 @@ class EmbeddedBroker:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            seen, deadline = b"", time.monotonic() + _START_SECONDS
+            seen, deadline = b"", clock.monotonic() + _START_SECONDS
             while _STARTED not in seen:
-                alive = self.is_running and time.monotonic() < deadline
+                alive = self.is_running and clock.monotonic() < deadline
                 time.sleep(0.05)
                 seen += written.read()
                 if not alive:

@@ -1,12 +1,12 @@
 """One reader of the output topics, which hands each waiting call the records that its input caused."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 from aiokafka import ConsumerRecord
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import ORIGIN_HEADER
 from factmill.schemas import Origin, SetupError, Topic
 from factmill.streams.client.errors import kafka_errors
@@ -88,12 +88,12 @@ class Replies:
                     consumer.assign(list(starts))
                     for partition, offset in starts.items():
                         consumer.seek(partition, offset)
-                    needed_at = time.monotonic()
-                    while time.monotonic() - needed_at < _IDLE_SECONDS:
+                    needed_at = clock.monotonic()
+                    while clock.monotonic() - needed_at < _IDLE_SECONDS:
                         fetched = await consumer.getmany(timeout_ms=1000, max_records=2000)
                         self._hand_out(record for records in fetched.values() for record in records)
                         if self._placed or self._unplaced:
-                            needed_at = time.monotonic()
+                            needed_at = clock.monotonic()
                     self._reader = None
         except Exception as error:
             if self._reader is asyncio.current_task():

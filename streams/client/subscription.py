@@ -1,6 +1,5 @@
 """Reading output topics as typed messages."""
 
-import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Generic, Self, TypeVar, cast
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import ORIGIN_HEADER, Headers
 from factmill.schemas import ErrorCode, Message, RecordError, Topic
 from factmill.schemas.decoding import decode, validate
@@ -70,7 +70,7 @@ class Subscription(Generic[MessageT_co]):
         self._ends: Offsets = {}
         self._in_hand: Offsets = {}
         self._finished: Offsets = {}
-        self._committed_at = time.monotonic()
+        self._committed_at = clock.monotonic()
 
     async def __aenter__(self) -> Self:
         await self._open()
@@ -87,7 +87,7 @@ class Subscription(Generic[MessageT_co]):
         with kafka_errors():
             while not self._closed:
                 consumer = await self._open()
-                if time.monotonic() - self._committed_at > _COMMIT_SECONDS:
+                if clock.monotonic() - self._committed_at > _COMMIT_SECONDS:
                     await self._commit_finished()
                 # One at a time: what waits in aiokafka's buffer is dropped if its partition moves.
                 fetched = await consumer.getmany(timeout_ms=100, max_records=1)
@@ -153,7 +153,7 @@ class Subscription(Generic[MessageT_co]):
         self._in_hand = {}
 
     async def _commit_finished(self) -> None:
-        self._committed_at = time.monotonic()
+        self._committed_at = clock.monotonic()
         if self._group and self._consumer and (finished := dict(self._finished)):
             # If the partitions have moved, their new reader repeats these updates.
             with suppress(CommitFailedError, IllegalStateError):
