@@ -35,7 +35,7 @@ class Unreachable(SetupError):
 
 
 def denied(error: Exception) -> SetupError:
-    return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/operations.md lists.")
+    return SetupError(f"Kafka denied access ({error!r}). Grant the ACLs that docs/clusters.md lists.")
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:

@@ -88,9 +88,13 @@ class Worker:
             ending.set()
 
         def is_crowded() -> bool:
-            return not monitor.tally.hold and any(stage.slots.locked() for stage in stages)
+            return not monitor.tally.hold and any(stage.slots.locked() for stage in stages if not stage.is_cpu_bound)
 
-        stages: list[Stage] = [Stage(agent, CpuScheduler(is_crowded), ErrorStreak(agent.name)) for agent in agents]
+        stages: list[Stage] = [Stage(agent, errors=ErrorStreak(agent.name)) for agent in agents]
+        # A receipt waits for the claims agent as much as for the model, so that one never rests.
+        for stage in stages:
+            if not stage.is_cpu_bound:
+                stage.cpu = CpuScheduler(is_crowded)
         shared = WorkerContext(
             cluster, self.assembly.topology, lookout, Pacer(cluster, self.assembly.topology), monitor.count
         )

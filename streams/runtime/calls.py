@@ -171,6 +171,7 @@ class Calls:
             # It has left this batch if the call was cancelled, and the agent swallowed the cancellation.
             if ticket.batch is batch:
                 ticket.answer, ticket.batch = answer, None
+                self._set_waiting(ticket, self.stage.is_cpu_bound)
                 if isinstance(answer, RecordError):
                     self.withdraw_draft(group, ticket)
 

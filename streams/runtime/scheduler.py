@@ -182,8 +182,9 @@ class Scheduler:
         turn_ends, this_run = 0.0, group.settling
         while group.planned and (ticket := group.planned[0]).batch is None:
             if clock.monotonic() > turn_ends:
-                # Answers come no faster than calls end, so they need not queue.
-                await (asyncio.sleep(0) if group.calling else self._stage.cpu.take(bulk=not group.live))
+                # A model's answers come no faster than its calls end, so they need not queue.
+                is_paced = group.calling and not self._stage.is_cpu_bound
+                await (asyncio.sleep(0) if is_paced else self._stage.cpu.take(bulk=not group.live))
                 turn_ends = clock.monotonic() + TURN_SECONDS
                 if ticket.batch:
                     break

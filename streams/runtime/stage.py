@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from factmill.agents.core.contract import AnyAgent
+from factmill.schemas import Topic
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.slots import CallSlots
 
@@ -65,3 +66,8 @@ class Stage:
 
     def __post_init__(self) -> None:
         self.slots = CallSlots(self.agent.concurrency)
+
+    @property
+    def is_cpu_bound(self) -> bool:
+        """Whether settling is the slow part, and not the call. Its answers can then come faster than they settle."""
+        return self.agent.topic is Topic.OUTCOMES

@@ -60,13 +60,12 @@ def forget(
             "Warning: 0 records matched, not counting dead letters. Groups, ids and speakers must be spelt exactly "
             "as they were sent, capitals included."
         )
-    asyncio.run(_delete_finished(settings))
+    asyncio.run(_check_may_delete(settings))
 
 
-async def _delete_finished(settings: Settings) -> None:
-    """The workers do this within a minute anyway. Doing it here tells the operator if Kafka refuses."""
+async def _check_may_delete(settings: Settings) -> None:
+    """Raises SetupError without the right that workers need to trim the internal topics. It deletes nothing."""
     async with Cluster.connect(settings) as cluster:
-        internal = await cluster.partitions(*(await cluster.topology()).internal)
-        if finished := {p: offset for p, offset in (await cluster.committed()).items() if p in internal}:
+        if internal := await cluster.partitions(*(await cluster.topology()).internal):
             with suppress(KafkaError):
-                await cluster.delete_before(finished)
+                await cluster.delete_before(await cluster.starts(internal))

@@ -35,7 +35,7 @@ from tests.support.processes import factmill, json_lines
 pytestmark = pytest.mark.kafka
 
 OAUTH_MODULE = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule"
-# As the operations guide lists them.
+# As the guide to clusters lists them.
 GRANTS = {
     ResourceType.TOPIC: ("CREATE", "READ", "WRITE", "DELETE", "ALTER", "DESCRIBE_CONFIGS"),
     ResourceType.GROUP: ("READ",),

@@ -60,7 +60,8 @@ async def test_a_marker_word_leaves_every_agent_and_never_comes_back(kafka_setti
         assert len(letters) == 3
         assert await places_with_marker(runner) >= {*COMPACTED, "cache", "state.work.fragments", "state.outcomes"}
 
-        await factmill(settings, "forget", "--group", "g", "--speaker", "u1")
+        assert "0 records matched" in (await factmill(settings, "forget", "--group", "G", "--speaker", "u1")).stderr
+        assert "Forgotten: " in (await factmill(settings, "forget", "--group", "g", "--speaker", "u1")).stdout
 
         assert MARKER not in json.dumps([await current(runner, topic) for topic in COMPACTED])
         model.broken.clear()
