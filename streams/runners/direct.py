@@ -47,7 +47,7 @@ class DirectRunner:
     async def __aenter__(self) -> Self:
         self.models = Models(self.settings, self.llm)
         if self.models.gateway:
-            self.models.gateway.tally.spending = self._spending
+            self.models.gateway.stats.spending = self._spending
         self._unfinished = 0
         self.assembly = assembly = assemble(self.settings, self.models, self._factories)
         self._sightings = Sightings(assembly.agents, assembly.topology)

@@ -88,7 +88,7 @@ class Worker:
             ending.set()
 
         def is_crowded() -> bool:
-            return not monitor.tally.hold and any(stage.slots.locked() for stage in stages if not stage.is_cpu_bound)
+            return not monitor.stats.hold and any(stage.slots.locked() for stage in stages if not stage.is_cpu_bound)
 
         stages: list[Stage] = [Stage(agent, errors=ErrorStreak(agent.name)) for agent in agents]
         # A receipt waits for the claims agent as much as for the model, so that one never rests.
@@ -122,7 +122,7 @@ class Worker:
         finally:
             log.info("stopping")
             # Calls that are being held back will not finish, however long we wait.
-            await supervisor.stop(0 if errors or monitor.tally.hold else settings.shutdown_grace)
+            await supervisor.stop(0 if errors or monitor.stats.hold else settings.shutdown_grace)
             # Faust leaves its thread running if it is stopped halfway through starting.
             await asyncio.wait([starting], timeout=_LEAVING_SECONDS)
             await cancel_and_wait(tasks)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
+from factmill.streams.runtime.packing import unpack
 from factmill.streams.runtime.settling import CacheError, DiskFull
 
 _SCHEMA = """
@@ -30,7 +31,10 @@ _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
 
 
 class StateCache:
-    """Workers may share a folder: a file is locked while in use, and a second owner takes a second copy."""
+    """Workers may share a folder: a file is locked while in use, and a second owner takes a second copy.
+
+    It is given values as the state topic holds them, and returns them unpacked.
+    """
 
     def __init__(self, folder: Path, name: str) -> None:
         try:
@@ -185,4 +189,4 @@ def _verified(key: object, value: object, checksum: object) -> bytes:
     """SQLite checks the structure of its pages, but not what they hold."""
     if not (isinstance(key, str) and isinstance(value, bytes) and checksum == _checksum(key, value)):
         raise CacheError("a value in the state cache has been altered, so the cache will be rebuilt from Kafka")
-    return value
+    return unpack(value)

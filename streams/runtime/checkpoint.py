@@ -9,7 +9,7 @@ from factmill.schemas import SetupError
 # Sorts before every group's keys.
 CHECKPOINT_KEY = "!checkpoint"
 # Of everything in a state topic. A change that an older worker would misread needs a new number, so that it refuses.
-# Version 2 added tables and fields. It reads version 1 as it is, and builds a group's new indexes when it needs them.
+# Version 2 added tables, fields and packed values. It reads version 1 as it is, and builds new indexes on demand.
 STATE_VERSION = 2
 
 

@@ -22,6 +22,7 @@ from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.pacer import Pacer
+from factmill.streams.runtime.packing import pack
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import CacheError, DiskFull, Settlement
@@ -33,6 +34,7 @@ _COMMIT_INTERVAL_SECONDS = 0.1
 _CROWDED_INTERVAL_SECONDS = 0.3
 # Records written in one transaction, unless a single settlement has more.
 _MOST_WRITES = 5000
+_PACKED_IN_A_TURN = 200
 # With this many settlements uncommitted, the next transaction starts without a pause.
 _HURRY_FROM = 500
 # Admission stops at any of these. An agent with many calls may have more waiting, so that its batches fill.
@@ -258,6 +260,10 @@ class Owner:
         finished = [settlement.offset for settlement in batch if settlement.finished]
         checkpoint = self._progress.finish(finished)
         changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
+        for count, (key, value) in enumerate(changes.items(), 1):
+            changes[key] = pack(key, value)
+            if count % _PACKED_IN_A_TURN == 0:
+                await asyncio.sleep(0)
         outputs = [output for settlement in batch for output in settlement.outputs]
 
         offset = await transactions.commit(checkpoint, outputs, changes)

@@ -81,7 +81,7 @@ async def test_a_retraction_cancels_the_running_call_and_the_queued_ones(runner,
 async def test_records_queued_before_a_retraction_do_not_bring_its_text_out_again(runner, reader):
     async with runner:
         await runner.send("fragments", say(1, "Ann", "Omar works at Kivo", conversation_id="private"))
-        published = len(await values(runner, "claims"))
+        earlier = await values(runner, "claims")
         gate = reader.hold("too")
         await runner.send("fragments", say(2, "Bob", "Omar works at Kivo too"))
         await runner.send("fragments", say(3, "Ann", "Unread", conversation_id="private"))
@@ -90,7 +90,7 @@ async def test_records_queued_before_a_retraction_do_not_bring_its_text_out_agai
         await eventually(extraction.pending.notices)
         gate.set()
 
-        assert "private" not in json.dumps((await values(runner, "claims"))[published:])
+        assert "private" not in json.dumps([each for each in await values(runner, "claims") if each not in earlier])
         assert await jobs(runner) == {("Omar", "Kivo", False)}
         assert await retraction_counts(runner) == [2]
 

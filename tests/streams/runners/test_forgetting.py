@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL, OUTPUTS
 from factmill.streams.runners.kafka import KafkaRunner
+from factmill.streams.runtime.packing import unpack
 from tests.support.outputs import current, eventually, redrive, replay, values
 from tests.support.processes import factmill
 
@@ -34,7 +35,7 @@ async def places_with_marker(runner):
         record.topic.removeprefix(settings.prefix)
         async for records in cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))
         for record in records
-        if has_marker(record.key + (record.value or b""))
+        if has_marker(record.key + unpack(record.value or b""))
     }
     return found | {"cache" for path in settings.data_dir.rglob("*.db*") if has_marker(path.read_bytes())}
 
