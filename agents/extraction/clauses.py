@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from factmill.agents.extraction.quotes import words_of
 from factmill.schemas import Evidence
 
 _SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)[\"'”’)]*+\s+|(?<=[。！？])|\s*\n\s*"
+    r"(?=[\s\"'”’)])(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)[\"'”’)]*+\s+|(?<=[。！？])|\s*\n\s*"
 )
 _CLAUSE_BREAK = re.compile(
     r"(?:[,;:] |，|；| [-–—] )(?:(?:and|but|so|then) )?|"
@@ -30,8 +31,12 @@ _MOST_CLAUSES = 4
 
 def stems_of(text: str) -> set[str]:
     """Its words but the little ones, cut so that the forms of a word are equal. One with a digit stays whole."""
-    words = words_of(text) - _LITTLE_WORDS
-    return {_ENDING.sub("", word)[:_STEM] if word.isalpha() else word for word in words}
+    return set(map(_stem, words_of(text) - _LITTLE_WORDS))
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:_STEM] if word.isalpha() else word
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +55,7 @@ class Clauses:
             for number, sentence in enumerate(_between(_SENTENCE_BREAK, text, 0, len(text)))
             for clause in _between(_CLAUSE_BREAK, text, *sentence)
             for piece in _LONGEST_CLAUSE.finditer(text, *clause)
-            if words_of(piece[0])
+            if any(map(str.isalnum, piece[0]))
         ]
         self._holders: dict[str, list[int]] = defaultdict(list)
         for index, clause in enumerate(self._clauses):

@@ -1,7 +1,7 @@
 """Turns a fact of a reply into a relation, a claim or both. Code finds its evidence, time phrases and predicate."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -48,11 +48,11 @@ class RelationalClaim(ExtractedClaim):
 
 
 class FactReader:
-    """For one passage. `names` are those that the reply lists."""
+    """For one passage. `names` are those that the reply lists, by their folded forms."""
 
-    def __init__(self, support: Support, names: Collection[str]) -> None:
+    def __init__(self, support: Support, names: Mapping[str, str]) -> None:
         self._support = support
-        self._names = {fold(name): name for name in (*names, support.speaker)}
+        self._names = {**names, fold(support.speaker): support.speaker}
 
     def read(
         self, fact: OfferedFact, kind: RelationType | None, claim_type: str
@@ -78,7 +78,7 @@ class FactReader:
             **self._shared(fact, evidence, status),
         )
         # "Priya is a surgeon at Elm Clinic" says more than WORKS_AT does.
-        rest = " ".join(word for word in _undated(fact.text).split() if not is_role_noun(word.strip(".,")))
+        rest = " ".join(word for word in self._undated(fact.text).split() if not is_role_noun(word.strip(".,")))
         says_more = stems_of(rest) - stems_of(kind.sentence(fact.subject, fact.object))
         if not says_more or says_it_stopped(fact.text):
             return relation, None
@@ -94,7 +94,7 @@ class FactReader:
         """Whether the text is English and has no word of the type's phrase, as with MENTIONS for all that is said."""
         text = self._support.source.text
         is_usual = kind in default_ontology().relation_types
-        return is_usual and is_plainly_english(text) and stems_of(kind.sentence("", "")).isdisjoint(stems_of(text))
+        return is_usual and self._is_english and stems_of(kind.sentence("", "")).isdisjoint(stems_of(text))
 
     def of_role(self, role: Role) -> OfferedFact:
         """The fact that "my sister Zoe" states, which models tend to leave out."""
@@ -106,6 +106,10 @@ class FactReader:
         return OfferedFact(text=words, subject=subject, relation=role.relation, object=target, status=status)
 
     @cached_property
+    def _is_english(self) -> bool:
+        return is_plainly_english(self._support.source.text)
+
+    @cached_property
     def _clauses(self) -> Clauses:
         return Clauses(self._support.source.text)
 
@@ -113,7 +117,8 @@ class FactReader:
         subject = stems_of(fact.subject)
         words = stems_of(f"{fact.text} {fact.object}")
         found = self._clauses.stating(words, subject | stems_of(self._support.speaker))
-        if not (found and stems_of(found.quote) & (words - subject)) and stems_of(self._support.question) & words:
+        is_asked_about = self._support.question and stems_of(self._support.question) & words
+        if is_asked_about and not (found and stems_of(found.quote) & (words - subject)):
             found = self._clauses.opening()
         if not found:
             raise Unsupported("the fact is not in the source")
@@ -130,13 +135,13 @@ class FactReader:
         self._check_wording(fact)
         status = corrected(STATUSES[fact.status], fact.text, evidence.quote, fact.object, is_relation=False)
         shared = self._shared(fact, evidence, status)
-        sentence = fact.text if fact.attribute else _undated(fact.text)
+        sentence = fact.text if fact.attribute else self._undated(fact.text)
         subject, predicate, target = _triple(sentence, fact)
         if status.negated or status.ended:
             predicate, target = affirmative(predicate), affirmative(target) if status.ended else target
         # A denial must read as one, so a sentence that leaves it to the status gives way to the source's words.
         content = evidence.quote if status.negated and not NEGATION.search(fact.text) else fact.text
-        words = SearchableText(fact.text)
+        words, folded = SearchableText(fact.text), fold(fact.text)
         return FactClaim(
             content=content,
             subject=subject,
@@ -145,7 +150,7 @@ class FactReader:
             attribute=fact.attribute if fact.object else "",
             claim_type=claim_type,
             confidence_hint=fact.confidence_hint,
-            involved_entities=tuple(name for name in self._names.values() if words.name(name)),
+            involved_entities=tuple(name for key, name in self._names.items() if key in folded and words.name(name)),
             **shared,
         )
 
@@ -156,8 +161,8 @@ class FactReader:
         words, target = stems_of(fact.text) - subject, stems_of(fact.object) - subject
         if 2 * len(words & known) < len(words) and not (target and 2 * len(target & known) >= len(target)):
             raise Unsupported("the fact is not in the source")
-        digits = _DIGIT_SEPARATOR.sub("", source)
-        if any(number not in digits for number in _LONG_NUMBER.findall(_DIGIT_SEPARATOR.sub("", _undated(fact.text)))):
+        numbers = _LONG_NUMBER.findall(_DIGIT_SEPARATOR.sub("", self._undated(fact.text)))
+        if any(number not in _DIGIT_SEPARATOR.sub("", source) for number in numbers):
             raise Unsupported("a number is not in the source")
 
     def _shared(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, Any]:
@@ -170,7 +175,7 @@ class FactReader:
             "confidence": "medium" if status.hedged else "high",
             "properties": fact.properties,
             # A birthday is a value, and not the day from which it holds.
-            **({} if fact.attribute and find_time_phrases(fact.object) else self._times(fact, evidence, status)),
+            **({} if fact.attribute and self._time_phrases(fact.object) else self._times(fact, evidence, status)),
         }
 
     def _is_main_fact(self, fact: OfferedFact, evidence: Evidence) -> bool:
@@ -184,25 +189,26 @@ class FactReader:
     def _times(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, str]:
         """The phrases that begin and end the fact: those that the model's sentence repeats, else its evidence's."""
         if fact.when and self._support.source.quote(fact.when):
-            return (
-                {"stopped": fact.when, "invalid_at": fact.date}
-                if status.ended
-                else {
-                    "began": fact.when,
-                    "valid_at": fact.date,
-                }
-            )
-        text, phrases = fact.text, find_time_phrases(fact.text)
+            side, day = ("stopped", "invalid_at") if status.ended else ("began", "valid_at")
+            return {side: fact.when, day: fact.date}
+        text, phrases = fact.text, self._time_phrases(fact.text)
         is_reworded = not all(self._support.source.quote(phrase.text) for phrase in phrases)
         if is_reworded or (not phrases and self._is_main_fact(fact, evidence)):
-            text, phrases = evidence.quote, find_time_phrases(evidence.quote)
-        if len(phrases) > 1:
-            return (
-                {"began": phrases[0].text, "stopped": phrases[1].text}
-                if _ends(text, phrases[1], status)
-                else {"began": phrases[0].text}
-            )
-        return {"stopped" if _ends(text, phrase, status) else "began": phrase.text for phrase in phrases}
+            text, phrases = evidence.quote, self._time_phrases(evidence.quote)
+        if len(phrases) > 1 and _ends(text, phrases[1], status):
+            return {"began": phrases[0].text, "stopped": phrases[1].text}
+        return {"stopped" if _ends(text, phrase, status) else "began": phrase.text for phrase in phrases[:1]}
+
+    def _undated(self, sentence: str) -> str:
+        """Without its full stop, or a time phrase at its end."""
+        last, sentence = self._time_phrases(sentence)[-1:], sentence.rstrip(".。 ")
+        if last and last[0].end >= len(sentence) and len(sentence[: last[0].start].split()) > 2:
+            return _TIME_PREPOSITION.sub("", sentence[: last[0].start])
+        return sentence
+
+    def _time_phrases(self, words: str) -> list[TimePhrase]:
+        # The whole turn shows its language better than a few words of it do.
+        return find_time_phrases(words, "en" if self._is_english else None)
 
 
 def _ends(text: str, phrase: TimePhrase, status: Status) -> bool:
@@ -217,15 +223,6 @@ def _looks_like_a_name(words: str, types: Sequence[str]) -> bool:
     """As opposed to "Ann's sister". A number, or a script without capitals, counts where the relation gives a type."""
     first, last = words[0], words.split()[-1][0]
     return not (first.islower() or last.islower()) and (first.isupper() or bool(types))
-
-
-def _undated(sentence: str) -> str:
-    """Without its full stop, or a time phrase at its end."""
-    sentence = sentence.rstrip(".。 ")
-    last = find_time_phrases(sentence)[-1:]
-    if last and last[0].end == len(sentence) and len(sentence[: last[0].start].split()) > 2:
-        return _TIME_PREPOSITION.sub("", sentence[: last[0].start])
-    return sentence
 
 
 def _triple(sentence: str, fact: OfferedFact) -> tuple[str, str, str]:

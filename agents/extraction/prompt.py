@@ -13,7 +13,7 @@ from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
 from factmill.agents.extraction.reply_form import ReplyForm, answer_key
-from factmill.agents.extraction.status import STATUSES
+from factmill.agents.extraction.status import STATUSES, is_plainly_english
 from factmill.agents.llm import Prompt
 from factmill.agents.temporal.vocabulary import in_other_language
 from factmill.schemas import Ontology, default_ontology, digest
@@ -172,7 +172,9 @@ def _block(number: int | None, turn: Turn, details: dict[str, Any]) -> str:
 
 def _has_unknown_language(text: str) -> bool:
     """Whether code may be unable to read its time phrases."""
-    return (len(text) >= _SHORTEST_FOREIGN or not text.isascii()) and in_other_language(text)
+    if (text.isascii() and len(text) < _SHORTEST_FOREIGN) or is_plainly_english(text):
+        return False
+    return in_other_language(text)
 
 
 def _example(ontology: Ontology, form: ReplyForm) -> str:

@@ -13,6 +13,8 @@ _EDGE_PUNCTUATION = ".,;:!?。、"
 # Scripts that put no space between words, or none before a particle: each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_IGNORED = dict.fromkeys(code for code in range(128) if chr(code).isspace() or chr(code) in _QUOTE_MARKS)
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 # A name of some length may carry a case ending, as in "Tallinnas". One letter more makes another name.
 _SHORTEST_INFLECTED = 5
@@ -22,11 +24,13 @@ _DECLINED_WORD = re.compile(r"(?=[\u0370-\u04ff]{3,}$)(.{3,}?)[аеёиійоу�
 
 
 def words_of(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))
+    return set((_ASCII_WORD if text.isascii() else _WORD).findall(text.casefold()))
 
 
 def fold(text: str) -> str:
     """The form in which two spellings of the same words are equal."""
+    if text.isascii():
+        return text.lower().translate(_ASCII_IGNORED)
     return "".join(map(_fold_character, text))
 
 
@@ -35,6 +39,8 @@ class SearchableText:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._folded = fold(text)
+        self._names: dict[str, Evidence | None] = {}
 
     def quote(self, quote: str) -> Evidence | None:
         if (start := self.text.find(quote)) >= 0:
@@ -47,14 +53,9 @@ class SearchableText:
 
     def name(self, name: str) -> Evidence | None:
         """Like `quote`, but not from inside a longer word."""
-        start = self.text.find(name) if name else -1
-        if start >= 0 and self._is_edge(start) and self._is_edge(start + len(name)):
-            return self._evidence(start, start + len(name))
-        spans = [span for span in self._folded_spans(fold(name)) if self._is_edge(span[0])]
-        whole = [span for span in spans if self._is_edge(span[1])]
-        if not whole and len(name) >= _SHORTEST_INFLECTED:
-            whole = [span for span in spans if self._is_inflected(name, *span)]
-        return self._evidence(*whole[0]) if whole else self._declined(name)
+        if name not in self._names:
+            self._names[name] = self._find_name(name)
+        return self._names[name]
 
     def sentence(self, start: int, end: int) -> tuple[int, int]:
         """The span widened to whole sentences."""
@@ -67,12 +68,20 @@ class SearchableText:
         return words_of(self.text)
 
     @cached_property
-    def _folded(self) -> str:
-        return fold(self.text)
-
-    @cached_property
     def _origins(self) -> list[int]:
         return [index for index, character in enumerate(self.text) for _ in _fold_character(character)]
+
+    def _find_name(self, name: str) -> Evidence | None:
+        start = self.text.find(name) if name else -1
+        if start >= 0 and self._is_edge(start) and self._is_edge(start + len(name)):
+            return self._evidence(start, start + len(name))
+        if (folded := fold(name)) not in self._folded:
+            return None if name.isascii() else self._declined(name)
+        spans = [span for span in self._folded_spans(folded) if self._is_edge(span[0])]
+        whole = [span for span in spans if self._is_edge(span[1])]
+        if not whole and len(name) >= _SHORTEST_INFLECTED:
+            whole = [span for span in spans if self._is_inflected(name, *span)]
+        return self._evidence(*whole[0]) if whole else self._declined(name)
 
     def _folded_spans(self, wanted: str) -> Iterator[tuple[int, int]]:
         at = self._folded.find(wanted) if wanted else -1

@@ -7,6 +7,8 @@ notice. These few patterns do.
 import re
 from dataclasses import dataclass
 
+from factmill.agents.extraction.quotes import words_of
+
 # For each role, the relation of the default ontology that it states, and whether that starts from the role's holder.
 _STATED = {
     ("MARRIED_TO", True): "wife husband spouse hubby",
@@ -75,6 +77,8 @@ class Role:
 
 def find_roles(text: str, speaker: str) -> list[Role]:
     """`speaker` is the owner where the text says "my" or "our"."""
+    if _RELATIONS.keys().isdisjoint(words_of(text)):
+        return []
     roles: dict[int, Role] = {}
     for pattern in _PATTERNS:
         for found in pattern.finditer(text):

@@ -40,10 +40,10 @@ class Rules:
 
 class ListedNames:
     def __init__(self, entities: Iterable[OfferedEntity], rules: Rules) -> None:
-        self.spellings: list[str] = []
+        self.spellings: dict[str, str] = {}
         self._types: dict[str, list[str]] = {}
         for entity in entities:
-            self.spellings.append(entity.name)
+            self.spellings.setdefault(fold(entity.name), entity.name)
             self._types.setdefault(fold(entity.name), []).append(rules.spelling("entity", entity.type) or entity.type)
 
     def types(self, name: str) -> list[str]:

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, replace
 
 from factmill.agents.extraction.clauses import stems_of
+from factmill.agents.extraction.quotes import words_of
 from factmill.agents.temporal.vocabulary import in_other_language, likely_languages
 from factmill.schemas import Modality
 
@@ -73,6 +74,7 @@ _NEGATED_VERB = _cue(r"(?:\bnot|\bnever|n't) (\w{3,})")
 _CONTRAST = _cue(r"\bbut\b|[;,]")
 _NOT_DO = _cue(r"\b(does|do|did)(?: not|n't) (\w+)")
 _NOT_ELSE = _cue(r"\b(?:no longer|never|not)\b ?|n't\b| ?\bany ?(?:more|longer)\b")
+_ONLY_ENGLISH = words_of("the and that with this have you my it they she at for but")
 _CONTRACTED = {"won't": "will", "can't": "can", "cannot": "can"}
 
 
@@ -110,6 +112,9 @@ def corrected(status: Status, sentence: str, source: str, target: str, *, is_rel
 
 
 def is_plainly_english(text: str) -> bool:
+    """Text too short to show its language is not."""
+    if text.isascii() and len(_ONLY_ENGLISH & words_of(text)) > 1:
+        return True
     return likely_languages(text) == ("en",) and not in_other_language(text)
 
 

@@ -46,6 +46,7 @@ class Support:
         self._passage = passage
         self.source = SearchableText(passage.turn.text)
         self.speaker = passage.turn.speaker or _UNNAMED_SPEAKER
+        self._speaker = SearchableText(self.speaker)
 
     @cached_property
     def roles(self) -> list[Role]:
@@ -182,7 +183,7 @@ class Support:
 
     def is_speaker(self, name: str) -> bool:
         if speaker := self._passage.turn.speaker:
-            return name == speaker or bool(SearchableText(speaker).name(name))
+            return name == speaker or bool(self._speaker.name(name))
         return name.casefold() in _WRITER and not _FIRST_PERSON.isdisjoint(self.source.words)
 
     def is_known(self, name: str) -> bool:

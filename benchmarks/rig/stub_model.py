@@ -15,7 +15,9 @@ from aiohttp import web
 
 from benchmarks.rig.workers import ROOT
 from tests.support.fake_model import reply_to
+from tests.support.model_server import Call, Say
 from tests.support.replies import extraction
+from tests.support.wire import chat_reply, stream_events
 
 
 @dataclass
@@ -43,7 +45,8 @@ class _Server:
 
     async def complete(self, request: web.Request) -> web.Response:
         behaviour = self.behaviour
-        prompt = "\n\n".join(message["content"] for message in (await request.json())["messages"])
+        call = Call(request.path, {}, await request.json())
+        prompt = call.prompt
         if behaviour.outage:
             self.counts["unavailable"] += 1
             return web.json_response({"error": {"message": "down"}}, status=503)
@@ -61,9 +64,10 @@ class _Server:
         self.counts["calls"] += 1
         self.counts["reply_characters"] += len(reply)
         self.answered.update(extraction.texts(prompt))
-        choice = {"index": 0, "message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(reply) // 4}
-        return web.json_response({"choices": [choice], "usage": usage})
+        if not call.body.get("stream"):
+            return web.json_response(chat_reply(call, Say(reply)))
+        content_type, events = stream_events(call, Say(reply))
+        return web.Response(body="".join(events).encode(), content_type=content_type)
 
     def _delay(self) -> float:
         behaviour = self.behaviour
