@@ -8,7 +8,7 @@ from typing import Any
 from factmill.agents.extraction.clauses import Clauses, stems_of
 from factmill.agents.extraction.offers import FactClaim, FactRelation, OfferedFact
 from factmill.agents.extraction.quotes import SearchableText, fold
-from factmill.agents.extraction.roles import Role, is_role_noun
+from factmill.agents.extraction.roles import Role, find_roles, is_role_noun
 from factmill.agents.extraction.status import (
     NEGATION,
     STATUSES,
@@ -40,6 +40,8 @@ _APPOSITION = re.compile(r"^, [^,]+,")
 _REPORTING = re.compile(r"(?:confirms|reiterates|says|states|mentions) (?:that )?(?:he|she) ")
 # Numbers this long are never written as words, so a model has no reason to change their digits.
 _LONG_NUMBER = re.compile(r"\d{3,}")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_SEVERAL = re.compile(", | and ")
 _DIGIT_SEPARATOR = re.compile(r"(?<=\d)[,. ’'-](?=\d)")
 
 
@@ -60,7 +62,8 @@ class FactReader:
         """Small talk gives neither. `kind` is the fact's relation type, if it has one. Raises Unsupported."""
         if fact.status not in STATUSES:
             raise Unsupported(f"status must be one of {', '.join(STATUSES)}")
-        fact = fact.model_copy(update={end: self._support.who(getattr(fact, end)) for end in ("subject", "object")})
+        ends = {"subject": self._name_in(fact.subject), "object": self._name_in(fact.object) if kind else fact.object}
+        fact = fact.model_copy(update={end: self._support.who(name) for end, name in ends.items()})
         if reporting := _REPORTING.match(fact.text, len(fact.subject) + 1):
             fact.text = f"{fact.subject} {fact.text[reporting.end() :]}"
         if _SMALL_TALK.search(fact.text):
@@ -113,6 +116,22 @@ class FactReader:
     def _clauses(self) -> Clauses:
         return Clauses(self._support.source.text)
 
+    def _name_in(self, words: str) -> str:
+        """The one name that is meant by "Ian's sister Zoe", or by "Harbin, Perth"."""
+        if holder := next((role.holder for role in find_roles(words, "") if role.end == len(words)), None):
+            return holder
+        first = _SEVERAL.split(words, maxsplit=1)[0]
+        is_name = first[:1].isupper() and first != words and fold(words) not in self._names
+        return first if is_name and not self._support.source.name(words) else words
+
+    def _with_true_times(self, sentence: str) -> str:
+        """Without a closing time phrase that the model made up. Raises Unsupported for one that cannot be cut off."""
+        source = f"{self._support.source.text}\n{self._support.question}"
+        for wording in (sentence, self._undated(sentence)):
+            if all(year in source for year in _YEAR.findall(wording)):
+                return wording
+        raise Unsupported("a number is not in the source")
+
     def _evidence(self, fact: OfferedFact) -> Evidence:
         subject = stems_of(fact.subject)
         words = stems_of(f"{fact.text} {fact.object}")
@@ -140,7 +159,8 @@ class FactReader:
         if status.negated or status.ended:
             predicate, target = affirmative(predicate), affirmative(target) if status.ended else target
         # A denial must read as one, so a sentence that leaves it to the status gives way to the source's words.
-        content = evidence.quote if status.negated and not NEGATION.search(fact.text) else fact.text
+        is_unsaid = status.negated and not NEGATION.search(fact.text)
+        content = evidence.quote if is_unsaid else self._with_true_times(fact.text)
         words, folded = SearchableText(fact.text), fold(fact.text)
         return FactClaim(
             content=content,

@@ -38,7 +38,12 @@ class LLMExtractor:
         self._gateway = gateway
         # A slow model that is still writing is not timed out, unless the user has set a limit.
         self._time_limit = config.extraction_timeout if "extraction_timeout" in config.model_fields_set else math.inf
-        self._prompt = ExtractionPrompt(ontology, config, instructions=_read_instructions(config.instructions))
+        self._prompt = ExtractionPrompt(
+            ontology,
+            config,
+            instructions=_read_instructions(config.instructions),
+            pins_answers=gateway.model.startswith("ollama:"),
+        )
         self._grounding = grounding.Grounding(ontology, dates)
         self._meaning = verifier and MeaningCheck(verifier, ontology)
         checks = (grounding.VERSION, framing.VERSION, RULES_VERSION, verifier and verifier.fingerprint)

@@ -12,7 +12,7 @@ from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
-from factmill.agents.extraction.reply_form import ReplyForm, answer_key
+from factmill.agents.extraction.reply_form import ReplyForm, answer_key, opening_of
 from factmill.agents.extraction.status import STATUSES, is_plainly_english
 from factmill.agents.llm import Prompt
 from factmill.agents.temporal.vocabulary import in_other_language
@@ -57,14 +57,26 @@ class _Thread:
 
 
 class ExtractionPrompt:
-    """`full_headers` also shows a fragment's id, and its type, confidence, participants and sources if it sets none."""
+    """`full_headers` also shows a fragment's id, and its type, confidence, participants and sources if it sets none.
+
+    A small model may answer for the earlier turns, unless the schema gives it each fragment's first words. That takes a
+    new schema for each call, which hosted providers are slow to compile. So it is done for a second request, and from
+    the start only with `pins_answers`.
+    """
 
     def __init__(
-        self, ontology: Ontology, options: ExtractionOptions, *, instructions: str = "", full_headers: bool = False
+        self,
+        ontology: Ontology,
+        options: ExtractionOptions,
+        *,
+        instructions: str = "",
+        full_headers: bool = False,
+        pins_answers: bool = False,
     ) -> None:
         self._known_claims = options.context_claims_limit
         self._shows_tier = options.tier_guidance
         self._full_headers = full_headers
+        self._pins_answers = pins_answers
         self._form = ReplyForm(ontology, options)
         further = self._form.explanations()
         further += [_TIER_GUIDANCE] if options.tier_guidance else []
@@ -82,8 +94,8 @@ class ExtractionPrompt:
 
     def render(self, passages: Sequence[Passage]) -> Prompt:
         with_dates = any(_has_unknown_language(passage.turn.text) for passage in passages)
-        blocks = []
-        for index, thread in enumerate(_threads(passages)):
+        blocks, threads = [], _threads(passages)
+        for index, thread in enumerate(threads):
             blocks += ["another conversation"] if index else []
             for turn, number in zip(thread.turns, thread.numbers, strict=True):
                 details = self._details(passages[number - 1], with_dates) if number else {}
@@ -94,7 +106,11 @@ class ExtractionPrompt:
         while any(mark in block for block in blocks):
             mark = _MARK + digest(mark, blocks)[:8]
         user = f"\n{mark} ".join([f"Block mark: {mark}", *blocks, "end"])
-        schema = self._form.schema(len(passages), with_dates=with_dates)
+        has_context = any(None in thread.numbers for thread in threads)
+        if has_context and (self._pins_answers or any(passage.refusals for passage in passages)):
+            schema = self._form.pinned_schema([passage.turn.text for passage in passages], with_dates=with_dates)
+        else:
+            schema = self._form.schema(len(passages), with_dates=with_dates)
         return Prompt(self._system, "\n".join([user, *self._notes(passages, with_dates)]), schema, TEMPLATE_ID)
 
     def _notes(self, passages: Sequence[Passage], with_dates: bool) -> Iterator[str]:
@@ -191,7 +207,7 @@ def _example(ontology: Ontology, form: ReplyForm) -> str:
                 fact["relation"] = ontology.claim_types[0]
         names = [{"name": name, "type": types[label]} for name, label in message["names"].items() if label in types]
         reply[answer_key(number)] = {
-            "starts": " ".join(message["text"].split()[:3]),
+            "starts": opening_of(message["text"]),
             "facts": facts,
             "names": [name | _blank(form.name_fields) for name in names],
         }

@@ -23,6 +23,7 @@ from factmill.agents.extraction.offers import (
 )
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
+from factmill.agents.extraction.quotes import fold
 from factmill.agents.extraction.reply_form import ReplyForm
 from factmill.schemas import default_ontology
 from factmill.schemas.errors import describe_problems
@@ -98,12 +99,20 @@ def _has_lists(answer: object) -> bool:
 
 
 def _items(lists: dict[str, Any], passages: Sequence[Passage], position: int | None) -> Iterator[Offered]:
+    if position is not None and _is_for_an_earlier_turn(lists.get("starts"), passages[position]):
+        yield Offered("claim", None, "the answer is for an earlier message", (position,))
+        return
     for name, (kind, model) in _LISTS.items():
         for written in lists.get(name) or ():
             given = written.items() if isinstance(written, dict) else ()
             fields = {key: value for key, value in given if value is not None}
             item = _validated(model, fields) if isinstance(written, dict) else "an item must be an object"
             yield Offered(kind, written, item, _cited(fields, passages) if position is None else (position,))
+
+
+def _is_for_an_earlier_turn(starts: object, passage: Passage) -> bool:
+    opening = fold(starts).rstrip(".") if isinstance(starts, str) else ""
+    return opening not in fold(passage.turn.text) and any(fold(one.text).startswith(opening) for one in passage.context)
 
 
 def _validated(model: type[Offer], fields: dict[str, Any]) -> Offer | str:

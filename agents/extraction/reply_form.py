@@ -1,5 +1,6 @@
 """The reply that extraction asks for: its JSON schema, and the words that explain its optional fields."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,10 +11,16 @@ from factmill.schemas import Attribute, EntityType, Ontology, RelationType
 Schema = dict[str, Any]
 
 _TEXT: Schema = {"type": "string"}
+# Servers differ in how they turn escaped characters into a grammar.
+_PLAIN = re.compile(r"[\w ,.!?:;'’-]{1,30}")
 
 
 def answer_key(number: int) -> str:
     return f"message_{number}"
+
+
+def opening_of(text: str) -> str:
+    return " ".join(text.split(maxsplit=3)[:3])
 
 
 class ReplyForm:
@@ -38,6 +45,16 @@ class ReplyForm:
         # Written out for each fragment, the enums would cost more tokens than the rest of the prompt.
         keys = map(answer_key, range(1, count + 1))
         return _object({key: {"$ref": "#/$defs/answer"} for key in keys}) | {"$defs": {"answer": answer}}
+
+    def pinned_schema(self, texts: Sequence[str], *, with_dates: bool = False) -> Schema:
+        """Like `schema`, but each answer must start with its own text's first words."""
+        lists = {name: form for name, form in self._answer(with_dates)["properties"].items() if name != "starts"}
+        shared = {name: {"$ref": f"#/$defs/{name}"} for name in lists}
+        answers = {}
+        for number, text in enumerate(texts, 1):
+            opening = _PLAIN.match(opening_of(text))
+            answers[answer_key(number)] = _object({"starts": _choice([opening[0]]) if opening else _TEXT} | shared)
+        return _object(answers) | {"$defs": lists}
 
     def explanations(self) -> list[str]:
         """A line of the prompt for each optional field."""
@@ -66,7 +83,7 @@ class ReplyForm:
             for kind in ({"relation": kinds}, {"attribute": _TEXT})
         ]
         name = _object({"name": _TEXT, "type": _choice(self._ontology.entities)} | self.name_fields)
-        # Nothing reads `starts`. Without it a small model answers for earlier turns, or the whole batch at once.
+        # Without `starts` a small model answers for earlier turns, or the whole batch at once.
         return _object({"starts": _TEXT, "facts": _list({"anyOf": facts}), "names": _list(name)})
 
     def _properties(self, kinds: Sequence[EntityType | RelationType]) -> dict[str, Schema]:

@@ -64,3 +64,21 @@ async def test_an_item_that_is_no_object_does_not_fail_its_fragment():
     server = ModelServer(json.dumps({"claims": ["bees", {"content": "Ines keeps bees"}]}))
     [extraction], _ = await extract(server, "Ines keeps bees.")
     assert (claims([extraction]), extraction["rejected"][0]["item"]) == ([["Ines keeps bees"]], "bees")
+
+
+def pinned(call):
+    answers = call.schema["properties"].values()
+    return [answer.get("properties", {}).get("starts", {}).get("enum") for answer in answers]
+
+
+async def test_an_answer_for_an_earlier_turn_is_asked_for_again_with_its_first_words_dictated():
+    server = ModelServer(None, reply(message() | {"starts": "Omar keeps hens"}))
+    (_, extraction), _ = await extract(server, "Omar keeps hens.", "Ines keeps bees too.", batch_size=1, concurrency=1)
+    assert [pinned(call) for call in server.calls] == [[None], [None], [["Ines keeps bees"]]]
+    assert claims([extraction]) == [["Ines keeps bees"]]
+
+
+async def test_ollama_has_the_first_words_dictated_whenever_earlier_turns_are_shown():
+    server = ModelServer()
+    await extract(server, "A.", "B.", 'Say "hi" now', '"Hi"', provider="ollama", batch_size=2, concurrency=1)
+    assert [pinned(call) for call in server.calls] == [[None, None], [["Say "], None]]

@@ -260,3 +260,16 @@ def test_whatever_a_fact_holds_its_evidence_is_the_sources_own(text, facts):
     for item in (*found.entities, *found.relations, *found.claims):
         assert item.evidence
         assert all(span.quote and text[span.start : span.end] == span.quote for span in item.evidence)
+
+
+def test_a_year_that_the_model_added_is_cut_from_its_sentence():
+    [claim] = found_in(
+        "I took up chess last spring.", fact("Ann took up chess in 2019", "Ann", "Event", "chess")
+    ).claims
+    assert claim.content == "Ann took up chess"
+
+
+@pytest.mark.parametrize(("subject", "target"), [("Ann's sister Zoe", "Harbin"), ("Zoe", "Harbin, Perth")])
+def test_a_padded_end_of_a_relation_is_cut_to_its_name(subject, target):
+    found = found_in("My sister Zoe joined Harbin in Perth.", fact("Zoe joined Harbin", subject, "WORKS_AT", target))
+    assert triples(found)[0] == ("Zoe", "WORKS_AT", "Harbin")
