@@ -55,6 +55,8 @@ class ClaimRef(BaseModel, frozen=True, extra="forbid"):
     subject: list[Digest] = Field(max_length=1000)
     predicate: list[Digest] = Field(max_length=1000)
     object: list[Digest] = Field(max_length=1000)
+    # The stems of the subject's other names, which its sources may have used.
+    aliases: list[Digest] = Field([], max_length=1000)
     negated: bool = False
     valid_at: UtcTime | None = None
     # A rejection also covers the same statement in other fragments, if they were said within these times.

@@ -8,7 +8,7 @@ from typing import Any
 from factmill.agents.claims import names
 from factmill.agents.claims.curation.references import refer_to_claim, refer_to_entity
 from factmill.schemas import Claim, Entity, format_utc
-from factmill.schemas.curation import FragmentRef
+from factmill.schemas.curation import ClaimRef, FragmentRef
 from factmill.schemas.spelling import quoted
 from factmill.streams.curation.snapshot import Snapshot, refusal, wording
 
@@ -70,13 +70,13 @@ def _sources(memory: Snapshot, entity: Entity, fragment_id: str) -> list[Fragmen
 def reject(memory: Snapshot, claim: str) -> Draft:
     found = memory.claim(claim)
     return Draft(
-        f"Rejected {wording(found)}", {"action": "reject", "claim": refer_to_claim(found, covers_repeats=True)}
+        f"Rejected {wording(found)}", {"action": "reject", "claim": _refer(memory, found, covers_repeats=True)}
     )
 
 
 def pin(memory: Snapshot, claim: str) -> Draft:
     found = memory.claim(claim)
-    return Draft(f"Pinned {wording(found)}", {"action": "pin", "claim": refer_to_claim(found, covers_repeats=False)})
+    return Draft(f"Pinned {wording(found)}", {"action": "pin", "claim": _refer(memory, found, covers_repeats=False)})
 
 
 def correct(memory: Snapshot, claim: str, changes: dict[str, When | None]) -> Draft:
@@ -111,8 +111,12 @@ def correct(memory: Snapshot, claim: str, changes: dict[str, When | None]) -> Dr
         "speaker_id": _speaker(memory, found),
     }
     shown = ", ".join(f"{name} {value}" for name, value in given.items())
-    curation = {"action": "correct", "claim": refer_to_claim(found, covers_repeats=is_reworded)}
+    curation = {"action": "correct", "claim": _refer(memory, found, covers_repeats=is_reworded)}
     return Draft(f"Corrected {wording(found)} to {shown}", curation, fragment)
+
+
+def _refer(memory: Snapshot, claim: Claim, *, covers_repeats: bool) -> ClaimRef:
+    return refer_to_claim(claim, memory.entities.get(claim.subject_id or ""), covers_repeats=covers_repeats)
 
 
 def _speaker(memory: Snapshot, claim: Claim) -> str | None:

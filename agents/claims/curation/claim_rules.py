@@ -168,7 +168,7 @@ class Curations:
         return filter(None, (_RULES.get(self._state, key) for key in keys_under(_INDEX, self._state, label)))
 
     def _readings(self, one: Contribution) -> list[Said]:
-        """What it says, with its names resolved. A symmetric relation reads both ways."""
+        """What it says, with its names resolved and as written. A symmetric relation reads both ways."""
         rank = one.observation.rank
         subject_id, subject = (
             self._entities.resolve(one.subject_name, rank) if one.subject_name else (None, one.subject)
@@ -177,12 +177,14 @@ class Curations:
         target = target if one.predicate or target else one.raw_expression
         negated = one.observation.position.negated
         said = Said(stems(subject), stems(one.predicate), stems(target), subject_id, object_id, negated)
-        if not ((kind := self._ontology.relations.get(one.relation or "")) and kind.symmetric):
-            return [said]
-        return [
-            said,
-            replace(said, subject=said.object, object=said.subject, subject_id=object_id, object_id=subject_id),
-        ]
+        # A later merge may have changed the names under which it was curated.
+        as_written = replace(said, subject=stems(one.subject), object=stems(one.object) or said.object)
+        readings = [said, as_written]
+        if (kind := self._ontology.relations.get(one.relation or "")) and kind.symmetric:
+            readings += [
+                Said(each.object, each.predicate, each.subject, object_id, subject_id, negated) for each in readings
+            ]
+        return readings
 
 
 def _is_repeat(contribution: Contribution, readings: list[Said], reference: ClaimRef) -> bool:

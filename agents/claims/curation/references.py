@@ -33,11 +33,13 @@ class Said:
     subject_id: str | None
     object_id: str | None
     negated: bool
+    aliases: Stems = frozenset()
 
     @classmethod
     def of(cls, reference: ClaimRef) -> Self:
         subject, predicate, target = map(frozenset, (reference.subject, reference.predicate, reference.object))
-        return cls(subject, predicate, target, reference.subject_id, reference.object_id, reference.negated)
+        ids = reference.subject_id, reference.object_id
+        return cls(subject, predicate, target, *ids, reference.negated, frozenset(reference.aliases))
 
     def repeats(self, other: Self) -> bool:
         """Whether it says exactly what `other` does, of the same subject."""
@@ -52,7 +54,7 @@ class Said:
     def resembles(self, other: Self) -> bool:
         """Whether it could be another model's wording of the same words of a fragment."""
         ours, theirs = self.predicate | self.object, other.predicate | other.object
-        subjects = self.subject & other.subject or not (self.subject and other.subject)
+        subjects = self.subject & (other.subject | other.aliases) or not (self.subject and other.subject)
         verbs = self.predicate & other.predicate or (self.predicate <= theirs and other.predicate <= ours)
         objects = (self.object and self.object <= theirs) or (other.object and other.object <= ours) or ours == theirs
         is_same_subject = subjects or (self.subject_id and self.subject_id == other.subject_id)
@@ -63,7 +65,7 @@ def refer_to_entity(entity: Entity) -> EntityRef:
     return EntityRef(id=entity.id, name=names.spelling_digest(entity.name))
 
 
-def refer_to_claim(claim: Claim, *, covers_repeats: bool) -> ClaimRef:
+def refer_to_claim(claim: Claim, subject: Entity | None, *, covers_repeats: bool) -> ClaimRef:
     sources = (
         FragmentRef(fragment_id=one.fragment_id, conversation_id=one.conversation_id) for one in claim.provenance
     )
@@ -77,6 +79,7 @@ def refer_to_claim(claim: Claim, *, covers_repeats: bool) -> ClaimRef:
         subject=sorted(stems(claim.subject)),
         predicate=sorted(stems(claim.predicate)),
         object=sorted(stems(claim.object if claim.predicate or claim.object else claim.raw_expression)),
+        aliases=sorted(stems(" ".join(subject.aliases if subject else ()))),
         negated=claim.negated,
         valid_at=claim.valid_at,
         covers_repeats=covers_repeats,
