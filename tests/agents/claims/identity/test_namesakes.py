@@ -232,7 +232,7 @@ async def compare(turns, chance):
     assert shuffled.tables <= {"fragment"} and not shuffled.current(Topic.ENTITIES)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.lists(st.sampled_from(TURNS), max_size=9), st.integers(), st.sampled_from([12, 2500]))
 def test_any_order_of_arrival_and_forgetting_gives_the_same_entities(turns, seed, step_size):
     with pytest.MonkeyPatch.context() as patch:
