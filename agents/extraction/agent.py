@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import JsonValue
-
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.agents.core.turns import Turn
@@ -97,7 +95,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             context.store_turn(state, job.key, job.request, None, depth=depth)
 
     def _context_depth(self, fragment: Fragment) -> int:
-        return 0 if fragment.document else self._config.context_turns
+        return 0 if fragment.document or not fragment.is_prose else self._config.context_turns
 
     async def work(self, tasks: Sequence[Passage]) -> Sequence[Findings | RecordError]:
         answers = list(await self._extractor.extract(tasks))
@@ -182,7 +180,7 @@ def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Finding
         agent_id=fragment.agent_id,
         source_confidence=_source_confidence(fragment),
         document=fragment.document,
-        extra=_extra(fragment),
+        extra=fragment.passed_on,
     )
     for item in (*extraction.entities, *extraction.relations, *extraction.claims):
         item.source_fragment_ids = [entry.id]
@@ -214,11 +212,6 @@ def _turn(fragment: Fragment, entry: Entry) -> Turn:
         said_at=said_at,
         timezone=fragment.timezone,
     )
-
-
-def _extra(fragment: Fragment) -> dict[str, JsonValue]:
-    """Its unknown fields, and `role` as it was sent, which version 1 passed on as one of them."""
-    return (fragment.model_extra or {}) | ({} if fragment.role is None else {"role": fragment.role})
 
 
 def _source_confidence(fragment: Fragment) -> str | None:
