@@ -1,6 +1,11 @@
-"""`make demo`: a short conversation, four fact requests and one invalid record, through a throwaway Kafka."""
+"""`make demo`: a short conversation, four fact requests and one invalid record, through a throwaway Kafka.
 
+Then three questions, answered from the store that the run has filled.
+"""
+
+import asyncio
 import sys
+import tempfile
 from pathlib import Path
 
 from factmill.schemas import FactmillError, Topic
@@ -8,6 +13,7 @@ from factmill.streams import Settings
 from factmill.streams.broker import BrokerUnavailable
 from factmill.streams.cli.run import run_files
 from factmill.streams.monitoring.logs import configure_logging
+from factmill.streams.stores import Searcher
 
 HERE = Path(__file__).parent
 HERE = HERE.relative_to(Path.cwd()) if HERE.is_relative_to(Path.cwd()) else HERE
@@ -16,12 +22,24 @@ INPUTS = [
     (Topic.FACTS, [HERE / "facts.jsonl"]),
 ]
 REPORT = Path("report.html")
+# Each with the day that it asks about, if that is not today.
+QUESTIONS = [
+    ("Where does Marta work?", None),
+    ("Where did Dev live?", "2025-05-01"),
+    ("Who founded Halden Labs?", None),
+]
 
 
 def main() -> None:
     configure_logging("warning", "text")
-    # The defaults, whatever the environment says: the demo never calls a paid model.
-    settings = Settings()
+    with tempfile.TemporaryDirectory(prefix="factmill-demo-") as folder:
+        # The defaults, whatever the environment says: the demo never calls a paid model, nor writes to your store.
+        settings = Settings(store=f"sqlite:{folder}/store.sqlite3")
+        extract(settings)
+        asyncio.run(answer(settings))
+
+
+def extract(settings: Settings) -> None:
     print(f"Sending {HERE / 'story.jsonl'}, some facts to date, and one record that is invalid on purpose.", flush=True)
     try:
         results = run_files(settings, INPUTS, direct=False, report=REPORT)
@@ -31,7 +49,16 @@ def main() -> None:
     print()
     results.show()
     print(f"\nFor the graph, the timelines and the evidence, open {REPORT.resolve().as_uri()}")
-    print("For your own text: .venv/bin/factmill run FILE --report report.html")
+    print("For your own text: .venv/bin/factmill run FILE --report report.html --store sqlite:memory.db")
+    print("Then:              .venv/bin/factmill search QUESTION --store sqlite:memory.db")
+
+
+async def answer(settings: Settings) -> None:
+    async with Searcher(settings) as searcher:
+        for question, day in QUESTIONS:
+            context = (await searcher.search(question, "story", on=day)).context
+            facts = [line for line in context.splitlines() if line.startswith("- [")]
+            print(f"\n{question}{f' (on {day})' if day else ''}", *facts[:1], sep="\n")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,12 @@ def test_the_demo_prints_dated_claims_and_a_dead_letter_and_writes_a_report(tmp_
     assert any(line.startswith("Dev lives in Berlin. 2025-08-01") for line in lines)
     assert ran.stdout.count("INVALID_ARGUMENT") == 1
     assert "Norvik Freight" in (tmp_path / "report.html").read_text("utf-8")
+    answers = [block.splitlines()[:2] for block in ran.stdout.split("\n\n")[-3:]]
+    assert [(question, fact.partition(" (")[0]) for question, fact in answers] == [
+        ("Where does Marta work?", "- [current] Marta Ilves works at Halden Labs"),
+        ("Where did Dev live? (on 2025-05-01)", "- [true then] Dev Raman lives in Leeds"),
+        ("Who founded Halden Labs?", "- [current] Tomas Brandt founded Halden Labs"),
+    ]
 
 
 def test_without_kafka_it_says_why_and_runs_direct(tmp_path, monkeypatch, capsys):
