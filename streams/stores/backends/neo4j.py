@@ -76,7 +76,8 @@ _IN_GROUP = "MATCH (n:Factmill {group_id: $group_id, kind: $kind}) WHERE n.said_
 _MATCHING = "CALL db.index.fulltext.queryNodes('factmill_words', $lucene) YIELD node AS n, score WHERE n.kind = $kind"
 
 # Its messages repeat the errors that are raised here, and warn of each label that is not in use yet.
-logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+if logging.getLogger("neo4j").level == logging.NOTSET:
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
 
 
 class Neo4jStore(Store):
@@ -144,8 +145,8 @@ class Neo4jStore(Store):
 
     def clear(self) -> None:
         # In parts, to fit the server's memory. The source goes last, so that a clearing cut short is refused.
-        mark = "MERGE (s:FactmillSetting {name: 'source'}) SET s.value = 'a rebuild that was interrupted'"
-        self._write(lambda tx: tx.run(mark).consume())
+        flag = "MERGE (s:FactmillSetting {name: 'source'}) SET s.value = 'a rebuild that was interrupted'"
+        self._write(lambda tx: tx.run(flag).consume())
         for label in ("Factmill", "FactmillPosition", "FactmillSetting {name: 'source'}"):
             part = f"MATCH (n:{label}) WITH n LIMIT {_NODES_IN_A_CLEARING} DETACH DELETE n RETURN count(*)"
             while self._write(lambda tx, part=part: tx.run(part).value()) != [0]:  # type: ignore[misc]

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
@@ -159,7 +160,7 @@ class SqliteStore(SqlStore):
 
     def _prepare(self, address: Address, create: bool) -> None:
         if create and not self._tables():
-            self.query("PRAGMA journal_mode = WAL")
+            self._use_write_ahead_log()
             with self.transaction():
                 if not self._tables():
                     for statement in files(__package__).joinpath("sqlite.v1.txt").read_text().split(";"):
@@ -174,6 +175,13 @@ class SqliteStore(SqlStore):
         # A power cut can undo the last transactions, but their offsets with them, so the sink reads them again.
         self.query("PRAGMA synchronous = NORMAL")
         self.query("PRAGMA cache_size = -32000")
+
+    # When two processes make the store at once, this statement fails instead of waiting for the lock.
+    @retry(
+        retry=retry_if_exception_type(StoreUnavailable), wait=wait_fixed(0.05), stop=stop_after_delay(5), reraise=True
+    )
+    def _use_write_ahead_log(self) -> None:
+        self.query("PRAGMA journal_mode = WAL")
 
     def _tables(self) -> set[str]:
         return {name for (name,) in self.query("SELECT name FROM sqlite_master")}

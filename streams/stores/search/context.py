@@ -6,6 +6,7 @@ from datetime import datetime
 
 from factmill.schemas import Claim
 from factmill.streams.messages.wording import date_text
+from factmill.streams.stores.search.hits import is_cancelled
 from factmill.streams.stores.search.results import Hit, Quote
 
 CHARACTERS_IN_A_TOKEN = 4
@@ -30,8 +31,10 @@ def write_context(claims: list[Hit], turns: list[Hit], tokens: int, on: datetime
     quotes.fill(((hit, quote_line(hit)) for hit in _relevant(turns, _LEAST_QUOTE)), room - facts.size)
     facts.fill(fact_lines, room - quotes.size)
     in_order = sorted(quotes.lines, key=lambda line: quotes.lines[line].evidence[0].said_at)
-    by_score = sorted(facts.lines, key=lambda line: -facts.lines[line].score)
-    return "\n".join([*facts.headed(by_score), *quotes.headed(in_order)])
+    current_first = sorted(
+        facts.lines, key=lambda line: (facts.lines[line].state != "current", -facts.lines[line].score)
+    )
+    return "\n".join([*facts.headed(current_first), *quotes.headed(in_order)])
 
 
 def fact_line(hit: Hit, *, is_dated: bool) -> str:
@@ -80,6 +83,8 @@ def _relevant(hits: list[Hit], least: float) -> list[Hit]:
 
 
 def _period(claim: Claim) -> str:
+    if is_cancelled(claim):
+        return "cancelled"
     start = f"from {date_text(claim.valid_at, claim.precision)} " if claim.valid_at else ""
     if claim.invalid_at:
         return f"{start}until {date_text(claim.invalid_at, claim.precision)}"

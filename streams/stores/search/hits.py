@@ -29,6 +29,10 @@ def tense_of(claim: Claim, on: datetime | None, now: datetime) -> Tense:
     return days.tense(max(day_of(now), days.start))
 
 
+def is_cancelled(claim: Claim) -> bool:
+    return claim.modality == "planned" and claim.hedged and (claim.ended or claim.status in ("ended", "superseded"))
+
+
 def source_key(claim: Claim, entry: ProvenanceEntry) -> str:
     return turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)
 
@@ -82,7 +86,8 @@ def has_ended_since(turn: Item, claims: Iterable[tuple[Claim, Tense]]) -> bool:
 
 def _state(claim: Claim, tense: Tense, *, is_assistants: bool) -> State:
     if claim.hedged or claim.modality in ("wished", "imagined", "reported") or is_assistants:
-        return "planned" if claim.modality == "planned" and not is_assistants else "unconfirmed"
+        is_plan = claim.modality == "planned" and not is_assistants and not is_cancelled(claim)
+        return "planned" if is_plan else "unconfirmed"
     if tense == "past":
         return "past"
     if claim.status == "contested":

@@ -34,7 +34,7 @@ _LONGEST_PAUSE_MS = 6 * 3600 * 1000
 # For a turn of someone else, when the query names a speaker.
 _OTHER_SPEAKER = 0.5
 # For a claim that is not a current fact.
-_NOT_CURRENT = 0.9
+_NOT_CURRENT = 0.8
 _SOURCES_FOLLOWED = 3
 _CLAIMS_FOR_NEIGHBOURS = 1000
 
