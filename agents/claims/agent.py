@@ -1,5 +1,6 @@
 """The agent of the `outcomes` topic."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,7 @@ from factmill.schemas.internal import Outcome
 _RULES_VERSION = 2
 _LETTERS_IN_A_STEP = 500
 _MOST_LETTERS = 100
+_MOST_READ_AT_ONCE = 100
 
 
 class Failed(BaseModel):
@@ -76,7 +78,9 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         if isinstance(job.outcome, RecordError) or not (extraction := job.outcome.extraction):
             return None
         fragment = _fragment_key(job.outcome)
-        if extraction.status != "OK" or not self._is_due(extraction, APPLIED.get(draft, fragment)):
+        if extraction.status != "OK" or _is_large(extraction):
+            return None
+        if not self._is_due(extraction, APPLIED.get(draft, fragment)):
             return None
         job.reading = self._read(fragment, extraction)
         return self._lookahead.plan(job.delivery, fragment, job.reading, draft)
@@ -145,7 +149,10 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
             if step.unfinished:
                 return applied
             if extraction and is_due:
-                applied = memory.replace(fragment, applied, extraction, reading or self._read(fragment, extraction))
+                if _is_large(extraction):
+                    reading = await asyncio.to_thread(self._read, fragment, extraction)
+                reading = reading or self._read(fragment, extraction)
+                applied = await memory.replace(fragment, applied, extraction, reading)
             if applied and not applied.is_complete:
                 await memory.work(fragment if applied.is_first else None)
                 if not step.unfinished:
@@ -202,6 +209,11 @@ def _outcome(delivery: Delivery) -> Outcome:
     elif outcome.kind == "extraction":
         raise RecordError(ErrorCode.INVALID_ARGUMENT, "an outcome of the kind `extraction` needs an extraction")
     return outcome
+
+
+def _is_large(extraction: Extraction) -> bool:
+    """Whether reading it would hold up the event loop."""
+    return len(extraction.entities) + len(extraction.relations) + len(extraction.claims) > _MOST_READ_AT_ONCE
 
 
 def _fragment_key(outcome: Outcome) -> str:

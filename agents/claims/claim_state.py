@@ -17,6 +17,8 @@ log = structlog.get_logger()
 MOST_SHOWN = 50
 # What a record holds besides its words, properties and provenance, in bytes.
 _FIXED_SIZE = 1200
+# A claim's words are limited in length, and always fit in a record of this size.
+_ROOMY = 500_000
 
 Status = Literal["active", "ended", "superseded", "contested"]
 
@@ -64,9 +66,12 @@ OBSERVATIONS = CompactTable("mark", Observation)
 
 def check_size(step: Step, contribution: Contribution) -> None:
     """Refuses a statement that could not be published even as a claim's only support."""
+    limit = step.size_limit(Topic.CLAIMS)
+    if limit >= _ROOMY and not (contribution.properties or contribution.provenance.document):
+        return
     shown = {"subject", "predicate", "object", "raw_expression", "attribute", "properties", "provenance"}
     size = len(contribution.model_dump_json(include=shown).encode()) + _FIXED_SIZE
-    if size > (limit := step.size_limit(Topic.CLAIMS)):
+    if size > limit:
         raise RecordError(
             ErrorCode.TOO_LARGE,
             f"one of its claims needs about {size:,} bytes, and {Topic.CLAIMS} takes {limit:,}; "

@@ -54,7 +54,8 @@ class ExtractionReader:
         self._names = FragmentNames(extraction, ontology, trusted)
         self._namespace = extraction.namespace or DEFAULT_GROUP
         self._source_id, self._source = ranks.source(extraction)
-        self._relations: list[Contribution] = []
+        # By the key of the subject's name, and then of the object's.
+        self._relations: dict[str | None, dict[str | None, list[Contribution]]] = {}
         self.rank = ranks.rank(extraction, fragment)
         self.contributions: dict[str, Contribution] = {}
         self.failures = [_refused(item) for item in extraction.rejected if item.kind != "entity"]
@@ -77,9 +78,10 @@ class ExtractionReader:
 
     def _add(self, found: Contribution) -> None:
         if found.relation:
-            if any(_repeats(found, other) for other in self._relations):
+            between = self._relations.setdefault(found.subject_name, {}).setdefault(found.object_name, [])
+            if any(_repeats(found, other) for other in between):
                 return
-            self._relations.append(found)
+            between.append(found)
         elif self._restates(found):
             return
         # Dates and further words play no part, so that a revision which mends those keeps its claim.
@@ -180,8 +182,8 @@ class ExtractionReader:
     def _restates(self, claim: Contribution) -> bool:
         """Whether the claim says no more than relations of this fragment do."""
         involved = set(claim.involved)
-        related = [one for one in self._relations if {one.subject_name, one.object_name} <= involved]
-        related = [one for one in related if one.scope == claim.scope]
+        pairs = (self._relations[a].get(b, ()) for a in claim.involved if a in self._relations for b in claim.involved)
+        related = [one for between in pairs for one in between if one.scope == claim.scope]
         if not related or involved - {name for one in related for name in (one.subject_name, one.object_name)}:
             return False
         positions = [one.observation.position for one in related]
@@ -288,10 +290,8 @@ def _differ(a: Contribution, b: Contribution) -> bool:
 
 
 def _repeats(new: Contribution, old: Contribution) -> bool:
-    """Whether it is a relation that the fragment has given already, with nothing new to it."""
-    if (new.relation, new.subject_name, new.object_name) != (old.relation, old.subject_name, old.object_name):
-        return False
-    if new.modality != old.modality or new.properties not in (None, old.properties):
+    """Whether a second relation between two names adds nothing to the first."""
+    if (new.relation, new.modality) != (old.relation, old.modality) or new.properties not in (None, old.properties):
         return False
     ours, theirs = new.observation.position, old.observation.position
     known_dates = ours.start in (None, theirs.start) and ours.end in (None, theirs.end)

@@ -1,5 +1,6 @@
 """One group's memory, for the length of one step."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.schemas import ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
+
+_ITEMS_BETWEEN_PAUSES = 100
 
 
 class Result(NamedTuple):
@@ -91,6 +94,7 @@ class Memory:
         self._step = step
         self._state = state = step.state
         self._rules = dependencies.rules
+        self._done = 0
         self._queue = queue = WorkQueue(step)
         self._entities = Entities(step, queue)
         self._endings = Endings(state, queue)
@@ -100,7 +104,9 @@ class Memory:
         self._placing = Placing(state, queue, queries, self._timelines, self._wordings, self._endings)
         self._curations = Curations(state, queue, self._entities, dependencies.ontology, self._placing.drop)
 
-    def replace(self, fragment: str, old: Applied | None, extraction: Extraction, reading: ExtractionReader) -> Applied:
+    async def replace(
+        self, fragment: str, old: Applied | None, extraction: Extraction, reading: ExtractionReader
+    ) -> Applied:
         """Stores a revision in place of the one before, and queues what follows from that."""
         for contribution in reading.contributions.values():
             claim_state.check_size(self._step, contribution)
@@ -124,10 +130,12 @@ class Memory:
         self._remove(fragment, old, kept=reading.contributions)
         for mention in new.mentions:
             self._entities.add(mention, new.rank, fragment)
+            await self._pause()
         for key, contribution in reading.contributions.items():
             if old and (before := CONTRIBUTIONS.get(self._state, key)):
                 _carry_over(before, contribution)
             CONTRIBUTIONS.put(self._state, key, contribution)
+            await self._pause()
         if reading.contributions:
             self._queue.add(Phase.PLACE, fragment)
         return new
@@ -151,6 +159,7 @@ class Memory:
     async def work(self, newcomer: str | None = None) -> None:
         """Works off the queue, or as much of it as fits in the step."""
         while item := self._queue.take():
+            await self._pause()
             phase, key, cursor = item
             match phase:
                 case Phase.NAME:
@@ -175,6 +184,12 @@ class Memory:
                     self._entities.publish(key)
                 case Phase.CLAIM:
                     claim_state.publish(self._step, key, newcomer)
+
+    async def _pause(self) -> None:
+        """Lets other groups run during a large step. An ordinary step ends before its first pause."""
+        self._done += 1
+        if self._done % _ITEMS_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
 
     def complete(self, fragment: str, applied: Applied) -> None:
         """Fills in the receipt."""

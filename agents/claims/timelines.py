@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.claims import confidence
 from factmill.agents.claims.claim_state import CLAIM_STATES, MOST_SHOWN, OBSERVATIONS, ClaimState, Course
@@ -19,10 +19,10 @@ from factmill.agents.core.contract import Step
 from factmill.schemas import digest
 
 
-class Supporter(BaseModel):
+class Supporter(BaseModel, validate_by_name=True):
     """One source's statements of a claim that has a run. The earliest sets its confidence, so no repeat raises it."""
 
-    marks: int = 1
+    statements: int = Field(default=1, alias="marks")
     first: str
     confidence: int
 
@@ -79,11 +79,11 @@ class Timelines:
         if run is None or (stored := CLAIM_STATES.get(self._state, run.claim)) is None:
             return False
         if (source := _SOURCES.get(self._state, source_key := f"{run.claim}/{observation.source}")) is None:
-            source = Supporter(marks=0, first=rank, confidence=observation.confidence)
+            source = Supporter(statements=0, first=rank, confidence=observation.confidence)
             stored.sources[source.confidence] = stored.sources.get(source.confidence, 0) + 1
         elif rank <= source.first:
             return False
-        source.marks += 1
+        source.statements += 1
         observation.claim, run.last = run.claim, max(run.last, rank)
         stored.latest = sorted([*stored.latest, (rank, key)])[-MOST_SHOWN:]
         _SOURCES.put(self._state, source_key, source)
@@ -101,14 +101,14 @@ class Timelines:
         source = _SOURCES.get(self._state, source_key := f"{claim}/{observation.source}")
         if stored is None or source is None or (rank, key) in stored.latest:
             return False
-        if source.marks == 1:
+        if source.statements == 1:
             stored.sources = dict(Counter(stored.sources) - Counter([source.confidence]))
             CLAIM_STATES.put(self._state, claim, stored)
             _SOURCES.delete(self._state, source_key)
         elif rank == source.first:
             return False
         else:
-            source.marks -= 1
+            source.statements -= 1
             _SOURCES.put(self._state, source_key, source)
         return True
 
@@ -240,7 +240,7 @@ def _sources(interval: Interval) -> dict[str, Supporter]:
     sources: dict[str, Supporter] = {}
     for observation in sorted(interval.observations.values(), key=lambda one: (one.rank, -one.confidence)):
         if observation.source in sources:
-            sources[observation.source].marks += 1
+            sources[observation.source].statements += 1
         else:
             sources[observation.source] = Supporter(first=observation.rank, confidence=observation.confidence)
     return sources

@@ -71,7 +71,7 @@ class Mill:
 
     def restart(self, **settings):
         """A new agent over the same state."""
-        config = Settings(model="builtin" if self.local_models else "openai:fake", **self.settings | settings)
+        config = Settings(**{"model": "builtin" if self.local_models else "openai:fake"} | self.settings | settings)
         models = Models(config, None if self.local_models else self.model)
         models.local = self.local_models or models.local
         self.agent = build_claims_agent(config, models, default_ontology())

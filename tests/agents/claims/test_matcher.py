@@ -1,3 +1,5 @@
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +27,14 @@ async def test_the_local_models_compare_two_sentences(local_models, a, b, verdic
     assert (await matcher.compare(a, b), await matcher.compare(b, a)) == (verdict, verdict)
 
 
+async def test_related_statements_from_chat_stay_apart_and_most_paraphrases_merge(local_models):
+    rows = [json.loads(line) for line in Path(__file__).with_name("chat_pairs.jsonl").read_text().splitlines()]
+    matcher = ClaimMatcher(SimpleNamespace(gateway=None, local=local_models))
+    merged = [row for row in rows if await matcher.compare(row["a"], row["b"]) == "same"]
+    assert [row for row in merged if not row["same"]] == []
+    assert len(merged) >= 11
+
+
 async def test_a_matcher_needs_no_arguments():
     assert await ClaimMatcher().compare("Ines eats fish.", "ines eats fish") == "same"
 
@@ -39,6 +49,15 @@ async def test_a_matcher_needs_no_arguments():
         ("Ines and Bo sing", "Bo and Ines sing", False),
         ("Ines manages Bo", "Bo is managed by Ines", False),
         ("Ines not only sings but dances", "Ines sings and dances", False),
+        ("It costs $40", "It costs 40 dollars", False),
+        ("Ines has a dog", "Ines owns a dog", False),
+        ("Ines knows C", "Ines knows C#", True),
+        ("Ines got a B+", "Ines got a B-", True),
+        ("Ines got a B", "Ines got a B-", True),
+        ("It costs $40", "It costs £40", True),
+        ("It costs ₹40", "It costs 40", True),
+        ("The dose is <5 mg", "The dose is >5 mg", True),
+        ("Ines has a bird", "Ines has a talking bird", True),
         ("It was 5 degrees", "It was -5 degrees", True),
         ("It weighs 1.5 kg", "It weighs 15 kg", True),
         ("We meet on Monday", "We meet on Friday", True),

@@ -38,6 +38,37 @@ async def test_the_judge_is_asked_once_for_a_fragment_and_never_again(mill):
     assert len(mill.model.prompts) == 1
 
 
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (claim("Ines has a dog", "Ines|has|a dog"), claim("Ines has a dog called Rex", "Ines|has|a dog")),
+        (claim("Ines knows C", "Ines|knows|C"), claim("Ines knows C#", "Ines|knows|C#")),
+        (claim("Ines got a B"), claim("Ines got a B-")),
+        (works("Ines", "Orbel"), claim("Ines works at Orbel as a welder", "Ines|works at|Orbel")),
+    ],
+)
+async def test_a_normal_form_loses_nothing_that_the_sentence_says(a, b):
+    mill = Mill(claim_candidates=0)
+    await mill.say(INES, ORBEL, a)
+    await mill.say(INES, ORBEL, b)
+    assert mill.claims[-1]["raw_expression"] == b["content"]
+    assert len(mill.claims) == 2
+
+
+async def test_a_replay_under_another_judge_asks_again(mill):
+    await mill.say(INES, claim("Ines keeps bees"))
+    await mill.say(INES, claim("Ines raises bees"), id="merged")
+    await mill.say(INES, claim("Ines raises bees"))
+
+    async def different(prompt, **_):
+        return '{"verdicts": [{"n": 1, "verdict": "different"}]}'
+
+    mill.model.complete = different
+    mill.restart(model="openai:stricter")
+    await mill.apply(mill.sent["merged"], replay="r")
+    assert [len(one["provenance"]) for one in mill.claims] == [1, 2]
+
+
 async def test_the_judge_can_find_a_contradiction(mill):
     await mill.say(INES, claim("Ines loves jazz"))
     await mill.say(INES, claim("Ines hates jazz"))

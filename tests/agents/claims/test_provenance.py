@@ -86,6 +86,29 @@ async def test_an_invalid_namespace_fails_its_claims_alone(mill, namespace, reas
     assert [one["namespace"] for one in mill.claims] == ["a/b/c/d/e/f"]
 
 
+async def test_a_claim_lists_its_entities_and_follows_them_when_they_are_joined_or_forgotten(mill):
+    people = entity("Ines"), entity("Oskar"), entity("Porto", "Location")
+    await mill.say(*people, claim("Ines took Oskar's bike to Porto", "Ines|took|Oskar's bike to Porto"))
+
+    def named():
+        [one], names = mill.claims, {one["id"]: name for name, one in mill.entities.items()}
+        return names[one["object_id"]], [names[id] for id in one["entity_ids"]]
+
+    assert named() == ("Porto", ["Ines", "Porto", "Oskar"])
+    await mill.say(entity("Oskar Ilves", "Person", "Oskar"), id="full")
+    assert named() == ("Porto", ["Ines", "Porto", "Oskar Ilves"])
+    await mill.forget("full")
+    assert named() == ("Porto", ["Ines", "Porto", "Oskar"])
+
+
+async def test_each_property_has_the_value_that_was_said_last(mill):
+    await mill.say(JOB | {"properties": {"title": "manager"}}, said="2024", id="later")
+    await mill.say(JOB | {"properties": {"title": "welder", "site": "Graz"}}, said="2020")
+    assert mill.claims[0]["properties"] == {"title": "manager", "site": "Graz"}
+    await mill.forget("later")
+    assert mill.claims[0]["properties"] == {"title": "welder", "site": "Graz"}
+
+
 async def test_a_skipped_fragment_gets_its_receipt(mill):
     await mill.deliver(Outcome(kind="skipped", fragment_id="a"), mill.origin())
     assert [(one["status"], one["fragment_id"]) for one in mill.receipts] == [("SKIPPED", "a")]
