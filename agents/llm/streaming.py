@@ -1,5 +1,6 @@
 """Reads a reply as it arrives, whether or not the server streams it."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -13,6 +14,8 @@ _LARGEST_BODY = 4_000_000
 # An event of a few hundred bytes often carries one token.
 _LARGEST_STREAM = 50_000_000
 _EVENT_STARTS = (b"data:", b"event:", b":")
+_EVENT = re.compile(rb"^(?:data: *)?(\{.*)", re.MULTILINE)
+_DONE = re.compile(rb"^data: *\[DONE\]", re.MULTILINE)
 
 
 class Transcript(ABC):
@@ -52,7 +55,7 @@ class ReplyReader:
         self._size += len(chunk)
         self.unread += chunk
         if self._is_stream and b"\n" in chunk:
-            *lines, self.unread = self.unread.split(b"\n")
+            lines, _, self.unread = self.unread.rpartition(b"\n")
             self._read_lines(lines)
         if len(self.unread) > _LARGEST_BODY or self._size > _LARGEST_STREAM:
             raise CutOff(f"the response runs past {_LARGEST_BODY:,} bytes", partial=str(transcript.text))
@@ -70,21 +73,20 @@ class ReplyReader:
                 if self.unread.strip().count(b"\n{") == 0 and not self._is_stream:
                     raise
         try:
-            self._read_lines(self.unread.split(b"\n"))
+            self._read_lines(self.unread)
         except ValueError:
             # The connection closed in the middle of a line.
             return None
         return self._error or (self._transcript.answer() if self._transcript.is_complete else None)
 
-    def _read_lines(self, lines: list[bytearray]) -> None:
-        for line in lines:
-            if line.startswith(b"data:"):
-                line = line[5:].strip()
-            if line == b"[DONE]":
-                self._transcript.is_complete = True
-            elif line.startswith(b"{"):
-                self._events += 1
-                if (event := from_json(line)).get("error"):
-                    self._error = event
-                else:
-                    self._transcript.add(event)
+    def _read_lines(self, lines: bytearray) -> None:
+        # One search and one parse for all the events, since there is one for each token.
+        events = from_json(b"[%b]" % b",".join(_EVENT.findall(lines)))
+        self._events += len(events)
+        for event in events:
+            if event.get("error"):
+                self._error = event
+            else:
+                self._transcript.add(event)
+        if b"[DONE]" in lines and _DONE.search(lines):
+            self._transcript.is_complete = True
