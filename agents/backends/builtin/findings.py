@@ -10,7 +10,7 @@ from factmill.agents.backends.builtin.claims import Proposition
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.stance import Stance
-from factmill.agents.backends.builtin.english.words import Referent
+from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.entity_types import EntityTypes, tell_places_from_firms
 from factmill.agents.backends.builtin.own_relations import stem
 from factmill.agents.backends.builtin.reading import Assertion, Reading, TurnReader
@@ -70,25 +70,26 @@ class Finder:
         types = kinds.assign(around, model)
         if kinds.open:
             types |= mark_terms(reading, kinds, model)
-        if organization := reading.organization:
+        if reading.organization:
             for assertion in reading.assertions:
-                # A company has a plan and a person does not, so in "We upgraded to Pro", "we" is the company.
-                words = assertion.clause.words
-                owners = {
-                    name for w in words if w.is_value for name in self._relations.owners_of(types.get(w.referents[0]))
-                }
-                ours = [word for word in words if word.low in ("we", "us", "our") and len(word.referents) == 1]
-                if (
-                    owners
-                    and ours
-                    and types.get(reading.speaker) not in owners
-                    and not any(w.label == "ORG" for w in words)
-                ):
-                    types |= kinds.assign({organization: organization.name}, model)
-                    for word in ours if types.get(organization) in owners else ():
-                        word.referents, word.low = (organization,), "our" if word.low == "our" else "i"
-                        reading.mentions[organization].append(word)
+                self._speak_for(reading.organization, assertion.clause.words, reading, types)
         return types
+
+    def _speak_for(
+        self, organization: Referent, words: Sequence[Word], reading: Reading, types: dict[Referent, str]
+    ) -> None:
+        """A company has a plan and a person does not, so in "We upgraded to Pro", "we" is the company."""
+        values = (types.get(word.referents[0]) for word in words if word.is_value)
+        owners = {owner for value in values for owner in self._relations.owners_of(value)}
+        ours = [word for word in words if word.low in ("we", "us", "our") and len(word.referents) == 1]
+        if not (owners and ours) or types.get(reading.speaker) in owners or any(word.label == "ORG" for word in words):
+            return
+        types |= self._entity_types.assign({organization: organization.name}, self._models.entailment)
+        if types.get(organization) in owners:
+            for word in ours:
+                # As "I", it takes a singular verb when it is written out as the company's name.
+                word.referents, word.low = (organization,), "our" if word.low == "our" else "i"
+                reading.mentions[organization].append(word)
 
     def _dating(self, question: Question, dated: str | None) -> Dating:
         if dated == "never":

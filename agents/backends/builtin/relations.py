@@ -25,6 +25,8 @@ _CHANCE_OF_KNOWN_WORDING = 0.9
 # The least chance of "yes" when the clause has one of the relation's words, and when it has none.
 _WITH_CUE, _WITHOUT_CUE = 0.8, 0.95
 _PAIRS_PER_CLAUSE, _QUESTIONS_PER_CLAUSE = 120, 12
+# A run of more names than this, with no verb, is a list and relates none of them.
+_LONGEST_LIST = 12
 _LONGEST_TERM_OF_OFFICE = 20
 _QUALIFIERS = lexicon.word_set("not never no longer anymore maybe perhaps probably possibly")
 
@@ -75,6 +77,8 @@ class RelationFinder:
         clause = assertion.clause
         places = {referent: at for at, word in reversed(list(enumerate(clause.words))) for referent in word.referents}
         present = sorted((referent for referent in places if referent in types), key=places.__getitem__)
+        if len(present) > _LONGEST_LIST and not clause.has_verb:
+            return []
         subjects = {referent for word in clause.subject_words for referent in word.referents}
         # The subject's pairs first, then the nearest.
         pairs = sorted(

@@ -19,8 +19,9 @@ from factmill.agents.backends.builtin.reading import Assertion, Reading
 _IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 1.0, -1.5, -4.0
 # The same for a clause that only adds to a claim.
 _AS_AN_ADDITION = -3.5
-# What it counts for in chat that a clause answers a question, tells of nobody in particular, or only praises something.
-_ANSWERS, _IMPERSONAL, _MERE_PRAISE = 1.5, -0.8, -1.5
+# What it counts for in chat that a clause answers a question, tells of nobody in particular, only praises something,
+# or points at something that it does not name.
+_ANSWERS, _IMPERSONAL, _MERE_PRAISE, _VAGUE = 1.5, -0.8, -1.5, -1.2
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
 _DESPITE_A_GAP = 2.5
 # In words: of a clause, and of a claim that takes in another clause.
@@ -45,9 +46,10 @@ _DONE_TO_IT = WordPattern(
 _PICTURE = WordPattern(
     r"(?:(?:here|this|that) is|check out|look at) (?:an?|this|the) (?:_ )?(?:pic|picture|photo) (?=(?:of|from) )"
 )
+_POINTS = WordPattern(r"(?:that|those) _ $|like (?:this|that) ")
 _PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
 _DUMMY_IT = WordPattern(
-    r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the )[a-z]+ (?:for me )?(?:(?!during )\w+ing|to) "
+    r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the |like )[a-z]+ (?:for me )?(?:(?!during )\w+ing|to) "
 )
 
 
@@ -100,6 +102,7 @@ class Selector:
         salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
         if self._is_chat and not leans:
             salience += _IMPERSONAL * (not _is_personal(clause)) + _MERE_PRAISE * _is_praise(clause)
+            salience += _VAGUE * _is_vague(clause)
         return _Candidate(assertion, proposition, salience, leans)
 
     def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
@@ -111,7 +114,11 @@ class Selector:
         if stronger == math.inf or len(first.proposition.words) + len(second.proposition.words) > _LONGEST_JOINED:
             return False
         if second.leans or (self._is_chat and _is_definite(other.clause)):
-            return other.sentence - one.sentence <= 1 and second.salience >= _AS_AN_ADDITION
+            # "It was blue" says more of the same thing, while "I need that" is only a reaction.
+            is_reaction = any(referent.speaks for word in other.clause.subject_words for referent in word.referents)
+            return other.sentence - one.sentence <= 1 and second.salience >= (
+                _IN_A_NOTE if is_reaction else _AS_AN_ADDITION
+            )
         is_linked = other.sentence == one.sentence and other.start >= one.start
         # The sentences of an answer are about one thing.
         if self._reading.was_asked and other.sentence == one.sentence + 1 and weaker >= _IN_A_NOTE:
@@ -145,6 +152,15 @@ def _is_definite(clause: Clause) -> bool:
     """Whether its subject is known only from what came before, as in "The view was grand"."""
     lows = [word.low for word in clause.subject_words]
     return "the" in lows[:2] and not any(word.is_thing for word in clause.subject_words)
+
+
+def _is_vague(clause: Clause) -> bool:
+    """As in "The smell was lovely" and "I love that world"."""
+    return not _is_specific(clause) and (
+        _is_definite(clause)
+        or bool(_POINTS.search(clause.words))
+        or any(word.kind == "pronoun" and not word.referents for word in clause.words[clause.verb :])
+    )
 
 
 def _is_praise(clause: Clause) -> bool:

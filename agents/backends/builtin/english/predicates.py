@@ -37,7 +37,7 @@ def verb_group(clause: Clause) -> list[Word]:
     group: list[Word] = []
     auxiliary = None
     for word in clause.words[clause.verb :]:
-        if word.low in ("not", "never") or (auxiliary != "" and (lexicon.is_adverb(word.low) or word.low == "no")):
+        if auxiliary != "" and (lexicon.is_adverb(word.low) or word.low == "no"):
             group.append(word)
         elif auxiliary is None or (auxiliary and lexicon.verb_forms(word.low) & _follows(auxiliary)):
             group.append(word)
