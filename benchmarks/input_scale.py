@@ -137,8 +137,9 @@ def read(path: Path, count: int) -> None:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    timings = []
-    for _ in range(3):
+    """The best of three runs, or of as many as fit in a second."""
+    timings: list[float] = []
+    while len(timings) < 3 and sum(timings) < 1:
         start = time.process_time()
         work()
         timings.append(time.process_time() - start)
@@ -164,7 +165,7 @@ def compare(name: str, small: Callable[[], object], large: Callable[[], object],
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--records", type=int, default=5000, help=f"in the small file; the large has {GROWTH} times more"
+        "--records", type=int, default=2000, help="in the small file, which below 1,500 does not fill the read buffers"
     )
     parser.add_argument("--only", default="", help="a regular expression for the names of the inputs to measure")
     arguments = parser.parse_args()
