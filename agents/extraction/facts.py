@@ -31,6 +31,7 @@ _SMALL_TALK = re.compile(
 )
 # A question states nothing, unless it takes something of the speaker's for granted or is a standing request.
 _STATES_IN_ASKING = re.compile(r"\b(?:my|our|always|never|please|from now on|call me)\b", re.IGNORECASE)
+_USUAL_TIME_WORD = re.compile(r"\d|day\b|\b(?:ago|last|next|this|since|until|for|tomorrow|tonight|(?:in|on) [A-Z])")
 _UNTIL = re.compile(r"\b(?:until|till|bis|hasta|jusqu\W\w+|até)(?: \w{1,3})? $", re.IGNORECASE)
 _SINCE = re.compile(r"\b(?:since|from) $", re.IGNORECASE)
 _TIME_PREPOSITION = re.compile(r",? (?:(?:in|on|at|since|from|until|till) )?$")
@@ -198,6 +199,10 @@ class FactReader:
             **({} if fact.attribute and self._time_phrases(fact.object) else self._times(fact, evidence, status)),
         }
 
+    def _may_be_dated(self, evidence: Evidence) -> bool:
+        """Spares most English clauses the date parser, which would be a sixth of the checks' time."""
+        return not self._is_english or bool(_USUAL_TIME_WORD.search(evidence.quote))
+
     def _is_main_fact(self, fact: OfferedFact, evidence: Evidence) -> bool:
         """Whether it is what its clause is about, unlike the sister and the city in "My sister joined X in Perth"."""
         roles = [role for role in self._support.roles if evidence.start <= role.start < evidence.end]
@@ -213,7 +218,7 @@ class FactReader:
             return {side: fact.when, day: fact.date}
         text, phrases = fact.text, self._time_phrases(fact.text)
         is_reworded = not all(self._support.source.quote(phrase.text) for phrase in phrases)
-        if is_reworded or (not phrases and self._is_main_fact(fact, evidence)):
+        if is_reworded or (not phrases and self._may_be_dated(evidence) and self._is_main_fact(fact, evidence)):
             text, phrases = evidence.quote, self._time_phrases(evidence.quote)
         if len(phrases) > 1 and _ends(text, phrases[1], status):
             return {"began": phrases[0].text, "stopped": phrases[1].text}

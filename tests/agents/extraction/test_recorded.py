@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from benchmarks.cost import STORY
+from benchmarks.extraction import Score
 from factmill.agents.backends.verifier import LocalVerifier
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.grounding import Grounding
@@ -11,6 +13,8 @@ from factmill.agents.extraction.passages import Passage
 from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Findings, Fragment, default_ontology
 from tests.agents.extraction.replies import SAID_AT, triples
+from tests.support.model_server import ModelServer
+from tests.support.served import NOTHING, extract
 
 RECORDED = Path(__file__).parent / "recorded"
 
@@ -47,3 +51,24 @@ async def test_replies_to_the_first_prompt_parse_and_publish_no_false_marriage_o
         "a name is not in the source, and is only that of an earlier speaker",
         "the source says this the other way round",
     } <= reasons
+
+
+async def test_the_storys_recorded_replies_go_through_the_pipeline_and_give_right_relations():
+    recorded = {tuple(call["asked"]): call["reply"] for call in rows(RECORDED / "granite-story.jsonl")}
+    turns = rows(STORY)[: sum(map(len, recorded))]
+    server = ModelServer(rule=lambda call: recorded.get(tuple(call.texts), NOTHING) if call.texts else None)
+    extractions, letters = await extract(server, *turns, provider="ollama")
+
+    score = Score()
+    for extraction, label in zip(extractions, rows(RECORDED / "story-labels.jsonl"), strict=False):
+        found = triples(Findings.model_validate(extraction))
+        wanted = [(fact["subject"], fact["predicate"], fact["object"]) for fact in label["facts"]]
+        score.add([*map(unordered, found)], map(unordered, wanted))
+    assert (len(extractions), letters) == (len(turns), [])
+    assert score.right / score.found >= 0.85
+    assert score.right / score.expected >= 0.5
+
+
+def unordered(triple):
+    source, kind, target = triple
+    return (kind, *sorted((source, target))) if default_ontology().relations[kind].symmetric else triple
