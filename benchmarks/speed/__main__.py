@@ -15,7 +15,8 @@ from factmill.streams.monitoring.logs import configure_logging
 def main() -> int:
     parser = argparse.ArgumentParser(description=speed.__doc__)
     parser.add_argument("--only", nargs="+", choices=list(MEASURES), default=list(MEASURES))
-    names, missed = parser.parse_args().only, 0
+    parser.add_argument("--scale", type=float, default=1, help="shrinks ceiling, receipts, instant, replay and state")
+    given, missed = parser.parse_args(), 0
     configure_logging("error")
     # So that the workers are stopped on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -24,8 +25,8 @@ def main() -> int:
         EmbeddedBroker(Path(folder, "kafka")) as broker,
         StubModel() as model,
     ):
-        bench = Bench(broker.address, model, Path(folder))
-        for row in (row for name in names for row in MEASURES[name](bench)):
+        bench = Bench(broker.address, model, Path(folder), given.scale)
+        for row in (row for name in given.only for row in MEASURES[name](bench)):
             target = f">= {row.at_least:g}" if row.at_least else f"<= {row.at_most:g}" if row.at_most else ""
             print(
                 f"{row.name:56} {row.value:7.3f}  {target:9} {'' if row.holds else 'MISSED':7} {row.detail}", flush=True

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import aiokafka
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, TopicPartition
 
 from benchmarks.rig.fragments import turn
@@ -29,9 +31,15 @@ class Bench:
     broker: str
     model: StubModel
     folder: Path
+    # Shrinks the counts and times of the measures that take it into account, for a quick look.
+    scale: float = 1
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
 
     @contextmanager
     def trial(self, behaviour: dict[str, Any], **settings: Any) -> Iterator["Trial"]:
+        """With `agents=None` every agent runs, and a result is a receipt instead of an extraction."""
         self.model.set(reset=True, **behaviour)
         prefix = f"trial{next(_numbers)}."
         chosen = {"broker": self.broker, "prefix": prefix, "model": "openai:stub", "base_url": self.model.base_url}
@@ -49,6 +57,16 @@ async def _create_topics(settings: Settings) -> None:
         await ensure_pipeline(cluster)
 
 
+async def _state_bytes(settings: Settings) -> int:
+    async with Cluster.connect(settings) as cluster:
+        counts = await cluster.partition_counts()
+        names = map(settings.state_topic_name, (await cluster.topology()).consumed)
+        partitions = [aiokafka.TopicPartition(name, number) for name in names for number in range(counts[name])]
+        reads = cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))
+        sizes = {(r.topic, r.key): r.value and len(r.key) + len(r.value) async for records in reads for r in records}
+    return sum(filter(None, sizes.values()))
+
+
 @dataclass
 class Trial:
     settings: dict[str, Any]
@@ -64,7 +82,7 @@ class Trial:
         common = {"bootstrap.servers": self.settings["broker"], "log_level": 0}
         self.producer = Producer(common | {"linger.ms": 2, "queue.buffering.max.messages": 10**6})
         self.consumer = Consumer(common | {"group.id": "bench", "enable.auto.commit": False, "fetch.wait.max.ms": 20})
-        topic = self.settings["prefix"] + "extractions"
+        topic = self.settings["prefix"] + ("extractions" if "agents" in self.settings else "receipts")
         self.consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(Settings().partitions)])
         self._chance = random.Random(0)
 
@@ -80,6 +98,16 @@ class Trial:
         worker = WorkerProcess(self.folder / f"worker-{len(self.workers)}", self.settings, command)
         self.workers.append(self.stack.enter_context(worker))
         return worker
+
+    def replay(self) -> None:
+        """Queues a replay of all that has been sent."""
+        where = ("--broker", self.settings["broker"], "--prefix", self.settings["prefix"])
+        command = [*FACTMILL, "replay", "fragments", "--no-wait", *where]
+        self.stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+
+    def state_bytes(self) -> int:
+        """The keys and values of every state topic, as compaction would leave them."""
+        return asyncio.run(_state_bytes(Settings(**self.settings)))
 
     def poll(self, seconds: float) -> list[Message]:
         messages = [message for message in self.consumer.consume(5000, seconds) if not message.error()]

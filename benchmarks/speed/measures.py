@@ -1,15 +1,17 @@
 """One function for each comparison. Unless a row says otherwise, the worker runs intake and extraction alone."""
 
+import asyncio
 import json
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import psutil
 
 from benchmarks.speed.bench import Bench, Trial
+from benchmarks.speed.stalls import longest_stalls
 
 _CEILING = 64 * 5
 _ONE_SECOND = {"latency": 1}
@@ -35,16 +37,26 @@ def _peer(name: str) -> tuple[str, ...]:
 
 
 def ceiling(bench: Bench) -> Iterator[Row]:
-    for groups, agents in ((200, "intake,extraction"), (1, "intake,extraction"), (200, None)):
+    yield from _shares(bench, (200, "intake,extraction"), (1, "intake,extraction"))
+
+
+def receipts(bench: Bench) -> Iterator[Row]:
+    yield from _shares(bench, (200, None))
+
+
+def _shares(bench: Bench, *cases: tuple[int, str | None]) -> Iterator[Row]:
+    for groups, agents in cases:
         with bench.trial(_ONE_SECOND, agents=agents) as trial:
-            trial.send(16_000, groups)
+            trial.send(bench.scaled(16_000), groups)
             trial.start()
-            rate = trial.rate_from_first_call(45)
+            rate = trial.rate_from_first_call(bench.scaled(45))
         counts = bench.model.set()
         detail = f"{rate:.0f}/s; {counts['most_in_flight']} calls at most"
         detail += f", of {counts['reply_characters'] // counts['calls']:,} characters a reply"
-        name = f"share of the ceiling, {groups} group{'s' * (groups > 1)}{'' if agents else ', every agent running'}"
-        yield Row(name, rate / _CEILING, detail, at_least=0.9 if agents else None)
+        name = (
+            f"share of the ceiling, {groups} group{'s' * (groups > 1)}{'' if agents else ', every agent, in receipts'}"
+        )
+        yield Row(name, rate / _CEILING, detail, at_least=0.9)
 
 
 def peers(bench: Bench) -> Iterator[Row]:
@@ -61,37 +73,83 @@ def peers(bench: Bench) -> Iterator[Row]:
 
 def instant(bench: Bench) -> Iterator[Row]:
     with bench.trial({}) as trial:
-        trial.send(200_000, 200, pad_to=1024)
+        trial.send(bench.scaled(200_000), 200, pad_to=1024)
         trial.start(_peer("faust-pass-through"))
         trial.wait(lambda: bool(trial.arrivals))
-        plain = trial.rate(trial.pause(10))
+        plain = trial.rate(trial.pause(bench.scaled(10)))
     with bench.trial({}) as trial:
-        trial.send(25_000, 200, pad_to=1024)
+        trial.send(bench.scaled(25_000), 200, pad_to=1024)
         trial.start()
         trial.wait(lambda: bool(trial.arrivals))
         began = time.monotonic()
         trial.drain()
         ours = trial.rate((began, time.monotonic()))
-    yield Row(
-        "instant model, against Faust's pass-through", ours / plain, f"{ours:.0f}/s, {plain:.0f}/s", at_least=1 / 8
-    )
+    yield Row("instant model, against Faust's pass-through", ours / plain, f"{ours:.0f}/s, {plain:.0f}/s", at_least=0.3)
 
 
 def delay(bench: Bench) -> Iterator[Row]:
-    latency, sent_at, delays = 0.2, {}, []
+    latency = 0.2
     with bench.trial({"latency": latency}) as trial:
         trial.start()
         trial.send(200, 200)
         trial.drain()
-        next_at = time.monotonic()
-        while len(delays) < 400:
-            if time.monotonic() >= next_at:
-                sent_at[f"f{trial.sent + 1}"], next_at = time.monotonic(), next_at + 0.05
-                trial.send(1, 200)
-            for message in trial.poll(0.002):
-                delays.append(time.monotonic() - sent_at[json.loads(message.value())["fragment_id"]] - latency)
-    p99 = statistics.quantiles(delays, n=100)[98] * 1000
-    yield Row("added delay at 20/s, p99 in ms", p99, f"median {statistics.median(delays) * 1000:.0f} ms", at_most=500)
+        delays = [seconds - latency for seconds in _live_delays(trial, lambda count: count >= 400)]
+    detail = f"median {statistics.median(delays) * 1000:.0f} ms"
+    yield Row("added delay at 20/s, p99 in ms", _p99(delays) * 1000, detail, at_most=500)
+
+
+def replay(bench: Bench) -> Iterator[Row]:
+    """The live records go to the very groups that are being replayed."""
+    size = bench.scaled(50_000)
+    with bench.trial({}, agents=None) as trial:
+        trial.send(size, 200)
+        trial.start()
+        trial.drain()
+        bench.model.set(latency=0.2)
+        idle = _live_delays(trial, lambda count: count >= max(150, bench.scaled(1000)))
+        began, before = time.monotonic(), len(trial.arrivals)
+        trial.replay()
+        during = _live_delays(trial, lambda count: len(trial.arrivals) - before - count >= size)
+    detail = (
+        f"{_p99(during) * 1000:.0f} ms, {_p99(idle) * 1000:.0f} ms; {size / (time.monotonic() - began):.0f}/s replayed"
+    )
+    yield Row(f"live p99 to the receipt in a replay of {size:,}, to idle", _p99(during) / _p99(idle), detail, at_most=2)
+
+
+def _live_delays(trial: Trial, is_enough: Callable[[int], bool]) -> list[float]:
+    """Sends 20 records a second, and times each to its first result. Those in flight at the end are waited for."""
+    sent_at: dict[str, float] = {}
+    delays: list[float] = []
+    next_at = time.monotonic()
+    while not (is_done := is_enough(len(delays))) or sent_at:
+        if not is_done and time.monotonic() >= next_at:
+            sent_at[f"f{trial.sent + 1}"], next_at = time.monotonic(), next_at + 0.05
+            trial.send(1, 200)
+        for message in trial.poll(0.002):
+            if began := sent_at.pop(json.loads(message.value())["fragment_id"], None):
+                delays.append(time.monotonic() - began)
+        for worker in trial.workers:
+            worker.check()
+    return delays
+
+
+def _p99(delays: list[float]) -> float:
+    return statistics.quantiles(delays, n=100, method="inclusive")[98]
+
+
+def state(bench: Bench) -> Iterator[Row]:
+    with bench.trial({}, agents=None) as trial:
+        trial.send(size := bench.scaled(5000), bench.scaled(200))
+        trial.start()
+        trial.drain()
+        stored = trial.state_bytes()
+    yield Row("state of a fragment, every agent, in KB", stored / size / 1000, "three claims to a fragment")
+
+
+def stall(bench: Bench) -> Iterator[Row]:
+    stalls = asyncio.run(longest_stalls())
+    detail = ", ".join(f"{name} {seconds * 1000:.0f}" for name, seconds in stalls.items())
+    yield Row("longest stall of the event loop, in ms", max(stalls.values()) * 1000, detail, at_most=250)
 
 
 def hang(bench: Bench) -> Iterator[Row]:
@@ -159,4 +217,7 @@ def scale(bench: Bench) -> Iterator[Row]:
     yield Row("two workers against one", rates[1] / rates[0], "{1:.0f}/s, {0:.0f}/s".format(*rates), at_least=1.8)
 
 
-MEASURES = {measure.__name__: measure for measure in (ceiling, peers, instant, delay, hang, backlog, scale)}
+MEASURES = {
+    measure.__name__: measure
+    for measure in (ceiling, receipts, peers, instant, delay, replay, state, stall, hang, backlog, scale)
+}
