@@ -262,7 +262,8 @@ def _by_speaker(action: str, rest: Sequence[Word], clause: Clause, speaker: Refe
 def _standing_alone(clause: Clause, speaker: Referent) -> Clause | None:
     """Words a clause so that it needs no antecedent, which is often a picture that we cannot see."""
     words = clause.words[clause.subject :]
-    if (shown := _SHOWN.match(words)) and speaker.named:
+    is_reaction = any(word.low in ("you", "your") for word in words)
+    if (shown := _SHOWN.match(words)) and speaker.named and not is_reaction:
         return _by_speaker("mentioned", shown.rest, clause, speaker)
     if (done := _DONE_TO_IT.match(clause.words[clause.verb :])) and words[0].referents:
         return with_predicate(clause, [*done["verb"], *supplied("something", words[0]), *done.rest])

@@ -101,6 +101,10 @@ def _second_mention(words: Sequence[Word], index: int, given: set[Referent]) -> 
         people = {referent for referent in given if referent.label == "PER"}
         is_clear = people <= set(word.referents) or (word.label != "PER" and word.low in ("it", "its"))
         is_clear = is_clear or (word.label == "TERM" and word.low in ("they", "them", "their"))
+        nearest = next((each for each in reversed(before) if each.label == "PER"), None)
+        is_clear = is_clear or (
+            word.low in ("his", "her") and nearest is not None and nearest.referents == word.referents
+        )
         return word.text if word.low != "there" and is_clear else None
     own = [at for at, each in enumerate(before) if word.referents[0] in each.referents]
     named = [at for at in own if before[at].low not in lexicon.POSSESSIVES]

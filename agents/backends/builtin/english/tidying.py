@@ -19,7 +19,7 @@ _OPENING = WordPattern(
 _CLOSING = WordPattern(
     r"(?:(?:,|-|–|—) )?(?:(?:haha\w*|lol|lmao|too|as well|though|tho|for sure|after all|you know|ya know|by the way|"
     r"btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,) )+$|"
-    r", (?:thanks|thank you|cheers|sounds) (?:_ ){0,4}$"
+    r", (?:thanks|thank you|cheers|sounds|count (?:me|us)) (?:_ ){0,4}$"
 )
 _EMPHASIS = lexicon.word_set(
     "really totally definitely actually absolutely truly literally honestly seriously certainly"
