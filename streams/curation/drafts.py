@@ -125,7 +125,7 @@ def _speaker(memory: Snapshot, claim: Claim) -> str | None:
     if source.source_id.startswith(CURATOR):
         # An earlier correction does not show whom it corrected. People mostly speak of themselves.
         subject = memory.entities.get(claim.subject_id or "")
-        return subject and (subject.external_id or subject.name)
+        return (subject.external_id or subject.name) if subject else None
     has_id = any(entity.external_id == source.source_id for entity in memory.entities.values())
     return source.source_id if has_id or not source.speaker else source.speaker
 
