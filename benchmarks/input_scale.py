@@ -165,7 +165,7 @@ def compare(name: str, small: Callable[[], object], large: Callable[[], object],
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--records", type=int, default=2000, help="in the small file, which below 1,500 does not fill the read buffers"
+        "--records", type=int, default=5000, help="in the small file; fewer do not fill the read buffers"
     )
     parser.add_argument("--only", default="", help="a regular expression for the names of the inputs to measure")
     arguments = parser.parse_args()
