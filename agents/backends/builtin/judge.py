@@ -53,7 +53,8 @@ class BuiltinJudge:
             return "different"
         if differ_in_polarity(a, b):
             affirmed, denied = (b, a) if is_negative(words(a)) else (a, b)
-            return "contradicts" if await self._entails(affirmed, _affirm(denied)) >= _DENIED else "different"
+            denies = _could_deny(denied, affirmed) and await self._entails(affirmed, _affirm(denied)) >= _DENIED
+            return "contradicts" if denies else "different"
         if cannot_be_same(a, b) or differ_in_modality(a, b):
             return "different"
         ours, theirs = unshared(a, b)
@@ -68,6 +69,12 @@ class BuiltinJudge:
     async def _entails(self, premise: str, hypothesis: str) -> float:
         # One pair at a time: a batch's padding would make a verdict depend on its neighbours.
         return await self._models.run(lambda: self._models.entailment.entails([(premise, hypothesis)])[0])
+
+
+def _could_deny(denial: str, affirmed: str) -> bool:
+    """A denial that has words of its own probably negates those, as in "listens without judging"."""
+    ours, theirs = unshared(_affirm(denial), affirmed)
+    return _affirm(denial) != denial and (not ours or are_synonyms(ours, theirs))
 
 
 def _affirm(denial: str) -> str:

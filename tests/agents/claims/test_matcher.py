@@ -17,6 +17,7 @@ from factmill.agents.claims.vectors import EXACT_UP_TO, VectorSet
         ("Lena founded Orbel in 2012.", "In 2012, Orbel was founded by Lena.", "same"),
         ("Ines eats fish.", "Ines doesn't eat fish.", "contradicts"),
         ("Ines eats fish.", "Ines does not own a bicycle.", "different"),
+        ("Ines is a good cook.", "Ines cooks without recipes.", "different"),
         ("Ines has a dog.", "Ines has a dog and a large garden.", "different"),
         ("Ines reports to Bo.", "Bo reports to Ines.", "different"),
         ("", "Ines eats fish.", "different"),
