@@ -168,7 +168,7 @@ class Caller:
         if self.times_silence:
             longest = _LONGEST_CALL_SECONDS
             reports = self._model.reports_progress
-            told = longest if reports else self.traffic.patience(call.prompt_tokens, account.timeouts)
+            told = longest if reports else self.traffic.patience(call, account.timeouts)
         watchdog, listening = None, progress_listener.set(call.hear)
         try:
             async with asyncio.timeout(min(longest, left)) as timeout:

@@ -81,14 +81,21 @@ class Traffic:
         self._judge(call)
         self.answered.append(call)
 
-    def patience(self, prompt_tokens: int, timeouts: int) -> float:
+    def patience(self, call: Call, timeouts: int) -> float:
         """The seconds of silence after which a call counts as hung. They double each time that it has timed out."""
-        seconds = _FIRST_PATIENCE + prompt_tokens / _SLOWEST_TOKENS_A_SECOND
+        seconds: float = _FIRST_PATIENCE
         if self.answered:
-            longest = max(
-                c.longest_silence * max(1, prompt_tokens / max(_SHORT_PROMPT, c.prompt_tokens)) for c in self.answered
+            silences = (
+                c.longest_silence * max(1, call.prompt_tokens / max(_SHORT_PROMPT, c.prompt_tokens))
+                for c in self.answered
             )
-            seconds = max(_LEAST_PATIENCE, _MARGIN * longest)
+            seconds = max(_LEAST_PATIENCE, _MARGIN * max(silences))
+        if call.first_output_at is None:
+            # Quick replies may have come from the server's prompt cache, so reading always gets its full time.
+            # The prompt that is being read may be that of a call ahead.
+            unread = (c.prompt_tokens for c in self.calls if c.first_output_at is None and c.sent_at <= call.sent_at)
+            reading = max(unread, default=call.prompt_tokens) / _SLOWEST_TOKENS_A_SECOND
+            seconds = max(seconds, (_LEAST_PATIENCE if self.answered else _FIRST_PATIENCE) + reading)
         return min(math.ldexp(seconds, min(timeouts, 8)), _MOST_PATIENCE)
 
     def silent_since(self, call: Call) -> float:
@@ -147,7 +154,7 @@ class Watchdog:
         self._timer.cancel()
 
     def _check(self) -> None:
-        patience = self._traffic.patience(self._call.prompt_tokens, self._timeouts)
+        patience = self._traffic.patience(self._call, self._timeouts)
         left = self._traffic.silent_since(self._call) + patience - clock.monotonic()
         if left > 0:
             self._timer = self._loop.call_later(min(left, _LEAST_PATIENCE), self._check)

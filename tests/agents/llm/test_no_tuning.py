@@ -282,3 +282,13 @@ async def test_a_call_that_is_cancelled_while_the_model_writes_is_paid_for():
         await asyncio.wait([asking])
         await gateway.aclose()
     assert gateway.stats.spending.by_group()["g"].output_tokens == 40
+
+
+async def test_a_quick_reply_does_not_cut_short_the_reading_of_a_long_prompt():
+    long = "x" * 5000
+    async with ModelServer('{"a": 1}', rule=taking(150, json.dumps({long: 2}))) as server:
+        gateway = gateway_to(server, "ollama")
+        await ask(gateway, "a")
+        [answer] = await ask(gateway, [long])
+        await gateway.aclose()
+    assert (answer.value, len(server.calls)) == (2, 2)
