@@ -11,7 +11,10 @@ from factmill.agents.backends.builtin.english.words import Word
 
 _OWNER = r"(?P<owner>(?:my|our|your|his|her|their|its) (?:(?:\S+ ){1,3}?'s )?|(?:the )?(?:\S+ ){1,2}?'s )"
 _NAME = r"(?P<name>(?:(?!of |to |for |that |i )\S+ ){1,4}?)"
-_NOW = r"(?:(?:right now|these days|at the moment|now|currently|actually|still|just|definitely|finally|probably) )*"
+_NOW = (
+    r"(?:(?:right now|these days|nowadays|lately|at the moment|now|currently|actually|still|just|definitely|finally|"
+    r"probably) )*"
+)
 _BECAME = (
     r"(?:(?:has|have|was|is|been|got|just|now) )*(?:changed|(?:gone|went|going) (?:up|down)|rose|risen|"
     r"increased|dropped|"
@@ -22,7 +25,7 @@ _VALUE = (
     r"starting) TIME (?:on )?|"
     r"at the moment |again |too |, actually )*$"
 )
-_OWNED = WordPattern(rf"{_OWNER}{_NAME}{_NOW}(?:(?P<copula>is) {_NOW}|{_BECAME}){_VALUE}")
+_OWNED = WordPattern(rf"{_NOW}(?:, )?{_OWNER}{_NAME}{_NOW}(?:(?P<copula>is) {_NOW}|{_BECAME}){_VALUE}")
 _INVERTED = WordPattern(
     rf"(?P<value>(?:_ ){{1,5}}?)is {_NOW}{_OWNER}(?P<name>(?:_ )?favou?rite (?:[a-z]\S+ ){{1,2}}?){_NOW}$"
 )
