@@ -14,40 +14,38 @@ from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
 from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.reading import Assertion, Reading
+from factmill.agents.backends.builtin.wholeness import POINTERS, is_whole
 
 # The least salience of a claim, in log-odds. A turn of one or two sentences was most likely sent for what it says.
-_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 1.0, -1.5, -4.0
+_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.3, -1.5, -4.0
 # The same for a clause that only adds to a claim.
 _AS_AN_ADDITION = -3.5
 # What it counts for in chat that a clause answers a question, tells of nobody in particular, only praises something,
 # or points at something that it does not name.
 _ANSWERS, _IMPERSONAL, _MERE_PRAISE, _VAGUE = 1.5, -0.8, -1.5, -1.2
+# The same for a courtesy: "I will let you know", "your support means a lot".
+_COURTESY = -3.0
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
 _DESPITE_A_GAP = 2.5
-# In words: of a clause, and of a claim that takes in another clause.
-_LONGEST, _LONGEST_JOINED = 60, 45
+# The most words of a claim that takes in another clause.
+_LONGEST_JOINED = 45
 
-_POINTERS = lexicon.word_set("this that these those")
-_NEVER_FIRST = lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES | lexicon.QUESTION_WORDS
-_NEVER_FIRST |= lexicon.INTERJECTIONS - {"great", "nice", "no"}
-_NO_SUBJECT = WordPattern(
-    rf"(?:{'|'.join(sorted(_NEVER_FIRST))}|"
-    r"let|get|go|keep|come|sounds|looks|feels|seems|here|me|him|them|us|something|anything|everything|nothing|things|"
-    r"glad|happy|grateful|thankful|excited|hope|hoping) |(?:a lot|lots|so much|much|a bit|all|one|some|both) $"
-)
 _SHOWN = WordPattern(
     r"(?:its|his|her|their) names? (?:is|are) |(?:it|this|that|they|these|those) (?:is|are|was|"
-    r"were) ~(?:(?:called|named) |(?=(?:an?|my|our) "
-    r"(?!(?:_ )?way |lot |bit )))"
+    r"were) ~(?:(?:called|named) |(?=(?:my|our) (?!(?:_ )?way )|"
+    r"an? (?:_ ){0,6}(?:PER|ORG|LOC|MISC|i|my) ))"
 )
 _DONE_TO_IT = WordPattern(
     r"(?P<verb>~(?:\w+ed|bought|got|made|took|found|saw|wrote) )(?:it|this) (?=(?:in|at|from|for|on) )"
+)
+_POINTED_OUT = WordPattern(r"(?:check out|(?:(?:take|have) a )?look at|here is|here are) (?=(?:my|our) (?!pic|photo))")
+_TO_THE_LISTENER = WordPattern(
+    r"(?:let|keep|send|show) you |your (?:kind )?(?:words|support|help|advice|offer|encouragement) |i am ~glad "
 )
 _PICTURE = WordPattern(
     r"(?:(?:here|this|that) is|check out|look at) (?:an?|this|the) (?:_ )?(?:pic|picture|photo) (?=(?:of|from) )"
 )
 _POINTS = WordPattern(r"(?:that|those) _ $|like (?:this|that) ")
-_PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
 _DUMMY_IT = WordPattern(
     r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the |like )[a-z]+ (?:for me )?(?:(?!during )\w+ing|to) "
 )
@@ -91,18 +89,22 @@ class Selector:
             assertion = replace(
                 assertion, clause=_by_speaker("shared a picture", shown.rest, assertion.clause, self._reading.speaker)
             )
+        elif (shown := _POINTED_OUT.match(assertion.clause.words)) and self._reading.speaker.named:
+            assertion = replace(
+                assertion, clause=_by_speaker("showed", shown.rest, assertion.clause, self._reading.speaker)
+            )
         if not assertion.clause.has_verb:
             return None
         clause, proposition = tidied(assertion.clause), propose(assertion)
         if assertion.is_deliberate or proposition.attribute:
             return _Candidate(assertion, proposition, math.inf)
-        if not _is_whole(clause, self._reading):
+        if not is_whole(clause, self._reading):
             return None
         salience, leans = self._salience(_as_spoken(clause, self._reading)), _leans(clause)
         salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
         if self._is_chat and not leans:
             salience += _IMPERSONAL * (not _is_personal(clause)) + _MERE_PRAISE * _is_praise(clause)
-            salience += _VAGUE * _is_vague(clause)
+            salience += _VAGUE * _is_vague(clause) + _COURTESY * bool(_TO_THE_LISTENER.search(clause.words))
         return _Candidate(assertion, proposition, salience, leans)
 
     def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
@@ -117,7 +119,7 @@ class Selector:
             # "It was blue" says more of the same thing, while "I need that" is only a reaction.
             is_reaction = any(referent.speaks for word in other.clause.subject_words for referent in word.referents)
             return other.sentence - one.sentence <= 1 and second.salience >= (
-                _IN_A_NOTE if is_reaction else _AS_AN_ADDITION
+                _IN_CHAT if is_reaction else _AS_AN_ADDITION
             )
         is_linked = other.sentence == one.sentence and other.start >= one.start
         # The sentences of an answer are about one thing.
@@ -177,52 +179,6 @@ def _is_personal(clause: Clause) -> bool:
     return not is_about_listener and any(word.is_thing for word in clause.words)
 
 
-def _is_whole(clause: Clause, reading: Reading) -> bool:
-    """Whether it has a real subject and a verb, and says something of someone other than its listener."""
-    subject = clause.subject_words
-    if not clause.has_verb or not subject or len(clause.words) > _LONGEST:
-        return False
-    if (_NO_SUBJECT.match(subject) and not subject[0].referents) or _is_command(clause.words[clause.subject :]):
-        return False
-    if clause.words[0].low in ("let", "hoping", "fingers", "been") or subject[0].low in ("me", "us", "him", "them"):
-        return False
-    verb = clause.words[clause.verb]
-    if not any(word.is_thing or word.kind == "pronoun" for word in subject):
-        is_noun = subject[-1].low in _POINTERS | {"there", "one", "two"} or lexicon.is_noun(subject[-1].low)
-        following = "".join(word.low for word in clause.words[clause.verb + 1 : clause.verb + 2])
-        # "Bonus points for trying" and "asking friends of mine" have no verb, only a noun that could be one.
-        is_doubtful = lexicon.is_noun(verb.low) and following in ("of", "for", "with", "and", "just", "")
-        is_doubtful = is_doubtful or (
-            lexicon.is_noun(verb.low)
-            and len(subject) == 1
-            and lexicon.is_adjective(subject[0].low)
-            and following == "a"
-        )
-        if is_doubtful or not (is_noun or len(subject) > 2 or subject[0].low in lexicon.ARTICLES):
-            return False
-    if "VBD" in lexicon.verb_forms(subject[0].low) and not lexicon.is_noun(subject[0].low):
-        return False
-    has_inner_subject = any(word.low in lexicon.SUBJECTS - {"it"} for word in subject[1:])
-    if has_inner_subject and "and" not in {word.low for word in subject}:
-        return len(subject) > 2 and subject[0].low in lexicon.DETERMINERS | lexicon.POSSESSIVES
-    last = verb_group(clause)[-1]
-    if last is clause.words[-1] and (last.low in lexicon.AUXILIARIES | lexicon.BE or last.low in ("not", "never")):
-        return False
-    listeners = [word for word in clause.words if word.low in ("you", "your", "yours", "yourself", "ya")]
-    if reading.speaker.role != "user":
-        return not _PERSONA.match(clause.words) and (reading.speaker.named or subject[0].low not in ("i", "we"))
-    # "You would love it" is the speaker's guess.
-    is_guess = subject[0].low == "you" and any(word.low in lexicon.MODALS for word in verb_group(clause))
-    return not is_guess and all(word.referents for word in listeners)
-
-
-def _is_command(words: Sequence[Word]) -> bool:
-    """Whether what looks like the subject is a verb: "Check out this", "Shares a photo"."""
-    first, second = words[0].low, words[1].low
-    opens_object = second in lexicon.DETERMINERS | lexicon.POSSESSIVES | {"me", "us", "it", "up", "out", "off"}
-    return bool(lexicon.verb_forms(first) & {"VB", "VBZ"}) and opens_object and second not in ("'s", "that")
-
-
 def _is_specific(clause: Clause) -> bool:
     return any(word.kind == "name" and not word.referents[0].speaks for word in clause.words)
 
@@ -245,7 +201,7 @@ def _leans(clause: Clause) -> bool:
     subject, after = clause.subject_words, clause.words[clause.verb + len(verb_group(clause)) :]
     if _DUMMY_IT.match(clause.words[clause.subject :]):
         subject, after = [], after[2:]
-    if subject and subject[0].low in _POINTERS and (len(subject) == 1 or not _is_specific(clause)):
+    if subject and subject[0].low in POINTERS and (len(subject) == 1 or not _is_specific(clause)):
         return True
     if after and after[0].low == "there" and not after[0].referents and not any(word.is_thing for word in after):
         return True

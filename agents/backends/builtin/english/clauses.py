@@ -22,6 +22,12 @@ _SAID_WITHOUT_I = WordPattern(
     r"love(?= (?:his|her|their|my|our|\w+ing) )) "
     r"(?!you |_ you )"
 )
+# "Working on boats helps me relax".
+_IS_A_SUBJECT = WordPattern(
+    r"(?:(?!that |which |, )_ )+?(?:is|was|has|helps|gives|makes|brings|keeps|lets|means|feels) "
+)
+# In "… when my friends and I went", "and" joins two subjects.
+_HALF_A_SUBJECT = WordPattern(r"(?:when|while|after|before|because|where|since|that) (?:my (?:_ ){1,3}|PER )$")
 _MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
@@ -174,6 +180,8 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             continue
         if not current or not rest or (word.low == "so" and _is_degree(rest[0])):
             continue
+        if word.low == "and" and rest[0].low == "i" and _HALF_A_SUBJECT.search(current[-5:]):
+            continue
         verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
         if _is_subordinate(current) and "," not in {each.low for each in current}:
             continue
@@ -230,6 +238,8 @@ def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
     if words[index].low == "," and before.kind == after.kind == "name" and before.label == after.label:
         return True
     is_pair = words[index].low == "and" and before.label == after.label == "PER"
+    if is_pair and index > 1 and words[index - 2].low == "by":
+        return True
     return (
         is_pair
         and index - 2 >= verb
@@ -321,7 +331,9 @@ def _lacks_subject(words: Sequence[Word]) -> bool:
     if not (is_past or is_ongoing or first in ("been", "quit")):
         return False
     if first == "been":
-        return rest[1].low not in lexicon.ARTICLES
+        return rest[1].low not in lexicon.ARTICLES | {"ages", "forever", "long", "since"}
+    if is_ongoing and _IS_A_SUBJECT.match(words[:14]):
+        return False
     return not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
 
 

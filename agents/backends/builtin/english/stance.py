@@ -101,9 +101,10 @@ _AMBITION = WordPattern(r"(?:dream|wish|hope|ambition|fantasy) (?:is|was|would b
 _NOT_REAL = WordPattern(
     rf"{_HELPERS}(?:almost|nearly|(?:came|come) (?:_ )?close to) (?!always |never |every |done |finished |NUM )\w|"
     r"~(?:would (?!~(?:rather|prefer|never|recommend|suggest|often) )|(?:could|should|might) ~(?:not )?have )|"
+    r"~(?:could ~(?!not |never |see |hear |feel |tell |barely |hardly |finally |already ))|"
     r"WAS ~(?:going|about|supposed|meant|planning|set|due) to |had ~(?:planned|intended|meant) to "
 )
-_HABIT = WordPattern(r"when (?:i|we) (?:was|were) |as a (?:kid|child|teenager) |growing up |would always ")
+_HABIT = WordPattern(r"when (?:i|we) (?:was|were) |as a (?:kid|child|teenager) |growing up |would always |every _ ")
 _CONDITION = WordPattern(
     r"(?:will|would|could|might|going to) (?:_ )*?(?:(?<!see )(?<!ask )(?<!know )(?<!check )(?<!even )if|unless) "
 )

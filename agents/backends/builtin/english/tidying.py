@@ -13,7 +13,7 @@ _OPENING = WordPattern(
     r"in (?:other news|fact|any case) |on top of that |for (?:example|instance) |(?:as|like|since) (?:you|"
     r"i) (?:_ ){1,4}?, |"
     r"(?:as )?for me |since we (?:last )?(?:talked|spoke|chatted) |last time we (?:talked|spoke) |"
-    r"to be honest |of course |"
+    r"to be honest |of course |(?:as|like) i (?:said|mentioned) |going further |"
     r"(?:not a|no) (?:problem|worries) |(?:big|good|great|exciting|bad) news |guess what )+"
 )
 _CLOSING = WordPattern(

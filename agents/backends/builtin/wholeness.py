@@ -1,0 +1,82 @@
+"""Tells a whole clause from a scrap of one, which would make a garbled claim."""
+
+from collections.abc import Sequence
+
+from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.clauses import Clause
+from factmill.agents.backends.builtin.english.patterns import WordPattern
+from factmill.agents.backends.builtin.english.predicates import verb_group
+from factmill.agents.backends.builtin.english.words import Word
+from factmill.agents.backends.builtin.reading import Reading
+
+POINTERS = lexicon.word_set("this that these those")
+
+# In words.
+_LONGEST = 60
+_NEVER_FIRST = lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | lexicon.AUXILIARIES | lexicon.QUESTION_WORDS
+_NEVER_FIRST |= lexicon.INTERJECTIONS - {"great", "nice", "no"}
+_NO_SUBJECT = WordPattern(
+    rf"(?:{'|'.join(sorted(_NEVER_FIRST))}|"
+    r"let|get|go|keep|come|sounds|looks|feels|seems|here|me|him|them|us|something|anything|everything|nothing|things|"
+    r"glad|happy|grateful|thankful|excited|hope|hoping) |(?:a lot|lots|so much|much|a bit|all|one|some|both) $"
+)
+_PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
+# What is left of an opinion or a reaction whose own clause was not found.
+_ONLY_A_LEAD_IN = WordPattern(r"(?:i|we) ~(?:guess|agree|bet|suppose|reckon|mean|take a look|remember you) ")
+_FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking forward|giving it) ")
+# "… when my friends", "… which I".
+_BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")
+
+
+def is_whole(clause: Clause, reading: Reading) -> bool:
+    """Whether it has a real subject and a verb, and says something of someone other than its listener."""
+    subject = clause.subject_words
+    if not clause.has_verb or not subject or len(clause.words) > _LONGEST:
+        return False
+    if (_NO_SUBJECT.match(subject) and not subject[0].referents) or _is_command(clause.words[clause.subject :]):
+        return False
+    if clause.words[0].low in ("let", "hoping", "fingers", "been") or subject[0].low in ("me", "us", "him", "them"):
+        return False
+    verb = clause.words[clause.verb]
+    if verb.low == "be" or _FEELING_ALONE.match(subject) or _is_cut_short(clause):
+        return False
+    if not any(word.is_thing or word.kind == "pronoun" for word in subject):
+        is_noun = subject[-1].low in POINTERS | {"there", "one", "two"} or lexicon.is_noun(subject[-1].low)
+        following = "".join(word.low for word in clause.words[clause.verb + 1 : clause.verb + 2])
+        # "Bonus points for trying" and "asking friends of mine" have no verb, only a noun that could be one.
+        is_doubtful = lexicon.is_noun(verb.low) and following in ("of", "for", "with", "and", "just", "")
+        is_doubtful = is_doubtful or (
+            lexicon.is_noun(verb.low)
+            and len(subject) == 1
+            and lexicon.is_adjective(subject[0].low)
+            and following == "a"
+        )
+        if is_doubtful or not (is_noun or len(subject) > 2 or subject[0].low in lexicon.ARTICLES):
+            return False
+    if "VBD" in lexicon.verb_forms(subject[0].low) and not lexicon.is_noun(subject[0].low):
+        return False
+    has_inner_subject = any(word.low in lexicon.SUBJECTS - {"it"} for word in subject[1:])
+    if has_inner_subject and "and" not in {word.low for word in subject}:
+        return len(subject) > 2 and subject[0].low in lexicon.DETERMINERS | lexicon.POSSESSIVES
+    last = verb_group(clause)[-1]
+    if last is clause.words[-1] and (last.low in lexicon.AUXILIARIES | lexicon.BE or last.low in ("not", "never")):
+        return False
+    listeners = [word for word in clause.words if word.low in ("you", "your", "yours", "yourself", "ya")]
+    if reading.speaker.role != "user":
+        return not _PERSONA.match(clause.words) and (reading.speaker.named or subject[0].low not in ("i", "we"))
+    # "You would love it" is the speaker's guess.
+    is_guess = subject[0].low == "you" and any(word.low in lexicon.MODALS for word in verb_group(clause))
+    return not is_guess and all(word.referents for word in listeners)
+
+
+def _is_command(words: Sequence[Word]) -> bool:
+    """Whether what looks like the subject is a verb: "Check out this", "Shares a photo"."""
+    first, second = words[0].low, words[1].low
+    opens_object = second in lexicon.DETERMINERS | lexicon.POSSESSIVES | {"me", "us", "it", "up", "out", "off"}
+    return bool(lexicon.verb_forms(first) & {"VB", "VBZ"}) and opens_object and second not in ("'s", "that")
+
+
+def _is_cut_short(clause: Clause) -> bool:
+    last = clause.words[-1].low
+    breaks_off = _BREAKS_OFF.search(clause.words[-3:]) and not lexicon.verb_forms(last) & {"VBD", "VBN"}
+    return bool(breaks_off and last != "while") or bool(_ONLY_A_LEAD_IN.match(clause.words[clause.subject :]))
