@@ -22,7 +22,7 @@ _IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.3, -1.5, -4.0
 _AS_AN_ADDITION = -3.5
 # What it counts for in chat that a clause answers a question, tells of nobody in particular, only praises something,
 # or points at something that it does not name.
-_ANSWERS, _IMPERSONAL, _MERE_PRAISE, _VAGUE = 1.5, -0.8, -1.5, -1.2
+_ANSWERS, _IMPERSONAL, _MERE_PRAISE, _VAGUE = 3.0, -0.8, -1.5, -1.2
 # The same for a courtesy: "I will let you know", "your support means a lot".
 _COURTESY = -3.0
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
