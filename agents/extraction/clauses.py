@@ -27,6 +27,8 @@ _LITTLE_WORDS = words_of(
 # A long run of text with no punctuation is cut, so that evidence stays readable.
 _LONGEST_CLAUSE = re.compile(r".{1,400}(?=\s|$)|.{1,400}", re.DOTALL)
 _MOST_CLAUSES = 4
+# White space, and an emoji or bullet that stands apart before the first word.
+_DECORATION = re.compile(r"\s*(?:[^\w\s$€£¥+\-−]+\s+(?=\S))?")
 
 
 def stems_of(text: str) -> set[str]:
@@ -88,8 +90,10 @@ class Clauses:
 
     def _evidence(self, start: int, end: int) -> Evidence:
         words = self._text[start:end]
-        quote = words.strip().rstrip(".!。！…")
-        start += len(words) - len(words.lstrip())
+        lead = _DECORATION.match(words)
+        skipped = lead.end() if lead else 0
+        quote = words[skipped:].rstrip().rstrip(".!。！…")
+        start += skipped
         return Evidence(start=start, end=start + len(quote), quote=quote)
 
 

@@ -50,6 +50,10 @@ class OwnPhrase:
             for other in ontology.relation_types
             if other is not kind and any(other.allows(a, b) for a in kind.domain for b in kind.range)
         ]
+        # "{from} opened {to}" tells of one deed, which no other verb states.
+        self._is_deed = not lexicon.AUXILIARIES.intersection(words) and any(
+            "VBD" in lexicon.verb_forms(word) for word in content[:1]
+        )
         self._is_typed = bool(kind.domain and kind.range)
         # A priority beside a ticket can only be that ticket's priority, whatever the verb.
         self.takes_value = self._is_typed and not rivals and set(kind.range) <= set(value_types)
@@ -63,6 +67,8 @@ class OwnPhrase:
         link = lead[-1] if lead else ""
         between = [stem(token) for token in tokens[min(a, b) + 1 : max(a, b)] if _is_content(token)]
         is_plain = self.words.issuperset(between) and "," not in tokens[min(a, b) : max(a, b)][2:]
+        if self._is_deed and (stem(verb) not in self.cues or b < a):
+            return "unknown"
         if self.takes_value:
             if link in _INSTEAD and not (link == "of" and stem(tokens[b - 2]) in self.words) and lead[-2:-1] != ["is"]:
                 return "unrelated"

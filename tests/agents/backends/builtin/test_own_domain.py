@@ -22,6 +22,7 @@ SUPPORT = ontology(
     [
         ("ON_PLAN", "Company", "Plan", "{from} is on the {to} plan."),
         ("ASSIGNED_TO", "Ticket", "Contact", "{from} is assigned to {to}."),
+        ("OPENED", "Contact", "Ticket", "{from} opened {to}."),
         ("HAS_PRIORITY", "Ticket", "Priority", "{from} has priority {to}."),
         ("HAS_SEATS", "Company", "Seats", "{from} has {to} seats."),
     ],
@@ -59,6 +60,7 @@ FREIGHT = ontology(
         ("Orbel Labs wants to upgrade to Enterprise.", set()),
         ("Orbel Labs asked about the Enterprise plan.", set()),
         ("Orbel Labs added 10 seats.", set()),
+        ("Paul Berg opened T-77.", {"Paul Berg OPENED T-77"}),
         ("Orbel Labs has 3 offices.", set()),
     ],
 )
