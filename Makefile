@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin
+# Each process starts a broker of its own, and a file's tests share fixtures.
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install install-bench demo test lint chaos bench quick clean
 
@@ -17,12 +19,12 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
 
 # For everyday use: no broker, database server, browser or fresh install.
 quick: install
 	$(BIN)/ruff check .
-	$(BIN)/pytest -m "not (kafka or server or slow)"
+	$(PYTEST) -m "not (kafka or server or slow)"
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,6 +22,23 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+# These start browsers, brokers or the command itself, or try many random histories.
+SLOW = (
+    "tests/agents/claims/test_any_order.py",
+    "tests/examples/",
+    "tests/streams/broker/",
+    "tests/streams/cli/",
+    "tests/streams/report/test_page.py",
+    "tests/test_",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):

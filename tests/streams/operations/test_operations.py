@@ -21,9 +21,8 @@ pytestmark = pytest.mark.kafka
 
 @pytest.fixture
 async def pipeline(kafka_settings, model):
-    async with KafkaRunner(
-        kafka_settings.model_copy(update={"model": "openai:fake", "partitions": 1}), model
-    ) as runner:
+    chosen = {"model": "openai:fake", "partitions": 1, "input_price": 1.0, "output_price": 4.0}
+    async with KafkaRunner(kafka_settings.model_copy(update=chosen), model) as runner:
         yield runner
 
 
