@@ -87,7 +87,7 @@ def test_a_broken_article_is_still_sent_and_spares_the_others(requests_in):
         (bytes(range(256)), "not a text file"),
         ("Привет".encode("cp1251"), "Save it as UTF-8"),
         ("Hello".encode("utf-16")[:-1], "cut short"),
-        (gzip.compress(b"hello")[:-6], "cannot be read"),
+        (gzip.compress(b"hello", mtime=0)[:-6], "cannot be read"),
     ],
 )
 def test_a_file_that_cannot_be_read_without_guessing_is_refused(requests_in, data, cause):
