@@ -66,9 +66,9 @@ def propose(assertion: Assertion) -> Proposition:
 
 def joined_words(first: Sequence[Word], second: Sequence[Word], link: str) -> list[Word]:
     """Two clauses as one sentence: "Ann took a class; it was about welding"."""
-    link = link if link in ("and", "but", "because", "so") else ";"
+    link = "although" if link == "though" else link if link in ("and", "but", "because", "so", "although") else ";"
     joint = Word(link, second[0].start, second[0].start, spaced=link != ";", low=link)
-    shared = sum(1 for _ in takewhile(lambda word: any(word is other for other in first), second))
+    shared = sum(1 for _ in takewhile(lambda word: any(_is_same(word, other) for other in first), second))
     if link == "and" and first[0].low == second[0].low == "i" and all(word.low != ";" for word in first):
         shared = 1
     if shared and link != ";":
@@ -79,6 +79,10 @@ def joined_words(first: Sequence[Word], second: Sequence[Word], link: str) -> li
         )
         return [*first, joint, replace(verb, text=text, low=text.lower()), *rest]
     return [*first, joint, *spaced(second)]
+
+
+def _is_same(one: Word, other: Word) -> bool:
+    return (one.start, one.end, one.low) == (other.start, other.end, other.low)
 
 
 def _extends_verb(word: Word, following: Word) -> bool:

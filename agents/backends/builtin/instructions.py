@@ -49,6 +49,7 @@ _ADVICE = WordPattern(
     r"(?P<tip>(?:try|make sure|look for|start (?:with|by)|use|avoid|consider|focus on|go for|visit|read|watch) "
     r"(?:(?![.!?–—-] )_ ){3,30})(?:[.!–—-] |$)"
 )
+_CHEERS = WordPattern(r"go for it |make sure (?:to|you) take (?:_ ){0,2}(?:care|time|breaks?) ")
 _OF_ANOTHER = {"you": "they", "your": "their", "yourself": "themselves"}
 _LONGEST = 50
 
@@ -90,7 +91,11 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
 def advice(sentence: Sequence[Word], speaker: Referent, listener: Referent | None) -> Clause | None:
     """A tip from one person to another: "Try the night train" is "I advise Paul to try the night train"."""
     tip = _ADVICE.match(sentence)
-    if not (tip and listener and listener.role == "user"):
+    if (
+        not (tip and listener and listener.role == "user")
+        or tip["tip"][1].low in (",", "it")
+        or _CHEERS.match(tip["tip"])
+    ):
         return None
     start, end = sentence[0].start, tip["tip"][-1].end
     me = Word("I", start, end, kind="pronoun", referents=(speaker,), low="i")

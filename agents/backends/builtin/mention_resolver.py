@@ -54,7 +54,8 @@ class MentionResolver:
         if label in ("TIME", "NUM"):
             return self._by_name.setdefault((label, name), Referent(name, Counter([label])))
         referent = self._by_name.get(parts) or self._abbreviated(name) or self._by_other_form(parts, label, before)
-        referent = referent or self._nicknamed(name, label) or Referent(name)
+        # After a comma, a short form of a speaker's name is likelier to address them than to be a place.
+        referent = referent or self._nicknamed(name, "PER" if before.endswith(", ") else label) or Referent(name)
         if referent.votes and {label, referent.label} == {"PER", "LOC"} and _is_sure(label, before):
             # A person and a place of one name.
             referent = self._by_name.setdefault((label, *parts), Referent(name))

@@ -3,8 +3,10 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
@@ -26,7 +28,23 @@ _PLACES_OF: dict[str, tuple[str, ...]] = {
 _IMPERSONAL_VERBS = lexicon.word_set("seems looks feels sounds turns rains rained took takes")
 _EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")
 _DEFINITE = lexicon.word_set("the this that these those your")
+_OPEN_A_THING = lexicon.word_set("a an another this some these the")
 _SENTENCES_BACK = 6
+_NAMING = lexicon.word_set("name named call called")
+# After these, "it" may be a firm that the other speaker named.
+_TOWARDS_A_FIRM = lexicon.word_set("love like hate join leave quit visit know use try found")
+# "I take them to the park", "a present for them".
+_CARED_FOR = WordPattern(
+    r"(?:(?:take|takes|took|taking|bring|brought) them (?:all )?(?:to|out|on|for|along)|"
+    r"(?:walk\w*|feed\w*|fed|groom\w*|train\w*|teach\w*|taught|mentor\w*|entertain\w*|adopt\w*|"
+    r"for|with|care of|(?:pic|picture|photo) of) them) "
+)
+
+
+class _Topic(NamedTuple):
+    thing: Word
+    # The verb whose object it is in the question. Empty if it is the subject.
+    verb: str
 
 
 class Pronouns:
@@ -46,8 +64,10 @@ class Pronouns:
         self._is_listener_known = False
         self._spoken: list[Referent] = []
         # What the last question of this turn, and of the turn before, was about.
-        self._question: Word | None = None
-        self._asked_about: Word | None = None
+        self._question: _Topic | None = None
+        self._asked_about: _Topic | None = None
+        # The people or animals that each speaker last called their own: "my dogs".
+        self._charges: dict[Referent, Word] = {}
 
     def begin_turn(self, speaker: Referent) -> None:
         self._speaker = speaker
@@ -82,12 +102,13 @@ class Pronouns:
                 self._last_plural = self._last_plural if noun in _EMPTY_NOUNS else noun
             if unnamed := _noun_phrase(words, index):
                 mentions.append(unnamed)
+                if word.referents and _is_living_group(unnamed):
+                    self._charges[word.referents[0]] = unnamed
             index += 1
         if not self._turn_sentences and self._resolver.topic:
             self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
         if words and words[-1].low == "?":
-            things = (_noun_phrase(words, at, anywhere=True) for at, word in enumerate(words) if word.low in _DEFINITE)
-            self._question = next((thing for thing in things if thing and thing.label == "TERM"), None)
+            self._question = _topic_of(words)
         if any(not mention.referents[0].speaks for mention in mentions):
             self._asked_about = None
         self._turn_sentences += 1
@@ -115,20 +136,35 @@ class Pronouns:
             ):
                 return ()
             is_empty = bool(following) and following[0].low in lexicon.AUXILIARIES and _is_empty_it(following)
-            return (not is_empty and self._in_question("", mentions)) or self._thing(words, index, mentions)
+            return (not is_empty and self._in_question(words, index, mentions)) or self._thing(words, index, mentions)
         if word.low in ("they", "them", "their"):
-            return self._in_question("they", mentions) or self._several(word, mentions)
+            found = self._in_question(words, index, mentions) or self._several(word, mentions)
+            return found or self._in_care(words, index)
         if word.low == "there" and index and not _is_existential(words, index):
             labels = _PLACES_OF.get(lexicon.lemma(words[index - 1].low), ("LOC", "ORG"))
             places = self._search(mentions, lambda w: w.label in labels, back=2, last_first=True)
             return next((place.referents for place in places), None)
         return None
 
-    def _in_question(self, number: str, mentions: list[Word]) -> tuple[Referent, ...]:
-        """An answer's first "it" is what the question was about: "How was the flight?" "It was late."."""
-        thing = self._asked_about
+    def _in_question(self, words: Sequence[Word], index: int, mentions: list[Word]) -> tuple[Referent, ...]:
+        """An answer's first "it" keeps its place from the question: "How was the flight?" "It was late."."""
+        if not (topic := self._asked_about) or bool(topic.thing.low) == words[index].low.startswith("it"):
+            return ()
         is_first = self._turn_sentences < 3 and all(mention.referents[0].speaks for mention in mentions)
-        return thing.referents if thing and thing.low == number and is_first else ()
+        if topic.verb:
+            fits = index > 0 and lexicon.lemma(words[index - 1].low) == topic.verb
+        else:
+            fits = not mentions and find_verb(words[index : index + 4]) is not None
+        is_repeated = topic.thing.text.split()[-1] in (word.low for word in words)
+        return topic.thing.referents if is_first and fits and not is_repeated else ()
+
+    def _in_care(self, words: Sequence[Word], index: int) -> tuple[Referent, ...]:
+        """Someone who walks or feeds "them" means their own, however long ago those were named."""
+        assert self._speaker
+        group, done = self._charges.get(self._speaker), _CARED_FOR.search(words[max(0, index - 2) : index + 3])
+        is_own_deed = any(self._speaker in word.referents for word in words[:index])
+        is_rivalled = any(lexicon.is_noun(word.low) and lexicon.is_plural(word.low) for word in words[: index - 2])
+        return group.referents if group and done and is_own_deed and not is_rivalled else ()
 
     def _search(
         self, mentions: list[Word], fits: Callable[[Word], bool], *, back: int, last_first: bool = False
@@ -160,6 +196,8 @@ class Pronouns:
         def fits(mention: Word) -> bool:
             referent = mention.referents[0]
             if is_object and mentions and referent is mentions[0].referents[0]:
+                return False
+            if is_object and referent.named and words[index - 1].low in _NAMING and _names_follow(words, index):
                 return False
             is_third = not referent.speaks and len(mention.referents) == 1
             return referent.label == "PER" and is_third and referent.gender in (None, gender)
@@ -208,10 +246,14 @@ class Pronouns:
             return mention.label in ("ORG", "MISC", "TERM") and mention.low != "they"
 
         found = next(self._search(mentions, fits, back=1), None)
+        is_others = not self._turn_sentences and found not in mentions
+        if found and found.label == "ORG" and is_others and is_object and lexicon.lemma(before) not in _TOWARDS_A_FIRM:
+            return ()
         if found is None or found.referents[0].named:
             return found.referents if found else ()
         # "It" is a whole event as often as the last noun, unless something was just done to that noun.
-        is_near = found in mentions or (self._turn_sentences > 0 and found in self._recent[-1])
+        is_rivalled = any(lexicon.is_noun(word.low) and not lexicon.verb_forms(word.low) for word in words[:index])
+        is_near = found in mentions or (self._turn_sentences > 0 and found in self._recent[-1] and not is_rivalled)
         is_acted_on = is_object and "VBD" in lexicon.verb_forms(before) and before not in ("did", "made", "got")
         return found.referents if is_near and is_acted_on else ()
 
@@ -219,7 +261,7 @@ class Pronouns:
         def fits(mention: Word) -> bool:
             if word.low == "them" and mentions and mention.referents == mentions[0].referents:
                 return False
-            is_paired = mention.referents[0] in self._pair and self._speaker not in self._pair
+            is_paired = mention.referents[0] in self._pair and not any(one.speaks for one in self._pair)
             return is_paired or (mention.label == "TERM" and mention.low == "they") or mention.label == "ORG"
 
         nearest = next(self._search(mentions, fits, back=2), None)
@@ -275,6 +317,24 @@ class Pronouns:
         return None
 
 
+def _topic_of(question: Sequence[Word]) -> _Topic | None:
+    """The subject of "How was the flight?", or the object of "Where did you buy the boots?"."""
+    lows = [word.low for word in question]
+    for at in range(1, len(question)):
+        thing = _noun_phrase(question, at, anywhere=True) if lows[at] in _DEFINITE else None
+        if not thing or thing.label != "TERM":
+            continue
+        if lows[at - 1] in lexicon.AUXILIARIES and "you" not in lows[at - 2 : at]:
+            # "What is the story?" asks for the story, and not about it.
+            return None if lows[at - 2] in ("what", "who", "which") else _Topic(thing, "")
+        return _Topic(thing, lexicon.lemma(lows[at - 1])) if lexicon.verb_forms(lows[at - 1]) else None
+    return None
+
+
+def _names_follow(words: Sequence[Word], index: int) -> bool:
+    return any(word.kind == "name" or word.low in "'\"“‘" for word in words[index + 1 : index + 2])
+
+
 def _is_finite(word: Word) -> bool:
     return word.low in ("always", "also", "just", "still") or bool(lexicon.verb_forms(word.low) & {"VBZ", "VBD"})
 
@@ -305,13 +365,15 @@ def _noun_phrase(words: Sequence[Word], index: int, *, anywhere: bool = False) -
     """A mention of someone or something without a name, if "my …" or "a …" starts here."""
     opener = words[index]
     is_owned = opener.kind == "pronoun" and opener.referents and is_possessive(opener, words[index + 1 : index + 2])
-    if not is_owned and opener.low not in ("a", "an", "this", "some", "these", "the", *(_DEFINITE if anywhere else ())):
+    if not is_owned and opener.low not in _OPEN_A_THING | (_DEFINITE if anywhere else frozenset()):
         return None
-    end = index + 1
+    end = index + 1 + (index + 2 < len(words) and words[index + 1].low == "first")
     while end < min(len(words), index + 5) and (
         lexicon.is_noun(words[end].low) or lexicon.is_adjective(words[end].low)
     ):
         is_verb = end > index + 1 and lexicon.verb_forms(words[end].low) & {"VBD", "VBZ"} and index < 2
+        # "How is the project coming along?"
+        is_verb = is_verb or (anywhere and end > index + 1 and "VBG" in lexicon.verb_forms(words[end].low))
         if is_verb or words[end].low in lexicon.FUNCTION_WORDS:
             break
         end += 1

@@ -60,6 +60,11 @@ class Reading:
     organization: Referent | None = None
     # Whether the turn before asked this speaker an open question.
     was_asked: bool = False
+    # The questions that ended that turn, as they were written, and this turn's text.
+    question: str = ""
+    text: str = ""
+    # Whether the speaker is talking with another person, which brings more small talk than an assistant does.
+    is_among_people: bool = False
     sentences: int = 0
     foreign_sentences: int = 0
 
@@ -90,6 +95,11 @@ class TurnReader:
             for asker, turn in self._context[-1:]
             for words in turn[-2:]
             if words and asker is not speaker
+        )
+        if reading.was_asked:
+            reading.question, reading.text = _closing_questions(self._context[-1][1], earlier[-1].text), turn.text
+        reading.is_among_people = speaker.role == "user" and any(
+            other is not speaker and other.role == "user" for other in speakers
         )
         reading.organization = _organization([*self._context, (speaker, sentences)], speaker)
         for assertion in reading.assertions:
@@ -172,6 +182,11 @@ def _with_changes(
         yield replace(assertion, clause=change[1], is_deliberate=True, dated="start")
     else:
         yield assertion
+
+
+def _closing_questions(sentences: Sequence[Sentence], text: str) -> str:
+    asked = [words for words in sentences[-2:] if words and words[-1].low == "?"]
+    return " ".join(text[asked[0][0].start : asked[-1][-1].end].split())
 
 
 def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:

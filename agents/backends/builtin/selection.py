@@ -2,53 +2,34 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from factmill.agents.backends.builtin import filler
 from factmill.agents.backends.builtin.claims import Proposition, joined_words, propose
-from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause
-from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
-from factmill.agents.backends.builtin.english.predicates import verb_group, with_predicate
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
-from factmill.agents.backends.builtin.english.words import Referent, Word
+from factmill.agents.backends.builtin.english.words import Word
 from factmill.agents.backends.builtin.reading import Assertion, Reading
-from factmill.agents.backends.builtin.wholeness import POINTERS, is_whole
+from factmill.agents.backends.builtin.replies import reply_with_question
+from factmill.agents.backends.builtin.rewording import as_shown, only_shows, standing_alone
+from factmill.agents.backends.builtin.wholeness import is_whole
 
 # The least salience of a claim, in log-odds. A turn of one or two sentences was most likely sent for what it says.
 _IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.3, -1.5, -4.0
-# The same for a clause that only adds to a claim.
-_AS_AN_ADDITION = -3.5
-# What it counts for in chat that a clause answers a question, tells of nobody in particular, only praises something,
-# or points at something that it does not name.
-_ANSWERS, _IMPERSONAL, _MERE_PRAISE, _VAGUE = 3.0, -0.8, -1.5, -1.2
-# The same for a courtesy: "I will let you know", "your support means a lot".
-_COURTESY = -3.0
+# The same for a clause that only adds to a claim, and for one that does so from the next sentence.
+_AS_AN_ADDITION, _FROM_THE_NEXT = -6.5, -2.5
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
 _DESPITE_A_GAP = 2.5
+# Below this, an event or a remark is added to its neighbour if it can be, and does not make a claim of its own.
+_STANDS_WELL = 2.0
+# What it counts for that a clause answers a question.
+_ANSWERS = 3.5
+# The same for one that names something of the speaker's, in a note or a short turn to an assistant.
+_NOTED = 2.0
 # The most words of a claim that takes in another clause.
 _LONGEST_JOINED = 45
-
-_SHOWN = WordPattern(
-    r"(?:its|his|her|their) names? (?:is|are) |(?:it|this|that|they|these|those) (?:is|are|was|"
-    r"were) ~(?:(?:called|named) |(?=(?:my|our) (?!(?:_ )?way )|"
-    r"an? (?:_ ){0,6}(?:PER|ORG|LOC|MISC|i|my) ))"
-)
-_DONE_TO_IT = WordPattern(
-    r"(?P<verb>~(?:\w+ed|bought|got|made|took|found|saw|wrote) )(?:it|this) (?=(?:in|at|from|for|on) )"
-)
-_POINTED_OUT = WordPattern(r"(?:check out|(?:(?:take|have) a )?look at|here is|here are) (?=(?:my|our) (?!pic|photo))")
-_TO_THE_LISTENER = WordPattern(
-    r"(?:let|keep|send|show) you |your (?:kind )?(?:words|support|help|advice|offer|encouragement) |i am ~glad "
-)
-_PICTURE = WordPattern(
-    r"(?:(?:here|this|that) is|check out|look at) (?:an?|this|the) (?:_ )?(?:pic|picture|photo) (?=(?:of|from) )"
-)
-_POINTS = WordPattern(r"(?:that|those) _ $|like (?:this|that) ")
-_DUMMY_IT = WordPattern(
-    r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the |like )[a-z]+ (?:for me )?(?:(?!during )\w+ing|to) "
-)
 
 
 @dataclass(slots=True)
@@ -82,29 +63,34 @@ class Selector:
                 elif alone := self._alone(candidate):
                     claims.append(alone)
                     is_adjacent = True
-        return [(each.assertion, each.proposition) for each in claims if each.salience >= self._least]
+            elif any(word.is_thing for word in assertion.clause.words) and assertion.clause.has_verb:
+                # What follows may speak of the clause that was dropped.
+                is_adjacent = False
+        chosen = [(each.assertion, each.proposition) for each in claims if each.salience >= self._least]
+        stated = [*(assertion for assertion, _ in chosen), *filter(is_covered, self._reading.assertions)]
+        if reply := reply_with_question(self._reading, stated, self._salience):
+            chosen.insert(0, (reply, propose(reply)))
+        return chosen
 
     def _candidate(self, assertion: Assertion) -> _Candidate | None:
-        if (shown := _PICTURE.match(assertion.clause.words)) and self._reading.speaker.named:
-            assertion = replace(
-                assertion, clause=_by_speaker("shared a picture", shown.rest, assertion.clause, self._reading.speaker)
-            )
-        elif (shown := _POINTED_OUT.match(assertion.clause.words)) and self._reading.speaker.named:
-            assertion = replace(
-                assertion, clause=_by_speaker("showed", shown.rest, assertion.clause, self._reading.speaker)
-            )
+        assertion = replace(assertion, clause=as_shown(assertion.clause, self._reading.speaker))
         if not assertion.clause.has_verb:
             return None
         clause, proposition = tidied(assertion.clause), propose(assertion)
+        if proposition.attribute and proposition.subject == proposition.object:
+            return None
         if assertion.is_deliberate or proposition.attribute:
             return _Candidate(assertion, proposition, math.inf)
         if not is_whole(clause, self._reading):
             return None
-        salience, leans = self._salience(_as_spoken(clause, self._reading)), _leans(clause)
+        salience, leans = self._salience(_as_spoken(clause, self._reading)), filler.leans(clause)
         salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
-        if self._is_chat and not leans:
-            salience += _IMPERSONAL * (not _is_personal(clause)) + _MERE_PRAISE * _is_praise(clause)
-            salience += _VAGUE * _is_vague(clause) + _COURTESY * bool(_TO_THE_LISTENER.search(clause.words))
+        if self._reading.speaker.role == "user" and filler.is_about_anyone(clause, is_chat=self._is_chat):
+            return None
+        if (self._is_chat or self._reading.is_among_people) and not leans:
+            salience += filler.penalty(clause)
+        elif not leans and filler.is_concrete(clause):
+            salience += _NOTED
         return _Candidate(assertion, proposition, salience, leans)
 
     def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
@@ -115,24 +101,30 @@ class Selector:
         weaker, stronger = sorted((first.salience, second.salience))
         if stronger == math.inf or len(first.proposition.words) + len(second.proposition.words) > _LONGEST_JOINED:
             return False
-        if second.leans or (self._is_chat and _is_definite(other.clause)):
+        is_worded = first.salience >= _AS_AN_ADDITION
+        if second.leans or (self._is_chat and is_worded and filler.is_definite(other.clause)):
             # "It was blue" says more of the same thing, while "I need that" is only a reaction.
             is_reaction = any(referent.speaks for word in other.clause.subject_words for referent in word.referents)
             return other.sentence - one.sentence <= 1 and second.salience >= (
                 _IN_CHAT if is_reaction else _AS_AN_ADDITION
             )
+        if any(only_shows(each.clause) for each in (one, other)):
+            return False
         is_linked = other.sentence == one.sentence and other.start >= one.start
         # The sentences of an answer are about one thing.
-        if self._reading.was_asked and other.sentence == one.sentence + 1 and weaker >= _IN_A_NOTE:
+        if other.sentence == one.sentence + 1 and weaker >= (_IN_A_NOTE if self._reading.was_asked else _FROM_THE_NEXT):
             is_linked = True
-        return self._is_chat and is_linked and _AS_AN_ADDITION <= weaker < self._least <= stronger
+        # A state may end or be denied later, and that needs a claim of its own.
+        lesser = (first if first.salience <= second.salience else second).proposition
+        limit = self._least if lesser.is_anchored and lesser.claim_type == "Fact" else _STANDS_WELL
+        return self._is_chat and is_linked and _AS_AN_ADDITION <= weaker < limit and self._least <= stronger
 
     def _alone(self, candidate: _Candidate) -> _Candidate | None:
         if not candidate.leans:
             return candidate
         said = tidied(candidate.assertion.clause)
-        clause = _standing_alone(said, self._reading.speaker)
-        if not clause and candidate.salience >= _DESPITE_A_GAP and said.subject_words[0].referents:
+        clause = standing_alone(said, self._reading.speaker)
+        if not clause and candidate.salience >= _DESPITE_A_GAP and filler.has_known_subject(said):
             return candidate
         if not clause or candidate.salience < _IN_CHAT:
             return None
@@ -142,45 +134,14 @@ class Selector:
 def _joined(first: _Candidate, second: _Candidate) -> _Candidate:
     """The clause that is worth more gives the claim its triple and its dates, unless it cannot stand alone."""
     main = (
-        first if second.leans or _is_definite(second.assertion.clause) or first.salience >= second.salience else second
+        first
+        if second.leans or filler.is_definite(second.assertion.clause) or first.salience >= second.salience
+        else second
     )
     end, sentence = second.assertion.end, second.assertion.sentence
     assertion = replace(main.assertion, start=first.assertion.start, end=end, sentence=sentence)
     words = joined_words(first.proposition.words, second.proposition.words, second.assertion.clause.link)
     return _Candidate(assertion, replace(main.proposition, words=words), max(first.salience, second.salience))
-
-
-def _is_definite(clause: Clause) -> bool:
-    """Whether its subject is known only from what came before, as in "The view was grand"."""
-    lows = [word.low for word in clause.subject_words]
-    return "the" in lows[:2] and not any(word.is_thing for word in clause.subject_words)
-
-
-def _is_vague(clause: Clause) -> bool:
-    """As in "The smell was lovely" and "I love that world"."""
-    return not _is_specific(clause) and (
-        _is_definite(clause)
-        or bool(_POINTS.search(clause.words))
-        or any(word.kind == "pronoun" and not word.referents for word in clause.words[clause.verb :])
-    )
-
-
-def _is_praise(clause: Clause) -> bool:
-    """As in "Lisbon sounds great", which says nothing of the speaker."""
-    predicate = clause.words[clause.verb :]
-    is_linked = lexicon.lemma(predicate[0].low) in ("be", "look", "sound", "seem")
-    is_own = any(referent.speaks for word in clause.words for referent in word.referents)
-    return is_linked and not is_own and any(word.low in lexicon.PRAISE for word in predicate[1:5])
-
-
-def _is_personal(clause: Clause) -> bool:
-    """Whether it tells of someone or something in particular, other than its listener."""
-    is_about_listener = any(word.low in ("you", "your") for word in clause.words)
-    return not is_about_listener and any(word.is_thing for word in clause.words)
-
-
-def _is_specific(clause: Clause) -> bool:
-    return any(word.kind == "name" and not word.referents[0].speaks for word in clause.words)
 
 
 def _as_spoken(clause: Clause, reading: Reading) -> str:
@@ -194,33 +155,3 @@ def _as_spoken(clause: Clause, reading: Reading) -> str:
         return render([word]) if is_third else swaps.get(word.low, word.text)
 
     return "".join(" " * word.spaced + spoken(word) for word in clause.words).strip()
-
-
-def _leans(clause: Clause) -> bool:
-    """Whether it points at something that it does not name."""
-    subject, after = clause.subject_words, clause.words[clause.verb + len(verb_group(clause)) :]
-    if _DUMMY_IT.match(clause.words[clause.subject :]):
-        subject, after = [], after[2:]
-    if subject and subject[0].low in POINTERS and (len(subject) == 1 or not _is_specific(clause)):
-        return True
-    if after and after[0].low == "there" and not after[0].referents and not any(word.is_thing for word in after):
-        return True
-    if [word.low for word in after] in (["that"], ["this"], ["one"], ["so"]):
-        return True
-    return any(word.kind == "pronoun" and not word.referents for word in (*subject, *after[:3]))
-
-
-def _by_speaker(action: str, rest: Sequence[Word], clause: Clause, speaker: Referent) -> Clause:
-    me = Word("I", clause.start, clause.end, kind="pronoun", referents=(speaker,), low="i")
-    return Clause([me, *supplied(action, me), *rest], 0, 1, clause.start, clause.end)
-
-
-def _standing_alone(clause: Clause, speaker: Referent) -> Clause | None:
-    """Words a clause so that it needs no antecedent, which is often a picture that we cannot see."""
-    words = clause.words[clause.subject :]
-    is_reaction = any(word.low in ("you", "your") for word in words)
-    if (shown := _SHOWN.match(words)) and speaker.named and not is_reaction:
-        return _by_speaker("mentioned", shown.rest, clause, speaker)
-    if (done := _DONE_TO_IT.match(clause.words[clause.verb :])) and words[0].referents:
-        return with_predicate(clause, [*done["verb"], *supplied("something", words[0]), *done.rest])
-    return None

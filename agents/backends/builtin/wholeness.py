@@ -6,6 +6,7 @@ from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause
 from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.predicates import verb_group
+from factmill.agents.backends.builtin.english.verbs import opens_complement
 from factmill.agents.backends.builtin.english.words import Word
 from factmill.agents.backends.builtin.reading import Reading
 
@@ -22,7 +23,7 @@ _NO_SUBJECT = WordPattern(
 )
 _PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
 # What is left of an opinion or a reaction whose own clause was not found.
-_ONLY_A_LEAD_IN = WordPattern(r"(?:i|we) ~(?:guess|agree|bet|suppose|reckon|mean|take a look|remember you) ")
+_ONLY_A_LEAD_IN = WordPattern(r"(?:i|we) ~(?:guess|agree|bet|suppose|reckon|mean|take a look|remember you|believe so) ")
 _FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking forward|giving it) ")
 # "… when my friends", "… which I".
 _BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")
@@ -53,6 +54,8 @@ def is_whole(clause: Clause, reading: Reading) -> bool:
         )
         if is_doubtful or not (is_noun or len(subject) > 2 or subject[0].low in lexicon.ARTICLES):
             return False
+    if _is_misread(clause):
+        return False
     if "VBD" in lexicon.verb_forms(subject[0].low) and not lexicon.is_noun(subject[0].low):
         return False
     has_inner_subject = any(word.low in lexicon.SUBJECTS - {"it"} for word in subject[1:])
@@ -67,6 +70,28 @@ def is_whole(clause: Clause, reading: Reading) -> bool:
     # "You would love it" is the speaker's guess.
     is_guess = subject[0].low == "you" and any(word.low in lexicon.MODALS for word in verb_group(clause))
     return not is_guess and all(word.referents for word in listeners)
+
+
+def _is_misread(clause: Clause) -> bool:
+    """Whether the word that was taken for the verb cannot be this subject's."""
+    subject, [verb, *rest] = clause.subject_words, clause.words[clause.verb :]
+    lows = [word.low for word in subject]
+    if lows[-1] in ("i", "you", "we") and len(lows) > 1 and lows[-2] not in ("and", ",", "or"):
+        return lows[-2] in lexicon.CONJUNCTIONS | lexicon.QUESTION_WORDS | {"that"}
+    if lows.count(",") == 1 and not subject[-1].is_thing and lows[-1] != "there":
+        return True
+    if verb.low in lexicon.AUXILIARIES or lexicon.is_adverb(verb.low) or subject[-1].kind == "pronoun":
+        return False
+    forms = lexicon.verb_forms(verb.low)
+    if "VBG" in lexicon.verb_forms(lows[0]) and len(lows) > 1 and not lexicon.is_plural(lows[1]):
+        # "Fishing with Paul calms me" has an object, where "Fighting for fair chances in sport" has none.
+        has_object = bool(rest) and opens_complement(rest[0]) and rest[0].low not in lexicon.PREPOSITIONS
+        return not forms & {"VBZ", "VBD"} or (lexicon.is_noun(verb.low) and not has_object)
+    return lexicon.is_noun(verb.low) and not any(word.is_thing or _is_plain_noun(word) for word in subject)
+
+
+def _is_plain_noun(word: Word) -> bool:
+    return word.low in POINTERS | {"one", "there"} or (lexicon.is_noun(word.low) and word.low not in lexicon.PRAISE)
 
 
 def _is_command(words: Sequence[Word]) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.builtin.english.patterns import WordPattern
+from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
 from factmill.agents.backends.builtin.english.verbs import find_verb, opens_complement
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
@@ -24,7 +24,21 @@ _SAID_WITHOUT_I = WordPattern(
 )
 # "Working on boats helps me relax".
 _IS_A_SUBJECT = WordPattern(
-    r"(?:(?!that |which |, )_ )+?(?:is|was|has|helps|gives|makes|brings|keeps|lets|means|feels) "
+    r"(?:(?!that |which |who |where |when |because |but |i |we |it |[,–—-] )_ )+?"
+    r"(?:is|are|was|has|must|can|will|would|helps|gives|makes|brings|keeps|lets|means|feels|takes|gets|yields) "
+)
+# "Between the band and the crowd", "the way she writes and sings".
+_AWAITS_AND = WordPattern(r"(?:between|both) (?:(?!and )_ ){1,5}$|^the way (?:(?!and |is |was )_ )+$")
+# "As a nurse, I work nights" says that its speaker is one.
+_IN_A_CAPACITY = WordPattern(
+    r"as (?P<role>an? (?:[^\s,]+ ){0,3}?(?!kid |child |teen|boy |girl |result |rule |matter |joke |gift |treat |way |"
+    r"reward |surprise |bonus |start |hobby |family |group |team |break |thank|reminder |side |follow)[a-z]+ ), "
+    r"(?P<who>i )(?:am|have|can|do|need|love|like|know|work|want|prefer|always|often|usually|never) "
+)
+# What is left out here is "it": "Took a while", "Stained with ink".
+_OF_SOMETHING_ELSE = WordPattern(
+    r"took (?:a lot|a while|a bit|some|ages|forever|longer) (?!pic|photo|time off|class|lesson|course)|going to be |"
+    r"(?:stained|filled|covered|surrounded|loaded|packed|made|inspired) (?:with|in|of) "
 )
 # In "… when my friends and I went", "and" joins two subjects.
 _HALF_A_SUBJECT = WordPattern(r"(?:when|while|after|before|because|where|since|that) (?:my (?:_ ){1,3}|PER )$")
@@ -57,6 +71,10 @@ class Clause:
 def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Clause]:
     """`speaker` is the subject where chat leaves it out: "Just moved to Graz"."""
     main, relatives = _without_relatives(list(sentence))
+    if (capacity := _IN_A_CAPACITY.match(main)) and capacity["who"][0].referents:
+        role = capacity["role"]
+        me = replace(capacity["who"][0], start=role[0].start, end=role[0].start)
+        relatives.append([me, *supplied("am", me), *role])
     clauses: list[Clause] = []
     for words in (main, *relatives):
         shared: list[Word] = []
@@ -182,6 +200,8 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             continue
         if word.low == "and" and rest[0].low == "i" and _HALF_A_SUBJECT.search(current[-5:]):
             continue
+        if word.low == "and" and (_AWAITS_AND.search(current) or _is_one_subject(current, rest)):
+            continue
         verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
         if _is_subordinate(current) and "," not in {each.low for each in current}:
             continue
@@ -189,21 +209,38 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             # "Sorry for the silence, but I moved."
             is_aside = (
                 word.low == ","
-                and rest[0].low in lexicon.SUBJECTS | {"my"}
+                and rest[0].low in lexicon.SUBJECTS | {"my", "this", "except"}
                 and not _subject_start([*current, word, *rest])
             )
+            rest = rest[rest[0].low == "except" :]
             if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
                 start, shares = index + 1, False
             continue
-        if (word.low == "," and _exclaims(rest)) or (
-            _opens_clause(rest) and not _joins_names(words, index, verb + start)
-        ):
+        opens = _opens_clause(rest) or (word.low == "but" and _is_subordinate(rest) and _subject_start(rest))
+        if (word.low == "," and _exclaims(rest)) or (opens and not _joins_names(words, index, verb + start)):
             yield current, shares
             start, shares = index + 1, False
-        elif word.low in ("and", "but", ",") and _continues(current[verb:], word, rest):
+        elif word.low in ("and", "but", ",") and _continues(current[verb:], word, rest) and _can_share(current, verb):
             yield current, shares
             start, shares = index + 1, True
     yield words[start:], shares
+
+
+def _is_one_subject(before: Sequence[Word], after: Sequence[Word]) -> bool:
+    """As in "Staying fit and eating well is hard", where "and" comes before the verb of all."""
+    is_gerund = "VBG" in lexicon.verb_forms(before[0].low) and len(before) < 6
+    is_bare = not any(word.low in lexicon.AUXILIARIES | lexicon.SUBJECTS | {"me"} for word in before)
+    return is_gerund and is_bare and after[0].low not in lexicon.SUBJECTS and bool(_IS_A_SUBJECT.match(after))
+
+
+def _can_share(clause: Sequence[Word], verb: int) -> bool:
+    """Whether a second predicate is the subject's. It may be that of a clause further in."""
+    inner = clause[verb + 1 :]
+    breaks = [at for at, word in enumerate(inner) if word.low in _BREAKS and word.spaced]
+    if breaks and find_verb(inner[breaks[-1] + 1 :]) is not None:
+        return False
+    is_dummy = verb == 1 and clause[0].low in ("it", "this", "that", "there") and not clause[0].referents
+    return not (is_dummy and any(word.low in ("i", "we", "that", "which") for word in inner))
 
 
 def _opens_with_verb(words: Sequence[Word]) -> bool:
@@ -235,6 +272,8 @@ def _exclaims(words: Sequence[Word]) -> bool:
 def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
     """As in "said Ines and Paul live here", where no clause starts at "and"."""
     before, after = words[index - 1], words[index + 1]
+    if words[index].low == "and" and after.kind == "name" and _is_compound(words[index + 1 : index + 4]):
+        return True
     if words[index].low == "," and before.kind == after.kind == "name" and before.label == after.label:
         return True
     is_pair = words[index].low == "and" and before.label == after.label == "PER"
@@ -247,6 +286,12 @@ def _joins_names(words: Sequence[Word], index: int, verb: int) -> bool:
     )
 
 
+def _is_compound(words: Sequence[Word]) -> bool:
+    """As in "… and RPG games instead", where the name only describes a noun."""
+    is_plural = len(words) > 2 and lexicon.is_noun(words[1].low) and lexicon.is_plural(words[1].low)
+    return is_plural and words[0].label in ("MISC", "NORP") and not opens_complement(words[2])
+
+
 def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> bool:
     """Whether `rest` is a second predicate of the same subject."""
     rest = [word for word in rest[:6] if not lexicon.is_adverb(word.low)]
@@ -254,6 +299,9 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
     if len(rest) < 2 or len(verbs) < 2 or rest[0].text[0].isupper():
         return False
     verb, following = rest[0].low, rest[1]
+    # ", like my sister" compares, and in "the smell and taste it has" the second noun is no verb.
+    if (verb == "like" and link.low == ",") or (following.low == "it" and find_verb(rest[1:3] + rest[2:]) == 1):
+        return False
     if verb in lexicon.AUXILIARIES:
         is_infinitive = verb in ("do", "have") and (_has_infinitive(verbs) or lexicon.MODALS.intersection(verbs))
         return following.low not in lexicon.SUBJECTS and not (is_infinitive and following.low != "not")
@@ -291,7 +339,9 @@ def _trimmed(words: list[Word]) -> list[Word]:
     start = 0
     while start < end - 1:
         lows = [word.low for word in words[start : start + 4]]
-        if lows[0] in ("and", "but", "so", "then") or not (words[start].text[0].isalnum() or lows[0] in '("“$€£'):
+        if lows[0] in ("and", "but", "so", "then", "except") or not (
+            words[start].text[0].isalnum() or lows[0] in '("“$€£'
+        ):
             start += 1
         elif lows[0] in _LEAD_INS | {"no"} and (lows[1] in (",", "i", "my", "we") or words[start + 1].label == "PER"):
             start += 2 if words[start + 1].label == "PER" and lows[2:3] == [","] else 1
@@ -313,12 +363,12 @@ def _is_addressed(word: Word) -> bool:
 
 
 def _lacks_subject(words: Sequence[Word]) -> bool:
-    if _SAID_WITHOUT_I.match(words[:8]):
-        return not any(word.low in ("is", "was", "has", "makes") for word in words[:10])
-    rest = [word for word in words[:8] if not lexicon.is_adverb(word.low) and word.label != "TIME"]
+    if _SAID_WITHOUT_I.match(words[:8]) and not _OF_SOMETHING_ELSE.match(words[:4]):
+        return not any(word.low in ("is", "was", "has", "makes") for word in words[:16])
+    rest = [word for word in words[:8] if not _is_modifier(word)]
     if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"} | {"me", "and"}:
         return False
-    if rest[0].low == "took" and [word.low for word in rest[1:3]] in (["a", "lot"], ["a", "while"]):
+    if _OF_SOMETHING_ELSE.match(rest):
         return False
     first, forms = rest[0].low, lexicon.verb_forms(rest[0].low)
     if first in ("have", "do", "did"):
@@ -332,13 +382,19 @@ def _lacks_subject(words: Sequence[Word]) -> bool:
         return False
     if first == "been":
         return rest[1].low not in lexicon.ARTICLES | {"ages", "forever", "long", "since"}
-    if is_ongoing and _IS_A_SUBJECT.match(words[:14]):
+    if is_ongoing and _IS_A_SUBJECT.match(words[:24]):
         return False
     return not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
 
 
+def _is_modifier(word: Word) -> bool:
+    return lexicon.is_adverb(word.low) or word.low in lexicon.DEGREES or word.label == "TIME"
+
+
 def _no_other_verb(words: Sequence[Word]) -> bool:
-    return not any(word.low in lexicon.AUXILIARIES for word in words[:4])
+    """One in a clause further in does not count: "Found a game that I have played"."""
+    own = takewhile(lambda word: word.low not in ("that", "which", "i"), words[:4])
+    return not any(word.low in lexicon.AUXILIARIES for word in own)
 
 
 def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
@@ -346,7 +402,7 @@ def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
         return [words[0], *_with_speaker(words[1 + (words[1].low == ",") :], speaker)]
     first = words[0]
     added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
-    main = next(word.low for word in words if not lexicon.is_adverb(word.low) and word.label != "TIME")
+    main = next(word.low for word in words if not _is_modifier(word))
     if main == "been" or main in _STATES or "VBG" in lexicon.verb_forms(main):
         auxiliary = "have" if main == "been" else "am"
         added.append(Word(auxiliary, first.start, first.start, low=auxiliary))

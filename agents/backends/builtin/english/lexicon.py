@@ -30,6 +30,7 @@ ADVERBS = word_set(
     "not never also just still now then later already always often sometimes ever even once soon maybe perhaps both "
     "all too very quite almost again first together longer anymore however kinda today"
 )
+DEGREES = word_set("so super pretty")
 INTERJECTIONS = word_set(
     "oh ah aw aww wow woohoo woah whoa hey hi hello yeah yes yep yup yay no nope nah ok okay well thanks thank thx "
     "congrats congratulations sorry sure cool great nice awesome haha lol btw fyi omg hmm um uh oops ugh anyway "
@@ -134,4 +135,6 @@ def third_person(verb: str) -> str:
 
 
 def inflected(verb: str, tag: str) -> str:
-    return str(_dictionary().getAllInflections(verb, "VERB").get(tag, (verb,))[0])
+    table = _dictionary().getAllInflections(verb, "VERB")
+    # The dictionary gives a participle only where it differs from the past.
+    return str(table.get(tag, table.get("VBD", (verb,)) if tag == "VBN" else (verb,))[0])

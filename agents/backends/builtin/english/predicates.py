@@ -93,7 +93,7 @@ def denied(clause: Clause) -> Clause:
     if verb.low in lexicon.AUXILIARIES and not is_main:
         return with_predicate(clause, [verb, *supplied("not", verb), *rest])
     forms = lexicon.verb_forms(verb.low)
-    helper = "does" if "VBZ" in forms else "do" if "VB" in forms else "did"
+    helper = "does" if "VBZ" in forms else "do" if "VB" in forms and lexicon.lemma(verb.low) == verb.low else "did"
     return with_predicate(clause, [*supplied(f"{helper} not {lexicon.lemma(verb.low)}", verb), *rest])
 
 

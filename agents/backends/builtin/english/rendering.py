@@ -87,11 +87,25 @@ def _is_verb(word: Word) -> bool:
 
 
 def _is_second_verb(words: Sequence[Word], index: int) -> bool:
-    """As "miss" is in "I love and miss it"."""
+    """As "miss" is in "I love and miss it", and "have" in "I used to row, but have not lately"."""
+    if index > 2 and words[index - 1].low in ("and", "but") and _is_own_present(words, index):
+        return True
     if index < 3 or words[index - 1].low not in ("and", "or") or words[index - 3].low != "i":
         return False
     is_first = all(word.referents != words[index - 3].referents for word in words[: index - 3])
     return is_first and all("VB" in lexicon.verb_forms(words[at].low) for at in (index - 2, index))
+
+
+def _is_own_present(words: Sequence[Word], index: int) -> bool:
+    """Whether the word is plainly a second verb of the "I" that opens the sentence."""
+    verb, following = words[index].low, "".join(word.low for word in words[index + 1 : index + 2])
+    subjects = [word.low for word in words[:index] if word.low in lexicon.SUBJECTS]
+    if not subjects or subjects[0] != "i" or subjects[-1] != "i" or words[index].text != verb:
+        return False
+    if verb in ("have", "do", "am"):
+        return verb == "am" or following == "not"
+    is_governed = any(word.low == "to" or word.low in lexicon.MODALS for word in words[:index])
+    return verb in ("love", "like", "enjoy", "hate") and "VBG" in lexicon.verb_forms(following) and not is_governed
 
 
 def _second_mention(words: Sequence[Word], index: int, given: set[Referent]) -> str | None:

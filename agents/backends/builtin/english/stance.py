@@ -59,6 +59,7 @@ _LEAD_INS = [
             r"(?:please )?(?:remember|note|keep in mind|bear in mind|do not forget|just so you know|you know) |"
             rf"(?:i|we) {_HELPERS}(?:found out|learn(?:ed|t)|reali[sz]ed|discovered|mean|can confirm|can not believe|"
             r"(?:glad|happy|pleased|proud|excited|thrilled|sorry|sad) to (?:say|announce|share|report|tell you)) |"
+            r"(?:it|that|this) ~remind(?:s|ed) me of (?:when|the time(?: when)?) (?!i was an? )|i will be honest |"
             r"it is ~true |i (?:can )?(?:see|understand|know|noted?|remember) (?=that |you |your )",
             Stance(),
         ),
@@ -99,12 +100,15 @@ _WISH = WordPattern(
 _PREFERENCE = WordPattern(r"~(?:want|would like) (?:(?!to )_ ){0,3}(?:answers|replies|responses|explanations) ")
 _AMBITION = WordPattern(r"(?:dream|wish|hope|ambition|fantasy) (?:is|was|would be|has ~been) (?:to|that) ")
 _NOT_REAL = WordPattern(
-    rf"{_HELPERS}(?:almost|nearly|(?:came|come) (?:_ )?close to) (?!always |never |every |done |finished |NUM )\w|"
+    rf"{_HELPERS}(?:almost|nearly|(?:came|come) (?:_ )?close to) "
+    r"(?!always |never |every |done |finished |\w+ly |NUM )\w|"
     r"~(?:would (?!~(?:rather|prefer|never|recommend|suggest|often) )|(?:could|should|might) ~(?:not )?have )|"
     r"~(?:could ~(?!not |never |see |hear |feel |tell |barely |hardly |finally |already ))|"
     r"WAS ~(?:going|about|supposed|meant|planning|set|due) to |had ~(?:planned|intended|meant) to "
 )
-_HABIT = WordPattern(r"when (?:i|we) (?:was|were) |as a (?:kid|child|teenager) |growing up |would always |every _ ")
+_HABIT = WordPattern(
+    r"when (?:i|we) (?:was|were) |as a (?:kid|child|teenager) |growing up |would always |every _ |for hours "
+)
 _CONDITION = WordPattern(
     r"(?:will|would|could|might|going to) (?:_ )*?(?:(?<!see )(?<!ask )(?<!know )(?<!check )(?<!even )if|unless) "
 )
@@ -121,6 +125,7 @@ _WISHFUL_WORDS = re.compile(
     r"ing|efully)|"
     r"asked \w* ?to|supposed to|about to|whether|if|imagine|suppose|let 's|let us)\b"
 )
+_WHENEVER = WordPattern(r"if (?:(?![,?] )_ )+, (?:i|we) (?:usually|always|often|normally|tend to) (?:(?!\? )_ )+$")
 _TAG = WordPattern(
     r", (?:right|correct|no|huh|eh|yeah|(?:is|are|was|were|do|does|did|has|have)(?: not)? \w+(?: right| correct)?) \? $"
 )
@@ -129,6 +134,8 @@ _TAG = WordPattern(
 def asserted_part(sentence: Sequence[Word]) -> tuple[Sequence[Word], bool]:
     """What is left once questions and suppositions are gone, and whether it asks to be confirmed."""
     lows = [word.low or "_" for word in sentence]
+    if _WHENEVER.match(sentence):
+        return [replace(sentence[0], text="When", low="when"), *sentence[1:]], False
     if lows and lows[0] in ("if", "unless", "suppose", "imagine"):
         return (), False
     if "?" not in lows[-3:]:

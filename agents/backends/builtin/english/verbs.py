@@ -12,6 +12,7 @@ _NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSIT
     "those",
 }
 _BEFORE_VERB = lexicon.word_set("that this who which what , )")
+_LIKING = lexicon.word_set("love hate enjoy miss")
 _TAKE_TO = lexicon.word_set(
     "want need plan hope try like love go move report lead point return drive walk travel switch"
 )
@@ -24,7 +25,9 @@ def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
     for index in range(start, len(words)):
         word = words[index]
         depth = max(0, depth + (word.low == "(") - (word.low == ")"))
-        if depth or (before and (lexicon.is_adverb(word.low) or word.low == "no")):
+        # In "my plan for now is", the adverb is what the preposition governs.
+        is_governed = before and before.low in lexicon.PREPOSITIONS and word.low in ("now", "today", "later")
+        if depth or (before and (lexicon.is_adverb(word.low) or word.low == "no") and not is_governed):
             continue
         if before and _is_finite(before, word, words[index + 1 : index + 7]):
             if not inner:
@@ -63,7 +66,8 @@ def _is_finite(before: Word, word: Word, after: Sequence[Word]) -> bool:
         is_subject = is_subject or "VBG" in lexicon.verb_forms(before.low)
         return is_subject and following != "of" and (following[:1].isalnum() or bool(after and after[0].referents))
     is_plural = before.is_thing or (lexicon.is_noun(before.low) and lexicon.is_plural(before.low))
-    return is_plural and bool(after) and (not is_doubtful or opens_complement(after[0]))
+    is_liking = word.low in _LIKING and "VBG" in lexicon.verb_forms(following)
+    return is_plural and bool(after) and (not is_doubtful or is_liking or opens_complement(after[0]))
 
 
 def _has_surer_verb(words: Sequence[Word]) -> bool:

@@ -1,0 +1,79 @@
+"""Chat between people: what is kept, and how it is worded."""
+
+import pytest
+
+
+def contents(findings):
+    return [claim.content for claim in findings.claims]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Super excited for my recital in Graz this month!", ["Ines is excited for their recital in Graz this month."]),
+        (
+            "As a night nurse, I can't do mornings.",
+            ["As a night nurse, Ines cannot do mornings.", "Ines is a night nurse."],
+        ),
+        ("Great idea, except I don't like olives.", ["Ines does not like olives."]),
+        ("They asked me to be treasurer of the choir.", ["Ines was asked to be treasurer of the choir."]),
+        ("I wrote my first sonata and published it.", ["Ines wrote their first sonata and published it."]),
+        ("I grow herbs, like basil and sage.", ["Ines grows herbs, like basil and sage."]),
+        ("My cellar flooded on Monday - so annoying!", ["Ines's cellar flooded on Monday."]),
+        ("My plan for now is to open a bakery.", ["Ines's plan for now is to open a bakery."]),
+        ("If I can't sleep, I usually bake bread.", ["When Ines cannot sleep, they usually bake bread."]),
+        ("I'm into kites and love building new ones.", ["Ines is into kites and loves building new ones."]),
+    ],
+)
+async def test_the_wording(extract, text, expected):
+    assert contents(await extract(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Living in a lighthouse must be stunning.",
+        "Fighting for better buses in rural areas.",
+        "Took some trial and error.",
+        "Dogs always fill our hearts.",
+        "Sailing with the spray in your face is so calming.",
+    ],
+)
+async def test_a_scrap_or_a_saying_is_not_about_its_speaker_or_listener(extract, text):
+    found = contents(await extract(text, earlier=[("Paul", "Hello again.")]))
+    assert not [content for content in found if "Ines" in content or "Paul" in content]
+    assert not any(content.startswith("Fighting") for content in found)
+
+
+async def test_it_is_what_the_question_was_about_only_in_the_same_place(extract):
+    bought = await extract("I bought them in Graz.", earlier=[("Paul", "Where did you buy the boots?")])
+    assert contents(bought) == ["Ines bought the boots in Graz."]
+    other = await extract("It is a pottery class.", earlier=[("Paul", "What do you do with your evenings?")])
+    assert not any("evenings is" in content for content in contents(other))
+
+
+async def test_someone_who_walks_them_means_their_own_dogs(extract):
+    earlier = [("Ines", "My dogs are asleep."), ("Paul", "I bought some chairs. The shops were packed.")]
+    findings = await extract("I take them to the beach twice a week.", earlier=earlier)
+    assert contents(findings) == ["Ines takes their dogs to the beach twice a week."]
+
+
+async def test_a_bare_answer_is_kept_with_a_persons_question(extract):
+    question, answer = "What do you grow on the allotment?", "Mostly leeks and runner beans."
+    [claim] = (await extract(answer, earlier=[("Paul", question)])).claims
+    assert claim.content == f'Ines answered "{question}" with "Mostly leeks and runner beans".'
+    assert claim.evidence[0].quote == "Mostly leeks and runner beans"
+    assert not (await extract(answer, earlier=[("assistant", question)])).claims
+    assert not (await extract("Congrats on the new flat!", earlier=[("Paul", question)])).claims
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text"),
+    [
+        ("Vantor Systems has a lovely canteen.", "I haven't been there yet."),
+        ("Hello again.", "As you know, I sold the shop."),
+        ("Hello again.", "I loved my trip to the Oslo showroom of that firm."),
+    ],
+)
+async def test_a_wording_that_only_looks_like_a_relation(relations, earlier, text):
+    assert not await relations(text, earlier=[("Paul", earlier)])
