@@ -16,7 +16,7 @@ _LITTLE_WORD = (
 )
 _GAPS = {"tight": rf"(?:{_LITTLE_WORD} ){{0,8}}", "loose": r"(?:\S+ ){0,30}?"}
 _MORE_WORDS = r"(?:(?!(?:and|but|of|to|in|at|by|with|for|from|is|was|who) )[a-zJNOT][^ ]* ){0,3}"
-_END = r"(?![\w-])(?!(?<=[AB]) 's(?! (?:\S+ )?(?:office|branch|team|headquarters|campus)))"
+_END = r"(?![\w-])(?! 's(?! (?:\S+ )?(?:office|branch|team|headquarters|campus)))"
 _IGNORED = re.compile(r"\{from\}(?:'s)?|\{to\}(?:'s)?|\b(?:an?|the|is|was|are|were|has|had|have|been)\b|[.!]")
 
 

@@ -66,6 +66,8 @@ class RelationFinder:
 
     def find(self, assertions: Sequence[Assertion], types: Mapping[Referent, str], model: Entailment) -> list[Found]:
         candidates = [found for assertion in assertions for found in self._candidates(assertion, types)]
+        # What two speakers loosely say of "you" and "me" is about their talk.
+        candidates = [one for one in candidates if not (one.question and one.source.speaks and one.target.speaks)]
         doubtful = [found for found in candidates if found.question]
         chances = model.entails([(_premise(found), found.question or "") for found in doubtful])
         for found, chance in zip(doubtful, chances, strict=True):

@@ -213,6 +213,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
                 and not _subject_start([*current, word, *rest])
             )
             rest = rest[rest[0].low == "except" :]
+            is_aside = is_aside or (word.low == "and" and rest[0].low == "i" and _is_an_order(current[0]))
             if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
                 start, shares = index + 1, False
             continue
@@ -224,6 +225,10 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             yield current, shares
             start, shares = index + 1, True
     yield words[start:], shares
+
+
+def _is_an_order(first: Word) -> bool:
+    return first.low in ("be", "take", "keep", "stay", "have", "enjoy")
 
 
 def _is_one_subject(before: Sequence[Word], after: Sequence[Word]) -> bool:

@@ -9,6 +9,7 @@ from factmill.agents.backends.builtin.english.words import Referent, Word, is_po
 _NO_SPACE_BEFORE = frozenset(",.;:!?)")
 _PARTICIPANTS = lexicon.word_set("i me my mine myself we us our ours ourselves you your yours yourself")
 _AFTER_THEY = {"am": "are", "was": "were"}
+_TAKE_BARE_VERBS = lexicon.MODALS | lexicon.word_set("to not help let make watch see hear")
 _BEFORE_CLAUSES = lexicon.word_set("think thought know said say hope guess wish believe")
 
 
@@ -88,7 +89,7 @@ def _is_verb(word: Word) -> bool:
 
 def _is_second_verb(words: Sequence[Word], index: int) -> bool:
     """As "miss" is in "I love and miss it", and "have" in "I used to row, but have not lately"."""
-    if index > 2 and words[index - 1].low in ("and", "but") and _is_own_present(words, index):
+    if index > 2 and words[index - 1].low in ("and", "but", "or") and _is_own_present(words, index):
         return True
     if index < 3 or words[index - 1].low not in ("and", "or") or words[index - 3].low != "i":
         return False
@@ -104,8 +105,14 @@ def _is_own_present(words: Sequence[Word], index: int) -> bool:
         return False
     if verb in ("have", "do", "am"):
         return verb == "am" or following == "not"
-    is_governed = any(word.low == "to" or word.low in lexicon.MODALS for word in words[:index])
-    return verb in ("love", "like", "enjoy", "hate") and "VBG" in lexicon.verb_forms(following) and not is_governed
+    lows = [word.low for word in words[:index] if not lexicon.is_adverb(word.low)]
+    if lexicon.verb_forms(verb) & {"VB", "VBD"} != {"VB"} or not _TAKE_BARE_VERBS.isdisjoint(map(lexicon.lemma, lows)):
+        return False
+    if verb in ("love", "like", "enjoy", "hate") and "VBG" in lexicon.verb_forms(following):
+        return True
+    is_present = lexicon.verb_forms(lows[lows.index("i") + 1]) & {"VB", "VBD"} == {"VB"}
+    # After a noun, what could be one most likely is: "I drink tea and water".
+    return is_present and not (lexicon.is_noun(verb) and (lexicon.is_noun(lows[-2]) or not lows[-2].isalpha()))
 
 
 def _second_mention(words: Sequence[Word], index: int, given: set[Referent]) -> str | None:

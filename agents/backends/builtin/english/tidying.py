@@ -7,7 +7,7 @@ from factmill.agents.backends.builtin.english.clauses import Clause
 from factmill.agents.backends.builtin.english.patterns import WordPattern, spaced
 
 _OPENING = WordPattern(
-    r"(?:(?:plus|also|(?:because|though|although)(?! (?:_ )+, )|anyways?|besides|otherwise|luckily|"
+    r"(?:(?:plus|also|moreover|(?:because|though|although)(?! (?:_ )+, )|anyways?|besides|otherwise|luckily|"
     r"unfortunately|fortunately|sadly|honestly|actually|personally|basically|definitely|overall|still|just|even|"
     r"oh|well|yeah|,) |"
     r"(?:speaking|talking) (?:of|about) (?:_ ){1,5}?, |(?:on|in) (?:an?|the) (?:_ ){1,2}?(?:note|hand|side) |"
@@ -18,8 +18,8 @@ _OPENING = WordPattern(
     r"going further |(?:not a|no) (?:problem|worries) |(?:big|good|great|exciting|bad) news |guess what )+"
 )
 _CLOSING = WordPattern(
-    r"(?:(?:,|-|–|—) )?(?:(?:haha\w*|lol|lmao|too|as well|though|tho|for sure|after all|you know|ya know|by the way|"
-    r"btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,|even|either|"
+    r"(?:(?:,|-|–|—) )?(?:(?:haha\w*|lol|lmao|too|as well|though|tho|for sure|after all|(?<!let )you know|ya know|"
+    r"by the way|btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,|even|either|"
     r"indeed|for (?:example|instance)|to be honest|or something|(?:and|but) \w+ly|(?<=[–—-] )now) )+$|"
     r", (?:thanks|thank you|cheers|sounds|count (?:me|us)|well done) (?:_ ){0,4}$|"
     # A word to the listener, or an exclamation.

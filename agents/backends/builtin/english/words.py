@@ -92,6 +92,10 @@ _SPELT_OUT = {
     "gotta": "have to",
 }
 _BEFORE_NOT = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
+_STATES = lexicon.word_set("married based located called named excited")
+_WITHOUT_OBJECT = lexicon.word_set(
+    "changed grown gone come happened helped worked lived stayed studied moved improved started stopped arrived left"
+)
 _NEVER_OWNERS = lexicon.word_set("he she it that there here what who how where")
 
 
@@ -145,7 +149,7 @@ def _spell_out(words: list[Word], index: int) -> None:
     forms = lexicon.verb_forms(following)
     if word.low == "'d":
         spelt = "had" if "VBN" in forms and "VB" not in forms else "would"
-    elif following in ("been", "got") or (before.low in _NEVER_OWNERS and _is_perfect(following)):
+    elif following in ("been", "got") or (before.low in _NEVER_OWNERS and _is_perfect(words[index + 1 : index + 5])):
         spelt = "has"
     elif before.low in _NEVER_OWNERS or (len(word.text) > 1 and _opens_predicate(words[index + 1 : index + 3])):
         spelt = "is"
@@ -154,14 +158,13 @@ def _spell_out(words: list[Word], index: int) -> None:
     word.text, word.low, word.spaced = spelt, spelt, True
 
 
-def _is_perfect(word: str) -> bool:
-    return "VBN" in lexicon.verb_forms(word) and word not in (
-        "married",
-        "based",
-        "located",
-        "called",
-        "named",
-        "excited",
+def _is_perfect(words: Sequence[Word]) -> bool:
+    """Whether "'s" before these is "has", as in "it's paid off", and not "is", as in "it's done now"."""
+    verb, after = [*(word.low for word in words if not lexicon.is_adverb(word.low)), "", ""][:2]
+    if "VBN" not in lexicon.verb_forms(verb) or verb in _STATES:
+        return False
+    return verb in _WITHOUT_OBJECT or (
+        after not in ("with", "by", "for", "in", "on", "and", "") and after not in ".,!?"
     )
 
 

@@ -22,6 +22,10 @@ def contents(findings):
         ("My cellar flooded on Monday - so annoying!", ["Ines's cellar flooded on Monday."]),
         ("My plan for now is to open a bakery.", ["Ines's plan for now is to open a bakery."]),
         ("If I can't sleep, I usually bake bread.", ["When Ines cannot sleep, they usually bake bread."]),
+        ("Be good and I'm excited for my recital in Graz.", ["Ines is excited for their recital in Graz."]),
+        ("I built a shed, and it's finished now.", ["Ines built a shed and it is finished now."]),
+        ("On Sundays I do some sewing or meditate.", ["On Sundays Ines does some sewing or meditates."]),
+        ("I drink tea and water.", ["Ines drinks tea and water."]),
         ("I'm into kites and love building new ones.", ["Ines is into kites and loves building new ones."]),
     ],
 )
@@ -71,6 +75,7 @@ async def test_a_bare_answer_is_kept_with_a_persons_question(extract):
     ("earlier", "text"),
     [
         ("Vantor Systems has a lovely canteen.", "I haven't been there yet."),
+        ("Hello again.", "Mia is my mother's lodger."),
         ("Hello again.", "As you know, I sold the shop."),
         ("Hello again.", "I loved my trip to the Oslo showroom of that firm."),
     ],
