@@ -99,7 +99,7 @@ class Accepted:
         self.findings.rejected.append(Rejected(kind=kind, item=item, reason=reason))
 
     @cached_property
-    def _stems(self) -> set[str]:
+    def _stems(self) -> frozenset[str]:
         return stems_of(f"{self._support.speaker}\n{self._source.text}\n{self._support.question}")
 
     @cached_property

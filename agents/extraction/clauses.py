@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from factmill.agents.extraction.quotes import words_of
+from factmill.agents.extraction.quotes import remembered, words_of
 from factmill.schemas import Evidence
 
 _SENTENCE_BREAK = re.compile(
@@ -31,9 +31,10 @@ _MOST_CLAUSES = 4
 _DECORATION = re.compile(r"\s*(?:[^\w\s$€£¥+\-−]+\s+(?=\S))?")
 
 
-def stems_of(text: str) -> set[str]:
+@remembered
+def stems_of(text: str) -> frozenset[str]:
     """Its words but the little ones, cut so that the forms of a word are equal. One with a digit stays whole."""
-    return set(map(_stem, words_of(text) - _LITTLE_WORDS))
+    return frozenset(map(_stem, words_of(text) - _LITTLE_WORDS))
 
 
 @lru_cache(maxsize=8192)
@@ -46,7 +47,7 @@ class _Clause:
     start: int
     end: int
     sentence: int
-    stems: set[str]
+    stems: frozenset[str]
 
 
 class Clauses:
@@ -64,7 +65,7 @@ class Clauses:
             for stem in clause.stems:
                 self._holders[stem].append(index)
 
-    def stating(self, words: set[str], subject: set[str]) -> Evidence | None:
+    def stating(self, words: frozenset[str], subject: frozenset[str]) -> Evidence | None:
         """The shortest run of clauses, in one sentence, with most of these stems. None if no clause has any.
 
         The subject's stems count for little, since a pronoun often stands for it.
@@ -73,14 +74,15 @@ class Clauses:
         starts = sorted({index for stem in weights for index in self._holders.get(stem, ())})
         best, best_score = None, (0, 0, False)
         for first in starts:
-            found: set[str] = set()
+            missing, total = dict(weights), 0
             # In "Tom proposed. We married in May", the pronoun stands for the name that the clause lacks.
             has_pronoun = bool(_PRONOUN.match(self._text, self._clauses[first].start))
             for extra, clause in enumerate(self._clauses[first : first + _MOST_CLAUSES]):
                 if clause.sentence != self._clauses[first].sentence:
                     break
-                found |= weights.keys() & clause.stems
-                if (score := (sum(weights[stem] for stem in found), -extra, has_pronoun)) > best_score:
+                for stem in missing.keys() & clause.stems:
+                    total += missing.pop(stem)
+                if (score := (total, -extra, has_pronoun)) > best_score:
                     best, best_score = (self._clauses[first].start, clause.end), score
         return self._evidence(*best) if best else None
 

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, wraps
+from typing import TypeVar
 
 from factmill.schemas import Evidence
+
+ResultT = TypeVar("ResultT")
 
 _QUOTE_MARKS = "\"'`´‘’‚‛“”„‟«»‹›′″ʼ「」『』＂＇"
 _SAME = {"ı": "i", "İ": "i"} | dict.fromkeys("‐‑‒–—―−", "-")
@@ -13,6 +16,7 @@ _EDGE_PUNCTUATION = ".,;:!?。、"
 # Scripts that put no space between words, or none before a particle: each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_LONGEST_REMEMBERED = 2000
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ASCII_IGNORED = dict.fromkeys(code for code in range(128) if chr(code).isspace() or chr(code) in _QUOTE_MARKS)
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
@@ -23,10 +27,18 @@ _CASE_ENDING = re.compile(r"[^\W\d_]{2,3}\b")
 _DECLINED_WORD = re.compile(r"(?=[\u0370-\u04ff]{3,}$)(.{3,}?)[аеёиійоуыьэюяєїαάεέηήιίοόυύωώς]{0,2}")
 
 
-def words_of(text: str) -> set[str]:
-    return set((_ASCII_WORD if text.isascii() else _WORD).findall(text.casefold()))
+def remembered(function: Callable[[str], ResultT]) -> Callable[[str], ResultT]:
+    """The checks of one reply ask about the same few short texts again and again."""
+    recent = lru_cache(maxsize=256)(function)
+    return wraps(function)(lambda text: recent(text) if len(text) < _LONGEST_REMEMBERED else function(text))
 
 
+@remembered
+def words_of(text: str) -> frozenset[str]:
+    return frozenset((_ASCII_WORD if text.isascii() else _WORD).findall(text.casefold()))
+
+
+@remembered
 def fold(text: str) -> str:
     """The form in which two spellings of the same words are equal."""
     if text.isascii():
@@ -64,7 +76,7 @@ class SearchableText:
         return before[-1] if before else max(0, start - 500), after.start() + 1 if after else len(self.text)
 
     @cached_property
-    def words(self) -> set[str]:
+    def words(self) -> frozenset[str]:
         return words_of(self.text)
 
     @cached_property

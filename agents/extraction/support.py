@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import SearchableText, words_of
+from factmill.agents.extraction.quotes import SearchableText, remembered, words_of
 from factmill.agents.extraction.roles import Role, find_roles, same_person
 from factmill.schemas import Evidence
 
@@ -195,7 +195,7 @@ class Support:
         return not is_pronoun and bool(self.source.name(alias) or self.earlier.name(alias))
 
     @cached_property
-    def _stems(self) -> set[str]:
+    def _stems(self) -> frozenset[str]:
         return _stems(self.source.text)
 
     @cached_property
@@ -215,5 +215,6 @@ class Support:
         return bool(self.question) or not _POINTERS.isdisjoint(words_of(self.source.text[start:end]))
 
 
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in words_of(text) - _FILLERS}
+@remembered
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word[:_STEM] for word in words_of(text) - _FILLERS)

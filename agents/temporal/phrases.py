@@ -1,9 +1,10 @@
 """Finds the time phrases in running text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from factmill.agents.temporal.chart import FILLER, Edge, Effort
 from factmill.agents.temporal.grammar import GRAMMAR, LOOSE
@@ -21,6 +22,7 @@ TIME_SYMBOLS = frozenset(
     | {"DAY_AND_PART", "SHIFTED", "DECADE", "ORDINAL", "NUMBER", "NAMED_HOUR", "SPELT_YEAR", "UNDATABLE", "QUARTER"}
     | {"TO_DATE_UNIT", "HALF_YEAR", "ERA", "DOTTED", "DAY_THEN", "WEEKDAYS", "SEASONS", "WEEKENDS", "PORTION_OF_THIS"}
 )
+_ASCII_WORD = re.compile(r"[a-z]+|\S")
 _SIGNS = frozenset("$€£¥#")
 _USUAL_YEARS = range(1700, 2050)
 # How many tokens back an open bracket is looked for.
@@ -50,17 +52,28 @@ def find_time_phrases(text: str, language: str | None = None, *, ranges: bool = 
 
 
 def _find(text: str, language: str | None, ranges: bool) -> tuple[TimePhrase, ...]:
+    codes = known_language(language) if language else likely_languages(text)
+    if text.isascii() and not any(_may_hold_a_time(text, code) for code in codes):
+        return ()
     tokens = tokenize(text)
-    found = [
-        place
-        for code in (known_language(language) if language else likely_languages(text))
-        for place in _Finder(text, tokens, code, ranges).places()
-    ]
+    found = [place for code in codes for place in _Finder(text, tokens, code, ranges).places()]
     phrases: list[TimePhrase] = []
     for start, end in sorted(found, key=lambda place: (place[0], -place[1])):
         if not phrases or start >= phrases[-1].end:
             phrases.append(TimePhrase(start, end, text[start:end]))
     return tuple(phrases)
+
+
+def _may_hold_a_time(text: str, language: str) -> bool:
+    """Whether ASCII text has a figure, or a word that some time phrase needs. Most sentences have neither."""
+    words = _ASCII_WORD.findall(text.lower())
+    return any(map(str.isdigit, words)) or not _time_words(language).isdisjoint(words)
+
+
+@cache
+def _time_words(language: str) -> frozenset[str]:
+    meanings = vocabulary(language).meanings.items()
+    return frozenset(max(key, key=len) for key, found in meanings if any(each[0] in TIME_SYMBOLS for each in found))
 
 
 def symbols_in(words: str, source: str) -> set[str]:

@@ -5,7 +5,7 @@ It needs no model, so every back end can use it. Its cues are English; `>` quote
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,7 +35,7 @@ def _pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("'", "['’]"), re.IGNORECASE | re.MULTILINE)
 
 
-_SENTENCE_END = re.compile(r"(?<![.!?])(?<!\b[DM]r)(?<!\bM[r]s)(?<!\bMs)[.!?]++[\"'”’)]*+(?=\s|$)|\n")
+_SENTENCE_END = re.compile(r"(?=[.!?\n])(?:(?<![.!?])(?<!\b[DM]r)(?<!\bM[r]s)(?<!\bMs)[.!?]++[\"'”’)]*+(?=\s|$)|\n)")
 _QUOTATION = re.compile(r"\"[^\"]{2,3000}\"|“[^“”]{2,3000}”|«[^«»]{2,3000}»|(?<!\w)['‘][^\n]{2,300}?['’](?!\w)")
 
 _FENCE = re.compile(r"^[ \t]*+(```|~~~).*?(?:\1|\Z)", re.MULTILINE | re.DOTALL)
@@ -108,13 +108,33 @@ _FICTION = _pattern(
 )
 _RETRACTION = _pattern(r"(?:^|[,(–—-] ?|\.\.\. ?)(?:(?:haha|lol|nah|no),? )?(?:(?:just|only) (?:kidding|joking)|jk)\b")
 
+# Every match of the patterns above holds one of these in lower case. Most turns have none, and are spared the search.
+_SIGNS_OF_QUOTE = (":", ">", "original", "forwarded")
+_SIGNS_OF_REQUEST = (
+    *(":", "translat", "proof", "phras", "rewrit", "reword", "edit", "summari", "correct", "fix", "check", "polish"),
+    *("improve", "shorten", "review", "tidy", "clean up", "simplify", "look over", "make ", "put ", "turn ", "say"),
+    *("how ", "is this", "does this", "the following", "what"),
+)
+_SIGNS_OF_UNREAL = (
+    *("dream", "nightmare", "pretend", "play", "act ", "imagin", "suppos", "assum", "say", "what if", "hypothetical"),
+    *("sake of", "parallel", "alternat", "ideal", "perfect", "scenario", "simulation", "exercise", "write", "lied"),
+    *("jok", "fantasi", "novel", "story", "game", "campaign", "fanfic", "sketch", "kidding", "jk"),
+)
+
 
 def find_frames(text: str, previous: str = "") -> list[Frame]:
     """In order and without overlaps. `previous` is the same speaker's turn before, which may announce this one."""
     if _announces_material(previous):
         return [Frame(0, len(text), "material")]
-    sentences = _sentences(text)
-    found = [*_code(text), *_quoted(text), *_material(text, sentences), *_unreal(text, sentences)]
+    lowered = text.lower()
+    has_request, has_unreal = (_has_any(lowered, signs) for signs in (_SIGNS_OF_REQUEST, _SIGNS_OF_UNREAL))
+    sentences = _sentences(text) if has_request or has_unreal else []
+    found = [
+        *(_code(text) if _has_any(text, "`~{[") else ()),
+        *(_quoted(text) if _has_any(lowered, _SIGNS_OF_QUOTE) else ()),
+        *(_material(text, sentences) if has_request else ()),
+        *(_unreal(text, sentences) if has_unreal else ()),
+    ]
     frames: list[Frame] = []
     for frame in sorted(found, key=lambda frame: (frame.start, -frame.end)):
         start = max(frame.start, frames[-1].end if frames else 0)
@@ -131,6 +151,10 @@ def frame_of(frames: Sequence[Frame], start: int, end: int) -> Frame | None:
             break
         shares[frame] = min(end, frame.end) - max(start, frame.start)
     return max(shares, key=shares.__getitem__) if shares and 2 * sum(shares.values()) >= end - start else None
+
+
+def _has_any(text: str, signs: Iterable[str]) -> bool:
+    return any(map(text.__contains__, signs))
 
 
 def _sentences(text: str) -> list[Span]:
@@ -203,7 +227,7 @@ def _request(text: str, start: int, end: int) -> re.Match[str] | None:
 
 def _announces_material(previous: str) -> bool:
     """Whether a short turn ends by asking for work on a text that it does not hold."""
-    sentences = _sentences(previous) if len(previous) < 300 else []
+    sentences = _sentences(previous) if len(previous) < 300 and _has_any(previous.lower(), _SIGNS_OF_REQUEST) else []
     if not sentences or not (request := _request(previous, *sentences[-1])):
         return False
     rest = previous[request.end() :].rstrip()

@@ -12,7 +12,7 @@ from factmill.agents.backends.models import Models
 from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
-from factmill.schemas import SetupError
+from factmill.schemas import SetupError, Topic
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
@@ -92,9 +92,12 @@ class Worker:
 
         stages: list[Stage] = [Stage(agent, errors=ErrorStreak(agent.name)) for agent in agents]
         # A receipt waits for the claims agent as much as for the model, so that one never rests.
+        claims_cpu = next((stage.cpu for stage in stages if stage.is_cpu_bound), None)
         for stage in stages:
             if not stage.is_cpu_bound:
                 stage.cpu = CpuScheduler(is_crowded)
+            if stage.agent.topic is Topic.WORK_FRAGMENTS:
+                stage.next_cpu = claims_cpu
         shared = WorkerContext(
             cluster, self.assembly.topology, lookout, Pacer(cluster, self.assembly.topology), monitor.count
         )

@@ -112,7 +112,7 @@ class Calls:
         """Waits longer while records that have arrived are still unread, since they may yet fill the batch."""
         for waits in itertools.count(1):
             with suppress(TimeoutError):
-                async with asyncio.timeout(BATCH_WAIT_SECONDS):
+                async with asyncio.timeout(BATCH_WAIT_SECONDS * (1 if waits <= _MOST_WAITS else _MOST_WAITS / 2)):
                     await batch.full.wait()
             if batch.full.is_set() or not self.has_unread():
                 return

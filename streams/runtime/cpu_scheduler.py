@@ -9,6 +9,8 @@ from factmill.agents.core import clock
 # How long a run of ready records may keep the event loop to itself.
 TURN_SECONDS = 0.004
 _LONGEST_REST_SECONDS = 0.02
+# This many unread records and waiting groups are enough work to last until the next answers come.
+_BACKED_UP_FROM = 200
 
 
 class CpuScheduler:
@@ -23,6 +25,19 @@ class CpuScheduler:
         self._live: deque[asyncio.Future[None]] = deque()
         self._bulk: deque[asyncio.Future[None]] = deque()
         self._taken = False
+        self._has_room = asyncio.Event()
+        # Records that have arrived and wait to be read. The schedulers keep the count.
+        self.unread = 0
+
+    @property
+    def _is_backed_up(self) -> bool:
+        return self._taken and self.unread + len(self._live) >= _BACKED_UP_FROM
+
+    async def until_it_has_room(self) -> None:
+        """Waits while much work queues for the CPU. Work that waits for anything else does not count."""
+        while self._is_backed_up:
+            self._has_room.clear()
+            await self._has_room.wait()
 
     async def take(self, *, bulk: bool = False) -> None:
         """Bulk work gets a turn only when no live work wants one."""
@@ -38,6 +53,8 @@ class CpuScheduler:
                 self._taken = True
                 turn.set_result(None)
                 asyncio.get_running_loop().call_soon(self._end, clock.monotonic())
+        if not self._is_backed_up:
+            self._has_room.set()
 
     def _end(self, began: float) -> None:
         loop = asyncio.get_running_loop()

@@ -68,6 +68,7 @@ class Scheduler:
         if not self._unread:
             self._spawn(self._admit())
         self._unread.append(record)
+        self._stage.cpu.unread += 1
 
     def review(self, group_id: str) -> None:
         """Cancels or corrects the group's tasks, running calls included. Call it when a retraction is sighted."""
@@ -104,9 +105,13 @@ class Scheduler:
         self._calls.winding_down = True
         while self._tasks:
             await cancel_and_wait(self._tasks)
+        self._stage.cpu.unread -= len(self._unread)
+        self._unread.clear()
 
     async def _admit(self) -> None:
         while self._unread:
+            if self._stage.next_cpu:
+                await self._stage.next_cpu.until_it_has_room()
             await self._stage.cpu.take()
             turn_ends = clock.monotonic() + TURN_SECONDS
             while self._unread and clock.monotonic() < turn_ends:
@@ -115,6 +120,7 @@ class Scheduler:
                 if redact := self._agent.redact:
                     is_large = len(delivery.value or b"") > _MASKED_ON_THE_LOOP
                     delivery = await asyncio.to_thread(redact, delivery) if is_large else redact(delivery)
+                self._stage.cpu.unread -= 1
                 self._read(self._unread.popleft(), delivery)
 
     def _read(self, record: Record, delivery: Delivery) -> None:

@@ -19,8 +19,8 @@ _OPENING = WordPattern(
 )
 _CLOSING = WordPattern(
     r"(?:(?:,|-|–|—) )?(?:(?:haha\w*|lol|lmao|too|as well|though|tho|for sure|after all|(?<!let )you know|ya know|"
-    r"by the way|btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,|even|either|"
-    r"indeed|for (?:example|instance)|to be honest|or something|(?:and|but) \w+ly|(?<=[–—-] )now) )+$|"
+    r"by the way|btw|of course|i think|i guess|i believe|honestly|actually|and|but|so|and stuff|speaking of|,|"
+    r"even|either|indeed|for (?:example|instance)|to be honest|or something|(?:and|but) \w+ly|(?<=[–—-] )now) )+$|"
     r", (?:thanks|thank you|cheers|sounds|count (?:me|us)|well done) (?:_ ){0,4}$|"
     # A word to the listener, or an exclamation.
     r"(?:[,–—-]|and) (?:so )?(?:check (?:this|it|them) out|(?:take|have) a look|look (?:how|at)|let me|hang on|"
