@@ -42,6 +42,8 @@ _REPORTING = re.compile(r"(?:confirms|reiterates|says|states|mentions) (?:that )
 # Numbers this long are never written as words, so a model has no reason to change their digits.
 _LONG_NUMBER = re.compile(r"\d{3,}")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_PRONOUN = re.compile(r"\b(?:[Hh]e|[Ss]he)\b")
+_OF_ONESELF = re.compile(r"\b(?:I|me)\b")
 _SEVERAL = re.compile(", | and ")
 _DIGIT_SEPARATOR = re.compile(r"(?<=\d)[,. ’'-](?=\d)")
 
@@ -72,6 +74,8 @@ class FactReader:
         evidence = self._evidence(fact)
         if evidence.quote.endswith(("?", "？")) and not _STATES_IN_ASKING.search(evidence.quote):
             return None, None
+        if _PRONOUN.match(fact.text) and _OF_ONESELF.search(evidence.quote) and not _PRONOUN.search(evidence.quote):
+            fact.text = _PRONOUN.sub(lambda _: self._support.speaker, fact.text, count=1)
         if kind is None or not self._links_names(fact, kind):
             return None, self._claim(fact, evidence, claim_type)
         status = corrected(STATUSES[fact.status], fact.text, evidence.quote, fact.object, is_relation=True)

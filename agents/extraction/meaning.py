@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from factmill.agents.core.calibration import calibrate
+from factmill.agents.extraction.clauses import stems_of
 from factmill.agents.extraction.facts import RelationalClaim
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.premises import is_stated_plainly, premise_of, statement_of
+from factmill.agents.extraction.premises import is_stated_plainly, premise_of, statement_of, whole_premise
 from factmill.agents.extraction.proposals import proposals
 from factmill.agents.extraction.quotes import SearchableText
 from factmill.agents.extraction.support import Support
@@ -21,6 +22,8 @@ _PROPOSED = 0.9
 # Of two proposed types that come this close, the ontology's first is taken: WORKS_AT before MEMBER_OF.
 _TIE = 0.04
 _MOST_PROPOSED = 24
+# In characters. The model reads no more.
+_LONGEST_PREMISE = 1500
 _NOT_SAID = "the source has these words, and does not say this"
 
 
@@ -53,6 +56,7 @@ class MeaningCheck:
             else:
                 _reject(relation, findings)
         await self._check_claims_beside(failed, passage, support, findings)
+        await self._check_moved_figures(support, findings)
         await self._add_better_types(passage, support, findings)
 
     def _needs_checking(self, relation: ExtractedRelation, support: Support) -> bool:
@@ -80,10 +84,13 @@ class MeaningCheck:
             claims = [claim for claim in findings.claims if _restates(claim, relation)]
             premise = premise_of(relation, self._kind(relation), passage, support)
             chances = await self._verifier.verify([(premise, claim.content) for claim in claims]) if claims else []
-            for claim, chance in zip(claims, chances, strict=True):
-                if chance is not None and chance < _VERIFIED:
-                    findings.claims.remove(claim)
-                    findings.rejected.append(Rejected(kind="claim", item={"content": claim.content}, reason=_NOT_SAID))
+            _keep_verified(claims, chances, findings)
+
+    async def _check_moved_figures(self, support: Support, findings: Findings) -> None:
+        """Small models put one sentence's date or amount with another sentence's fact."""
+        if claims := [claim for claim in findings.claims if _is_pieced_together(claim, support)]:
+            pairs = [(whole_premise(support), claim.content) for claim in claims]
+            _keep_verified(claims, await self._verifier.verify(pairs), findings)
 
     async def _add_better_types(self, passage: Passage, support: Support, findings: Findings) -> None:
         """Small models write a true sentence and pick the wrong type for it. The types that fit its names are tried."""
@@ -93,7 +100,9 @@ class MeaningCheck:
             proposed = list(proposals(claim, findings, support, self._ontology))[:_MOST_PROPOSED]
             passed: dict[tuple[str, str], list[tuple[ExtractedRelation, float]]] = {}
             for relation, chance in zip(proposed, await self._chances(proposed, passage, support), strict=True):
-                if chance is not None and chance >= (_VERIFIED_IF_WEAK if relation.ended else _PROPOSED):
+                if is_stated_plainly(relation, self._kind(relation), support):
+                    passed.setdefault((relation.from_entity, relation.to_entity), []).append((relation, 1.0))
+                elif chance is not None and chance >= (_VERIFIED_IF_WEAK if relation.ended else _PROPOSED):
                     passed.setdefault((relation.from_entity, relation.to_entity), []).append((relation, chance))
             for rivals in passed.values():
                 best = max(chance for _, chance in rivals)
@@ -101,6 +110,23 @@ class MeaningCheck:
 
     def _kind(self, relation: ExtractedRelation) -> RelationType:
         return self._ontology.relations[relation.relation_type]
+
+
+def _keep_verified(claims: Sequence[ExtractedClaim], chances: Sequence[float | None], findings: Findings) -> None:
+    for claim, chance in zip(claims, chances, strict=True):
+        if chance is not None and chance < _VERIFIED:
+            findings.claims.remove(claim)
+            findings.rejected.append(Rejected(kind="claim", item={"content": claim.content}, reason=_NOT_SAID))
+
+
+def _is_pieced_together(claim: ExtractedClaim, support: Support) -> bool:
+    """Whether it asserts a figure, and has words from outside its evidence's sentence that are no names."""
+    if claim.negated or claim.hedged or not claim.evidence or not any(map(str.isdigit, claim.content)):
+        return False
+    text = support.source.text
+    own = text[slice(*support.source.sentence(claim.evidence[0].start, claim.evidence[-1].end))]
+    common = " ".join(word for word in claim.content.split() if not word[0].isupper())
+    return len(text) <= _LONGEST_PREMISE and bool(stems_of(common) & stems_of(text) - stems_of(own))
 
 
 def _mark_unverified(relation: ExtractedRelation, findings: Findings) -> None:

@@ -28,6 +28,10 @@ def is_stated_plainly(relation: ExtractedRelation, kind: RelationType, support: 
     if support.is_speaker(relation.from_entity) and (parts := _parts(phrase, relation.from_entity)):
         verb, rest = parts
         forms.append(f"I {'am' if verb == 'is' else _infinitive(verb, keep_past=True)} {rest}")
+    if phrase == f"{relation.from_entity} lives in {relation.to_entity}" and not relation.ended:
+        # The entailment model takes a move for a visit as often as not.
+        mover = "I" if support.is_speaker(relation.from_entity) else relation.from_entity
+        forms += [f"{who} moved to {relation.to_entity}" for who in (mover, f"{mover} and I")]
     sentence = SearchableText(support.source.text[slice(*_sentence(relation, support))])
     return any(map(sentence.name, forms))
 
@@ -88,6 +92,10 @@ def premise_of(relation: ExtractedRelation, kind: RelationType, passage: Passage
                 premise = f"{_in_third_person(sentence[-_EARLIER_CHARACTERS:], writer, writer)} {premise}"
                 break
     return premise
+
+
+def whole_premise(support: Support) -> str:
+    return _in_third_person(support.source.text, support.speaker, support.speaker)
 
 
 def _with_full_name(premise: str, name: str, support: Support) -> str:

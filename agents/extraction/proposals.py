@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import Any
 
 from factmill.agents.core.calibration import calibrate
+from factmill.agents.extraction.premises import is_stated_plainly
 from factmill.agents.extraction.quotes import SearchableText
 from factmill.agents.extraction.roles import NAME, same_person
 from factmill.agents.extraction.status import Status, corrected
@@ -16,6 +17,7 @@ from factmill.schemas import ExtractedClaim, ExtractedRelation, Findings, Ontolo
 _INHERITED = {"evidence", "modality", "hedged", "valid_at", "invalid_at", "precision", "ended"}
 _UNDATED = {"valid_at": None, "invalid_at": None, "precision": "unknown"}
 _MOST_NAMES = 6
+_OF_THE_SPEAKER = re.compile(r"\b(?:I|me)\b")
 # The word before a name that the reply does not list tells what it is, as a `ner_label`.
 _LABELS = dict.fromkeys(("in", "to", "visited"), "LOC") | dict.fromkeys(("at", "joined", "quit", "founded"), "ORG")
 _UNLISTED_NAME = re.compile(rf"\b({'|'.join(_LABELS)}) (?:the )?({NAME}(?:(?:['’]s| of) {NAME})?)(?![\w'’])")
@@ -29,14 +31,13 @@ def proposals(
     types = _names(claim, findings, support, ontology)
     confidence = calibrate(label="medium")
     for source, target in permutations(list(types)[:_MOST_NAMES], 2):
-        # The entailment model cannot tell the direction between two of a type.
-        if target in related or types[source] == types[target] or not support.mention(target):
+        if target in related or not support.mention(target):
             continue
         if not (fields := _fields(claim, source, target, support)):
             continue
         for kind in ontology.relation_types:
             if kind.domain and kind.range and kind.allows(types[source], types[target]):
-                yield ExtractedRelation(
+                relation = ExtractedRelation(
                     from_entity=source,
                     relation_type=kind.name,
                     to_entity=target,
@@ -44,6 +45,9 @@ def proposals(
                     confidence_tier=confidence.tier,
                     **fields,
                 )
+                # The entailment model cannot tell the direction between two of a type.
+                if types[source] != types[target] or is_stated_plainly(relation, kind, support):
+                    yield relation
 
 
 def _names(claim: ExtractedClaim, findings: Findings, support: Support, ontology: Ontology) -> dict[str, str]:
@@ -51,12 +55,14 @@ def _names(claim: ExtractedClaim, findings: Findings, support: Support, ontology
     words = SearchableText(f"{claim.subject}. {claim.content}")
     types = {one.name: one.type for one in findings.entities if words.name(one.name)}
     by_label = {kind.ner_label: kind.name for kind in reversed(ontology.entity_types)}
+    if "PER" in by_label and _OF_THE_SPEAKER.search(claim.evidence[0].quote):
+        types.setdefault(support.speaker, by_label["PER"])
     times = [(phrase.start, phrase.end) for phrase in find_time_phrases(claim.content)]
     for found in _UNLISTED_NAME.finditer(claim.content):
         name, kind = found[2], by_label.get(_LABELS[found[1]])
         is_time = any(start < found.end() and found.start(2) < end for start, end in times)
         if kind and not is_time and not any(same_person(name, listed) for listed in types):
-            types[name] = kind
+            types.setdefault(support.who(name), kind)
     return types
 
 

@@ -65,11 +65,14 @@ _MODALITIES: list[tuple[re.Pattern[str], Modality]] = [
 ]
 # A fact is not false where the source has none of these, and has not ended where it speaks only of a beginning.
 _NEGATIVE = _cue(
-    r"\b(?:no\w*|never|neither|cannot|without|zero|off|false|wrong|den\w+|cancel\w*|fell|un\w+|dis\w+|hat\w+)\b|n't"
+    r"\b(?:no(?:t|r|ne|pe|thing|body|where)?|never|neither|cannot|without|zero|off|false|wrong|cancel\w*|fell|"
+    r"(?-i:den|un|dis|hat)\w+)\b|n't"
 )
 _BEGUN = _cue(r"\b(?:started|began|joined|moved to|became|born|founded|married|new)\b")
 _OVER = _cue(r"\b(?:no|not|until|till|left|quit|used|once|then|before|former\w*|ex|ended|was married|from|for)\b|n't")
-_PAST = _cue(r"\b(?:started|began|joined|moved|became|founded|married)\b.*\b(?:ago|yesterday|last)\b")
+_PAST = _cue(
+    r"\b(?:started|began|joined|moved|became|founded|married|left|quit|resigned)\b.*\b(?:ago|yesterday|last)\b"
+)
 _NEGATED_VERB = _cue(r"(?:\bnot|\bnever|n't) (\w{3,})")
 _CONTRAST = _cue(r"\bbut\b|[;,]")
 _NOT_DO = _cue(r"\b(does|do|did)(?: not|n't) (\w+)")
@@ -83,7 +86,8 @@ def corrected(status: Status, sentence: str, source: str, target: str, *, is_rel
 
     A claim that says "wants to" or "might" itself is true as it stands. A relation has no words to say so with.
     """
-    if status.negated and is_plainly_english(source) and not _NEGATIVE.search(f"{source} {sentence}"):
+    is_english = status.negated and (is_plainly_english(source) or _PAST.search(source))
+    if is_english and not _NEGATIVE.search(f"{source} {sentence}"):
         status = replace(status, negated=False)
     if status.ended and _BEGUN.search(source) and not _OVER.search(source):
         status = replace(status, ended=False)

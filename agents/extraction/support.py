@@ -6,7 +6,8 @@ from functools import cached_property
 
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import SearchableText, remembered, words_of
-from factmill.agents.extraction.roles import Role, find_roles, same_person
+from factmill.agents.extraction.roles import NAME, Role, find_roles, same_person
+from factmill.agents.temporal.phrases import find_time_phrases
 from factmill.schemas import Evidence
 
 # Words that can stand for a name from an earlier turn.
@@ -22,6 +23,8 @@ _WRITER = {"i", "me", "speaker", "the speaker", "user", "the user", "writer", "t
 _UNNAMED_SPEAKER = "user"
 _SPEAKS_OF_SELF = re.compile(r"\b(?:I|we|me|us|myself|my|our)\b", re.IGNORECASE)
 _OPENS_WITH_ANOTHER = re.compile(r"(?:he|she)\b", re.IGNORECASE)
+_OPENS_WITH_A_NAME = re.compile(rf"({NAME}) [a-z]{{2,}}ed (?:for|at|in|to|with|from) ")
+_NO_NAMES = words_of("just also then later once first never always even still have had was got been already often")
 _FILLERS = (
     _POINTERS
     | _FIRST_PERSON
@@ -76,9 +79,14 @@ class Support:
         if not speaker:
             return self.speaker if name.casefold().endswith("writer") and self.is_speaker(name) else name
         if (role := name.casefold()) not in _WRITER:
-            return speaker if name == speaker.split()[0] and not self.source.name(name) else name
+            return speaker if name == speaker.split()[0] and not self.source.name(name) else self._as_written(name)
         # In "the user clicked it", the user is someone else.
         return speaker if role in _FIRST_PERSON or not self.source.name(name) else name
+
+    def _as_written(self, name: str) -> str:
+        """The text's "Lena" for a model's "Lena Voigt". Which Lena that is, the claims agent decides."""
+        found = self.mention(name) if " " in name and not self.is_speaker(name) else None
+        return found.quote if found and found.quote in name.split() else name
 
     def mention(self, name: str) -> Evidence | None:
         """Where the text has the name, or "Lena" for a "Lena Voigt" who is speaking or was named earlier."""
@@ -135,7 +143,7 @@ class Support:
         role = next((role for role in self.roles if role.start == quote.start and role.is_presupposed), None)
         if role and not (words.name(role.noun) or any(map(words.name, role.holder.split()))):
             rest = self.source.text[role.end : quote.end]
-        elif _OPENS_WITH_ANOTHER.match(quote.quote) and not any(words.name(role.noun) for role in self.roles):
+        elif self._opens_with_another(quote.quote, words):
             rest = quote.quote
         else:
             return
@@ -143,6 +151,16 @@ class Support:
         target = SearchableText(rest).name(statement)
         if not _SPEAKS_OF_SELF.search(rest[: target.start] if target else rest):
             raise Unsupported("the source says this of someone else")
+
+    def _opens_with_another(self, clause: str, statement: SearchableText) -> bool:
+        """Whether its subject is "he", "she" or a name, and the statement leaves that person out."""
+        if _OPENS_WITH_ANOTHER.match(clause):
+            return not any(statement.name(role.noun) for role in self.roles)
+        if not (actor := _OPENS_WITH_A_NAME.match(clause)):
+            return False
+        word = actor[1]
+        is_name = word.lower() not in _NO_NAMES and not find_time_phrases(word) and not word.endswith("ly")
+        return is_name and not statement.name(word) and not self.is_speaker(word)
 
     def check_roles(self, sentence: str) -> None:
         """Refuses "Ann is the manager of Bea" where the source has Bea for Ann's manager."""

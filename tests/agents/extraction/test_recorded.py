@@ -53,7 +53,7 @@ async def test_replies_to_the_first_prompt_parse_and_publish_no_false_marriage_o
     } <= reasons
 
 
-async def test_the_storys_recorded_replies_go_through_the_pipeline_and_score_no_worse():
+async def test_the_storys_recorded_replies_go_through_the_pipeline_and_meet_the_targets():
     recorded = {tuple(call["asked"]): call["reply"] for call in rows(RECORDED / "granite-story.jsonl")}
     turns = rows(STORY)
     server = ModelServer(rule=lambda call: recorded.get(tuple(call.texts), NOTHING) if call.texts else None)
@@ -65,9 +65,11 @@ async def test_the_storys_recorded_replies_go_through_the_pipeline_and_score_no_
         wanted = [(fact["subject"], fact["predicate"], fact["object"]) for fact in label["facts"]]
         score.add([*map(unordered, found)], map(unordered, wanted))
     assert (len(extractions), letters) == (len(turns), [])
-    # Names must match the labels exactly, so "Lena Voigt" for "Lena" counts as wrong.
-    assert score.right >= 14
-    assert score.found - score.right <= 7
+    assert score.right / score.found >= 0.85
+    assert score.right / score.expected >= 0.6
+    assert not any(
+        claim["negated"] or "since 14 May" in claim["content"] for one in extractions for claim in one["claims"]
+    )
 
 
 def unordered(triple):
