@@ -18,6 +18,7 @@ from factmill.agents.backends.builtin.judge import BuiltinJudge
 from factmill.agents.backends.builtin.linker import BuiltinLinker
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.mixed_judge import MixedJudge
 from factmill.agents.backends.models import Models
 from factmill.agents.backends.verifier import LocalVerifier
 from factmill.agents.claims.agent import ClaimsAgent
@@ -70,7 +71,10 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
 
 
 def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
-    judge = _or_plugin("judges", config.judge, build_judge(models))
+    usual = build_judge(models)
+    if config.check_meaning and models.gateway and models.gateway.model.startswith("ollama:"):
+        usual = MixedJudge(BuiltinJudge(models.local), usual)
+    judge = _or_plugin("judges", config.judge, usual)
     return ClaimsAgent(judge, build_embedder(config, models), config, ontology, concurrency=models.concurrency)
 
 

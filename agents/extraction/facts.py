@@ -26,6 +26,7 @@ from factmill.schemas import Evidence, ExtractedClaim, RelationType, default_ont
 _SMALL_TALK = re.compile(
     r"\b(?:(?:ask|inquire|wonder)(?:s|e?d)(?: [A-Z]\w+){0,2} (?:if|whether|how|what|about)|"
     r"thank(?:s|ed)|greet(?:s|ed)|congratulate[sd]|compliment(?:s|ed)|praise[sd]|laugh(?:s|ed)|"
+    r"express(?:es|ed) (?:his |her |their )?(?:excitement|admiration|gratitude|enthusiasm)|"
     r"(?:sa(?:ys|id)|wishe[sd])(?: \w+){0,3} \W?(?:hi|hello|bye|goodbye|good luck|thanks|well))\b",
     re.IGNORECASE,
 )
@@ -34,7 +35,7 @@ _STATES_IN_ASKING = re.compile(r"\b(?:my|our|always|never|please|from now on|cal
 _USUAL_TIME_WORD = re.compile(r"\d|day\b|\b(?:ago|last|next|this|since|until|for|tomorrow|tonight|(?:in|on) [A-Z])")
 _UNTIL = re.compile(r"\b(?:until|till|bis|hasta|jusqu\W\w+|até)(?: \w{1,3})? $", re.IGNORECASE)
 _SINCE = re.compile(r"\b(?:since|from) $", re.IGNORECASE)
-_TIME_PREPOSITION = re.compile(r",? (?:(?:in|on|at|since|from|until|till) )?$")
+_TIME_PREPOSITION = re.compile(r",? (?:(?:in|on|at|since|from|until|till) (?:the (?:year )?)?)?$")
 _POSSESSED = re.compile(r"(['’]s? .+?) (is|are|was|were|has|have|[a-z]+(?:s|ed)) (.+)")
 _APPOSITION = re.compile(r"^, [^,]+,")
 # "Ann confirms that she plays chess" is Ann's word that she does, as is all else that she says.
@@ -57,7 +58,10 @@ class FactReader:
 
     def __init__(self, support: Support, names: Mapping[str, str]) -> None:
         self._support = support
-        self._names = {**names, fold(support.speaker): support.speaker}
+        self._short = {name: short for name in names.values() if (short := support.as_written(name)) != name}
+        written = {fold(self._short[name]): self._short[name] for name in self._short}
+        kept = {key: name for key, name in names.items() if name not in self._short}
+        self._names = {**kept, **written, fold(support.speaker): support.speaker}
 
     def read(
         self, fact: OfferedFact, kind: RelationType | None, claim_type: str
@@ -67,6 +71,10 @@ class FactReader:
             raise Unsupported(f"status must be one of {', '.join(STATUSES)}")
         ends = {"subject": self._name_in(fact.subject), "object": self._name_in(fact.object) if kind else fact.object}
         fact = fact.model_copy(update={end: self._support.who(name) for end, name in ends.items()})
+        shortened = {name: self._support.as_written(name) for name in ends.values()} | self._short
+        for name, short in shortened.items():
+            fact.text = fact.text.replace(name, short)
+        fact.text = fact.text.rstrip(", ")
         if reporting := _REPORTING.match(fact.text, len(fact.subject) + 1):
             fact.text = f"{fact.subject} {fact.text[reporting.end() :]}"
         if _SMALL_TALK.search(fact.text):
@@ -210,16 +218,23 @@ class FactReader:
     def _is_main_fact(self, fact: OfferedFact, evidence: Evidence) -> bool:
         """Whether it is what its clause is about, unlike the sister and the city in "My sister joined X in Perth"."""
         roles = [role for role in self._support.roles if evidence.start <= role.start < evidence.end]
-        if any(role.is_presupposed and role.links(fact.subject, fact.object) for role in roles):
+        if any(self._presupposes(role, fact) for role in roles):
             return False
         named = SearchableText(evidence.quote).name(fact.subject)
         return not named or named.start == 0 or any(role.holder == fact.subject for role in roles)
+
+    @staticmethod
+    def _presupposes(role: Role, fact: OfferedFact) -> bool:
+        return role.is_presupposed and role.links(fact.subject, fact.object)
 
     def _times(self, fact: OfferedFact, evidence: Evidence, status: Status) -> dict[str, str]:
         """The phrases that begin and end the fact: those that the model's sentence repeats, else its evidence's."""
         if fact.when and self._support.source.quote(fact.when):
             side, day = ("stopped", "invalid_at") if status.ended else ("began", "valid_at")
             return {side: fact.when, day: fact.date}
+        # The date in "My sister Zoe moved last year" is not when she became one.
+        if fact.relation == "SIBLING_OF" and any(self._presupposes(role, fact) for role in self._support.roles):
+            return {}
         text, phrases = fact.text, self._time_phrases(fact.text)
         is_reworded = not all(self._support.source.quote(phrase.text) for phrase in phrases)
         if is_reworded or (not phrases and self._may_be_dated(evidence) and self._is_main_fact(fact, evidence)):

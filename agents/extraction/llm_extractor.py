@@ -13,6 +13,7 @@ from factmill.agents.extraction.meaning import MeaningCheck, Verifier
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import TEMPLATE_ID, ExtractionPrompt
+from factmill.agents.extraction.support import Support
 from factmill.agents.llm import Gateway, Missing
 from factmill.agents.temporal.dating import RULES_VERSION
 from factmill.agents.temporal.options import DateOptions
@@ -56,7 +57,7 @@ class LLMExtractor:
         refused = {n: first for n, first in enumerate(answers) if isinstance(first, Findings) and first.all_rejected}
         if not refused:
             return answers
-        again = await self._ask([replace(passages[n], refusals=_reasons(first)) for n, first in refused.items()])
+        again = await self._ask([_second_request(passages[n], first) for n, first in refused.items()])
         for (n, first), second in zip(refused.items(), again, strict=True):
             answers[n] = findings = _merged(first, second) if isinstance(second, Findings) else first
             if findings.all_rejected:
@@ -108,8 +109,10 @@ def _is_all_rejected(findings: Findings) -> bool:
     return any(item.kind != "entity" or not findings.entities for item in findings.rejected)
 
 
-def _reasons(findings: Findings) -> list[str]:
-    return list(dict.fromkeys(item.reason for item in findings.rejected))
+def _second_request(passage: Passage, first: Findings) -> Passage:
+    """Without earlier turns, if it needs none: a model that went wrong once tends to answer for those."""
+    context = () if Support(passage).stands_alone else passage.context
+    return replace(passage, context=context, refusals=list(dict.fromkeys(item.reason for item in first.rejected)))
 
 
 def _merged(first: Findings, second: Findings) -> Findings:

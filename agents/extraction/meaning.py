@@ -1,5 +1,6 @@
 """Checks that a relation's evidence says it, and does not merely contain its names."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.premises import is_stated_plainly, premise_of, statement_of, whole_premise
 from factmill.agents.extraction.proposals import proposals
 from factmill.agents.extraction.quotes import SearchableText
+from factmill.agents.extraction.roles import NAME
 from factmill.agents.extraction.support import Support
 from factmill.schemas import ExtractedClaim, ExtractedRelation, Findings, Ontology, Rejected, RelationType
 
@@ -24,6 +26,7 @@ _TIE = 0.04
 _MOST_PROPOSED = 24
 # In characters. The model reads no more.
 _LONGEST_PREMISE = 1500
+_BARE_NAME = re.compile(rf"(?:Hey|Hi|Hello|Thanks|Bye|(?:It|That)(?:['’]s| is)),? {NAME}\W*")
 _NOT_SAID = "the source has these words, and does not say this"
 
 
@@ -44,6 +47,8 @@ class MeaningCheck:
     async def apply(self, passage: Passage, findings: Findings) -> None:
         """Rejects the relations that the passage does not state, hedges the doubtful, and mends wrong types."""
         support = Support(passage)
+        for relation in [relation for relation in findings.relations if self._is_only_named(relation, support)]:
+            _reject(relation, findings)
         doubted = [relation for relation in findings.relations if self._needs_checking(relation, support)]
         failed = []
         for relation, chance in zip(doubted, await self._chances(doubted, passage, support), strict=True):
@@ -58,6 +63,11 @@ class MeaningCheck:
         await self._check_claims_beside(failed, passage, support, findings)
         await self._check_moved_figures(support, findings)
         await self._add_better_types(passage, support, findings)
+
+    def _is_only_named(self, relation: ExtractedRelation, support: Support) -> bool:
+        """Whether its evidence is "Hey Tom" or "It's Leeds", and no question asked for this relation."""
+        bare = _BARE_NAME.fullmatch(" ".join(each.quote for each in relation.evidence))
+        return bool(bare) and stems_of(support.question).isdisjoint(stems_of(self._kind(relation).sentence("", "")))
 
     def _needs_checking(self, relation: ExtractedRelation, support: Support) -> bool:
         """Unless a cheap check vouches for it. What is denied, wished, imagined or reported asserts nothing."""

@@ -42,13 +42,17 @@ class ListedNames:
     def __init__(self, entities: Iterable[OfferedEntity], rules: Rules) -> None:
         self.spellings: dict[str, str] = {}
         self._types: dict[str, list[str]] = {}
+        self._by_part: dict[str, list[str]] = {}
         for entity in entities:
             self.spellings.setdefault(fold(entity.name), entity.name)
-            self._types.setdefault(fold(entity.name), []).append(rules.spelling("entity", entity.type) or entity.type)
+            kind = rules.spelling("entity", entity.type) or entity.type
+            self._types.setdefault(fold(entity.name), []).append(kind)
+            for part in entity.name.split():
+                self._by_part.setdefault(part, []).append(kind)
 
     def types(self, name: str) -> list[str]:
-        """Empty if the reply does not list the name."""
-        return self._types.get(fold(name), [])
+        """Empty if the reply lists neither the name nor a fuller one."""
+        return self._types.get(fold(name)) or (self._by_part.get(name, []) if name.istitle() else [])
 
 
 def _plain(name: str) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import SearchableText, remembered, words_of
 from factmill.agents.extraction.roles import NAME, Role, find_roles, same_person
+from factmill.agents.extraction.status import is_plainly_english
 from factmill.agents.temporal.phrases import find_time_phrases
 from factmill.schemas import Evidence
 
@@ -61,6 +62,11 @@ class Support:
         before = self._passage.context[-1].text.rstrip() if self._passage.context else ""
         return before if before.endswith(("?", "？")) else ""
 
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it can be understood without the turns before it."""
+        return is_plainly_english(self.source.text) and not self._points_back(None)
+
     @cached_property
     def earlier(self) -> SearchableText:
         return SearchableText("\n".join(f"{turn.speaker or ''}: {turn.text}" for turn in self._passage.context))
@@ -79,11 +85,11 @@ class Support:
         if not speaker:
             return self.speaker if name.casefold().endswith("writer") and self.is_speaker(name) else name
         if (role := name.casefold()) not in _WRITER:
-            return speaker if name == speaker.split()[0] and not self.source.name(name) else self._as_written(name)
+            return speaker if name == speaker.split()[0] and not self.source.name(name) else self.as_written(name)
         # In "the user clicked it", the user is someone else.
         return speaker if role in _FIRST_PERSON or not self.source.name(name) else name
 
-    def _as_written(self, name: str) -> str:
+    def as_written(self, name: str) -> str:
         """The text's "Lena" for a model's "Lena Voigt". Which Lena that is, the claims agent decides."""
         found = self.mention(name) if " " in name and not self.is_speaker(name) else None
         return found.quote if found and found.quote in name.split() else name

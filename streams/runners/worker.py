@@ -13,6 +13,7 @@ from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
 from factmill.schemas import SetupError, Topic
+from factmill.schemas.topics import BULK
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
@@ -98,9 +99,9 @@ class Worker:
                 stage.cpu = CpuScheduler(is_crowded)
             if stage.agent.topic is Topic.WORK_FRAGMENTS:
                 stage.next_cpu = claims_cpu
-        shared = WorkerContext(
-            cluster, self.assembly.topology, lookout, Pacer(cluster, self.assembly.topology), monitor.count
-        )
+        after_lane = [stage.cpu for stage in stages if stage.agent.topic.is_internal and stage.agent.topic is not BULK]
+        pacer = Pacer(cluster, self.assembly.topology, after_lane)
+        shared = WorkerContext(cluster, self.assembly.topology, lookout, pacer, monitor.count)
         await check_transactions(cluster)
         layout = await ensure_pipeline(cluster, shared.topology)
         supervisor = monitor.supervisor = PartitionSupervisor(shared, layout, stages, halt)

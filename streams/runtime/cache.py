@@ -16,9 +16,7 @@ from factmill.schemas import SetupError
 from factmill.streams.runtime.packing import unpack
 from factmill.streams.runtime.settling import CacheError, DiskFull
 
-# Exclusive, since the file has one owner anyway, and SQLite would otherwise lock it anew for every read.
 _SCHEMA = """
-    PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;

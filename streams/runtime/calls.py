@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from factmill.agents.core import clock
 from factmill.agents.core.state import Layer, State
 from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import RecordError
@@ -37,6 +38,7 @@ class Calls:
         self._set_waiting(ticket, not group.calling)
         if not ticket.is_bulk:
             group.live += 1
+            self.stage.cpu.live_at = clock.monotonic()
             while group.bulk_batches:
                 if claim := group.bulk_batches.pop().claim:
                     self.stage.slots.promote(claim)

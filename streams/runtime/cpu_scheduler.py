@@ -1,6 +1,7 @@
 """Shares the event loop between work that only needs the CPU and work that waits for a model."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -28,10 +29,17 @@ class CpuScheduler:
         self._has_room = asyncio.Event()
         # Records that have arrived and wait to be read. The schedulers keep the count.
         self.unread = 0
+        # When a record that is not bulk work was last read.
+        self.live_at = -math.inf
+
+    @property
+    def backlog(self) -> int:
+        """The records and groups that wait for nothing but the CPU."""
+        return self.unread + len(self._live) + len(self._bulk)
 
     @property
     def _is_backed_up(self) -> bool:
-        return self._taken and self.unread + len(self._live) >= _BACKED_UP_FROM
+        return self._taken and self.backlog >= _BACKED_UP_FROM
 
     async def until_it_has_room(self) -> None:
         """Waits while much work queues for the CPU. Work that waits for anything else does not count."""

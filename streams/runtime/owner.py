@@ -69,6 +69,8 @@ class Owner:
         self._most_waiting = max(_MOST_WAITING, 2 * stage.agent.concurrency * stage.agent.batch_size)
         self._pacer = worker.pacer if stage.agent.topic is BULK else None
         self._scheduler: Scheduler | None = None
+        # Fetched, and not yet let out by the pacer: the end of their range, and the records.
+        self._held: tuple[int, Sequence[Record]] | None = None
         # Admitted and not yet committed: each offset's size and time.
         self._admitted: dict[int, tuple[int, int]] = {}
         self._admitted_bytes = 0
@@ -98,7 +100,7 @@ class Owner:
         return next((time_ms for _, time_ms in self._admitted.values()), None)
 
     def wants(self) -> int | None:
-        """The offset to read from, or None while there is no room."""
+        """The offset to read from, or None while there is no room. What the pacer held back is admitted first."""
         if self._scheduler is None or self._stopping:
             return None
         full = (
@@ -107,6 +109,9 @@ class Owner:
             or len(self._settled) >= _MOST_UNCOMMITTED
             or self._is_full()
         )
+        if self._held and not full:
+            self.take(self._progress.position, *self._held)
+            return None
         return None if full else self._progress.position
 
     def _is_full(self) -> bool:
@@ -121,7 +126,9 @@ class Owner:
         """Admits all that lies between two offsets. Anything but the very next range is dropped, and read again."""
         if self._scheduler is None or self._stopping or start != self._progress.position:
             return
+        self._held = None
         if self._pacer and (count := self._pacer.let_out(self._partition.partition, records)) < len(records):
+            self._held = (end, records[count:])
             records, end = records[:count], records[count].offset
         needed = self._progress.advance((record.offset for record in records), end)
         for record in records:

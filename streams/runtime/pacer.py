@@ -1,6 +1,7 @@
 """Lets records out of the bulk lane only as fast as the stages after it finish them."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,24 +9,32 @@ from contextlib import suppress
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import Record
 from factmill.schemas.topics import BULK, Topology
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable
+from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 
 _ROUND_SECONDS = 0.1
 # The upper bound is under half of what an owner admits, so a live record is always admitted at once.
 _LEAST_WINDOW, _MOST_WINDOW = 10, 240
 # A document becomes about one fragment for each of these.
 _BYTES_A_RECORD = 1000
+# For this long after a live record, all partitions share one window too, which keeps the CPU's queues short.
+_LIVE_SECONDS = 5
+_LEAST_SHARED, _PORTION, _SHORT_QUEUE = 24, 8, 16
 
 
 class Pacer:
     """A group has the same partition number in every internal topic, so each number is paced by itself."""
 
-    def __init__(self, cluster: Cluster, topology: Topology) -> None:
+    def __init__(self, cluster: Cluster, topology: Topology, cpus: Sequence[CpuScheduler] = ()) -> None:
+        """`cpus` are those of this worker's stages that come after the lane."""
         settings = cluster.settings
         self._cluster = cluster
+        self._cpus = cpus
+        self._shared_window = _LEAST_SHARED
         self._names = [settings.topic_name(topic) for topic in topology.internal if topic is not BULK]
         # About what bulk work's share of the calls holds, so that a live record of the same group waits for one call.
         self._window = min(max(settings.concurrency * settings.batch_size * 3 // 4, _LEAST_WINDOW), _MOST_WINDOW)
@@ -35,12 +44,12 @@ class Pacer:
 
     def has_room(self, number: int) -> bool:
         # In portions, since each costs a fetch and a transaction at every stage.
-        return self._ahead[number] <= self._window * 3 // 4
+        return self._ahead[number] <= self._window * 3 // 4 and self._shared_room() >= _PORTION
 
     def let_out(self, number: int, records: Sequence[Record]) -> int:
         """How many of these may go on now."""
-        count = 0
-        while count < len(records) and self._ahead[number] < self._window:
+        count, limit = 0, min(self._window, self._ahead[number] + self._shared_room())
+        while count < len(records) and self._ahead[number] < limit:
             self._ahead[number] += (weight := _weight(records[count].size))
             self._uncommitted[number] += weight
             count += 1
@@ -57,12 +66,24 @@ class Pacer:
         partitions: list[TopicPartition] = []
         while True:
             await asyncio.sleep(_ROUND_SECONDS)
-            if full := {number for number in self._ahead if not self.has_room(number)}:
+            self._adapt()
+            if full := {number for number, count in self._ahead.items() if count and not self.has_room(number)}:
                 with suppress(KafkaError, OSError, TimeoutError, Unreachable):
                     if not partitions:
                         counts = await self._cluster.partition_counts()
                         partitions = [TopicPartition(name, n) for name in self._names for n in range(counts[name])]
                     await self._measure([partition for partition in partitions if partition.partition in full])
+
+    def _shared_room(self) -> float:
+        is_live = any(clock.monotonic() - cpu.live_at < _LIVE_SECONDS for cpu in self._cpus)
+        return self._shared_window - self._ahead.total() if is_live else math.inf
+
+    def _adapt(self) -> None:
+        """The shared window grows while bulk work waits for models, and shrinks when it queues for the CPU."""
+        if sum(cpu.backlog for cpu in self._cpus) > _SHORT_QUEUE:
+            self._shared_window = max(_LEAST_SHARED, self._shared_window * 3 // 4)
+        elif self._shared_room() < _PORTION:
+            self._shared_window += 1 + self._shared_window // 32
 
     async def _measure(self, partitions: list[TopicPartition]) -> None:
         # In this order, a record that moves on meanwhile is counted twice rather than not at all.

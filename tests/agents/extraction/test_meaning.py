@@ -104,3 +104,49 @@ async def test_plain_wording_and_roles_cost_no_entailment():
     verifier = FixedVerifier(0)
     found = await checked(verifier, "I work at Orbel, and my sister Zoe lives in Graz.", *facts, Person="Zoe")
     assert (len(found.relations), verifier.pairs) == (3, [])
+
+
+def test_a_name_is_published_as_the_turn_has_it():
+    passage = said("Nora works at Elm.", "Nora Quist left Elm Clinic in May.")
+    found = found_in(passage, fact("Nora Quist works at Elm Clinic", "Nora Quist", "WORKS_AT", "Elm Clinic"))
+    assert triples(found) == [("Nora", "WORKS_AT", "Elm")]
+    passage = said("Nora bakes at Elm.", "Nora Quist left Elm Clinic in May.")
+    baking = fact("Nora Quist bakes at Elm Clinic", "Nora Quist", "Fact", "Elm Clinic")
+    [claim] = found_in(passage, baking, Person="Nora Quist", Organization="Elm Clinic").claims
+    assert (claim.content, claim.involved_entities) == ("Nora bakes at Elm", ["Nora", "Elm"])
+
+
+def test_what_a_named_person_did_is_not_the_speakers():
+    found = found_in("Piet interned at Orbel.", fact("Ann interned at Orbel", "Ann", "WORKS_AT", "Orbel"))
+    assert (triples(found), reasons(found)) == ([], ["the source says this of someone else"])
+
+
+def test_a_name_that_begins_like_a_denial_denies_nothing():
+    found = found_in("I left Nordal yesterday.", fact("Ann left Nordal", "Ann", "Event", "Nordal", "cancelled"))
+    assert [(claim.negated, claim.modality) for claim in found.claims] == [(False, "asserted")]
+
+
+async def test_a_figure_from_another_sentence_is_checked():
+    text = "Zoe is a baker. We got a puppy in 2019."
+    moved, own = (
+        fact("Zoe has been a baker since 2019", "Zoe", "Fact", "baker"),
+        fact("Ann got a puppy in 2019", "Ann", "Event", "puppy"),
+    )
+    found = await checked(FixedVerifier(0.1), text, moved, own)
+    assert [claim.content for claim in found.claims] == ["Ann got a puppy in 2019"]
+
+
+async def test_a_plain_statement_mends_a_wrong_type_between_two_people():
+    wrong = fact("Ann reports to Piet", "Ann", "MEMBER_OF", "Piet's team")
+    found = await checked(FixedVerifier(0.0), "I report to Piet.", wrong, Person=["Ann", "Piet"])
+    assert triples(found) == [("Ann", "REPORTS_TO", "Piet")]
+
+
+async def test_a_greeting_states_no_relation():
+    found = await checked(
+        FixedVerifier(1.0), "Hey Piet! All well?", fact("Ann reports to Piet", "Ann", "REPORTS_TO", "Piet")
+    )
+    assert not found.relations
+    answer = said("It's Leeds.", "Where do you live?")
+    found = await checked(FixedVerifier(1.0), answer, fact("Ann lives in Leeds", "Ann", "LIVES_IN", "Leeds"))
+    assert triples(found) == [("Ann", "LIVES_IN", "Leeds")]

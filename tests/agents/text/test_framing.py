@@ -1,5 +1,10 @@
+import re
+from itertools import pairwise
+from pathlib import Path
+
 import pytest
 
+from factmill.agents.text import framing
 from factmill.agents.text.framing import find_frames, frame_of
 
 
@@ -64,3 +69,13 @@ def test_a_request_can_follow_its_material_or_announce_it():
 
 def test_dreams_are_imagined_and_quotes_reported():
     assert [frame.modality for frame in find_frames("I dreamt I flew.\n> I swim.")] == ["imagined", "reported"]
+
+
+def test_the_quick_signs_hide_no_frame(monkeypatch):
+    tests = Path(__file__).parents[2]
+    sources = (Path(__file__), tests / "conversations" / "cases.txt")
+    texts = [part for path in sources for part in re.split(r'\n|: |", "', path.read_text(encoding="utf-8"))]
+    quick = [find_frames(text, previous) for previous, text in pairwise(texts)]
+    monkeypatch.setattr(framing, "_has_any", lambda *_: True)
+    assert quick == [find_frames(text, previous) for previous, text in pairwise(texts)]
+    assert sum(map(bool, quick)) > 20
