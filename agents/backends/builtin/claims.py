@@ -66,7 +66,9 @@ def propose(assertion: Assertion) -> Proposition:
 
 def joined_words(first: Sequence[Word], second: Sequence[Word], link: str) -> list[Word]:
     """Two clauses as one sentence: "Ann took a class; it was about welding"."""
-    link = "although" if link == "though" else link if link in ("and", "but", "because", "so", "although") else ";"
+    link = "although" if link == "though" else link
+    if link not in ("and", "but", "because", "so", "although") or second[0].low in ("though", "although", "because"):
+        link = ";"
     joint = Word(link, second[0].start, second[0].start, spaced=link != ";", low=link)
     shared = sum(1 for _ in takewhile(lambda word: any(_is_same(word, other) for other in first), second))
     if link == "and" and first[0].low == second[0].low == "i" and all(word.low != ";" for word in first):

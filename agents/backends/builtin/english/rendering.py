@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
@@ -79,7 +80,8 @@ def _is_lone_subject(words: Sequence[Word], index: int) -> bool:
     if words[index].low == "you":
         is_object = before in lexicon.PREPOSITIONS or (lexicon.verb_forms(before) and before not in _BEFORE_CLAUSES)
         return not is_object
-    is_joint = 0 < index < 6 and before == "and" and not any(map(_is_verb, words[:index]))
+    own = list(takewhile(lambda word: word.low != ";", reversed(words[:index])))
+    is_joint = len(own) < 6 and before == "and" and not any(map(_is_verb, own))
     return words[index].low == "i" and not is_joint
 
 
