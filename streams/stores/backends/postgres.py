@@ -32,6 +32,7 @@ _SCHEMA_LOCK = 0x666163746D696C6C
 # A collection of this size gets an index of its own. One index for all groups would return other groups' vectors.
 INDEXED_FROM = 5000
 _SHORTLIST = 600
+_RELATED_COSINE = 0.2
 _INDEX_CHECK_SECONDS = 10
 _REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|pg_hba\.conf|role .* (does not|is not)")
 
@@ -118,7 +119,8 @@ class PostgresStore(SqlStore):
                 self.query("SET LOCAL enable_sort = off")
                 near = nearest(f"{everything} ORDER BY {order} LIMIT {_SHORTLIST}", wanted)
             # If few of the nearest pass the filters, the filters go first.
-            if len(near) >= min(limit, _SHORTLIST):
+            # An index of near twins can fail to reach an outlier, and then finds nothing related.
+            if len(near) >= min(limit, _SHORTLIST) and max(near.values(), default=0) >= _RELATED_COSINE:
                 return near
         return nearest(everything)
 
