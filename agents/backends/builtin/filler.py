@@ -22,11 +22,7 @@ _STANDS_IN = WordPattern(
     r"(?:(?:on|of|to|in|with|me|us) )?(?:(?:that|this|one|so) (?:$|(?:as|for|in|with|of my|TIME) ))"
 )
 _ONE_OF_THEM = WordPattern(r"^(?:the|that|this) (?:[a-z]+ )?(?:one|ones|two|three) $")
-_EMPTY = lexicon.word_set(
-    "lot lots bit while time work effort way get make take keep put go try check picture pictures pic pics photo fan "
-    "milestone setback emotions thing things stuff help"
-)
-_EMPTY_QUALITIES = lexicon.word_set("new big huge major little other same last next spare whole real total different")
+_EMPTY = lexicon.word_set("lot lots bit while time work effort way get make take keep put go try check")
 _DUMMY_IT = WordPattern(
     r"it (?:is|was|has been|can be) ~(?:not )?(?!an? |the |like |less |more )[a-z]+ (?:for me )?"
     r"(?:(?!during )\w+ing|to) "
@@ -36,7 +32,7 @@ _DUMMY_IT = WordPattern(
 # In log-odds: a clause tells of nobody in particular, only praises, or points at something that it does not name.
 _IMPERSONAL, _MERE_PRAISE, _VAGUE = -0.8, -3.5, -1.8
 # It is a courtesy ("I will let you know"), has no noun or name of its own, or only suggests ("we can catch up").
-_COURTESY, _EMPTY_HANDED, _OFFER = -3.0, -5.0, -2.0
+_COURTESY, _EMPTY_HANDED, _OFFER = -3.0, -2.0, -2.0
 
 
 def penalty(clause: Clause) -> float:
@@ -113,15 +109,8 @@ def _names_nothing(clause: Clause) -> bool:
         return False
     group = verb_group(clause)
     words = [*clause.subject_words, *clause.words[clause.verb + len(group) :]]
-    nouns = [at for at, word in enumerate(words) if _may_tell(word)]
+    nouns = [at for at, word in enumerate(words) if is_telling_noun(word) or "VBG" in lexicon.verb_forms(word.low)]
     return all(at and words[at - 1].low in POINTERS for at in nouns) and len(words) > 1
-
-
-def _may_tell(word: Word) -> bool:
-    """A noun, an activity, or a quality other than praise: "pregnant" says as much as a noun does."""
-    if word.kind == "name" or word.low in _EMPTY | _EMPTY_QUALITIES | lexicon.PRAISE | lexicon.FUNCTION_WORDS:
-        return False
-    return lexicon.is_noun(word.low) or lexicon.is_adjective(word.low) or "VBG" in lexicon.verb_forms(word.low)
 
 
 def _is_praise(clause: Clause) -> bool:

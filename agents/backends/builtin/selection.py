@@ -21,15 +21,13 @@ _IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.3, -1.5, -4.0
 # The same for a clause that only adds to a claim, and for one that does so from the next sentence.
 _AS_AN_ADDITION, _FROM_THE_NEXT = -6.5, -2.5
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
-_DESPITE_A_GAP = 4.0
+_DESPITE_A_GAP = 2.5
 # Below this, an event or a remark is added to its neighbour if it can be, and does not make a claim of its own.
 _STANDS_WELL = 2.0
 # What it counts for that a clause answers a question.
 _ANSWERS = 3.5
 # The same for one that names something of the speaker's, in a note or a short turn to an assistant.
 _NOTED = 2.0
-# What it counts for in chat that a clause only shows a picture.
-_ONLY_SHOWN = -3.5
 # The most words of a claim that takes in another clause.
 _LONGEST_JOINED = 45
 
@@ -90,7 +88,7 @@ class Selector:
         if self._reading.speaker.role == "user" and filler.is_about_anyone(clause, is_chat=self._is_chat):
             return None
         if (self._is_chat or self._reading.is_among_people) and not leans:
-            salience += filler.penalty(clause) + _ONLY_SHOWN * only_shows(clause)
+            salience += filler.penalty(clause)
         elif not leans and filler.is_concrete(clause):
             salience += _NOTED
         return _Candidate(assertion, proposition, salience, leans)
