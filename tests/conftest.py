@@ -24,10 +24,24 @@ hypothesis_settings.load_profile("seeded")
 
 # These start browsers, brokers or the command itself, or try many random histories.
 SLOW = (
+    "tests/agents/backends/builtin/test_relations.py",
     "tests/agents/claims/test_any_order.py",
+    "tests/agents/claims/test_forgetting.py",
+    "tests/agents/claims/test_matcher.py",
+    "tests/agents/claims/test_pipeline.py",
+    "tests/agents/claims/test_scale.py",
+    "tests/agents/extraction/test_recorded.py",
+    "tests/agents/llm/test_gateway.py",
+    "tests/agents/llm/test_no_tuning.py",
+    "tests/agents/llm/test_providers.py",
+    "tests/agents/temporal/test_properties.py",
+    "tests/conversations/",
     "tests/examples/",
+    "tests/released/",
     "tests/streams/broker/",
     "tests/streams/cli/",
+    "tests/streams/curation/",
+    "tests/streams/messages/test_interchange.py",
     "tests/streams/report/test_page.py",
     "tests/test_",
 )
