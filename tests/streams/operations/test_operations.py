@@ -32,7 +32,7 @@ def write_turns(path, group, count):
     return path
 
 
-async def test_a_dry_run_counts_what_send_and_replay_then_spend(pipeline, model, tmp_path):
+async def test_a_dry_run_counts_what_send_and_replay_then_spend(pipeline, model, tmp_path, monkeypatch):
     async def ask(*arguments):
         [answer] = json_lines(await factmill(pipeline.settings, *arguments, "--json"))
         return answer
@@ -41,11 +41,13 @@ async def test_a_dry_run_counts_what_send_and_replay_then_spend(pipeline, model,
     counted = await ask("send", first, "--dry-run")
     assert (counted["need_model"], counted["calls"], model.prompts) == (10, 2, [])
 
-    assert await ask("send", first) == {"records": 10}
-    await pipeline.drain()
-    # On a slow machine, intake may pass the ten on in several transactions, and a batch then leaves before it is full.
-    assert len(model.prompts) in (2, 3, 4)
-    assert counted["input_tokens"] >= 2 * sum(map(len, model.prompts)) / len(model.prompts) / 4 * 0.9
+    with monkeypatch.context() as patch:
+        # The estimate assumes full batches, and intake may pass the ten on in several transactions.
+        patch.setattr("factmill.streams.runtime.calls.BATCH_WAIT_SECONDS", 3)
+        assert await ask("send", first) == {"records": 10}
+        await pipeline.drain()
+    assert len(model.prompts) == 2
+    assert counted["input_tokens"] >= sum(map(len, model.prompts)) // 4 * 0.9
     assert (await ask("send", first, second, "--dry-run"))["need_model"] == 3
 
     await ask("send", second)
