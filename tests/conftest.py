@@ -22,7 +22,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-# These start browsers, brokers or the command itself, or try many random histories.
+# These start browsers, brokers or the command itself, try many random histories, or take several seconds.
 SLOW = (
     "tests/agents/backends/builtin/test_relations.py",
     "tests/agents/claims/test_any_order.py",

@@ -19,7 +19,7 @@ from factmill.agents.extraction.status import (
     says_it_left,
     says_it_stopped,
 )
-from factmill.agents.extraction.support import Support, Unsupported
+from factmill.agents.extraction.support import I_OR_ME, Support, Unsupported
 from factmill.agents.temporal.phrases import TimePhrase, find_time_phrases
 from factmill.schemas import Evidence, ExtractedClaim, RelationType, default_ontology
 
@@ -44,7 +44,6 @@ _REPORTING = re.compile(r"(?:confirms|reiterates|says|states|mentions) (?:that )
 _LONG_NUMBER = re.compile(r"\d{3,}")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _PRONOUN = re.compile(r"\b(?:[Hh]e|[Ss]he)\b")
-_OF_ONESELF = re.compile(r"\b(?:I|me)\b")
 _SEVERAL = re.compile(", | and ")
 _DIGIT_SEPARATOR = re.compile(r"(?<=\d)[,. ’'-](?=\d)")
 
@@ -59,7 +58,7 @@ class FactReader:
     def __init__(self, support: Support, names: Mapping[str, str]) -> None:
         self._support = support
         self._short = {name: short for name in names.values() if (short := support.as_written(name)) != name}
-        written = {fold(self._short[name]): self._short[name] for name in self._short}
+        written = {fold(short): short for short in self._short.values()}
         kept = {key: name for key, name in names.items() if name not in self._short}
         self._names = {**kept, **written, fold(support.speaker): support.speaker}
 
@@ -82,7 +81,7 @@ class FactReader:
         evidence = self._evidence(fact)
         if evidence.quote.endswith(("?", "？")) and not _STATES_IN_ASKING.search(evidence.quote):
             return None, None
-        if _PRONOUN.match(fact.text) and _OF_ONESELF.search(evidence.quote) and not _PRONOUN.search(evidence.quote):
+        if _PRONOUN.match(fact.text) and I_OR_ME.search(evidence.quote) and not _PRONOUN.search(evidence.quote):
             fact.text = _PRONOUN.sub(lambda _: self._support.speaker, fact.text, count=1)
         if kind is None or not self._links_names(fact, kind):
             return None, self._claim(fact, evidence, claim_type)

@@ -108,11 +108,13 @@ class MeaningCheck:
             if not isinstance(claim, RelationalClaim) or claim.negated or claim.hedged:
                 continue
             proposed = list(proposals(claim, findings, support, self._ontology))[:_MOST_PROPOSED]
+            plain = [is_stated_plainly(relation, self._kind(relation), support) for relation in proposed]
+            doubted = [relation for relation, is_plain in zip(proposed, plain, strict=True) if not is_plain]
+            chances = iter(await self._chances(doubted, passage, support))
             passed: dict[tuple[str, str], list[tuple[ExtractedRelation, float]]] = {}
-            for relation, chance in zip(proposed, await self._chances(proposed, passage, support), strict=True):
-                if is_stated_plainly(relation, self._kind(relation), support):
-                    passed.setdefault((relation.from_entity, relation.to_entity), []).append((relation, 1.0))
-                elif chance is not None and chance >= (_VERIFIED_IF_WEAK if relation.ended else _PROPOSED):
+            for relation, is_plain in zip(proposed, plain, strict=True):
+                chance = 1.0 if is_plain else next(chances)
+                if chance is not None and chance >= (_VERIFIED_IF_WEAK if relation.ended else _PROPOSED):
                     passed.setdefault((relation.from_entity, relation.to_entity), []).append((relation, chance))
             for rivals in passed.values():
                 best = max(chance for _, chance in rivals)

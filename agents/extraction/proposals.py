@@ -10,14 +10,13 @@ from factmill.agents.extraction.premises import is_stated_plainly
 from factmill.agents.extraction.quotes import SearchableText
 from factmill.agents.extraction.roles import NAME, same_person
 from factmill.agents.extraction.status import Status, corrected
-from factmill.agents.extraction.support import Support, Unsupported
+from factmill.agents.extraction.support import I_OR_ME, Support, Unsupported
 from factmill.agents.temporal.phrases import find_time_phrases
 from factmill.schemas import ExtractedClaim, ExtractedRelation, Findings, Ontology
 
 _INHERITED = {"evidence", "modality", "hedged", "valid_at", "invalid_at", "precision", "ended"}
 _UNDATED = {"valid_at": None, "invalid_at": None, "precision": "unknown"}
 _MOST_NAMES = 6
-_OF_THE_SPEAKER = re.compile(r"\b(?:I|me)\b")
 # The word before a name that the reply does not list tells what it is, as a `ner_label`.
 _LABELS = dict.fromkeys(("in", "to", "visited"), "LOC") | dict.fromkeys(("at", "joined", "quit", "founded"), "ORG")
 _UNLISTED_NAME = re.compile(rf"\b({'|'.join(_LABELS)}) (?:the )?({NAME}(?:(?:['’]s| of) {NAME})?)(?![\w'’])")
@@ -55,7 +54,7 @@ def _names(claim: ExtractedClaim, findings: Findings, support: Support, ontology
     words = SearchableText(f"{claim.subject}. {claim.content}")
     types = {one.name: one.type for one in findings.entities if words.name(one.name)}
     by_label = {kind.ner_label: kind.name for kind in reversed(ontology.entity_types)}
-    if "PER" in by_label and _OF_THE_SPEAKER.search(claim.evidence[0].quote):
+    if "PER" in by_label and I_OR_ME.search(claim.evidence[0].quote):
         types.setdefault(support.speaker, by_label["PER"])
     times = [(phrase.start, phrase.end) for phrase in find_time_phrases(claim.content)]
     for found in _UNLISTED_NAME.finditer(claim.content):

@@ -22,6 +22,7 @@ _FIRST_PERSON = words_of("i me my mine myself we us our ours")
 # What models call the writer.
 _WRITER = {"i", "me", "speaker", "the speaker", "user", "the user", "writer", "the writer"}
 _UNNAMED_SPEAKER = "user"
+I_OR_ME = re.compile(r"\b(?:I|me)\b")
 _SPEAKS_OF_SELF = re.compile(r"\b(?:I|we|me|us|myself|my|our)\b", re.IGNORECASE)
 _OPENS_WITH_ANOTHER = re.compile(r"(?:he|she)\b", re.IGNORECASE)
 _OPENS_WITH_A_NAME = re.compile(rf"({NAME}) [a-z]{{2,}}ed (?:for|at|in|to|with|from) ")

@@ -27,9 +27,9 @@ _LEAST_SHARED, _PORTION, _SHORT_QUEUE = 24, 8, 16
 
 
 class Pacer:
-    """A group has the same partition number in every internal topic, so each number is paced by itself."""
+    """A group has the same partition number in every internal topic, so each number has a window of its own."""
 
-    def __init__(self, cluster: Cluster, topology: Topology, cpus: Sequence[CpuScheduler] = ()) -> None:
+    def __init__(self, cluster: Cluster, topology: Topology, cpus: Sequence[CpuScheduler]) -> None:
         """`cpus` are those of this worker's stages that come after the lane."""
         settings = cluster.settings
         self._cluster = cluster

@@ -15,6 +15,9 @@ Vector = NDArray[np.int8]
 # A topic's full name and a partition's number.
 Partition = tuple[str, int]
 
+# Unrelated sentences score up to about this.
+UNRELATED_COSINE = 0.2
+
 SCHEMA_VERSION = 1
 
 

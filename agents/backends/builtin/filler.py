@@ -1,5 +1,6 @@
 """Signs that a clause says little, or nothing that can be understood without its conversation."""
 
+from collections.abc import Iterable
 from itertools import takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
@@ -50,8 +51,11 @@ def penalty(clause: Clause) -> float:
 
 def is_concrete(clause: Clause) -> bool:
     """Whether it is about its speaker, and shows none of those signs."""
-    is_own = any(referent.speaks for word in clause.subject_words for referent in word.referents)
-    return is_own and not penalty(clause)
+    return has_a_speaker(clause.subject_words) and not penalty(clause)
+
+
+def has_a_speaker(words: Iterable[Word]) -> bool:
+    return any(referent.speaks for word in words for referent in word.referents)
 
 
 def has_known_subject(clause: Clause) -> bool:
@@ -117,7 +121,7 @@ def _is_praise(clause: Clause) -> bool:
     """As in "Lisbon sounds great", which says nothing of the speaker."""
     predicate = clause.words[clause.verb :]
     is_linked = lexicon.lemma(predicate[0].low) in ("be", "look", "sound", "seem")
-    is_own = any(referent.speaks for word in clause.words for referent in word.referents)
+    is_own = has_a_speaker(clause.words)
     return is_linked and not is_own and bool(_ONLY_PRAISE.search(predicate[:6]) or _A_QUALITY.match(predicate))
 
 

@@ -1,16 +1,15 @@
 """Points each pronoun at who or what it stands for."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.patterns import WordPattern
-from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
-from factmill.agents.backends.builtin.mention_resolver import MentionResolver, gender_of
+from factmill.agents.backends.builtin.mention_resolver import MentionResolver
+from factmill.agents.backends.builtin.noun_phrases import EMPTY_NOUNS, Topic, is_living_group, noun_phrase, topic_of
 
 _I = lexicon.word_set("i me my mine myself")
 _WE = lexicon.word_set("we us our ours ourselves")
@@ -26,9 +25,6 @@ _PLACES_OF: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("live", "move", "fly", "head"), ("LOC",)),
 }
 _IMPERSONAL_VERBS = lexicon.word_set("seems looks feels sounds turns rains rained took takes")
-_EMPTY_NOUNS = lexicon.word_set("lot bit while time way day week month year couple few thing things kind chance")
-_DEFINITE = lexicon.word_set("the this that these those your")
-_OPEN_A_THING = lexicon.word_set("a an another this some these the")
 _SENTENCES_BACK = 6
 _NAMING = lexicon.word_set("name named call called")
 # After these, "it" may be a firm that the other speaker named.
@@ -39,12 +35,6 @@ _CARED_FOR = WordPattern(
     r"(?:walk\w*|feed\w*|fed|groom\w*|train\w*|teach\w*|taught|mentor\w*|entertain\w*|adopt\w*|"
     r"for|with|care of|(?:pic|picture|photo) of) them) "
 )
-
-
-class _Topic(NamedTuple):
-    thing: Word
-    # The verb whose object it is in the question. Empty if it is the subject.
-    verb: str
 
 
 class Pronouns:
@@ -64,8 +54,8 @@ class Pronouns:
         self._is_listener_known = False
         self._spoken: list[Referent] = []
         # What the last question of this turn, and of the turn before, was about.
-        self._question: _Topic | None = None
-        self._asked_about: _Topic | None = None
+        self._question: Topic | None = None
+        self._asked_about: Topic | None = None
         # The people or animals that each speaker last called their own: "my dogs".
         self._charges: dict[Referent, Word] = {}
 
@@ -99,16 +89,16 @@ class Pronouns:
                 self._note_pair(words, index)
             if lexicon.is_plural(word.low) and lexicon.is_noun(word.low) and not lexicon.verb_forms(word.low) - {"VBZ"}:
                 noun = lexicon.singular(word.low)
-                self._last_plural = self._last_plural if noun in _EMPTY_NOUNS else noun
-            if unnamed := _noun_phrase(words, index):
+                self._last_plural = self._last_plural if noun in EMPTY_NOUNS else noun
+            if unnamed := noun_phrase(words, index):
                 mentions.append(unnamed)
-                if word.referents and _is_living_group(unnamed):
+                if word.referents and is_living_group(unnamed):
                     self._charges[word.referents[0]] = unnamed
             index += 1
         if not self._turn_sentences and self._resolver.topic:
             self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
         if words and words[-1].low == "?":
-            self._question = _topic_of(words)
+            self._question = topic_of(words)
         if any(not mention.referents[0].speaks for mention in mentions):
             self._asked_about = None
         self._turn_sentences += 1
@@ -270,7 +260,7 @@ class Pronouns:
         if nearest and nearest.label == "ORG":
             return nearest.referents if word.low != "them" or nearest in mentions else ()
         # "They" is most often people or animals, and for things the last plural is too poor a guess.
-        living = next(self._search(mentions, _is_living_group, back=_SENTENCES_BACK), None)
+        living = next(self._search(mentions, is_living_group, back=_SENTENCES_BACK), None)
         if living and living not in mentions and self._last_plural not in lexicon.PEOPLE | lexicon.COMPANIONS:
             return ()
         is_rivalled = nearest and nearest is not living and (word.low != "them" or nearest in mentions[:1])
@@ -317,20 +307,6 @@ class Pronouns:
         return None
 
 
-def _topic_of(question: Sequence[Word]) -> _Topic | None:
-    """The subject of "How was the flight?", or the object of "Where did you buy the boots?"."""
-    lows = [word.low for word in question]
-    for at in range(1, len(question)):
-        thing = _noun_phrase(question, at, anywhere=True) if lows[at] in _DEFINITE else None
-        if not thing or thing.label != "TERM":
-            continue
-        if lows[at - 1] in lexicon.AUXILIARIES and "you" not in lows[at - 2 : at]:
-            # "What is the story?" asks for the story, and not about it.
-            return None if lows[at - 2] in ("what", "who", "which") else _Topic(thing, "")
-        return _Topic(thing, lexicon.lemma(lows[at - 1])) if lexicon.verb_forms(lows[at - 1]) else None
-    return None
-
-
 def _names_follow(words: Sequence[Word], index: int) -> bool:
     return any(word.kind == "name" or word.low in "'\"“‘" for word in words[index + 1 : index + 2])
 
@@ -341,11 +317,6 @@ def _is_finite(word: Word) -> bool:
 
 def _is_object(words: Sequence[Word], index: int) -> bool:
     return index > 0 and words[index - 1].low in lexicon.PREPOSITIONS - {"with"}
-
-
-def _is_living_group(mention: Word) -> bool:
-    head = lexicon.singular(mention.text.split()[-1].lower())
-    return mention.low == "they" and (head in lexicon.PEOPLE or head in lexicon.COMPANIONS)
 
 
 def _is_existential(words: Sequence[Word], index: int) -> bool:
@@ -359,34 +330,3 @@ def _is_empty_it(following: Sequence[Word]) -> bool:
     if lows[1:2] in (["like"], ["such"]) or lows[0] in _IMPERSONAL_VERBS:
         return True
     return any(lexicon.is_adjective(a) and (b in ("to", "that", "how") or b.endswith("ing")) for a, b in pairwise(lows))
-
-
-def _noun_phrase(words: Sequence[Word], index: int, *, anywhere: bool = False) -> Word | None:
-    """A mention of someone or something without a name, if "my …" or "a …" starts here."""
-    opener = words[index]
-    is_owned = opener.kind == "pronoun" and opener.referents and is_possessive(opener, words[index + 1 : index + 2])
-    if not is_owned and opener.low not in _OPEN_A_THING | (_DEFINITE if anywhere else frozenset()):
-        return None
-    end = index + 1 + (index + 2 < len(words) and words[index + 1].low == "first")
-    while end < min(len(words), index + 5) and (
-        lexicon.is_noun(words[end].low) or lexicon.is_adjective(words[end].low)
-    ):
-        is_verb = end > index + 1 and lexicon.verb_forms(words[end].low) & {"VBD", "VBZ"} and index < 2
-        # "How is the project coming along?"
-        is_verb = is_verb or (anywhere and end > index + 1 and "VBG" in lexicon.verb_forms(words[end].low))
-        if is_verb or words[end].low in lexicon.FUNCTION_WORDS:
-            break
-        end += 1
-    head = words[end - 1].low
-    if end == index + 1 or not lexicon.is_noun(head) or any(word.label == "PER" for word in words[end : end + 2]):
-        return None
-    is_person = head in lexicon.PEOPLE
-    if end < len(words) and words[end].low == "of":
-        return None
-    if not (is_person or lexicon.singular(head) in lexicon.PEOPLE | lexicon.COMPANIONS) and (
-        head in _EMPTY_NOUNS or (index and not anywhere and words[index - 1].low in lexicon.BE | lexicon.PREPOSITIONS)
-    ):
-        return None
-    name = render(words[index:end]) if is_owned else "the " + render(words[index + 1 : end])
-    referent = Referent(name, Counter(["PER" if is_person else "TERM"]), gender=gender_of(head), named=False)
-    return Word(name, opener.start, words[end - 1].end, referents=(referent,), low="they" * lexicon.is_plural(head))

@@ -58,15 +58,17 @@ class Reading:
     mentions: dict[Referent, list[Word]] = field(default_factory=lambda: defaultdict(list))
     # The organization that the speaker's "we" would stand for.
     organization: Referent | None = None
-    # Whether the turn before asked this speaker an open question.
-    was_asked: bool = False
-    # The questions that ended that turn, as they were written, and this turn's text.
-    question: str = ""
     text: str = ""
+    # The questions that ended the turn before, as they were written, if one was open and put to this speaker.
+    question: str = ""
     # Whether the speaker is talking with another person, which brings more small talk than an assistant does.
     is_among_people: bool = False
     sentences: int = 0
     foreign_sentences: int = 0
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self.question)
 
 
 class TurnReader:
@@ -88,16 +90,10 @@ class TurnReader:
         spans = _own_sentences(turn, earlier)
         english = _english(turn.text, spans)
         sentences = self._sentences(turn, english, speaker)
-        reading = Reading(speaker, sentences=len(spans), foreign_sentences=len(spans) - len(english))
+        reading = Reading(speaker, text=turn.text, sentences=len(spans), foreign_sentences=len(spans) - len(english))
         reading.assertions = list(self._assertions(sentences, speaker, is_chat=bool(turn.speaker)))
-        reading.was_asked = any(
-            words[-1].low == "?" and any(word.low in lexicon.QUESTION_WORDS | {"any"} for word in words)
-            for asker, turn in self._context[-1:]
-            for words in turn[-2:]
-            if words and asker is not speaker
-        )
-        if reading.was_asked:
-            reading.question, reading.text = _closing_questions(self._context[-1][1], earlier[-1].text), turn.text
+        if speakers and speakers[-1] is not speaker:
+            reading.question = _closing_questions(self._context[-1][1], earlier[-1].text)
         reading.is_among_people = speaker.role == "user" and any(
             other is not speaker and other.role == "user" for other in speakers
         )
@@ -185,7 +181,10 @@ def _with_changes(
 
 
 def _closing_questions(sentences: Sequence[Sentence], text: str) -> str:
+    """Empty unless one of them is open."""
     asked = [words for words in sentences[-2:] if words and words[-1].low == "?"]
+    if not any(word.low in lexicon.QUESTION_WORDS | {"any"} for words in asked for word in words):
+        return ""
     return " ".join(text[asked[0][0].start : asked[-1][-1].end].split())
 
 

@@ -53,9 +53,11 @@ class Selector:
     def select(self, is_covered: Callable[[Assertion], bool]) -> list[tuple[Assertion, Proposition]]:
         """`is_covered` tells the clauses that say no more than their relations."""
         claims: list[_Candidate] = []
+        covered: list[Assertion] = []
         is_adjacent = False
         for assertion in self._reading.assertions:
             if is_covered(assertion):
+                covered.append(assertion)
                 is_adjacent = False
             elif candidate := self._candidate(assertion):
                 if is_adjacent and self._belong_together(claims[-1], candidate):
@@ -67,7 +69,7 @@ class Selector:
                 # What follows may speak of the clause that was dropped.
                 is_adjacent = False
         chosen = [(each.assertion, each.proposition) for each in claims if each.salience >= self._least]
-        stated = [*(assertion for assertion, _ in chosen), *filter(is_covered, self._reading.assertions)]
+        stated = [*(assertion for assertion, _ in chosen), *covered]
         if reply := reply_with_question(self._reading, stated, self._salience):
             chosen.insert(0, (reply, propose(reply)))
         return chosen
@@ -83,10 +85,10 @@ class Selector:
             return _Candidate(assertion, proposition, math.inf)
         if not is_whole(clause, self._reading):
             return None
-        salience, leans = self._salience(_as_spoken(clause, self._reading)), filler.leans(clause)
-        salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
         if self._reading.speaker.role == "user" and filler.is_about_anyone(clause, is_chat=self._is_chat):
             return None
+        salience, leans = self._salience(_as_spoken(clause, self._reading)), filler.leans(clause)
+        salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
         if (self._is_chat or self._reading.is_among_people) and not leans:
             salience += filler.penalty(clause)
         elif not leans and filler.is_concrete(clause):
@@ -104,7 +106,7 @@ class Selector:
         is_worded = first.salience >= _AS_AN_ADDITION
         if second.leans or (self._is_chat and is_worded and filler.is_definite(other.clause)):
             # "It was blue" says more of the same thing, while "I need that" is only a reaction.
-            is_reaction = any(referent.speaks for word in other.clause.subject_words for referent in word.referents)
+            is_reaction = filler.has_a_speaker(other.clause.subject_words)
             return other.sentence - one.sentence <= 1 and second.salience >= (
                 _IN_CHAT if is_reaction else _AS_AN_ADDITION
             )

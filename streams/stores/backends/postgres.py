@@ -14,7 +14,7 @@ from factmill.schemas import SetupError
 from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.stores.address import Address, no_store_yet
 from factmill.streams.stores.backends.sql import Row, Slot, SqlStore
-from factmill.streams.stores.contract import SCHEMA_VERSION, Vector, best, check_version
+from factmill.streams.stores.contract import SCHEMA_VERSION, UNRELATED_COSINE, Vector, best, check_version
 from factmill.streams.stores.items import Scope
 
 # A lost network must show as an error, and a frozen sink must not keep its locks. The address can override these.
@@ -32,7 +32,6 @@ _SCHEMA_LOCK = 0x666163746D696C6C
 # A collection of this size gets an index of its own. One index for all groups would return other groups' vectors.
 INDEXED_FROM = 5000
 _SHORTLIST = 600
-_RELATED_COSINE = 0.2
 _INDEX_CHECK_SECONDS = 10
 _REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|pg_hba\.conf|role .* (does not|is not)")
 
@@ -120,7 +119,7 @@ class PostgresStore(SqlStore):
                 near = nearest(f"{everything} ORDER BY {order} LIMIT {_SHORTLIST}", wanted)
             # If few of the nearest pass the filters, the filters go first.
             # An index of near twins can fail to reach an outlier, and then finds nothing related.
-            if len(near) >= min(limit, _SHORTLIST) and max(near.values(), default=0) >= _RELATED_COSINE:
+            if len(near) >= min(limit, _SHORTLIST) and max(near.values(), default=0) >= UNRELATED_COSINE:
                 return near
         return nearest(everything)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from factmill.schemas import Claim
 from factmill.streams.stores import history
-from factmill.streams.stores.contract import Store, Vector, best, cosines
+from factmill.streams.stores.contract import UNRELATED_COSINE, Store, Vector, best, cosines
 from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.search.entities import find_entities, neighbours_of
 from factmill.streams.stores.search.hits import claim_hit, has_ended_since, source_key, tense_of, turn_hit
@@ -24,8 +24,8 @@ from factmill.streams.stores.validity import Tense, to_ms
 
 _MOST_TERMS = 48
 _LEAST_DEPTH, _MOST_DEPTH = 60, 1000
-# Unrelated sentences score up to about this, and a good match from about the second.
-_UNRELATED_COSINE, _GOOD_COSINE = 0.2, 0.5
+# A good match scores from about this.
+_GOOD_COSINE = 0.5
 # The share of a score that passes from a claim to its turns, from a turn to its claims, and to nearby turns.
 _TO_TURN, _TO_CLAIM = 0.5, 0.25
 _TO_LATER, _TO_EARLIER = (0.45, 0.2), (0.2, 0.2)
@@ -88,7 +88,7 @@ class Ranking:
             if recent := [(item, vector) for item, vector in self._recent if scope.admits(item)]:
                 values = cosines(np.array([vector for _, vector in recent]), self._vector)
                 near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), self._depth)
-            for key, score in self._scaled(near, _UNRELATED_COSINE, _GOOD_COSINE).items():
+            for key, score in self._scaled(near, UNRELATED_COSINE, _GOOD_COSINE).items():
                 scores[key] += score
         found = best(scores, self._depth)
         self._load(found)

@@ -2,31 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
+from factmill.agents.backends.builtin.english.subjects import (
+    is_one_subject,
+    is_subordinate,
+    lacks_subject,
+    opens_clause,
+    subject_start,
+    with_speaker,
+)
 from factmill.agents.backends.builtin.english.verbs import find_verb, opens_complement
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
 _BREAKS = lexicon.word_set("; : - – —")
 _LINKS = lexicon.word_set("and but so because although though while whereas yet ,")
-_OPENERS = lexicon.word_set("when after before since once although though while because as until if unless whenever")
 _LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
-# Said without "I am": "Thrilled to start", "Based in Graz".
-_STATES = lexicon.word_set("excited thrilled stoked pumped delighted pleased tired exhausted scared worried based")
 _AFTER_VERBS = lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.word_set("me us you it so like out pretty really")
-_SAID_WITHOUT_I = WordPattern(
-    r"~(?:(?:can|could) not (?:seem|find|afford|eat|drink|stand|sleep|walk|make)|would (?:love|like) to|"
-    r"(?:need|want|have|hope|plan) to|(?:hoping|planning|trying|going|looking) to|thinking (?:of|about)|"
-    r"love(?= (?:his|her|their|my|our|\w+ing) )) "
-    r"(?!you |_ you )"
-)
-# "Working on boats helps me relax".
-_IS_A_SUBJECT = WordPattern(
-    r"(?:(?!that |which |who |where |when |because |but |i |we |it |[,–—-] )_ )+?"
-    r"(?:is|are|was|has|must|can|will|would|helps|gives|makes|brings|keeps|lets|means|feels|takes|gets|yields) "
-)
 # "Between the band and the crowd", "the way she writes and sings".
 _AWAITS_AND = WordPattern(r"(?:between|both) (?:(?!and )_ ){1,5}$|^the way (?:(?!and |is |was )_ )+$")
 # "As a nurse, I work nights" says that its speaker is one.
@@ -35,13 +29,9 @@ _IN_A_CAPACITY = WordPattern(
     r"reward |surprise |bonus |start |hobby |family |group |team |break |thank|reminder |side |follow)[a-z]+ ), "
     r"(?P<who>i )(?:am|have|can|do|need|love|like|know|work|want|prefer|always|often|usually|never) "
 )
-# What is left out here is "it": "Took a while", "Stained with ink".
-_OF_SOMETHING_ELSE = WordPattern(
-    r"took (?:a lot|a while|a bit|some|ages|forever|longer) (?!pic|photo|time off|class|lesson|course)|going to be |"
-    r"(?:stained|filled|covered|surrounded|loaded|packed|made|inspired) (?:with|in|of) "
-)
 # In "… when my friends and I went", "and" joins two subjects.
 _HALF_A_SUBJECT = WordPattern(r"(?:when|while|after|before|because|where|since|that) (?:my (?:_ ){1,3}|PER )$")
+_ORDERS = lexicon.word_set("be take keep stay have enjoy")
 _MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
 
@@ -85,8 +75,8 @@ def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Cl
             own = part if words is main or part[0] is not words[0] else part[1:] or part
             if shares_subject:
                 part = [*shared, replace(part[0], spaced=True), *part[1:]]
-            elif speaker and _lacks_subject(part):
-                part = _with_speaker(part, speaker)
+            elif speaker and lacks_subject(part):
+                part = with_speaker(part, speaker)
             elif speaker and " ".join(word.low for word in part[:3]) in _MILESTONES:
                 owner = Word("my", part[0].start, part[0].end, kind="pronoun", referents=(speaker,), low="my")
                 part = [owner, replace(part[0], text=part[0].low, spaced=True), *part[1:]]
@@ -103,7 +93,7 @@ def _link(words: Sequence[Word], part: Sequence[Word]) -> str:
 
 
 def parse(words: list[Word], start: int, end: int) -> Clause:
-    subject = _subject_start(words)
+    subject = subject_start(words)
     verb = find_verb(words, subject)
     if verb is None and subject:
         subject, verb = 0, find_verb(words, 0)
@@ -112,46 +102,6 @@ def parse(words: list[Word], start: int, end: int) -> Clause:
     while verb - 1 > subject and (lexicon.is_adverb(words[verb - 1].low) or words[verb - 1].low == "no"):
         verb -= 1
     return Clause(words, subject, verb, start, end)
-
-
-def _subject_start(words: Sequence[Word]) -> int:
-    """Past an opening adverb, date or phrase: "Last week", "In 2019,", "Born in Graz,"."""
-    index = 2 * (len(words) > 3 and words[0].low == "these" and words[1].low == "days")
-    while index < len(words) - 1 and (
-        lexicon.is_adverb(words[index].low) or words[index].label == "TIME" or words[index].low == ","
-    ):
-        index += 1
-    first = words[index].low
-    is_participle = lexicon.verb_forms(first) & {"VBN", "VBG"} and not lexicon.is_noun(first)
-    if not (first in lexicon.PREPOSITIONS or _is_subordinate(words[index:]) or is_participle):
-        return index
-    rest = range(index + 1, len(words) - 1)
-    for at in rest:
-        if is_participle and words[at].low == "," and find_verb(words[index:at]) is not None:
-            return index
-        if words[at].low == "," and _opens_clause(words[at + 1 :]):
-            return at + 1
-    for at in rest:
-        is_next = words[at].low in lexicon.SUBJECTS or words[at - 1].label == "TIME"
-        if is_next and at > index + 1 and _opens_clause(words[at:]):
-            return at
-    return index
-
-
-def _opens_clause(words: Sequence[Word]) -> bool:
-    """Whether a short subject and its verb come next."""
-    while words and words[0].low != "not" and (lexicon.is_adverb(words[0].low) or words[0].label == "TIME"):
-        words = words[1:]
-    if not words or words[0].low in lexicon.QUESTION_WORDS | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS | {"not"}:
-        return False
-    if (verb := find_verb(words[:14])) is None or verb > 7:
-        return False
-    inside = {word.low for word in words[1:verb]}
-    if inside & {"me", "us", "him", "them"} and "VBG" not in lexicon.verb_forms(words[0].low):
-        return False
-    is_joint = verb > 1 and words[verb - 2].low == "and" and words[verb - 1].low in ("i", "you")
-    is_joint = is_joint or {"and", "i"} <= inside
-    return not inside & (lexicon.QUESTION_WORDS | {",", "that"}) and (is_joint or not inside & lexicon.SUBJECTS)
 
 
 def _without_relatives(words: list[Word]) -> tuple[list[Word], list[list[Word]]]:
@@ -188,10 +138,10 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
         if word.low in _BREAKS:
             if (
                 word.low == ";"
-                or _opens_clause(rest)
+                or opens_clause(rest)
                 or _exclaims(rest)
                 or (word.spaced and _opens_with_verb(rest))
-                or (word.spaced and rest and _lacks_subject(rest))
+                or (word.spaced and rest and lacks_subject(rest))
             ):
                 yield current, shares
                 start, shares = index + 1, False
@@ -200,24 +150,24 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             continue
         if word.low == "and" and rest[0].low == "i" and _HALF_A_SUBJECT.search(current[-5:]):
             continue
-        if word.low == "and" and (_AWAITS_AND.search(current) or _is_one_subject(current, rest)):
+        if word.low == "and" and (_AWAITS_AND.search(current) or is_one_subject(current, rest)):
             continue
-        verb = 0 if shares or _lacks_subject(current) else parse(current, 0, 0).verb
-        if _is_subordinate(current) and "," not in {each.low for each in current}:
+        verb = 0 if shares or lacks_subject(current) else parse(current, 0, 0).verb
+        if is_subordinate(current) and "," not in {each.low for each in current}:
             continue
         if verb == len(current):
             # "Sorry for the silence, but I moved."
             is_aside = (
                 word.low == ","
                 and rest[0].low in lexicon.SUBJECTS | {"my", "this", "except"}
-                and not _subject_start([*current, word, *rest])
+                and not subject_start([*current, word, *rest])
             )
-            rest = rest[rest[0].low == "except" :]
-            is_aside = is_aside or (word.low == "and" and rest[0].low == "i" and _is_an_order(current[0]))
-            if (is_aside or word.low in ("but", "because", "so")) and _opens_clause(rest):
+            is_aside = is_aside or (word.low == "and" and rest[0].low == "i" and current[0].low in _ORDERS)
+            rest = rest[1:] if rest[0].low == "except" else rest
+            if (is_aside or word.low in ("but", "because", "so")) and opens_clause(rest):
                 start, shares = index + 1, False
             continue
-        opens = _opens_clause(rest) or (word.low == "but" and _is_subordinate(rest) and _subject_start(rest))
+        opens = opens_clause(rest) or (word.low == "but" and is_subordinate(rest) and subject_start(rest))
         if (word.low == "," and _exclaims(rest)) or (opens and not _joins_names(words, index, verb + start)):
             yield current, shares
             start, shares = index + 1, False
@@ -225,17 +175,6 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             yield current, shares
             start, shares = index + 1, True
     yield words[start:], shares
-
-
-def _is_an_order(first: Word) -> bool:
-    return first.low in ("be", "take", "keep", "stay", "have", "enjoy")
-
-
-def _is_one_subject(before: Sequence[Word], after: Sequence[Word]) -> bool:
-    """As in "Staying fit and eating well is hard", where "and" comes before the verb of all."""
-    is_gerund = "VBG" in lexicon.verb_forms(before[0].low) and len(before) < 6
-    is_bare = not any(word.low in lexicon.AUXILIARIES | lexicon.SUBJECTS | {"me"} for word in before)
-    return is_gerund and is_bare and after[0].low not in lexicon.SUBJECTS and bool(_IS_A_SUBJECT.match(after))
 
 
 def _can_share(clause: Sequence[Word], verb: int) -> bool:
@@ -259,13 +198,6 @@ def _is_degree(following: Word) -> bool:
     """Whether the "so" before this word says how much, as in "so many"."""
     return following.low in ("much", "many", "far") or (
         lexicon.is_adjective(following.low) and not lexicon.is_noun(following.low)
-    )
-
-
-def _is_subordinate(words: Sequence[Word]) -> bool:
-    """As in "when I left" and "the last time I went"."""
-    return words[0].low in _OPENERS or any(
-        a.low == "time" and b.low in lexicon.SUBJECTS for a, b in pairwise(words[:4])
     )
 
 
@@ -305,7 +237,7 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
         return False
     verb, following = rest[0].low, rest[1]
     # ", like my sister" compares, and in "the smell and taste it has" the second noun is no verb.
-    if (verb == "like" and link.low == ",") or (following.low == "it" and find_verb(rest[1:3] + rest[2:]) == 1):
+    if (verb == "like" and link.low == ",") or (following.low == "it" and find_verb(rest[1:]) == 1):
         return False
     if verb in lexicon.AUXILIARIES:
         is_infinitive = verb in ("do", "have") and (_has_infinitive(verbs) or lexicon.MODALS.intersection(verbs))
@@ -365,50 +297,3 @@ def _trimmed(words: list[Word]) -> list[Word]:
 
 def _is_addressed(word: Word) -> bool:
     return word.kind == "name" and word.referents[0].speaks
-
-
-def _lacks_subject(words: Sequence[Word]) -> bool:
-    if _SAID_WITHOUT_I.match(words[:8]) and not _OF_SOMETHING_ELSE.match(words[:4]):
-        return not any(word.low in ("is", "was", "has", "makes") for word in words[:16])
-    rest = [word for word in words[:8] if not _is_modifier(word)]
-    if len(rest) < 2 or rest[1].low == "by" or rest[1].low in lexicon.SUBJECTS - {"it"} | {"me", "and"}:
-        return False
-    if _OF_SOMETHING_ELSE.match(rest):
-        return False
-    first, forms = rest[0].low, lexicon.verb_forms(rest[0].low)
-    if first in ("have", "do", "did"):
-        return first != "do" and words[1].low == "not"
-    is_past = "VBD" in forms and "VB" not in forms and first not in lexicon.BE
-    is_ongoing = (
-        first in ("working", "living", "moving", "studying", "starting", "settling")
-        and rest[1].low in lexicon.PREPOSITIONS
-    )
-    if not (is_past or is_ongoing or first in ("been", "quit")):
-        return False
-    if first == "been":
-        return rest[1].low not in lexicon.ARTICLES | {"ages", "forever", "long", "since"}
-    if is_ongoing and _IS_A_SUBJECT.match(words[:24]):
-        return False
-    return not _subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
-
-
-def _is_modifier(word: Word) -> bool:
-    return lexicon.is_adverb(word.low) or word.low in lexicon.DEGREES or word.label == "TIME"
-
-
-def _no_other_verb(words: Sequence[Word]) -> bool:
-    """One in a clause further in does not count: "Found a game that I have played"."""
-    own = takewhile(lambda word: word.low not in ("that", "which", "i"), words[:4])
-    return not any(word.low in lexicon.AUXILIARIES for word in own)
-
-
-def _with_speaker(words: list[Word], speaker: Referent) -> list[Word]:
-    if words[0].label == "TIME" and len(words) > 2:
-        return [words[0], *_with_speaker(words[1 + (words[1].low == ",") :], speaker)]
-    first = words[0]
-    added = [Word("I", first.start, first.end, kind="pronoun", referents=(speaker,), low="i")]
-    main = next(word.low for word in words if not _is_modifier(word))
-    if main == "been" or main in _STATES or "VBG" in lexicon.verb_forms(main):
-        auxiliary = "have" if main == "been" else "am"
-        added.append(Word(auxiliary, first.start, first.start, low=auxiliary))
-    return [*added, replace(first, text=first.low or first.text, spaced=True), *words[1:]]
