@@ -184,7 +184,7 @@ def main() -> None:
             small, large = (partial(read, Path(folder, str(count)), count) for count in counts)
             held.append(compare(name, small, large, is_streamed=is_streamed))
     for name, make in chosen(RECORDS):
-        small, large = (partial(admit, json.dumps(make(size)).encode()) for size in (10_000, 10_000 * GROWTH))
+        small, large = (partial(admit, json.dumps(make(size)).encode()) for size in (9000, 9000 * GROWTH))
         held.append(compare(name, small, large, is_streamed=False))
     redactor = Redactor(RedactionOptions(redact=CLASSES, redact_patterns=("(a+)+z",)))
     for name, piece in chosen(MASKED, "masking "):

@@ -36,7 +36,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.salience", description=__doc__)
     parser.add_argument("--write", type=Path, metavar="FILE", help="where to save the weights")
     arguments = parser.parse_args()
-    kept, dropped = examples("worth-keeping.txt"), examples("small-talk.txt")
+    kept = list(dict.fromkeys(examples("worth-keeping.txt") + examples("clear-claims.txt")))
+    dropped = list(dict.fromkeys(examples("small-talk.txt") + examples("vague-claims.txt")))
     encoder = LocalModels().encoder
     counts = Counter(word for text in dropped for word in salience.content_words(text))
     # An example's own words do not count as seen, since those of new text will not have been.

@@ -12,7 +12,7 @@ from factmill.agents.backends.builtin.english.words import Word
 from factmill.agents.backends.builtin.reading import Assertion, Reading
 from factmill.agents.backends.builtin.rewording import by_speaker
 
-_LEAST_SALIENCE = -1.5
+_LEAST_SALIENCE = -0.5
 # In characters, of the question or of the answer.
 _LONGEST = 130
 # These react to the turn before, or put the question off.

@@ -9,8 +9,8 @@ from factmill.agents.backends.builtin.english.predicates import with_predicate
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
 _SHOWN = WordPattern(
-    r"(?:its|his|her|their) names? (?:is|are) |(?:it|this|that|they|these|those) (?:is|are|was|"
-    r"were) ~(?:(?:called|named) |(?=(?:my|our) (?!(?:_ )?way )|"
+    r"(?:its|his|her|their) names? (?:is|are) |(?:it|this|that|they|these|those) (?:one )?(?:is|are|was|"
+    r"were) ~(?:(?:called|named) |(?=PER , my )|(?=(?:my|our) (?!(?:_ )?way )|"
     r"an? (?!pity |shame |bit |little |lot |while |pleasure |must |good thing )(?:_ ){0,6}(?:PER|ORG|LOC|MISC|i|my) ))"
 )
 _DONE_TO_IT = WordPattern(

@@ -2,12 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from factmill.agents.backends.builtin import filler
 from factmill.agents.backends.builtin.claims import Proposition, joined_words, propose
-from factmill.agents.backends.builtin.english.clauses import Clause
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
 from factmill.agents.backends.builtin.english.words import Word
@@ -17,9 +16,9 @@ from factmill.agents.backends.builtin.rewording import as_shown, only_shows, sta
 from factmill.agents.backends.builtin.wholeness import is_whole
 
 # The least salience of a claim, in log-odds. A turn of one or two sentences was most likely sent for what it says.
-_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = 0.3, -1.5, -4.0
+_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = -0.4, -1.5, -4.0
 # The same for a clause that only adds to a claim, and for one that does so from the next sentence.
-_AS_AN_ADDITION, _FROM_THE_NEXT = -6.5, -2.5
+_AS_AN_ADDITION, _FROM_THE_NEXT = -6.5, -4.5
 # The same for one about someone known that points at something unknown: "I take them to the park twice a week".
 _DESPITE_A_GAP = 2.5
 # Below this, an event or a remark is added to its neighbour if it can be, and does not make a claim of its own.
@@ -28,8 +27,12 @@ _STANDS_WELL = 2.0
 _ANSWERS = 3.5
 # The same for one that names something of the speaker's, in a note or a short turn to an assistant.
 _NOTED = 2.0
+# Between people, a clause needs only this much, because its claim is judged again as it finally reads.
+_FOR_A_SECOND_LOOK = -2.0
+# What it then costs a claim to point at something unknown.
+_UNEXPLAINED = -2.5
 # The most words of a claim that takes in another clause.
-_LONGEST_JOINED = 45
+_LONGEST_JOINED = 50
 
 
 @dataclass(slots=True)
@@ -48,7 +51,9 @@ class Selector:
         self._reading = reading
         self._salience = salience
         self._is_chat = reading.sentences > 2 and not is_document
-        self._least = _IN_A_DOCUMENT if is_document else _IN_CHAT if self._is_chat else _IN_A_NOTE
+        self._enough = _IN_A_DOCUMENT if is_document else _IN_CHAT if self._is_chat else _IN_A_NOTE
+        self._looks_twice = reading.is_among_people and not is_document
+        self._least = _FOR_A_SECOND_LOOK if self._looks_twice else self._enough
 
     def select(self, is_covered: Callable[[Assertion], bool]) -> list[tuple[Assertion, Proposition]]:
         """`is_covered` tells the clauses that say no more than their relations."""
@@ -68,11 +73,39 @@ class Selector:
             elif any(word.is_thing for word in assertion.clause.words) and assertion.clause.has_verb:
                 # What follows may speak of the clause that was dropped.
                 is_adjacent = False
-        chosen = [(each.assertion, each.proposition) for each in claims if each.salience >= self._least]
+        claims = [each for each in claims if each.salience >= self._least]
+        if self._looks_twice:
+            claims = self._without_vague(claims)
+        chosen = [(each.assertion, each.proposition) for each in claims]
         stated = [*(assertion for assertion, _ in chosen), *covered]
         if reply := reply_with_question(self._reading, stated, self._salience):
             chosen.insert(0, (reply, propose(reply)))
         return chosen
+
+    def _without_vague(self, claims: list[_Candidate]) -> list[_Candidate]:
+        """A claim that says too little as it finally reads joins a neighbour that explains it, or else goes."""
+        kept: list[_Candidate] = []
+        waiting: _Candidate | None = None
+        for claim in claims:
+            if waiting and _can_join(waiting, claim):
+                claim = _joined(replace(waiting, salience=-math.inf), claim)
+            waiting = None
+            if self._is_clear(claim):
+                kept.append(claim)
+            elif only_shows(claim.assertion.clause):
+                continue
+            elif kept and _can_join(kept[-1], claim):
+                kept[-1] = _joined(kept[-1], replace(claim, salience=-math.inf))
+            else:
+                waiting = claim
+        return kept
+
+    def _is_clear(self, claim: _Candidate) -> bool:
+        if claim.salience == math.inf:
+            return True
+        worth = self._salience(_as_spoken(claim.proposition.words, self._reading))
+        worth += _UNEXPLAINED * (claim.leans or only_shows(claim.assertion.clause))
+        return worth >= self._enough
 
     def _candidate(self, assertion: Assertion) -> _Candidate | None:
         assertion = replace(assertion, clause=as_shown(assertion.clause, self._reading.speaker))
@@ -87,7 +120,7 @@ class Selector:
             return None
         if self._reading.speaker.role == "user" and filler.is_about_anyone(clause, is_chat=self._is_chat):
             return None
-        salience, leans = self._salience(_as_spoken(clause, self._reading)), filler.leans(clause)
+        salience, leans = self._salience(_as_spoken(clause.words, self._reading)), filler.leans(clause)
         salience += _ANSWERS * (self._reading.was_asked and assertion.sentence < 4)
         if (self._is_chat or self._reading.is_among_people) and not leans:
             salience += filler.penalty(clause)
@@ -96,20 +129,17 @@ class Selector:
         return _Candidate(assertion, proposition, salience, leans)
 
     def _belong_together(self, first: _Candidate, second: _Candidate) -> bool:
-        """Two clauses that each make a claim stay apart. One claim has one stance, so both must be plain."""
+        """Two clauses that each make a claim stay apart."""
         one, other = first.assertion, second.assertion
-        if one.stance.negated or any(each.stance.hedged or each.stance.ended for each in (one, other)):
+        if not _can_join(first, second):
             return False
         weaker, stronger = sorted((first.salience, second.salience))
-        if stronger == math.inf or len(first.proposition.words) + len(second.proposition.words) > _LONGEST_JOINED:
-            return False
         is_worded = first.salience >= _AS_AN_ADDITION
         if second.leans or (self._is_chat and is_worded and filler.is_definite(other.clause)):
             # "It was blue" says more of the same thing, while "I need that" is only a reaction.
             is_reaction = filler.has_a_speaker(other.clause.subject_words)
-            return other.sentence - one.sentence <= 1 and second.salience >= (
-                _IN_CHAT if is_reaction else _AS_AN_ADDITION
-            )
+            least = _IN_CHAT if is_reaction else _AS_AN_ADDITION
+            return other.sentence - one.sentence <= 1 and second.salience >= least
         if any(only_shows(each.clause) for each in (one, other)):
             return False
         is_linked = other.sentence == one.sentence and other.start >= one.start
@@ -133,6 +163,15 @@ class Selector:
         return _Candidate(candidate.assertion, propose(replace(candidate.assertion, clause=clause)), candidate.salience)
 
 
+def _can_join(first: _Candidate, second: _Candidate) -> bool:
+    """One claim has one stance, so both must be plain."""
+    one, other = first.assertion, second.assertion
+    if one.stance.negated or any(each.stance.hedged or each.stance.ended for each in (one, other)):
+        return False
+    is_short = len(first.proposition.words) + len(second.proposition.words) <= _LONGEST_JOINED
+    return is_short and other.sentence - one.sentence <= 2 and math.inf not in (first.salience, second.salience)
+
+
 def _joined(first: _Candidate, second: _Candidate) -> _Candidate:
     """The clause that is worth more gives the claim its triple and its dates, unless it cannot stand alone."""
     main = (
@@ -143,12 +182,14 @@ def _joined(first: _Candidate, second: _Candidate) -> _Candidate:
     end, sentence = second.assertion.end, second.assertion.sentence
     assertion = replace(main.assertion, start=first.assertion.start, end=end, sentence=sentence)
     words = joined_words(first.proposition.words, second.proposition.words, second.assertion.clause.link)
-    return _Candidate(assertion, replace(main.proposition, words=words), max(first.salience, second.salience))
+    return _Candidate(
+        assertion, replace(main.proposition, words=words), max(first.salience, second.salience), first.leans
+    )
 
 
-def _as_spoken(clause: Clause, reading: Reading) -> str:
+def _as_spoken(words: Sequence[Word], reading: Reading) -> str:
     """In the first person, with names for "he" and "it". What an assistant says of "you" is judged as the user's."""
-    swaps = {"you": "I", "your": "my"} if reading.speaker.role != "user" and clause.words[0].low != "i" else {}
+    swaps = {"you": "I", "your": "my"} if reading.speaker.role != "user" and words[0].low != "i" else {}
 
     def spoken(word: Word) -> str:
         is_third = word.low in ("he", "she", "it", "they", "him", "them") and word.referents
@@ -156,4 +197,4 @@ def _as_spoken(clause: Clause, reading: Reading) -> str:
             return re.sub(r"^.*'s ", "my ", word.referents[0].name)
         return render([word]) if is_third else swaps.get(word.low, word.text)
 
-    return "".join(" " * word.spaced + spoken(word) for word in clause.words).strip()
+    return "".join(" " * word.spaced + spoken(word) for word in words).strip()

@@ -23,7 +23,10 @@ _NO_SUBJECT = WordPattern(
 )
 _PERSONA = WordPattern(r"you are (?:_ ){0,6}(?:assistant|ai|bot|chatbot|agent|model) ")
 # What is left of an opinion or a reaction whose own clause was not found.
-_ONLY_A_LEAD_IN = WordPattern(r"(?:i|we) ~(?:guess|agree|bet|suppose|reckon|mean|take a look|remember you|believe so) ")
+_ONLY_A_LEAD_IN = WordPattern(
+    r"(?:i|we) ~(?:(?:guess|agree|bet|suppose|reckon|mean|take a look|remember you|forgot to (?:mention|say)) |"
+    r"(?:remember|believe|think|know|hope|see|understand|felt|feel) (?:so |not )?$)"
+)
 _FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking forward|giving it) ")
 # "… when my friends", "… which I".
 _BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")

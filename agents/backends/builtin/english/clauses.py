@@ -12,6 +12,7 @@ from factmill.agents.backends.builtin.english.subjects import (
     lacks_subject,
     opens_clause,
     subject_start,
+    with_i_for_me,
     with_speaker,
 )
 from factmill.agents.backends.builtin.english.verbs import find_verb, opens_complement
@@ -31,6 +32,7 @@ _IN_A_CAPACITY = WordPattern(
 )
 # In "… when my friends and I went", "and" joins two subjects.
 _HALF_A_SUBJECT = WordPattern(r"(?:when|while|after|before|because|where|since|that) (?:my (?:_ ){1,3}|PER )$")
+_HOW_OFTEN = WordPattern(r"(?:(?:_ ){1,3}times|once|twice) (?:i|we) ")
 _ORDERS = lexicon.word_set("be take keep stay have enjoy")
 _MILESTONES = ("first day at", "first week at", "first month at", "last day at")
 _PASSIVES = lexicon.word_set("raised educated based located named known buried released published headquartered")
@@ -72,6 +74,7 @@ def split_clauses(sentence: Sequence[Word], speaker: Referent | None) -> list[Cl
             link = _link(words, part)
             if not (part := _trimmed(part)):
                 continue
+            part = with_i_for_me(part)
             own = part if words is main or part[0] is not words[0] else part[1:] or part
             if shares_subject:
                 part = [*shared, replace(part[0], spaced=True), *part[1:]]
@@ -135,6 +138,9 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
         if depth or index <= start or not (word.low in _LINKS or word.low in _BREAKS):
             continue
         current, rest = _trimmed(words[start:index]), words[index + 1 :]
+        if word.low == ":" and rest and words[index - 1].label == rest[0].label == "MISC":
+            # A title and its subtitle.
+            continue
         if word.low in _BREAKS:
             if (
                 word.low == ";"
@@ -146,7 +152,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
                 yield current, shares
                 start, shares = index + 1, False
             continue
-        if not current or not rest or (word.low == "so" and _is_degree(rest[0])):
+        if not current or not rest or (word.low == "so" and _is_degree(current[-1], rest[0])):
             continue
         if word.low == "and" and rest[0].low == "i" and _HALF_A_SUBJECT.search(current[-5:]):
             continue
@@ -164,7 +170,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             )
             is_aside = is_aside or (word.low == "and" and rest[0].low == "i" and current[0].low in _ORDERS)
             rest = rest[1:] if rest[0].low == "except" else rest
-            if (is_aside or word.low in ("but", "because", "so")) and opens_clause(rest):
+            if (is_aside or word.low in ("but", "because", "so")) and (opens_clause(rest) or _HOW_OFTEN.match(rest)):
                 start, shares = index + 1, False
             continue
         opens = opens_clause(rest) or (word.low == "but" and is_subordinate(rest) and subject_start(rest))
@@ -189,15 +195,17 @@ def _can_share(clause: Sequence[Word], verb: int) -> bool:
 
 def _opens_with_verb(words: Sequence[Word]) -> bool:
     """As in "… - feels good" and "… - check this out"."""
-    if len(words) < 2 or not lexicon.verb_forms(words[0].low) & {"VB", "VBZ"}:
+    if len(words) < 2 or not (lexicon.verb_forms(words[0].low) & {"VB", "VBZ"} or words[0].low == "was"):
         return False
     return words[0].low in lexicon.AUXILIARIES or words[1].low in _AFTER_VERBS
 
 
-def _is_degree(following: Word) -> bool:
-    """Whether the "so" before this word says how much, as in "so many"."""
-    return following.low in ("much", "many", "far") or (
-        lexicon.is_adjective(following.low) and not lexicon.is_noun(following.low)
+def _is_degree(before: Word, following: Word) -> bool:
+    """Whether "so" says how much, as in "so many" and "felt so moved"."""
+    return (
+        following.low in ("much", "many", "far")
+        or lexicon.lemma(before.low) in ("be", "feel", "get")
+        or (lexicon.is_adjective(following.low) and not lexicon.is_noun(following.low))
     )
 
 
@@ -238,6 +246,9 @@ def _continues(predicate: Sequence[Word], link: Word, rest: Sequence[Word]) -> b
     verb, following = rest[0].low, rest[1]
     # ", like my sister" compares, and in "the smell and taste it has" the second noun is no verb.
     if (verb == "like" and link.low == ",") or (following.low == "it" and find_verb(rest[1:]) == 1):
+        return False
+    # "I feel calm and ready to go", "I will ask and let you know".
+    if (lexicon.is_adjective(verb) and following.low in ("to", "for")) or (verb == "let" and following.low == "you"):
         return False
     if verb in lexicon.AUXILIARIES:
         is_infinitive = verb in ("do", "have") and (_has_infinitive(verbs) or lexicon.MODALS.intersection(verbs))

@@ -66,5 +66,9 @@ def spaced(words: Sequence[Word]) -> list[Word]:
     if not words:
         return []
     first = words[0]
-    is_plain = first.low != "i" and first.text == first.low.capitalize() and lexicon.is_common(first.low)
-    return [replace(first, text=first.low if is_plain else first.text, spaced=True), *words[1:]]
+    # A date is one word, and may open with an ordinary one: "Last Friday".
+    opening = first.text.split()[0].lower() if first.label == "TIME" else first.low.partition("-")[0]
+    is_plain = opening not in lexicon.CALENDAR | {"i"} and lexicon.is_common(opening) and first.text[1:2].islower()
+    is_plain = is_plain or first.text == "A"
+    text = first.text[0].lower() + first.text[1:] if is_plain else first.text
+    return [replace(first, text=text, spaced=True), *words[1:]]

@@ -66,7 +66,7 @@ _LEAD_INS = [
         (
             rf"(?:i|we) {_HELPERS}(?:not )?~(?:think|believe|guess|suppose|suspect|reckon|assume|bet|sure|feel like|"
             r"wonder|would say) |(?:it |i )?(?:seems|looks|appears) (?:like |as if )?|"
-            r"it is ~(?:possible|likely) |think |guess ",
+            r"it is ~(?:possible|likely) |(?:think|guess) (?!~(?:again|back|about|of) )",
             _UNSURE,
         ),
         (rf"(?:i|we) {_HELPERS}(?:thought|assumed|believed|used to think|feared|imagined?) ", _IMAGINED),

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.patterns import WordPattern
-from factmill.agents.backends.builtin.english.verbs import find_verb
+from factmill.agents.backends.builtin.english.verbs import GERUND_SUBJECT, find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
 _OPENERS = lexicon.word_set("when after before since once although though while because as until if unless whenever")
@@ -18,11 +18,8 @@ _SAID_WITHOUT_I = WordPattern(
     r"love(?= (?:his|her|their|my|our|\w+ing) )) "
     r"(?!you |_ you )"
 )
-# "Working on boats helps me relax".
-_IS_A_SUBJECT = WordPattern(
-    r"(?:(?!that |which |who |where |when |because |but |i |we |it |[,–—-] )_ )+?"
-    r"(?:is|are|was|has|must|can|will|would|helps|gives|makes|brings|keeps|lets|means|feels|takes|gets|yields) "
-)
+# "Me and my sister ran a stall".
+_ME_AND = WordPattern(r"me and (?P<other>(?:my|our|a|an|some) (?:[a-z]+ ){1,3}?|PER )(?=_ )")
 # What is left out here is "it": "Took a while", "Stained with ink".
 _OF_SOMETHING_ELSE = WordPattern(
     r"took (?:a lot|a while|a bit|some|ages|forever|longer) (?!pic|photo|time off|class|lesson|course)|going to be |"
@@ -63,25 +60,36 @@ def opens_clause(words: Sequence[Word]) -> bool:
     if (verb := find_verb(words[:14])) is None or verb > 7:
         return False
     inside = {word.low for word in words[1:verb]}
+    # In "…, doing engine swaps and paint jobs", "swaps" is a noun.
+    is_doubtful = lexicon.is_noun(words[verb].low) or "VBN" in lexicon.verb_forms(words[verb].low)
+    if is_doubtful and "VBG" in lexicon.verb_forms(words[0].low):
+        return bool(GERUND_SUBJECT.match(words[:14])) or any(w.low in ("me", "us") for w in words[verb + 1 : verb + 2])
     if inside & {"me", "us", "him", "them"} and "VBG" not in lexicon.verb_forms(words[0].low):
         return False
     is_joint = verb > 1 and words[verb - 2].low == "and" and words[verb - 1].low in ("i", "you")
     is_joint = is_joint or {"and", "i"} <= inside
-    return not inside & (lexicon.QUESTION_WORDS | {",", "that"}) and (is_joint or not inside & lexicon.SUBJECTS)
+    return not inside & (lexicon.QUESTION_WORDS | {",", "that", "be"}) and (is_joint or not inside & lexicon.SUBJECTS)
 
 
 def is_one_subject(before: Sequence[Word], after: Sequence[Word]) -> bool:
     """As in "Staying fit and eating well is hard", where "and" comes before the verb of all."""
     is_gerund = "VBG" in lexicon.verb_forms(before[0].low) and len(before) < 6
     is_bare = not any(word.low in lexicon.AUXILIARIES | lexicon.SUBJECTS | {"me"} for word in before)
-    return is_gerund and is_bare and after[0].low not in lexicon.SUBJECTS and bool(_IS_A_SUBJECT.match(after))
+    return is_gerund and is_bare and after[0].low not in lexicon.SUBJECTS and bool(GERUND_SUBJECT.match(after))
 
 
 def is_subordinate(words: Sequence[Word]) -> bool:
     """As in "when I left" and "the last time I went"."""
-    return words[0].low in _OPENERS or any(
-        a.low == "time" and b.low in lexicon.SUBJECTS for a, b in pairwise(words[:4])
-    )
+    opener = words[1 if words[0].low == "even" and len(words) > 1 else 0]
+    return opener.low in _OPENERS or any(a.low == "time" and b.low in lexicon.SUBJECTS for a, b in pairwise(words[:4]))
+
+
+def with_i_for_me(words: list[Word]) -> list[Word]:
+    """Turns "me and my sister ran" into "I and my sister ran", which is written out as "Ann and their sister"."""
+    at = subject_start(words)
+    if _ME_AND.match(words[at:]) and find_verb(words[: at + 8], at + 2) is not None:
+        return [*words[:at], replace(words[at], text="I", low="i"), *words[at + 1 :]]
+    return words
 
 
 def lacks_subject(words: Sequence[Word]) -> bool:
@@ -104,7 +112,7 @@ def lacks_subject(words: Sequence[Word]) -> bool:
         return False
     if first == "been":
         return rest[1].low not in lexicon.ARTICLES | {"ages", "forever", "long", "since"}
-    if is_ongoing and _IS_A_SUBJECT.match(words[:24]):
+    if is_ongoing and (GERUND_SUBJECT.match(words[:24]) or any(word.low == "must" for word in words)):
         return False
     return not subject_start(words[words.index(rest[0]) :]) and _no_other_verb(rest[1:])
 

@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.words import Word
 
+# "Working on boats helps me relax".
+GERUND_SUBJECT = WordPattern(
+    r"(?:(?!that |which |who |where |when |because |but |i |we |it |[,–—(-] )_ )+?"
+    r"(?:is|are|was|has|must|can|will|would|helps|gives|makes|brings|keeps|lets|means|feels|takes|gets|yields) "
+)
+_CIRCUMSTANCES = lexicon.word_set("day night morning evening afternoon week weekend month year summer time moment way")
 _NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS) - {
     "this",
     "that",
@@ -12,6 +19,7 @@ _NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSIT
     "those",
 }
 _BEFORE_VERB = lexicon.word_set("that this who which what , )")
+_PARTICLES = lexicon.word_set("out up off about for with to")
 _LIKING = lexicon.word_set("love hate enjoy miss")
 _TAKE_TO = lexicon.word_set(
     "want need plan hope try like love go move report lead point return drive walk travel switch"
@@ -20,6 +28,8 @@ _TAKE_TO = lexicon.word_set(
 
 def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
     """The first finite verb that follows a subject, outside brackets."""
+    if (verb := _gerunds_verb(words, start)) is not None:
+        return verb
     before: Word | None = None
     depth = inner = 0
     for index in range(start, len(words)):
@@ -29,7 +39,9 @@ def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
         is_governed = before and before.low in lexicon.PREPOSITIONS and word.low in ("now", "today", "later")
         if depth or (before and (lexicon.is_adverb(word.low) or word.low == "no") and not is_governed):
             continue
-        if before and _is_finite(before, word, words[index + 1 : index + 7]):
+        if before and (
+            _is_finite(before, word, words[index + 1 : index + 7]) or _follows_inner_clause(words, start, index)
+        ):
             if not inner:
                 return index
             inner -= 1
@@ -37,8 +49,36 @@ def find_verb(words: Sequence[Word], start: int = 0) -> int | None:
         inner += bool(
             before and (word.low in ("who", "which", "what") or (word.low == "that" and lexicon.is_noun(before.low)))
         )
+        # And without "that": "the thing I remember".
+        inner += word.low in ("i", "you", "we") and _is_described(words[start:index]) and _has_later_verb(words, index)
         before = word
     return None
+
+
+def _is_described(words: Sequence[Word]) -> bool:
+    """Whether they are a short noun phrase, and not one of time or manner as in "The other day I …"."""
+    lows = [word.low for word in words]
+    if not 1 < len(lows) < 6 or lows[0] not in ("the", "that", "this", "one") or lows[-1] in _CIRCUMSTANCES:
+        return False
+    return lexicon.is_noun(lows[-1]) and all(low.isalpha() and low not in lexicon.AUXILIARIES for low in lows)
+
+
+def _has_later_verb(words: Sequence[Word], index: int) -> bool:
+    return any(word.low in ("is", "was", "are", "were") for word in words[index + 2 : index + 9])
+
+
+def _follows_inner_clause(words: Sequence[Word], start: int, index: int) -> bool:
+    """As "was" does in "the talk that stood out was", where a preposition may come before a verb."""
+    is_stranded = words[index - 1].low in _PARTICLES and words[index].low in ("is", "was", "are", "were")
+    return is_stranded and any(word.low in ("that", "who", "which", "i") for word in words[start + 1 : index])
+
+
+def _gerunds_verb(words: Sequence[Word], start: int) -> int | None:
+    """In "Playing board games with Paul is fun", neither "board" nor "games" is the verb."""
+    if start >= len(words) or "VBG" not in lexicon.verb_forms(words[start].low):
+        return None
+    found = GERUND_SUBJECT.match(words[start : start + 24])
+    return start + found.span()[1] - 1 if found else None
 
 
 def _is_finite(before: Word, word: Word, after: Sequence[Word]) -> bool:
@@ -66,6 +106,8 @@ def _is_finite(before: Word, word: Word, after: Sequence[Word]) -> bool:
         is_subject = is_subject or "VBG" in lexicon.verb_forms(before.low)
         return is_subject and following != "of" and (following[:1].isalnum() or bool(after and after[0].referents))
     is_plural = before.is_thing or (lexicon.is_noun(before.low) and lexicon.is_plural(before.low))
+    # "My friends and family keep me going".
+    is_plural = is_plural or (lexicon.is_noun(before.low) and following in ("me", "us"))
     is_liking = word.low in _LIKING and "VBG" in lexicon.verb_forms(following)
     return is_plural and bool(after) and (not is_doubtful or is_liking or opens_complement(after[0]))
 

@@ -25,6 +25,13 @@ def contents(findings):
         ("Be good and I'm excited for my recital in Graz.", ["Ines is excited for their recital in Graz."]),
         ("I built a shed, and it's finished now.", ["Ines built a shed and it is finished now."]),
         ("On Sundays I do some sewing or meditate.", ["On Sundays Ines does some sewing or meditates."]),
+        ("Me and my aunt ran a cake stall.", ["Ines and their aunt ran a cake stall."]),
+        ("Building model trains with my son is my hobby.", ["Building model trains with Ines's son is their hobby."]),
+        ("The book that stood out was my atlas of Peru.", ["The book that stood out was Ines's atlas of Peru."]),
+        (
+            "I spent May on my boat, doing engine repairs and varnishing.",
+            ["Ines spent May on their boat, doing engine repairs and varnishing."],
+        ),
         ("I drink tea and water.", ["Ines drinks tea and water."]),
         ("I'm into kites and love building new ones.", ["Ines is into kites and loves building new ones."]),
     ],
@@ -47,6 +54,26 @@ async def test_a_scrap_or_a_saying_is_not_about_its_speaker_or_listener(extract,
     found = contents(await extract(text, earlier=[("Paul", "Hello again.")]))
     assert not [content for content in found if "Ines" in content or "Paul" in content]
     assert not any(content.startswith("Fighting") for content in found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thanks! I managed to fix it in the end. It took a while.",
+        "Oh yes. I have been at it for two years now. Time flies!",
+        "Right! I came up with a few new things. So pleased.",
+        "Yes, I remember! I will look and let you know. Bye!",
+    ],
+)
+async def test_between_people_a_claim_that_names_nothing_is_dropped(extract, text):
+    assert contents(await extract(text, earlier=[("Paul", "Hello again.")])) == []
+
+
+async def test_a_vague_remark_joins_the_claim_that_explains_it(extract):
+    text = "Hi Paul! I hit a few bumps last month. Last Friday I failed my welding exam. Oh well."
+    [claim] = (await extract(text, earlier=[("Paul", "Hello again.")])).claims
+    assert claim.content == "Ines hit a few bumps last month; last Friday Ines failed their welding exam."
+    assert "welding exam" in claim.object
 
 
 async def test_it_is_what_the_question_was_about_only_in_the_same_place(extract):
