@@ -25,6 +25,7 @@ from factmill.agents.extraction.reply import Offered
 from factmill.agents.extraction.roles import same_person
 from factmill.agents.extraction.rules import ListedNames, Rules
 from factmill.agents.extraction.support import OTHER_WAY_ROUND, Support, Unsupported
+from factmill.agents.extraction.values import is_given
 from factmill.agents.temporal.dating import Dating
 from factmill.agents.text.framing import Frame, find_frames, frame_of
 from factmill.schemas import (
@@ -186,7 +187,14 @@ class Accepted:
         return roles.pop() if len(roles) == 1 else None
 
     def _properties(self, kind: EntityType | RelationType, given: dict[str, JsonValue] | None) -> dict[str, JsonValue]:
-        valid, problems = kind.check_properties({name: value for name, value in (given or {}).items() if value != ""})
+        if not given:
+            return {}
+        valid, problems = kind.check_properties({name: value for name, value in given.items() if value != ""})
+        text = f"{self._source.text}\n{self._support.question}"
+        for attribute in kind.attributes:
+            if attribute.name in valid and not is_given(attribute, valid[attribute.name], text):
+                del valid[attribute.name]
+                problems.append(f"{attribute.name}: the value is not in the source")
         self.findings.warnings += [f"{kind.name}: {problem}" for problem in problems]
         return valid
 

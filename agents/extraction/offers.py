@@ -16,10 +16,11 @@ class Offer(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):
     @field_validator("properties", mode="before")
     @classmethod
     def _from_pairs(cls, given: Any) -> Any:
-        # Strict schemas have no maps, so properties are asked for as a list of names and values.
+        # Strict schemas have no maps, so undeclared properties are asked for as a list of names and values.
         if isinstance(given, list) and all(isinstance(pair, dict) and "name" in pair for pair in given):
             return {str(pair["name"]): pair.get("value") for pair in given}
-        return given
+        # A declared attribute has a key whether or not the text gives it.
+        return {name: value for name, value in given.items() if value != ""} if isinstance(given, dict) else given
 
 
 class OfferedEntity(Offer):

@@ -9,10 +9,11 @@ from string import Template
 from typing import Any
 
 from factmill.agents.core.turns import Turn
+from factmill.agents.extraction import example
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
-from factmill.agents.extraction.reply_form import ReplyForm, answer_key, opening_of
+from factmill.agents.extraction.reply_form import ReplyForm, answer_key
 from factmill.agents.extraction.status import STATUSES, is_plainly_english
 from factmill.agents.llm import Prompt
 from factmill.agents.temporal.vocabulary import in_other_language
@@ -21,7 +22,6 @@ from factmill.schemas import Ontology, default_ontology, digest
 TEMPLATE_ID = "extraction"
 _VERSION = "2"
 _TEMPLATE = Template(files(__package__).joinpath(f"prompts/extraction.v{_VERSION}.txt").read_text(encoding="utf-8"))
-_EXAMPLE = json.loads(files(__package__).joinpath(f"prompts/example.v{_VERSION}.json").read_bytes())
 
 _MARK = "@@"
 _LONGEST_KNOWN_CLAIM = 300
@@ -194,29 +194,11 @@ def _has_unknown_language(text: str) -> bool:
 
 
 def _example(ontology: Ontology, form: ReplyForm) -> str:
-    """The example, with only the types that this ontology has and every field that the schema requires."""
-    types = {kind.ner_label: kind.name for kind in reversed(ontology.entity_types)}
-    earlier = _EXAMPLE["earlier"]
-    blocks = [_block(None, Turn(text=earlier["text"], speaker=earlier["by"]), {})]
-    reply = {}
-    for number, message in enumerate(_EXAMPLE["messages"], 1):
-        blocks.append(_block(number, Turn(text=message["text"], speaker=message["by"]), {}))
-        facts = [fact | _blank(form.fact_fields) for fact in message["facts"]]
-        for fact in facts:
-            if "relation" in fact and fact["relation"] not in ontology.relations:
-                fact["relation"] = ontology.claim_types[0]
-        names = [{"name": name, "type": types[label]} for name, label in message["names"].items() if label in types]
-        reply[answer_key(number)] = {
-            "starts": opening_of(message["text"]),
-            "facts": facts,
-            "names": [name | _blank(form.name_fields) for name in names],
-        }
-    return "".join(f"{_MARK} {block}\n" for block in [*blocks, "end"]) + _compact(reply)
-
-
-def _blank(fields: dict[str, Any]) -> dict[str, Any]:
-    values = {"confidence_hint": "B2"}
-    return {name: [] if schema["type"] == "array" else values.get(name, "") for name, schema in fields.items()}
+    earlier = _block(None, Turn(text=example.EARLIER["text"], speaker=example.EARLIER["by"]), {})
+    answered = list(enumerate(example.messages(ontology, form), 1))
+    blocks = [earlier, *(_block(number, turn, {}) for number, (turn, _) in answered), "end"]
+    reply = {answer_key(number): answer for number, (_, answer) in answered}
+    return "".join(f"{_MARK} {block}\n" for block in blocks) + _compact(reply)
 
 
 def _entity_types(ontology: Ontology) -> str:

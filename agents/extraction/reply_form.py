@@ -1,7 +1,7 @@
 """The reply that extraction asks for: its JSON schema, and the words that explain its optional fields."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from factmill.agents.extraction.options import ExtractionOptions
@@ -29,17 +29,20 @@ class ReplyForm:
     def __init__(self, ontology: Ontology, options: ExtractionOptions) -> None:
         self._ontology = ontology
         self._options = options
-        # The optional fields of a fact and of a name, each with its schema.
-        self.fact_fields = self._properties(ontology.relation_types)
-        self.name_fields = self._properties(ontology.entity_types)
-        if options.ask_confidence_hint:
-            self.fact_fields["confidence_hint"] = _TEXT
-        if options.ask_entity_context:
-            self.name_fields |= {"aliases": _list(_TEXT), "disambiguating_context": _TEXT}
+        self._answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
+
+    def fact_fields(self, relation: str | None) -> dict[str, Schema]:
+        """The optional fields of a fact of this type, each with its schema."""
+        hint = {"confidence_hint": _TEXT} if self._options.ask_confidence_hint else {}
+        return self._properties(self._ontology.relations.get(relation or "")) | hint
+
+    def name_fields(self, entity_type: str | None) -> dict[str, Schema]:
+        context = {"aliases": _list(_TEXT), "disambiguating_context": _TEXT} if self._options.ask_entity_context else {}
+        return self._properties(self._ontology.entities.get(entity_type or "")) | context
 
     def schema(self, count: int, *, with_dates: bool = False) -> Schema:
         """One required key for each of `count` fragments. `with_dates` has the model read time phrases itself."""
-        answer = self._answer(with_dates)
+        answer = self._answers[with_dates]
         if count == 1:
             return _object({answer_key(1): answer})
         # Written out for each fragment, the enums would cost more tokens than the rest of the prompt.
@@ -48,7 +51,7 @@ class ReplyForm:
 
     def pinned_schema(self, texts: Sequence[str], *, with_dates: bool = False) -> Schema:
         """Like `schema`, but each answer must start with its own text's first words."""
-        lists = {name: form for name, form in self._answer(with_dates)["properties"].items() if name != "starts"}
+        lists = {name: form for name, form in self._answers[with_dates]["properties"].items() if name != "starts"}
         shared = {name: {"$ref": f"#/$defs/{name}"} for name in lists}
         answers = {}
         for number, text in enumerate(texts, 1):
@@ -64,7 +67,7 @@ class ReplyForm:
         ]
         lines = []
         if declared or self._options.ask_properties:
-            lines.append(". ".join(["properties: further details, only where the message gives them", *declared]))
+            lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
         if self._options.ask_confidence_hint:
             lines.append("confidence_hint: a NATO code for the fact, from A1 (certain) to F6 (cannot be judged).")
         if self._options.ask_entity_context:
@@ -74,24 +77,39 @@ class ReplyForm:
 
     def _answer(self, with_dates: bool) -> Schema:
         dates = {"when": _TEXT, "date": _TEXT} if with_dates else {}
-        kinds = _choice([*self._ontology.relations, *self._ontology.claim_types])
+        kinds = [*self._ontology.relations, *self._ontology.claim_types]
         # The order matters: a small model that has written the sentence first gets its parts right. Where `status`
         # is optional, it gives one to facts that need none.
-        rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates | self.fact_fields
+        rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates
+        links = [({"relation": choice}, fields) for choice, fields in _by_fields(kinds, self.fact_fields)]
         facts = [
-            _object({"text": _TEXT, "subject": _TEXT} | kind | rest)
-            for kind in ({"relation": kinds}, {"attribute": _TEXT})
+            _object({"text": _TEXT, "subject": _TEXT} | link | rest | fields)
+            for link, fields in (*links, ({"attribute": _TEXT}, self.fact_fields(None)))
         ]
-        name = _object({"name": _TEXT, "type": _choice(self._ontology.entities)} | self.name_fields)
+        names = [
+            _object({"name": _TEXT, "type": choice} | fields)
+            for choice, fields in _by_fields(self._ontology.entities, self.name_fields)
+        ]
+        name = names[0] if len(names) == 1 else {"anyOf": names}
         # Without `starts` a small model answers for earlier turns, or the whole batch at once.
         return _object({"starts": _TEXT, "facts": _list({"anyOf": facts}), "names": _list(name)})
 
-    def _properties(self, kinds: Sequence[EntityType | RelationType]) -> dict[str, Schema]:
-        declared = [attribute.name for kind in kinds for attribute in kind.attributes]
-        if not (declared or self._options.ask_properties):
-            return {}
-        name = _TEXT if self._options.ask_properties else _choice(declared)
-        return {"properties": _list(_object({"name": name, "value": _TEXT}))}
+    def _properties(self, kind: EntityType | RelationType | None) -> dict[str, Schema]:
+        """A small model leaves a list of properties empty, but answers for each attribute that has a key."""
+        if kind and kind.attributes:
+            values = {one.name: _choice(("", *one.values)) if one.values else _TEXT for one in kind.attributes}
+            return {"properties": _object(values)}
+        return {"properties": _list(_object({"name": _TEXT, "value": _TEXT}))} if self._options.ask_properties else {}
+
+
+def _by_fields(
+    kinds: Iterable[str], fields_of: Callable[[str], dict[str, Schema]]
+) -> list[tuple[Schema, dict[str, Schema]]]:
+    """A choice among each set of types that have the same optional fields, with those fields."""
+    alike: dict[str, list[str]] = {}
+    for kind in kinds:
+        alike.setdefault(repr(fields_of(kind)), []).append(kind)
+    return [(_choice(names), fields_of(names[0])) for names in alike.values()]
 
 
 def _explained(attribute: Attribute) -> str:

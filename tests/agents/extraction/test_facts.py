@@ -240,6 +240,24 @@ def test_declared_properties_are_checked():
     assert (found.entities[0].properties, len(found.warnings)) == ({"seats": 1200}, 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Orbel, of Graz, has 45 seats until 1 May 2026.", {"seats": 45, "renewal": "2026-05-01", "city": "Graz"}),
+        ("Orbel has forty-five seats until next May.", {"seats": 45, "renewal": "2026-05-01"}),
+        ("Orbel is happy with its 12 desks.", {}),
+    ],
+)
+def test_a_declared_value_that_the_text_cannot_have_given_is_dropped(text, kept):
+    attributes = {"seats": "number", "renewal": "date", "city": "text", "owner": "text"}
+    declared = [{"name": name, "type": kind} for name, kind in attributes.items()]
+    ontology = Ontology(entity_types=[{"name": "Company", "attributes": declared}])
+    properties = {"seats": "45", "renewal": "2026-05-01", "city": "Graz", "owner": ""}
+    answer = {"names": [{"name": "Orbel", "type": "Company", "properties": properties}], "facts": []}
+    [found] = read([said(text)], answer, ontology=ontology)
+    assert (found.entities[0].properties, len(found.warnings)) == (kept, 3 - len(kept))
+
+
 _WORDS = st.sampled_from(
     ["", " ", "I", "Ann", "Zoe", "'s", "Orbel", "not", "until 2019", "my sister", "田中", ",", "?"]
 )

@@ -143,6 +143,7 @@ def test_another_ontology_is_asked_for_its_attributes_and_sees_no_default_type()
     prompt = build_extraction_prompt([MemoryFragment(content="A")], ontology=ontology)
     assert "Company has seats (number; Paid users)" in prompt
     assert "Company to Plan: ON_PLAN" in prompt
+    assert '{"name":"Corvo","type":"Company","properties":{"seats":"17"}}' in prompt
     assert not any(name in prompt for name in (*default_ontology().relations, *default_ontology().entities))
 
 
