@@ -125,7 +125,7 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         applied = await self._apply(_fragment_key(outcome), extraction, reading, memory, step)
         if step.unfinished or (extraction and extraction.status == "RETRACTED"):
             return
-        receipt = applied.full_receipt(step.state) if applied else None
+        receipt = await applied.full_receipt(step) if applied else None
         if receipt is None or (extraction and extraction.revision != receipt.revision):
             receipt = skipped_receipt(step.delivery, outcome.fragment_id)
         step.publish(Topic.RECEIPTS, step.delivery.group_id, receipt)
@@ -136,11 +136,12 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         """Brings a fragment up to this revision, or else to the one that failed."""
         state = step.state
         applied, failed = APPLIED.get(state, fragment), _FAILED.get(state, fragment)
+        await step.pause()
         if failed and (extraction is None or extraction.revision < failed.extraction.revision):
             extraction, reading = failed.extraction, None
         if extraction and extraction.status == "RETRACTED":
             if self._is_due(extraction, applied):
-                APPLIED.put(state, fragment, applied := memory.withdraw(fragment, applied, extraction.revision))
+                APPLIED.put(state, fragment, applied := await memory.withdraw(fragment, applied, extraction.revision))
         else:
             is_due = extraction is not None and self._is_due(extraction, applied)
             if is_due or applied is None or applied.is_complete:
@@ -156,8 +157,10 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
             if applied and not applied.is_complete:
                 await memory.work(fragment if applied.is_first else None)
                 if not step.unfinished:
-                    memory.complete(fragment, applied)
-                APPLIED.put(state, fragment, applied)
+                    await memory.complete(fragment, applied)
+                await step.pause()
+                if is_due or applied.is_complete:
+                    APPLIED.put(state, fragment, applied)
         if failed and not step.unfinished:
             _FAILED.delete(state, fragment)
             for letter in failed.letters:

@@ -1,10 +1,9 @@
 """One group's memory, for the length of one step."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.claims import claim_state, confidence
 from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS
@@ -22,10 +21,7 @@ from factmill.agents.claims.timelines import Timelines
 from factmill.agents.claims.wordings import Search, Verdicts, Wordings
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
-from factmill.agents.core.state import State
 from factmill.schemas import ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
-
-_ITEMS_BETWEEN_PAUSES = 100
 
 
 class Result(NamedTuple):
@@ -44,8 +40,8 @@ class Applied(BaseModel):
 
     revision: int
     rank: str = ""
-    mentions: list[NameUse] = []
-    contributions: list[str] = []
+    mentions: list[NameUse] = Field(default_factory=list)
+    contributions: list[str] = Field(default_factory=list)
     # It holds this fragment's own words alone, so that forgetting another never has to touch it.
     receipt: Receipt | None = None
     results: tuple[Result, ...] = ()
@@ -55,12 +51,13 @@ class Applied(BaseModel):
     # What it was applied under: see `Dependencies.rules`.
     rules: str = ""
 
-    def full_receipt(self, state: State) -> Receipt | None:
+    async def full_receipt(self, step: Step) -> Receipt | None:
         if self.receipt is None or not self.results:
             return self.receipt
         receipt = self.receipt.model_copy(update={"claims_created": [], "claims_corroborated": []})
         for result in self.results:
-            if said := CONTRIBUTIONS.get(state, self.contributions[result.contribution]):
+            await step.pause()
+            if said := CONTRIBUTIONS.get(step.state, self.contributions[result.contribution]):
                 line = ClaimResult(
                     claim_id=result.claim_id,
                     status="created" if result.created else "corroborated",
@@ -94,7 +91,6 @@ class Memory:
         self._step = step
         self._state = state = step.state
         self._rules = dependencies.rules
-        self._done = 0
         self._queue = queue = WorkQueue(step)
         self._entities = Entities(step, queue)
         self._endings = Endings(state, queue)
@@ -127,31 +123,32 @@ class Memory:
             rules=self._rules,
         )
         self._curations.replace(fragment, extraction, new.rank, kept=reading.contributions)
-        self._remove(fragment, old, kept=reading.contributions)
+        await self._remove(fragment, old, kept=reading.contributions)
         for mention in new.mentions:
             self._entities.add(mention, new.rank, fragment)
-            await self._pause()
+            await self._step.pause()
         for key, contribution in reading.contributions.items():
             if old and (before := CONTRIBUTIONS.get(self._state, key)):
                 _carry_over(before, contribution)
             CONTRIBUTIONS.put(self._state, key, contribution)
-            await self._pause()
+            await self._step.pause()
         if reading.contributions:
             self._queue.add(Phase.PLACE, fragment)
         return new
 
-    def withdraw(self, fragment: str, old: Applied | None, revision: int) -> Applied:
+    async def withdraw(self, fragment: str, old: Applied | None, revision: int) -> Applied:
         """Only queues the work, so that a claim is published once when many of its fragments are retracted."""
         self._curations.replace(fragment, None, "", kept=())
-        self._remove(fragment, old, kept={})
+        await self._remove(fragment, old, kept={})
         self._queue.store()
         return Applied(revision=revision, is_complete=True)
 
-    def _remove(self, fragment: str, old: Applied | None, kept: dict[str, Contribution]) -> None:
+    async def _remove(self, fragment: str, old: Applied | None, kept: dict[str, Contribution]) -> None:
         if old is None:
             return
         for mention in old.mentions:
             self._entities.remove(mention, old.rank, fragment)
+            await self._step.pause()
         for key in old.contributions:
             if key not in kept:
                 self._queue.add(Phase.DROP, key)
@@ -159,7 +156,7 @@ class Memory:
     async def work(self, newcomer: str | None = None) -> None:
         """Works off the queue, or as much of it as fits in the step."""
         while item := self._queue.take():
-            await self._pause()
+            await self._step.pause()
             phase, key, cursor = item
             match phase:
                 case Phase.NAME:
@@ -185,16 +182,11 @@ class Memory:
                 case Phase.CLAIM:
                     claim_state.publish(self._step, key, newcomer)
 
-    async def _pause(self) -> None:
-        """Lets other groups run during a large step. An ordinary step ends before its first pause."""
-        self._done += 1
-        if self._done % _ITEMS_BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
-
-    def complete(self, fragment: str, applied: Applied) -> None:
+    async def complete(self, fragment: str, applied: Applied) -> None:
         """Fills in the receipt."""
         results: dict[str, Result] = {}
         for index, key in enumerate(applied.contributions):
+            await self._step.pause()
             said = CONTRIBUTIONS.get(self._state, key)
             placed = OBSERVATIONS.get(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
             if placed and placed.claim and (claim := CLAIM_STATES.get(self._state, placed.claim)):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.claims import names, phrasing
 from factmill.agents.claims.contributions import Contribution
@@ -22,7 +22,7 @@ class Pairing(BaseModel):
     """What is said of two entities together. It lets free words meet the relation that they state, in either order."""
 
     # How many contributions state each link: a relation's name after `>` or `<`, for its direction.
-    links: dict[str, int] = {}
+    links: dict[str, int] = Field(default_factory=dict)
     worded: int = 0
 
 

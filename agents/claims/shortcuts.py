@@ -40,7 +40,7 @@ class Tail(BaseModel):
     rank: str
     until: int
     # Statements that have come since, and are not yet part of an interval.
-    added: list[str] = []
+    added: list[str] = Field(default_factory=list)
 
     def admits(self, added: Iterable[Observation], kept: Iterable[Observation]) -> bool:
         """Whether all of them lie after everything else, and none can reach back to a finished interval."""

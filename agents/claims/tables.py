@@ -7,5 +7,5 @@ class CompactTable(Table[ValueT]):
     """Omits fields that have their default value, so the default of a stored field must never change."""
 
     def put(self, state: State, key: str, value: ValueT) -> None:
-        stored = self._codec.dump_json(value, exclude_defaults=True, by_alias=True)
+        stored = self._dump(value, exclude_defaults=True, by_alias=True)
         state.layer.changes[state.scope + self._name + key] = stored

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.claims.contributions import side_of
 from factmill.agents.claims.judges import Pair, Verdict
@@ -35,9 +35,9 @@ class Wording(BaseModel):
     holder: str
     saying: Saying
     # The sides that its affirmation (`+`) or denial (`-`) contradicts.
-    opposes: dict[str, tuple[str, ...]] = {}
+    opposes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     # Whether it states each relation that it was compared with, by that relation's link.
-    relations: dict[str, bool] = {}
+    relations: dict[str, bool] = Field(default_factory=dict)
     # The version of the judge that decided. Under another version it is decided again, the next time it is said.
     judge: str = ""
 

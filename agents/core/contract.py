@@ -12,6 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
+from factmill.agents.core.pausing import Pauses
 from factmill.agents.core.records import ORIGIN_HEADER, Delivery, Output
 from factmill.agents.core.state import State
 from factmill.schemas import OriginalRecord, RecordError, Topic
@@ -35,6 +36,8 @@ class Step:
         self.outputs: list[Output] = []
         # Set this to have the effects so far stored and `settle` called again. It keeps transactions small.
         self.unfinished = False
+        # Await this in long loops, so that other groups' calls and commits go on.
+        self.pause = Pauses().if_due
 
     def discard(self) -> None:
         """Drops the effects so far."""

@@ -1,7 +1,7 @@
 """An agent's view of its stored state: sorted keys, layered changes and typed tables."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Generic, Protocol, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -74,19 +74,20 @@ class Table(Generic[ValueT]):
         """With `omit_defaults` the values are smaller, and the type's defaults become part of the stored format."""
         self._omit_defaults = omit_defaults
         self._name = f"/{name}/"
-        self._codec = TypeAdapter(value_type)
+        codec = TypeAdapter(value_type)
+        # Called directly, since the adapter's own methods take half as long again.
+        self._load: Callable[[bytes], ValueT] = codec.validator.validate_json
+        self._dump = codec.serializer.to_json
 
     def get(self, state: State, key: str) -> ValueT | None:
         stored = state.layer.get(state.scope + self._name + key)
-        return None if stored is None else self._codec.validate_json(stored)
+        return None if stored is None else self._load(stored)
 
     def has(self, state: State, key: str) -> bool:
         return state.layer.get(state.scope + self._name + key) is not None
 
     def put(self, state: State, key: str, value: ValueT) -> None:
-        state.layer.changes[state.scope + self._name + key] = self._codec.dump_json(
-            value, exclude_defaults=self._omit_defaults
-        )
+        state.layer.changes[state.scope + self._name + key] = self._dump(value, exclude_defaults=self._omit_defaults)
 
     def delete(self, state: State, key: str) -> None:
         stored_key = state.scope + self._name + key
@@ -98,4 +99,4 @@ class Table(Generic[ValueT]):
         root = state.scope + self._name
         low = root + (prefix if after is None else after + "\x01")
         for key, stored in state.layer.between(low, root + prefix + KEY_END):
-            yield key[len(root) :], self._codec.validate_json(stored)
+            yield key[len(root) :], self._load(stored)

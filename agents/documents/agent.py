@@ -54,21 +54,19 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
     def publish(
         self, job: Job[DocumentRequest], entry: Entry, result: DocumentIR, replaced: DocumentIR | None, step: Step
     ) -> None:
-        self._feed(job, entry, result, step)
         step.publish(Topic.DOCUMENT_IR, result.id, result)
 
     def repeat(self, job: Job[DocumentRequest], entry: Entry, result: DocumentIR, step: Step) -> None:
-        # A block that was read is a duplicate in its turn, and one that failed is tried again.
-        self._feed(job, entry, result, step)
+        """Its blocks have gone on: one that was read is a duplicate in its turn, and one that failed is tried again."""
 
-    def _feed(self, job: Job[DocumentRequest], entry: Entry, ir: DocumentIR, step: Step) -> None:
+    async def pass_on(self, job: Job[DocumentRequest], entry: Entry, ir: DocumentIR, step: Step) -> None:
         ir.group_id, ir.revision = job.delivery.group_id, entry.revision
         ir.id = ir_id(ir.group_id, entry.conversation_id, entry.id)
         ir.conversation_id = conversation_of(ir.id)
         if writer := job.request.speaker or writer_of(ir):
             entry.labels = entry.labels.with_speaker(writer)
         date = written_at(job.request, ir) or entry.origin.time
-        send_blocks(job.key, ir, job.request, date, step, self._longest)
+        await send_blocks(job.key, ir, job.request, date, step, self._longest)
 
     def withdraw(self, key: str, entry: Entry, result: DocumentIR | None, step: Step) -> None:
         if result is not None:

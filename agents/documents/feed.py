@@ -46,20 +46,25 @@ def conversation_of(ir_id: str) -> str:
     return f"document:{ir_id}"
 
 
-def send_blocks(key: str, ir: DocumentIR, request: DocumentRequest, date: datetime, step: Step, longest: int) -> None:
+async def send_blocks(
+    key: str, ir: DocumentIR, request: DocumentRequest, date: datetime, step: Step, longest: int
+) -> None:
     """Sends every block, since extraction knows which it has read, and gives each block its `fragment_id`."""
     envelope = step.delivery.envelope
     before = _FEEDS.get(step.state, key) or _Feed(origin=envelope.origin)
     # A replay can be older than a duplicate that the blocks have seen since, and would then lose to it.
     origin = max(envelope.origin, before.origin, key=lambda origin: origin.rank)
     now = _Feed(origin=origin, spent=before.spent if before.origin == origin else set())
+    await step.pause()
     readings = _readings(ir, longest)
     for name in sorted(before.blocks.keys() - readings.keys()):
+        await step.pause()
         gone = before.blocks[name].fragment_id
         retraction = Retraction(group_id=ir.group_id, conversation_id=ir.conversation_id, id=gone)
         step.forward(Topic.WORK_FRAGMENTS, retraction, part=f"retract-{gone}", origin=origin, quiet=True)
         now.spent.add(gone)
     for name, (block, start) in readings.items():
+        await step.pause()
         fresh_id = digest(name, ir.revision) if name in now.spent else name
         sent = now.blocks[name] = before.blocks.get(name) or _Sent(fragment_id=fresh_id, said_at=date, since=origin)
         # Unchanged words were written no later than the first version that had them.
@@ -73,6 +78,7 @@ def send_blocks(key: str, ir: DocumentIR, request: DocumentRequest, date: dateti
             step.forward(Topic.WORK_FRAGMENTS, fragment, part=sent.fragment_id, origin=sent.since)
         step.forward(Topic.WORK_FRAGMENTS, fragment, part=sent.fragment_id, origin=origin)
     _FEEDS.put(step.state, key, now)
+    await step.pause()
 
 
 def retract_blocks(key: str, conversation_id: str, step: Step) -> None:

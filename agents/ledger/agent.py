@@ -24,8 +24,8 @@ __all__ = ["RecordedAgent", "retraction_receipt", "skipped_receipt"]
 ResultT = TypeVar("ResultT", bound=BaseModel)
 
 # Entries looked at, and records written, in one step of a retraction.
-_PAGE = 500
-_MOST_OUTPUTS = 400
+_PAGE = 250
+_MOST_OUTPUTS = 200
 # Retractions carried out ahead of their turn in one step.
 _MOST_EARLY = 10
 
@@ -63,6 +63,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
 
     def reserve(self, job: Job[RequestT], state: State) -> None:
         """Keeps the place of a new request that has failed, with none of its text."""
+
+    async def pass_on(self, job: Job[RequestT], entry: Entry, result: ResultT, step: Step) -> None:
+        """Comes before `publish` and `repeat`, for work that is long enough to need `step.pause`."""
 
     @abstractmethod
     def publish(self, job: Job[RequestT], entry: Entry, result: ResultT, replaced: ResultT | None, step: Step) -> None:
@@ -203,9 +206,11 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             raise RecordError(ErrorCode.CONFLICT, "this idempotency_key was already used for another payload")
         current = self.result_of(job.key, entry, state)
         if current is not None and verdict is Verdict.REPUBLISH:
+            await self.pass_on(job, entry, current, step)
             self.publish(job, entry, current, None, step)
         elif current is not None and verdict is Verdict.DUPLICATE:
             entry.labels = entry.labels.with_ids(job.labels)
+            await self.pass_on(job, entry, current, step)
             self.repeat(job, entry, current, step)
             history.note_success(job, entry, state)
         else:
@@ -219,6 +224,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 raise answer
             self._drop_results(job.key, entry.fingerprints - revised.fingerprints, state)
             self._results.put(state, f"{job.key}/{job.arrival.fingerprint}", answer)
+            await self.pass_on(job, revised, answer, step)
             self.publish(job, revised, answer, current, step)
             # Publishing can add a label, such as the author that a document names.
             if self._is_overtaken(job, revised.labels, state):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.core.state import Table
 from factmill.agents.ledger.labels import Labels
@@ -30,8 +30,8 @@ class Entry(BaseModel):
     previous: str | None = None
     # The `--fresh` replay that made this revision, so that it pays once for a record that was sent twice.
     fresh_replay: str | None = None
-    idempotency_keys: list[str] = []
-    open_letters: list[str] = []
+    idempotency_keys: list[str] = Field(default_factory=list)
+    open_letters: list[str] = Field(default_factory=list)
     # The labels of the latest record, if a retraction overtook it. That retraction has yet to erase this entry.
     cancelled: Labels | None = None
 

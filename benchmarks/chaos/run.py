@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from confluent_kafka import Producer
@@ -24,7 +25,8 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import ensure_pipeline
 
 _INVALID = (b"not json", None, b'{"group_id": "%s"}', b"\xff\xfe\xfd")
-_DRAIN_SECONDS = 900
+_STALL_SECONDS = 900
+_REPORTED_EVERY = 5000
 
 Workload = list[tuple[bytes, bytes | None]]
 
@@ -108,19 +110,25 @@ def run(
             feeding.join()
         if producer.flush(120) or any(delivered):
             raise RuntimeError("The producer could not deliver every record.")
-        _wait(lambda: not asyncio.run(_backlog(settings)), workers)
+        while left := asyncio.run(_backlog(settings)):
+            say(f"{time.monotonic() - started:5.0f} s  {left:,} left")
+            _wait(partial(_is_below, settings, max(1, left - _REPORTED_EVERY)), workers, every=min(10, left / 500))
         say(f"{time.monotonic() - started:5.0f} s  drained")
         return Run(len(records), read_topics(broker.address, settings.prefix), model.set(), faults.replays)
 
 
-def _wait(condition: Callable[[], bool], workers: list[WorkerProcess]) -> None:
-    deadline = time.monotonic() + _DRAIN_SECONDS
+def _is_below(settings: Settings, backlog: int) -> bool:
+    return asyncio.run(_backlog(settings)) < backlog
+
+
+def _wait(condition: Callable[[], bool], workers: list[WorkerProcess], every: float = 0) -> None:
+    deadline = time.monotonic() + _STALL_SECONDS
     while not condition():
         for worker in workers:
             worker.check()
         if time.monotonic() > deadline:
             raise TimeoutError(f"The pipeline has stalled. The workers' logs are in {workers[0].folder.parent}.")
-        time.sleep(0.3)
+        time.sleep(max(0.3, every))
 
 
 async def _create_topics(settings: Settings) -> None:

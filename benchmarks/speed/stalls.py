@@ -8,6 +8,7 @@ from typing import Any
 from factmill.schemas import Topic
 from factmill.schemas.limits import MOST_ITEMS
 from factmill.streams import DirectRunner, Settings
+from factmill.streams.runners.worker import collect_garbage_less_often
 from tests.support.fake_model import reply_to
 
 
@@ -39,6 +40,7 @@ async def longest_stalls() -> dict[str, float]:
         # Whatever is loaded on first use is not any one record's doing.
         await runner.send(Topic.FRAGMENTS, {"content": "Ines works at Orbel since 2019. Ines keeps bees."})
         await runner.drain()
+        collect_garbage_less_often()
         for name, topic, record in _cases():
             await runner.send(topic, record | {"group_id": "g"})
             stalls[name] = 0.0

@@ -1,7 +1,6 @@
 """The commands that keep running: `broker`, `worker` and `up`."""
 
 import asyncio
-import gc
 import os
 import signal
 import threading
@@ -21,7 +20,6 @@ from factmill.streams.config.settings import Settings
 log = structlog.get_logger()
 
 _LEAVING_SECONDS = 45
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
 
@@ -70,11 +68,9 @@ def _stopped(settings: Settings) -> SetupError:
 
 
 async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
-    from factmill.streams.runners.worker import Worker
+    from factmill.streams.runners.worker import Worker, collect_garbage_less_often
 
-    # Thousands of records wait in memory, and by default the collector would keep walking them and the libraries.
-    gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_garbage_less_often()
     running, loop = Worker(settings), asyncio.get_running_loop()
 
     def stop() -> None:

@@ -1,6 +1,7 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
+import gc
 from collections.abc import Iterable
 from contextlib import aclosing
 from functools import cached_property
@@ -36,6 +37,12 @@ from factmill.streams.runtime.supervisor import PartitionSupervisor
 log = structlog.get_logger()
 
 _LEAVING_SECONDS = 10
+
+
+def collect_garbage_less_often() -> None:
+    """For a worker's own process. By default the collector keeps walking the libraries and the waiting records."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class Worker:

@@ -72,6 +72,9 @@ class StateCache:
 
     def get(self, key: str) -> bytes | None:
         try:
+            if not self._db.in_transaction:
+                # It lasts until the next write, and saves each read the system calls that lock the file.
+                self._db.execute("BEGIN")
             row = self._db.execute("SELECT value, checksum FROM state WHERE key = ?", (key,)).fetchone()
         except sqlite3.Error as error:
             raise self._explain(error) from error
@@ -113,6 +116,7 @@ class StateCache:
         """Removes deleted values from the write-ahead log too. Under steady load SQLite overwrites them itself."""
         if self._erased:
             with self._translated():
+                self._db.commit()
                 self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             self._erased = False
 

@@ -100,7 +100,9 @@ class Settler:
 
     def _check_sizes(self, step: Step) -> None:
         sizes: list[tuple[Topic | None, int]] = [(output.topic, output.size) for output in step.outputs]
-        sizes += [(None, record_size(key.encode(), value)) for key, value in step.state.layer.changes.items()]
+        if changes := step.state.layer.changes:
+            key = max(changes, key=lambda key: len(key) + len(changes[key] or b""))
+            sizes.append((None, record_size(key.encode(), changes[key])))
         for topic, size in sizes:
             if size > self.limit(topic):
                 raise RecordError(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factmill.agents.claims import names
 from factmill.agents.claims.identity.descriptions import SPEAKER, Description, Person, agree
@@ -18,7 +18,7 @@ from factmill.schemas import digest
 
 class Clues(BaseModel):
     accents: str = ""
-    descriptions: list[Description] = []
+    descriptions: list[Description] = Field(default_factory=list)
     # Only a partial name has one, and only its descriptions tell bearers apart: a full name is clue enough.
     speaker: Person | None = None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from factmill.agents.claims import names
 from factmill.agents.claims.identity.descriptions import Description, Person
@@ -23,21 +23,21 @@ class NameUse(BaseModel):
     type: str
     kind: names.Kind
     spelling: str
-    aliases: list[str] = []
+    aliases: list[str] = Field(default_factory=list)
     # The keys of names that the fragment shows to be someone else's, and of those it says are this entity's.
-    apart: list[str] = []
-    same: list[str] = []
+    apart: list[str] = Field(default_factory=list)
+    same: list[str] = Field(default_factory=list)
     # For the second of two namesakes in one fragment, the key of the name that they share.
     base: str | None = None
-    descriptions: list[Description] = []
+    descriptions: list[Description] = Field(default_factory=list)
     # Who said it, for a name that many people share.
     speaker: Person | None = None
     # For an organisation, a digest of each relation that a person has to it.
-    links: list[str] = []
+    links: list[str] = Field(default_factory=list)
     external_id: str | None = None
     # The producer gave this spelling with the id, so it outranks those from conversation.
     is_official: bool = False
-    properties: dict[str, JsonValue] = {}
+    properties: dict[str, JsonValue] = Field(default_factory=dict)
     # A correction says exactly which entity it means.
     entity_id: str | None = None
 
@@ -57,7 +57,7 @@ class Meaning(BaseModel):
 class Bearer(BaseModel):
     """What tells one bearer of a name from the others."""
 
-    descriptions: list[Description] = []
+    descriptions: list[Description] = Field(default_factory=list)
     has_namesakes: bool = False
     # Set on the record that gathers the mentions which fit several bearers: when the first of those was described.
     unsure_from: str | None = None
@@ -67,13 +67,13 @@ class Name(BaseModel):
     type: str
     kind: names.Kind
     # How many mentions give each, so that one goes with the last fragment that gave it.
-    spellings: dict[str, int] = {}
-    aliases: dict[str, int] = {}
-    apart: dict[str, int] = {}
-    same: dict[str, int] = {}
+    spellings: dict[str, int] = Field(default_factory=dict)
+    aliases: dict[str, int] = Field(default_factory=dict)
+    apart: dict[str, int] = Field(default_factory=dict)
+    same: dict[str, int] = Field(default_factory=dict)
     # The rank of its earliest mention, and the keys that `FULLER` lists it under.
     first: str = ""
-    shorts: list[str] = []
+    shorts: list[str] = Field(default_factory=list)
     shown: str = ""
     joins: Meaning | None = None
     # A digest of the entity that was last published under this name's id.
@@ -85,11 +85,11 @@ class Name(BaseModel):
     split: str | None = None
     external_id: str | None = None
     # What `LABELS` lists it under. Version 1 stored none.
-    labels: list[str] = []
+    labels: list[str] = Field(default_factory=list)
     # How many of its mentions were stored since version 1, which recorded no links or descriptions.
     new_mentions: int = 0
     # How many mentions give each property, by a digest of the property's name.
-    properties: dict[str, int] = {}
+    properties: dict[str, int] = Field(default_factory=dict)
 
     @property
     def has_old_mentions(self) -> bool:
