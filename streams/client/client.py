@@ -1,21 +1,18 @@
 """The asynchronous client."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
-from aiokafka import AIOKafkaProducer
 from pydantic import BaseModel, ValidationError
 
-from factmill.agents.core.records import Headers, Record
+from factmill.agents.core.records import Headers
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
-    DeadLetter,
     DocumentRequest,
     ErrorCode,
     FactAnswer,
@@ -33,48 +30,22 @@ from factmill.schemas import (
 )
 from factmill.schemas.errors import describe_problems
 from factmill.schemas.topics import INPUTS
-from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
-from factmill.streams.client.replies import Replies, Wait
+from factmill.streams.client.errors import NoReply, kafka_errors
+from factmill.streams.client.session import ReplyT, Session
 from factmill.streams.client.subscription import Subscription
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.curation import CurationCalls
-from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.connection import abandon, connect, new_producer
-from factmill.streams.kafka.sender import check_fits
-from factmill.streams.kafka.topics import ensure_topics
 from factmill.streams.messages.types import INPUT_TYPES
-from factmill.streams.runners.base import encode, group_key
 
 if TYPE_CHECKING:
-    from factmill.streams.client.store_view import StoreView
     from factmill.streams.stores import SearchResult
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 MessageT = TypeVar("MessageT", bound=Message)
-ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
 
 Fields = Mapping[str, Any]
 OneOrMore: TypeAlias = ModelT | Fields | Iterable[ModelT | Fields]
-
-_CLOSING_SECONDS = 10
-# An ERROR answer and its dead letter are committed together, but lie on different topics.
-_LETTER_SECONDS = 3
-
-
-@dataclass
-class _Session:
-    cluster: Cluster
-    producer: AIOKafkaProducer
-    replies: Replies
-    stack: AsyncExitStack
-    topics: set[Topic] = field(default_factory=set)
-    # Fair, so that calls started in order are sent in order even while the first one creates the topic.
-    queueing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    subscriptions: set[Subscription[Message]] = field(default_factory=set)
-    store: "StoreView | None" = None
-    # Calls that have ended since the client was opened. A search waits for the store when this has grown.
-    finished_calls: int = 0
 
 
 class Client(CurationCalls):
@@ -95,26 +66,17 @@ class Client(CurationCalls):
         self.settings = settings
         self.timeout = timeout
         self._redactor = Redactor(settings)
-        self._entered: _Session | None = None
+        self._entered: Session | None = None
 
     async def __aenter__(self) -> Self:
         if self._entered:
             raise RuntimeError("This client is already open.")
-        async with AsyncExitStack() as stack:
-            cluster = await stack.enter_async_context(Cluster.connect(self.settings))
-            producer = new_producer(self.settings)
-            await connect(producer, self.settings)
-            stack.push_async_callback(abandon, producer, grace=_CLOSING_SECONDS)
-            replies = Replies(cluster)
-            stack.push_async_callback(replies.close)
-            self._entered = _Session(cluster, producer, replies, stack.pop_all())
+        self._entered = await Session.open(self.settings, self._redactor)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         session, self._entered = self._session, None
-        async with session.stack as stack:
-            for subscription in session.subscriptions:
-                stack.push_async_callback(subscription.close)
+        await session.close()
 
     async def send_fragments(
         self, fragments: OneOrMore[Fragment], *, headers: Headers = (), timeout: float | None = None
@@ -258,7 +220,7 @@ class Client(CurationCalls):
         if session.store is None:
             session.store = StoreView(session.cluster)
             session.stack.push_async_callback(session.store.close)
-        seconds = self.timeout if timeout is None else timeout
+        seconds = self._seconds(timeout)
         with suppress(TimeoutError), kafka_errors():
             async with asyncio.timeout(seconds):
                 return await session.store.search(asked, session.finished_calls)
@@ -283,7 +245,7 @@ class Client(CurationCalls):
         )
 
     @property
-    def _session(self) -> _Session:
+    def _session(self) -> Session:
         if self._entered is None:
             raise RuntimeError("The client is not open. Use it inside `async with Client() as client:`.")
         return self._entered
@@ -292,58 +254,16 @@ class Client(CurationCalls):
         self, topic: Topic, records: OneOrMore[Any], headers: Headers, timeout: float | None
     ) -> list[Origin]:
         several = [records] if isinstance(records, BaseModel | Mapping | str) else records
-        prepared = [self._prepare(_checked(INPUT_TYPES[topic], record), headers) for record in several]
-        seconds = self.timeout if timeout is None else timeout
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                return await self._produce(topic, prepared, headers)
-        raise NoReply(f"Kafka did not confirm every record within {seconds:g} s. Some may have arrived.")
+        checked = [_checked(INPUT_TYPES[topic], record) for record in several]
+        return await self._session.send(topic, checked, headers, self._seconds(timeout))
 
     async def _ask(
         self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, timeout: float | None
     ) -> ReplyT:
-        prepared, session, origin = self._prepare(request, headers), self._session, None
-        replies = session.replies
-        seconds = self.timeout if timeout is None else timeout
-        with suppress(TimeoutError), kafka_errors():
-            async with asyncio.timeout(seconds), replies.expect() as wait:
-                [origin] = await self._produce(topic, [prepared], headers)
-                replies.place(wait, origin)
-                reply = await _reply(wait, reply_type)
-                session.finished_calls += 1
-                return reply
-        if origin is None:
-            raise NoReply(f"Kafka did not confirm the record within {seconds:g} s. It may have arrived.")
-        raise NoReply(
-            f"No reply to {origin} within {seconds:g} s. The record is in Kafka and will still be processed. "
-            f"Is a worker running with the prefix {self.settings.pipeline_prefix!r}? See `factmill status`.",
-            origin,
-        )
+        return await self._session.ask(topic, request, reply_type, headers, self._seconds(timeout))
 
-    def _prepare(self, request: BaseModel, headers: Headers) -> tuple[bytes | None, bytes | None]:
-        try:
-            value = self._redactor.record(encode(request))
-        except ValueError as error:
-            raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
-        key = group_key(value)
-        check_fits(key, value, headers, self.settings)
-        return key, value
-
-    async def _produce(
-        self, topic: Topic, records: Sequence[tuple[bytes | None, bytes | None]], headers: Headers
-    ) -> list[Origin]:
-        session, name = self._session, self.settings.topic_name(topic)
-        headers = self._redactor.headers(headers)
-        with kafka_errors():
-            async with session.queueing:
-                if topic not in session.topics:
-                    await ensure_topics(session.cluster, [topic])
-                    session.topics.add(topic)
-                queued: list[Awaitable[Any]] = [
-                    await session.producer.send(name, value, key, headers=list(headers)) for key, value in records
-                ]
-            stored = await asyncio.gather(*queued)
-        return [Record(name, place.partition, place.offset, place.timestamp, None, None).origin for place in stored]
+    def _seconds(self, timeout: float | None) -> float:
+        return self.timeout if timeout is None else timeout
 
 
 def _checked(model: type[ModelT], given: object) -> ModelT:
@@ -351,22 +271,3 @@ def _checked(model: type[ModelT], given: object) -> ModelT:
         return model.model_validate(dict(given) if isinstance(given, Mapping) else given)
     except ValidationError as error:
         raise RecordError.invalid(error) from None
-
-
-async def _reply(wait: Wait, reply_type: type[ReplyT]) -> ReplyT:
-    wanted = Topic.RECEIPTS if reply_type is Receipt else Topic.FACT_DATES
-    reply = reply_type.model_validate(await _next_of(wait, wanted))
-    if isinstance(reply, FactAnswer) and reply.error:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(_next_of(wait, None), _LETTER_SECONDS)
-        raise RecordError(reply.error.error_code, reply.error.message, details=reply.error.details)
-    return reply
-
-
-async def _next_of(wait: Wait, topic: Topic | None) -> Any:
-    """Raises DeadLettered if an open letter comes first."""
-    while (reply := await wait.next()).topic is not topic:
-        # A success also publishes the earlier letters that it has resolved.
-        if reply.topic is Topic.DEAD_LETTERS and (letter := DeadLetter.model_validate(reply.value)).status == "open":
-            raise DeadLettered(letter)
-    return reply.value

@@ -34,7 +34,7 @@ async def test_the_records_before_a_failure_are_still_sent(kafka_settings):
 
 async def test_every_way_of_sending_ends_when_the_broker_goes_away(monkeypatch):
     monkeypatch.setattr(sender, "_PATIENCE_SECONDS", 3)
-    monkeypatch.setattr("factmill.streams.client.client._CLOSING_SECONDS", 0.1)
+    monkeypatch.setattr("factmill.streams.client.session._CLOSING_SECONDS", 0.1)
     ready, gone = asyncio.Barrier(5), asyncio.Event()
 
     async def one_record(writer):
