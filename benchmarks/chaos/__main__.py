@@ -1,4 +1,5 @@
 import argparse
+import gc
 import signal
 import sys
 import tempfile
@@ -39,6 +40,8 @@ def main() -> int:
             seed=given.seed,
             say=partial(print, flush=True),
         )
+    # The collector would keep walking the million objects that the checks read.
+    gc.disable()
     verdict, model = check(done.topics, done.replays), done.model
     print(f"\nrecords sent {done.sent:,}, of which in the topic {len(done.topics['fragments']):,}")
     for name, count in asdict(verdict).items():

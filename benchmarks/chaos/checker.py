@@ -4,7 +4,7 @@ import copy
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,15 +44,20 @@ class Verdict:
 
 def read_topics(broker: str, prefix: str) -> Topics:
     names = ("fragments", "extractions", "dead-letters", "receipts", "claims")
-    return {name: _read(broker, prefix + name) for name in names}
+    topics = {}
+    for name in names:
+        reads = _read(broker, prefix + name)
+        # A claim is published whole each time that it changes, and only its last record is judged.
+        kept = {read.key: read for read in reads}.values() if name == "claims" else reads
+        topics[name] = [read._replace(value=_parsed(read.value)) for read in kept]
+    return topics
 
 
-def _read(broker: str, topic: str) -> list[Read]:
+def _read(broker: str, topic: str) -> Iterator[Read]:
     options = {"isolation.level": "read_committed", "enable.partition.eof": True, "enable.auto.commit": False}
     consumer = Consumer({"bootstrap.servers": broker, "group.id": "checker", "log_level": 0, **options})
     left = set(consumer.list_topics(timeout=60).topics[topic].partitions)
     consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in left])
-    found = []
     while left:
         for message in consumer.consume(1000, 0.2):
             if error := message.error():
@@ -62,9 +67,8 @@ def _read(broker: str, topic: str) -> list[Read]:
                 continue
             header = dict(message.headers() or ()).get("factmill-origin")
             origin = tuple(map(int, header.split(b":")[-2:])) if header else None
-            found.append(Read(message.partition(), message.offset(), message.key(), _parsed(message.value()), origin))
+            yield Read(message.partition(), message.offset(), message.key(), message.value(), origin)
     consumer.close()
-    return found
 
 
 def _parsed(value: bytes | None) -> Any:

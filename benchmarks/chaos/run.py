@@ -26,7 +26,7 @@ from factmill.streams.kafka.topics import ensure_pipeline
 
 _INVALID = (b"not json", None, b'{"group_id": "%s"}', b"\xff\xfe\xfd")
 _STALL_SECONDS = 900
-_REPORTED_EVERY = 5000
+_MOST_BEHIND = 5000
 
 Workload = list[tuple[bytes, bytes | None]]
 
@@ -94,11 +94,14 @@ def run(
         def feed(some: Workload, seconds: float) -> None:
             for key, value in some:
                 producer.produce("memory.fragments", value, key, on_delivery=lambda error, _: delivered.append(error))
+                producer.poll(0)
                 time.sleep(seconds / len(some))
 
         started, share = time.monotonic(), -(-len(records) // len(plan) // 2)
         for number, fault in enumerate(plan):
             # A fault proves something only if it strikes while work is under way, and more keeps arriving.
+            # The records before are mostly done first, which spreads the faults over the whole run.
+            _wait(partial(_is_below, settings, _MOST_BEHIND), workers, every=3)
             calls, first = model.set()["calls"], 2 * number * share
             feed(records[first : first + share], 0)
             _wait(lambda: model.set()["calls"] > calls, workers)  # noqa: B023
@@ -112,7 +115,7 @@ def run(
             raise RuntimeError("The producer could not deliver every record.")
         while left := asyncio.run(_backlog(settings)):
             say(f"{time.monotonic() - started:5.0f} s  {left:,} left")
-            _wait(partial(_is_below, settings, max(1, left - _REPORTED_EVERY)), workers, every=min(10, left / 500))
+            _wait(partial(_is_below, settings, max(1, left - _MOST_BEHIND)), workers, every=min(10, left / 500))
         say(f"{time.monotonic() - started:5.0f} s  drained")
         return Run(len(records), read_topics(broker.address, settings.prefix), model.set(), faults.replays)
 
