@@ -187,7 +187,8 @@ def _out_of_order(results: list[Read], excused: set[tuple[int, int]]) -> int:
 def _check_claims(extractions: list[Read], claims: list[Read]) -> tuple[int, int]:
     """Works out each claim's support from the current extractions, and compares the last record of each."""
     support: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
-    for read in sorted(extractions, key=_first_origin):
+    # All fragments have one timestamp, so the number in the id orders them, even one that was retracted and sent anew.
+    for read in sorted(extractions, key=lambda read: int(read.value["fragment_id"].removeprefix("f"))):
         for relation in read.value["relations"]:
             triple = (relation["from_entity"], relation["relation_type"], relation["to_entity"])
             # A speaker counts once, with their first word on it.
