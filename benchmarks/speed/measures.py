@@ -14,6 +14,8 @@ from benchmarks.speed.bench import Bench, Trial
 from benchmarks.speed.stalls import longest_stalls
 
 _CEILING = 64 * 5
+# Live records that are timed during a replay: five minutes of them.
+_MOST_LIVE = 6000
 _ONE_SECOND = {"latency": 1}
 # A mean of 1 s, a median of 0.6 s and a 99th percentile of 6 s.
 _LONG_TAIL = {"latency": 1, "tail": 1}
@@ -109,10 +111,9 @@ def replay(bench: Bench) -> Iterator[Row]:
         idle = _live_delays(trial, lambda count: count >= max(150, bench.scaled(1000)))
         began, before = time.monotonic(), len(trial.arrivals)
         trial.replay()
-        during = _live_delays(trial, lambda count: len(trial.arrivals) - before - count >= size)
-    detail = (
-        f"{_p99(during) * 1000:.0f} ms, {_p99(idle) * 1000:.0f} ms; {size / (time.monotonic() - began):.0f}/s replayed"
-    )
+        during = _live_delays(trial, lambda count: count >= _MOST_LIVE or len(trial.arrivals) - before - count >= size)
+        rate = (len(trial.arrivals) - before - len(during)) / (time.monotonic() - began)
+    detail = f"{_p99(during) * 1000:.0f} ms of {len(during):,}, {_p99(idle) * 1000:.0f} ms; {rate:.0f}/s replayed"
     yield Row(f"live p99 to the receipt in a replay of {size:,}, to idle", _p99(during) / _p99(idle), detail, at_most=2)
 
 

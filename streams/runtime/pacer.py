@@ -23,7 +23,7 @@ _LEAST_WINDOW, _MOST_WINDOW = 10, 240
 _BYTES_A_RECORD = 1000
 # For this long after a live record, all partitions share one window too, which keeps the CPU's queues short.
 _LIVE_SECONDS = 5
-_LEAST_SHARED, _PORTION, _SHORT_QUEUE = 24, 8, 16
+_LEAST_SHARED, _PORTION, _SHORT_QUEUE = 16, 8, 16
 
 
 class Pacer:
