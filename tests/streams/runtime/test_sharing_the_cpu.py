@@ -44,5 +44,5 @@ def test_beside_live_traffic_the_partitions_share_one_small_window():
     cpu = CpuScheduler()
     cpu.live_at = clock.monotonic()
     pacer = pacer_beside(cpu)
-    assert [pacer.let_out(number, RECORDS) for number in range(3)] == [24, 0, 0]
+    assert [pacer.let_out(number, RECORDS) for number in range(3)] == [16, 0, 0]
     assert not pacer.has_room(1)
