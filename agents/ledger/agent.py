@@ -226,7 +226,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             self._results.put(state, f"{job.key}/{job.arrival.fingerprint}", answer)
             await self.pass_on(job, revised, answer, step)
             self.publish(job, revised, answer, current, step)
-            # Publishing can add a label, such as the author that a document names.
+            # Either of those can add a label, such as the author that a document names.
             if self._is_overtaken(job, revised.labels, state):
                 step.discard()
                 self._pass_over(job, revised.labels, step)

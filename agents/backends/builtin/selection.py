@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from factmill.agents.backends.builtin import filler
 from factmill.agents.backends.builtin.claims import Proposition, joined_words, propose
@@ -49,7 +50,8 @@ class Selector:
 
     def __init__(self, reading: Reading, salience: Callable[[str], float], *, is_document: bool) -> None:
         self._reading = reading
-        self._salience = salience
+        # A claim that was joined to no other reads as its clause did, and need not be embedded again.
+        self._salience = cache(salience)
         self._is_chat = reading.sentences > 2 and not is_document
         self._enough = _IN_A_DOCUMENT if is_document else _IN_CHAT if self._is_chat else _IN_A_NOTE
         self._looks_twice = reading.is_among_people and not is_document

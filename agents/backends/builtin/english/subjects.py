@@ -19,7 +19,7 @@ _SAID_WITHOUT_I = WordPattern(
     r"(?!you |_ you )"
 )
 # "Me and my sister ran a stall".
-_ME_AND = WordPattern(r"me and (?P<other>(?:my|our|a|an|some) (?:[a-z]+ ){1,3}?|PER )(?=_ )")
+_ME_AND = WordPattern(r"me and (?:(?:my|our|a|an|some) (?:[a-z]+ ){1,3}?|PER )(?=_ )")
 # What is left out here is "it": "Took a while", "Stained with ink".
 _OF_SOMETHING_ELSE = WordPattern(
     r"took (?:a lot|a while|a bit|some|ages|forever|longer) (?!pic|photo|time off|class|lesson|course)|going to be |"

@@ -19,7 +19,8 @@ _NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSIT
     "those",
 }
 _BEFORE_VERB = lexicon.word_set("that this who which what , )")
-_PARTICLES = lexicon.word_set("out up off about for with to")
+_ENDS_AN_INNER_CLAUSE = lexicon.word_set("out up off about for with to")
+_COPULAS = lexicon.word_set("is was are were")
 _LIKING = lexicon.word_set("love hate enjoy miss")
 _TAKE_TO = lexicon.word_set(
     "want need plan hope try like love go move report lead point return drive walk travel switch"
@@ -64,12 +65,12 @@ def _is_described(words: Sequence[Word]) -> bool:
 
 
 def _has_later_verb(words: Sequence[Word], index: int) -> bool:
-    return any(word.low in ("is", "was", "are", "were") for word in words[index + 2 : index + 9])
+    return any(word.low in _COPULAS for word in words[index + 2 : index + 9])
 
 
 def _follows_inner_clause(words: Sequence[Word], start: int, index: int) -> bool:
     """As "was" does in "the talk that stood out was", where a preposition may come before a verb."""
-    is_stranded = words[index - 1].low in _PARTICLES and words[index].low in ("is", "was", "are", "were")
+    is_stranded = words[index - 1].low in _ENDS_AN_INNER_CLAUSE and words[index].low in _COPULAS
     return is_stranded and any(word.low in ("that", "who", "which", "i") for word in words[start + 1 : index])
 
 
