@@ -109,7 +109,7 @@ class Memory:
         new = Applied(
             revision=extraction.revision,
             rank=reading.rank,
-            mentions=reading.mentions,
+            mentions=[mention.for_removal() for mention in reading.mentions],
             contributions=list(reading.contributions),
             receipt=Receipt(
                 id=digest("receipt", extraction.id),
@@ -124,7 +124,7 @@ class Memory:
         )
         self._curations.replace(fragment, extraction, new.rank, kept=reading.contributions)
         await self._remove(fragment, old, kept=reading.contributions)
-        for mention in new.mentions:
+        for mention in reading.mentions:
             self._entities.add(mention, new.rank, fragment)
             await self._step.pause()
         for key, contribution in reading.contributions.items():

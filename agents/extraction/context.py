@@ -1,6 +1,7 @@
 """The earlier turns that a fragment is read with, and the way back from a turn to those that were read with it."""
 
 import json
+from collections.abc import Iterator
 
 from pydantic import BaseModel, JsonValue
 
@@ -30,7 +31,27 @@ class StoredTurn(BaseModel):
         return json.dumps({"content": self.turn.text} | self.fields, ensure_ascii=False).encode()
 
 
-_TURNS = Table("turn", StoredTurn, omit_defaults=True)
+class _Turns(Table[StoredTurn]):
+    """Stores the keys in `before` without their second half, which names the turn's own conversation."""
+
+    def get(self, state: State, key: str) -> StoredTurn | None:
+        return _with_whole_keys(key, stored) if (stored := super().get(state, key)) else None
+
+    def scan(self, state: State, prefix: str = "", *, after: str | None = None) -> Iterator[tuple[str, StoredTurn]]:
+        return ((key, _with_whole_keys(key, stored)) for key, stored in super().scan(state, prefix, after=after))
+
+    def put(self, state: State, key: str, value: StoredTurn) -> None:
+        super().put(state, key, value.model_copy(update={"before": [one.partition("/")[0] for one in value.before]}))
+
+
+def _with_whole_keys(key: str, stored: StoredTurn) -> StoredTurn:
+    """Version 1 stored them whole."""
+    conversation = key.partition("/")[2]
+    stored.before = [f"{other.partition('/')[0]}/{conversation}" for other in stored.before]
+    return stored
+
+
+_TURNS = _Turns("turn", StoredTurn, omit_defaults=True)
 # By conversation, the keys of its latest turns.
 _RECENT = Table("recent", list[str])
 # By a turn's key, the turns whose context ends with it. That is one, unless a turn was erased between them.

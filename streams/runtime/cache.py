@@ -193,4 +193,4 @@ def _verified(key: object, value: object, checksum: object) -> bytes:
     """SQLite checks the structure of its pages, but not what they hold."""
     if not (isinstance(key, str) and isinstance(value, bytes) and checksum == _checksum(key, value)):
         raise CacheError("a value in the state cache has been altered, so the cache will be rebuilt from Kafka")
-    return unpack(value)
+    return unpack(key, value)

@@ -4,7 +4,7 @@ import zlib
 
 # No JSON starts with these. The last byte numbers the dictionary: a new one needs a new number, and this one stays.
 _PREFIX = b"\xffFM\x01"
-_LEAST_BYTES = 160
+_LEAST_BYTES = 80
 # Left plain, so that searching a state topic for something that was said still shows whether it has been erased.
 _PLAIN_TABLES = ("/turn/", "/name/")
 # Raw deflate with an 8 KB window, which is quick to set up.
@@ -37,11 +37,16 @@ _DICTIONARY = (
 def pack(key: str, value: bytes | None) -> bytes | None:
     if value is None or len(value) < _LEAST_BYTES or any(table in key for table in _PLAIN_TABLES):
         return value
-    compressor = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=_DICTIONARY)
+    compressor = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=_primer(key))
     return min(value, _PREFIX + compressor.compress(value) + compressor.flush(), key=len)
 
 
-def unpack(stored: bytes) -> bytes:
+def unpack(key: str, stored: bytes) -> bytes:
     if not stored.startswith(_PREFIX):
         return stored
-    return zlib.decompressobj(_WINDOW_BITS, _DICTIONARY).decompress(stored[len(_PREFIX) :])
+    return zlib.decompressobj(_WINDOW_BITS, _primer(key)).decompress(stored[len(_PREFIX) :])
+
+
+def _primer(key: str) -> bytes:
+    """Values often repeat the digests in their key."""
+    return key.encode() + _DICTIONARY

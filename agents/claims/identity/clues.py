@@ -69,5 +69,5 @@ def _namesake(mention: NameUse, found: Sequence[Description]) -> NameUse:
 
 def links(relation: str, person: NameUse) -> list[str]:
     """What a person's relation says of an organisation. Equal for "Oskar works at" and "Oskar Ilves works at"."""
-    own = digest("link", relation, names.given_name(person.spelling))
+    own = digest("link", relation, names.given_name(person.spelling))[:16]
     return [own, HAS_STUDENTS] if relation.upper().startswith("STUD") else [own]

@@ -40,7 +40,7 @@ class _Use(BaseModel):
     bearer: str | None = None
 
 
-# shared name/rank/fragment/the mention's key. Version 1 stored none, and its mentions stay where they are.
+# See `_use_key`. Version 1 stored none, and its mentions stay where they are.
 _USES = CompactTable("name-use", _Use)
 # shared name/variant.
 _VARIANTS = CompactTable("name-variant", Variant)
@@ -75,11 +75,11 @@ class Mentions:
         self._move(use, variant.route.at(rank) if variant.route else mention.key, rank, fragment)
         if variant.route is None:
             self._queue.add(Phase.MENTIONS, SHARED + base, rank)
-        _USES.put(self._state, f"{base}/{rank}/{fragment}/{mention.key}", use)
+        _USES.put(self._state, _use_key(mention, rank, fragment), use)
 
     def remove(self, mention: NameUse, rank: str, fragment: str) -> None:
         base = mention.base or mention.key
-        if (use := _USES.get(self._state, entry := f"{base}/{rank}/{fragment}/{mention.key}")) is None:
+        if (use := _USES.get(self._state, entry := _use_key(mention, rank, fragment))) is None:
             self._count(mention.key, mention, rank, fragment, -1, is_new=False)
             return
         _USES.delete(self._state, entry)
@@ -226,6 +226,12 @@ class Mentions:
                 LINKS.delete(self._state, f"{key}/{link}")
             changed |= 0 in (before, before + change)
         return changed
+
+
+def _use_key(mention: NameUse, rank: str, fragment: str) -> str:
+    """shared name/rank/fragment/the mention's key, unless that is the shared name's."""
+    base = mention.base or mention.key
+    return f"{base}/{rank}/{fragment}/{'' if mention.key == base else mention.key}"
 
 
 def _count_texts(name: Name, mention: NameUse, change: int) -> bool:

@@ -29,7 +29,8 @@ class Clues(BaseModel):
 
     @property
     def key(self) -> str:
-        return digest(self.model_dump(exclude_defaults=True))
+        """Short, since it only tells apart the variants of one name, and is stored with every mention."""
+        return digest(self.model_dump(exclude_defaults=True))[:12]
 
 
 class Route(BaseModel):

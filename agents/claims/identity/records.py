@@ -41,6 +41,10 @@ class NameUse(BaseModel):
     # A correction says exactly which entity it means.
     entity_id: str | None = None
 
+    def for_removal(self) -> "NameUse":
+        """Enough to find the stored use again, which has the rest."""
+        return NameUse(key=self.key, type=self.type, kind=self.kind, spelling=self.spelling, base=self.base)
+
 
 class Meaning(BaseModel):
     """A name stands for the entity `root`, called `shown`, in what was said from `since` up to `until`."""

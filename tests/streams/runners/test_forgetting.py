@@ -35,7 +35,7 @@ async def places_with_marker(runner):
         record.topic.removeprefix(settings.prefix)
         async for records in cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))
         for record in records
-        if has_marker(record.key + unpack(record.value or b""))
+        if has_marker(record.key + unpack(record.key.decode(), record.value or b""))
     }
     return found | {"cache" for path in settings.data_dir.rglob("*.db*") if has_marker(path.read_bytes())}
 
