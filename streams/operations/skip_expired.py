@@ -1,16 +1,12 @@
 """Moves checkpoints past records that retention removed before they were finished."""
 
-import tempfile
-from pathlib import Path
-
 from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
-from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import Checkpoint
-from factmill.streams.runtime.restore import restore
+from factmill.streams.runtime.restore import last_checkpoint
 from factmill.streams.runtime.transactions import Transactions
 
 
@@ -18,23 +14,21 @@ async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]
     """Returns each moved partition's old and new offset. It fences running owners, which then reopen."""
     topology = await cluster.topology()
     layout, moved = await ensure_pipeline(cluster, topology), {}
-    with tempfile.TemporaryDirectory(prefix="factmill-") as folder:
-        for topic in topology.consumed:
-            for partition in await cluster.partitions(topic):
-                if change := await _move(cluster, layout, topic, partition, Path(folder)):
-                    moved[partition] = change
+    for topic in topology.consumed:
+        for partition in await cluster.partitions(topic):
+            if change := await _move(cluster, layout, topic, partition):
+                moved[partition] = change
     return moved
 
 
 async def _move(
-    cluster: Cluster, layout: TopicLayout, topic: Topic, partition: TopicPartition, folder: Path
+    cluster: Cluster, layout: TopicLayout, topic: Topic, partition: TopicPartition
 ) -> tuple[int, int] | None:
     state = TopicPartition(cluster.settings.state_topic_name(topic), partition.partition)
     transactions = Transactions(cluster.settings, layout, partition, state)
-    cache = StateCache(folder, f"{state.topic}-{state.partition}")
     try:
         await transactions.fence()
-        old = await restore(cluster, state, cache)
+        old = await last_checkpoint(cluster, state)
         start, end = (await cluster.starts([partition]))[partition], (await cluster.ends([partition]))[partition]
         if old is None or (start <= old.watermark and old.frontier <= end):
             return None
@@ -42,7 +36,6 @@ async def _move(
         await transactions.commit(new)
         return old.watermark, new.watermark
     finally:
-        cache.close()
         await transactions.close()
 
 

@@ -1,4 +1,4 @@
-"""Brings a partition's cache up to date with its state topic."""
+"""Reads a partition of a state topic: into its cache, or only for its checkpoint."""
 
 from aiokafka import TopicPartition
 
@@ -10,6 +10,7 @@ from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 
 # Kafka keeps tombstones for a day by default, so a younger copy is not worth asking about.
 _SURELY_RECENT_SECONDS = 600
+_FIRST_LOOK_BACK = 16
 
 
 async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache) -> Checkpoint | None:
@@ -25,6 +26,18 @@ async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache
         cache.clear()
     start = (await cluster.starts([partition]))[partition] if end else 0
     return await _load(cluster, partition, cache, start, end)
+
+
+async def last_checkpoint(cluster: Cluster, partition: TopicPartition) -> Checkpoint | None:
+    """Call this after fencing. Each transaction ends with a checkpoint, so only the topic's end is read."""
+    start, end = (await cluster.starts([partition]))[partition], (await cluster.ends([partition]))[partition]
+    reach, key, latest = _FIRST_LOOK_BACK, CHECKPOINT_KEY.encode(), None
+    while latest is None and end > start:
+        low = max(start, end - reach)
+        async for records in cluster.read({partition: low}, {partition: end}):
+            latest = next((record.value for record in reversed(records) if record.key == key), latest)
+        end, reach = low, reach * 16
+    return Checkpoint.parse(latest) if latest else None
 
 
 async def _is_recent(cluster: Cluster, partition: TopicPartition, written_at: float) -> bool:

@@ -278,6 +278,12 @@ async def test_a_worker_refuses_to_pass_over_expired_records_until_told_to(pipel
         async with pipeline:
             with pytest.raises(SetupError, match="skip-expired"):
                 await pipeline.drain()
+        # Aborted writes can leave the last checkpoint far from the state topic's end.
+        async with connected(new_producer(settings, transactional_id=settings.prefix), settings) as producer:
+            await producer.begin_transaction()
+            for _ in range(300):
+                await producer.send_and_wait(settings.state_topic_name(Topic.FRAGMENTS), b"{}", b"!checkpoint")
+            await producer.abort_transaction()
 
         assert await skip_expired(cluster) == {partition: (1, 2)}
     async with pipeline:
