@@ -17,6 +17,7 @@ from factmill.agents.text.redaction import Redactor
 from factmill.schemas import RecordError, SetupError, Topic
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
+from factmill.streams.cli.priority import give_way
 from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.config.settings import Settings
 from factmill.streams.files import read_records
@@ -47,6 +48,8 @@ def send(
     if dry_run:
         asyncio.run(_rehearse(settings, files, kind.topic, as_json=as_json))
         return
+    if bulk:
+        give_way()
     count = asyncio.run(_send(settings, files, kind.topic, [BULK_HEADER] if bulk else []))
     if as_json:
         print_json({"records": count})

@@ -19,6 +19,7 @@ from factmill.schemas.topics import INPUTS
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.operate.waiting import wait_for_workers
+from factmill.streams.cli.priority import give_way
 from factmill.streams.cli.terminal import err, out, print_json
 from factmill.streams.config.durations import parse_duration
 from factmill.streams.config.settings import Settings
@@ -69,6 +70,7 @@ def replay(
     selection = Selection(
         flags.named_topic(topic, inputs, settings), since, until, partition, from_offset, to_offset, group
     )
+    give_way()
     asyncio.run(_replay(settings, selection, fresh=fresh, dry_run=dry_run, wait=wait, as_json=as_json))
 
 

@@ -46,3 +46,21 @@ def test_beside_live_traffic_the_partitions_share_one_small_window():
     pacer = pacer_beside(cpu)
     assert [pacer.let_out(number, RECORDS) for number in range(3)] == [16, 0, 0]
     assert not pacer.has_room(1)
+
+
+def test_a_worker_that_live_records_keep_busy_lets_only_a_trickle_of_bulk_work_through(monkeypatch):
+    monkeypatch.setattr(clock, "monotonic", lambda: cpu.live_at)
+    cpu = CpuScheduler()
+    cpu.live_at = 0
+    pacer = pacer_beside(cpu)
+    for _ in range(50):
+        pacer._adapt(lateness=0.03)
+
+    counts = []
+    for cpu.live_at in (0, 1, 2.5, 3):
+        counts.append(pacer.let_out(0, RECORDS))
+    assert counts == [8, 0, 8, 0]
+
+    for _ in range(50):
+        pacer._adapt(lateness=0.001)
+    assert pacer.let_out(0, RECORDS) >= 8
