@@ -13,5 +13,6 @@ from factmill.schemas.fragments import *
 from factmill.schemas.links import *
 from factmill.schemas.ontology import *
 from factmill.schemas.payloads import *
+from factmill.schemas.rejections import *
 from factmill.schemas.requests import *
 from factmill.schemas.topics import *

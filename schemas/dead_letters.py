@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, PlainSerializer, PlainValidator
 
 from factmill.schemas.base import Message, Origin
 from factmill.schemas.errors import ErrorInfo
-from factmill.schemas.topics import Topic
+from factmill.schemas.topics import INPUTS, INTERNAL, Topic
 
 __all__ = ["DeadLetter", "OriginalRecord"]
 
@@ -34,7 +34,11 @@ RawBytes = Annotated[
 
 
 Stage = Annotated[
-    Topic, PlainValidator(_stage, json_schema_input_type=Topic), PlainSerializer(_same, return_type=Topic)
+    Topic,
+    PlainValidator(_stage),
+    PlainSerializer(_same, return_type=Topic),
+    # No agent reads an output topic, so a new one is no new value here.
+    WithJsonSchema({"type": "string", "enum": [topic.value for topic in INPUTS + INTERNAL]}),
 ]
 
 

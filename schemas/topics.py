@@ -21,6 +21,7 @@ class Topic(StrEnum):
     RELATIONSHIPS = "relationships"
     CLAIMS = "claims"
     ENTITIES = "entities"
+    REJECTIONS = "rejections"
     RECEIPTS = "receipts"
     DEAD_LETTERS = "dead-letters"
 
@@ -83,7 +84,7 @@ INPUTS = tuple(WORK)
 # In the order that records flow through them.
 INTERNAL = (Topic.WORK_DOCUMENTS, Topic.WORK_FRAGMENTS, Topic.WORK_FACTS, Topic.WORK_LINKS, Topic.OUTCOMES)
 OUTPUTS = tuple(topic for topic in Topic if topic not in INPUTS + INTERNAL)
-COMPACTED = (Topic.CLAIMS, Topic.ENTITIES, Topic.DOCUMENT_IR, Topic.DEAD_LETTERS)
+COMPACTED = (Topic.CLAIMS, Topic.ENTITIES, Topic.REJECTIONS, Topic.DOCUMENT_IR, Topic.DEAD_LETTERS)
 
 _WORK_PREFIX = "work."
 _INPUT, _INTERNAL, _OUTPUT, _COMPACTED = "an input", "an internal topic", "an output", "a compacted output"

@@ -27,6 +27,7 @@ _PURPOSES = {
     Topic.RELATIONSHIPS: "The answer to each link request. A higher revision replaces a lower one.",
     Topic.CLAIMS: "The whole current record of each claim, on every change.",
     Topic.ENTITIES: "The whole current record of each entity, on every change.",
+    Topic.REJECTIONS: "The spans of each turn that were rejected or taken back, and are not to be shown.",
     Topic.RECEIPTS: "Says that a fragment or a retraction has taken its full effect.",
     Topic.DEAD_LETTERS: "Records that could not be processed.",
 }

@@ -13,6 +13,7 @@ from factmill.schemas import (
     LinkRequest,
     Message,
     Receipt,
+    Rejection,
     Relationships,
     Request,
     Topic,
@@ -33,6 +34,7 @@ OUTPUT_TYPES: dict[Topic, type[Message]] = {
     Topic.RELATIONSHIPS: Relationships,
     Topic.CLAIMS: Claim,
     Topic.ENTITIES: Entity,
+    Topic.REJECTIONS: Rejection,
     Topic.RECEIPTS: Receipt,
     Topic.DEAD_LETTERS: DeadLetter,
 }

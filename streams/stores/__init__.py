@@ -1,4 +1,4 @@
-"""Stores: views of the `claims`, `entities` and `extractions` topics that can be searched.
+"""Stores: views of the `claims`, `entities`, `rejections` and `extractions` topics that can be searched.
 
 `sink.py` reads the topics, `changes.py` turns their records into items, `backends/` keeps the items, and `search/`
 answers queries from them.

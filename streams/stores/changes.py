@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 
-from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Topic, digest
+from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest
 from factmill.streams.runners.base import Published
 from factmill.streams.stores import history
 from factmill.streams.stores.contract import Changes, Store
@@ -19,8 +19,13 @@ from factmill.streams.stores.validity import day_of, to_ms, validity
 
 log = structlog.get_logger()
 
-STORED_TOPICS = (Topic.ENTITIES, Topic.EXTRACTIONS, Topic.CLAIMS)
+STORED_TOPICS = (Topic.REJECTIONS, Topic.ENTITIES, Topic.EXTRACTIONS, Topic.CLAIMS)
 
+_KEYED: dict[Topic, type[Claim | Entity | Rejection]] = {
+    Topic.CLAIMS: Claim,
+    Topic.ENTITIES: Entity,
+    Topic.REJECTIONS: Rejection,
+}
 _TURN_FIELDS = {
     *("group_id", "conversation_id", "fragment_id", "revision", "content", "speaker", "speaker_id", "role"),
     *("said_at", "namespace", "source_id", "document"),
@@ -37,7 +42,7 @@ _MS_SHIFT = 10**14
 @dataclass(frozen=True, slots=True)
 class _Update:
     key: str
-    message: Claim | Entity | Extraction | None
+    message: Claim | Entity | Extraction | Rejection | None
     published_at: int
 
 
@@ -55,6 +60,8 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
         elif isinstance(message, Entity):
             new = _entity_item(message, old, update.published_at)
             changes.erases |= old is not None and not old.labels <= new.labels
+        elif isinstance(message, Rejection):
+            new = _rejection_item(message)
         elif message and message.status == "OK" and message.content.strip():
             new = _turn_item(message, old, update.published_at)
             changes.erases |= old is not None and old.record["content"] != message.content
@@ -92,12 +99,26 @@ def sentence_of(claim: Claim) -> str:
     return claim.raw_expression or f"{claim.subject} {claim.predicate} {claim.object}"
 
 
+def claim_words(claim: Claim) -> tuple[str, dict[str, float]]:
+    """What is embedded of it, and its terms."""
+    text = sentence_of(claim)
+    quotes = [evidence.quote for entry in claim.provenance[-1:] for evidence in entry.evidence]
+    # "Marta works at Norvik" is also found by the words in which it was said: "I joined Norvik".
+    other_words = " ".join([claim.raw_expression, claim.subject, claim.attribute or "", *quotes])
+    terms = {term: weight / 2 for term, weight in weighted_terms(other_words).items()} | weighted_terms(text)
+    return text[:_EMBEDDED_CHARACTERS], terms
+
+
+def turn_words(speaker: str | None, content: str) -> tuple[str, dict[str, float]]:
+    text = f"{speaker}: {content}" if speaker else content
+    return text[:_EMBEDDED_CHARACTERS], weighted_terms(text)
+
+
 def _updates(records: Iterable[Published]) -> Iterator[_Update]:
     for published in records:
         record = published.record
         try:
-            if published.topic is not Topic.EXTRACTIONS:
-                kind: type[Claim | Entity] = Claim if published.topic is Topic.CLAIMS else Entity
+            if kind := _KEYED.get(published.topic):
                 message = None if record.value is None else kind.model_validate_json(_storable(record.value))
                 yield _Update(f"{kind.__name__.lower()}:{published.key}", message, record.timestamp_ms)
             elif record.value is not None:
@@ -138,18 +159,15 @@ def _claim_item(claim: Claim, old: Item | None, published_at: int) -> Item:
         labels.add(speaker_label(entry.speaker or entry.source_id))
         labels.add(label("source", entry.source_id))
         labels.add(label("turn", turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)))
-    text, days = sentence_of(claim), validity(claim)
+    (text, terms), days = claim_words(claim), validity(claim)
     said = [to_ms(entry.said_at) for entry in claim.provenance] or [published_at]
-    quotes = [evidence.quote for entry in claim.provenance[-1:] for evidence in entry.evidence]
-    # "Marta works at Norvik" is also found by the words in which it was said: "I joined Norvik".
-    other_words = " ".join([claim.raw_expression, claim.subject, claim.attribute or "", *quotes])
     return Item(
         key=f"claim:{claim.id}",
         kind="claim",
         group_id=claim.group_id,
         record=record | {"history": versions},
-        text=text[:_EMBEDDED_CHARACTERS],
-        terms={term: weight / 2 for term, weight in weighted_terms(other_words).items()} | weighted_terms(text),
+        text=text,
+        terms=terms,
         labels=labels,
         said_from=min(said),
         said_until=max(said),
@@ -179,6 +197,17 @@ def _entity_item(entity: Entity, old: Item | None, published_at: int) -> Item:
     )
 
 
+def _rejection_item(rejection: Rejection) -> Item:
+    turn = turn_key(rejection.group_id, rejection.conversation_id, rejection.fragment_id)
+    return Item(
+        key=f"rejection:{rejection.id}",
+        kind="rejection",
+        group_id=rejection.group_id,
+        record=rejection.model_dump(mode="json"),
+        labels={label("turn", turn)},
+    )
+
+
 def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
     origin, said_at = turn.origin, turn.said_at or turn.origin.time
     record = turn.model_dump(mode="json", include=_TURN_FIELDS)
@@ -190,7 +219,10 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
     labels |= {name_label(name) for name in (*speakers, *(entity.name for entity in turn.entities))}
     if source:
         labels.add(label("source", source))
-    text = f"{turn.speaker}: {turn.content}" if turn.speaker else turn.content
+    text, terms = turn_words(turn.speaker, turn.content)
+    if old and old.record["content"] == turn.content:
+        # A replay makes a new revision of the same words, in which a rejection's spans still lie.
+        record["written_in"] = old.record.get("written_in", old.record["revision"])
     arrival = f"{to_ms(origin.time):014d}{origin.partition:05d}{origin.offset:016d}"
     if turn.document:
         thread, place = digest(turn.group_id, "document", turn.document.doc_id), f"{turn.document.start:015d}"
@@ -203,8 +235,8 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
         kind="turn",
         group_id=turn.group_id,
         record=record,
-        text=text[:_EMBEDDED_CHARACTERS],
-        terms=weighted_terms(text),
+        text=text,
+        terms=terms,
         labels=labels,
         said_from=to_ms(said_at),
         said_until=to_ms(said_at),

@@ -3,7 +3,7 @@
 from itertools import count
 
 from factmill.agents.core.records import Record
-from factmill.schemas import Claim, DeadLetter, Entity, Extraction
+from factmill.schemas import Claim, DeadLetter, Entity, Extraction, Rejection
 from factmill.schemas.topics import COMPACTED
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
@@ -61,6 +61,13 @@ def claim(subject, predicate, object, start=None, end=None, *, fragment_id="f", 
 def extraction(content, fragment_id="f", **fields):
     defaults = {"id": f"x{next(_offsets)}", "group_id": "g", "revision": 1, "origin": _ORIGIN, "said_at": SAID}
     return Extraction(**defaults | {"fragment_id": fragment_id, "content": content} | fields)
+
+
+def rejection(turn, *words, **fields):
+    """Of these words of the turn."""
+    spans = [{"start": (at := turn.content.index(one)), "end": at + len(one)} for one in words]
+    names = turn.model_dump(include={"group_id", "conversation_id", "fragment_id", "revision"})
+    return Rejection(**names | {"id": f"r-{turn.fragment_id}", "spans": spans} | fields)
 
 
 def letter(message, value=b"{", **fields):

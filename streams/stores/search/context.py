@@ -8,6 +8,7 @@ from factmill.schemas import Claim
 from factmill.streams.messages.wording import date_text
 from factmill.streams.stores.search.hits import is_cancelled
 from factmill.streams.stores.search.results import Hit, Quote
+from factmill.streams.stores.validity import awaits_a_plan
 
 CHARACTERS_IN_A_TOKEN = 4
 
@@ -57,7 +58,7 @@ def fact_line(hit: Hit, *, is_dated: bool) -> str:
 
 
 def quote_line(hit: Hit) -> str:
-    [quote] = hit.evidence
+    quote = hit.evidence[0]
     tag = "[outdated] " if hit.state == "outdated" else "[unconfirmed] " if quote.role == "assistant" else ""
     return _one_line(f'- {tag}{_said(quote, " ")}: "{hit.text}"')
 
@@ -86,6 +87,8 @@ def _period(claim: Claim) -> str:
     if is_cancelled(claim):
         return "cancelled"
     start = f"from {date_text(claim.valid_at, claim.precision)} " if claim.valid_at else ""
+    if awaits_a_plan(claim):
+        return f"{start}{'and ' * bool(start)}planned to change {date_text(claim.invalid_at, claim.precision)}"
     if claim.invalid_at:
         return f"{start}until {date_text(claim.invalid_at, claim.precision)}"
     if claim.ended_by:

@@ -7,9 +7,10 @@ from datetime import datetime
 from factmill.schemas import Claim, ProvenanceEntry
 from factmill.streams.stores.changes import sentence_of, turn_key
 from factmill.streams.stores.items import Item
+from factmill.streams.stores.search.rejections import visible
 from factmill.streams.stores.search.results import Hit, Quote, State
 from factmill.streams.stores.terms import fold, terms_of
-from factmill.streams.stores.validity import Tense, day_of, from_ms, validity
+from factmill.streams.stores.validity import Tense, awaits_a_plan, day_after, day_of, from_ms, validity
 
 _LONGEST_EXCERPT = 600
 # A sentence, or as many whole words of it as an excerpt can hold.
@@ -21,7 +22,7 @@ def tense_of(claim: Claim, on: datetime | None, now: datetime) -> Tense:
         return validity(claim).tense(day_of(on))
     end = claim.invalid_at or claim.ended_by
     if end and end <= now:
-        return "past"
+        return "uncertain" if awaits_a_plan(claim) else "past"
     if claim.valid_at and claim.valid_at > now:
         return "future"
     # A producer's clock may be ahead of ours, so a claim with no start never counts as still to come.
@@ -30,14 +31,14 @@ def tense_of(claim: Claim, on: datetime | None, now: datetime) -> Tense:
 
 
 def is_cancelled(claim: Claim) -> bool:
-    return claim.modality == "planned" and claim.hedged and (claim.ended or claim.status in ("ended", "superseded"))
+    return claim.modality == "planned" and claim.hedged and claim.status in ("ended", "superseded")
 
 
 def source_key(claim: Claim, entry: ProvenanceEntry) -> str:
     return turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)
 
 
-def claim_hit(claim: Claim, tense: Tense, score: float, turns: Mapping[str, Item]) -> Hit:
+def claim_hit(claim: Claim, tense: Tense, day: int, score: float, turns: Mapping[str, Item]) -> Hit:
     """`turns` supply the speakers that records of release 0.1 lack."""
     quotes, roles = [], set()
     for entry in claim.provenance:
@@ -49,7 +50,7 @@ def claim_hit(claim: Claim, tense: Tense, score: float, turns: Mapping[str, Item
         roles.add(role)
         where = entry.model_dump(include={"fragment_id", "conversation_id", "source_id", "said_at"})
         quotes += [Quote(**where, speaker=speaker, role=role, **span.model_dump()) for span in entry.evidence]
-    state = _state(claim, tense, is_assistants=roles == {"assistant"})
+    state = _state(claim, tense, day, is_assistants=roles == {"assistant"})
     return Hit(
         kind="claim",
         id=claim.id,
@@ -61,20 +62,27 @@ def claim_hit(claim: Claim, tense: Tense, score: float, turns: Mapping[str, Item
     )
 
 
-def turn_hit(turn: Item, score: float, terms: Collection[str], *, is_outdated: bool) -> Hit:
+def turn_hit(turn: Item, score: float, terms: Collection[str], *, is_outdated: bool) -> Hit | None:
     record = turn.record
     start, end = _excerpt(record["content"], terms)
-    quote = Quote(
-        **{name: record[name] for name in ("fragment_id", "conversation_id", "speaker", "role")},
-        source_id=record["source_id"] or (record["document"] or {}).get("doc_id"),
-        said_at=from_ms(turn.said_from),
-        start=start,
-        end=end,
-        quote=record["content"][start:end],
-    )
-    text = f"{'…' * (start > 0)}{quote.quote}{'…' * (end < len(record['content']))}"
+    content = record["content"]
+    parts = visible(content[start:end], start, record["hidden"]) if "hidden" in record else [(start, end)]
+    if not parts:
+        return None
+    quotes = [
+        Quote(
+            **{name: record[name] for name in ("fragment_id", "conversation_id", "speaker", "role")},
+            source_id=record["source_id"] or (record["document"] or {}).get("doc_id"),
+            said_at=from_ms(turn.said_from),
+            start=low,
+            end=high,
+            quote=content[low:high],
+        )
+        for low, high in parts
+    ]
+    text = f"{'…' * (parts[0][0] > 0)}{' … '.join(one.quote for one in quotes)}{'…' * (parts[-1][1] < len(content))}"
     state: State = "outdated" if is_outdated else "said"
-    return Hit(kind="turn", id=quote.fragment_id, text=text, state=state, score=round(score, 4), evidence=[quote])
+    return Hit(kind="turn", id=record["fragment_id"], text=text, state=state, score=round(score, 4), evidence=quotes)
 
 
 def has_ended_since(turn: Item, claims: Iterable[tuple[Claim, Tense]]) -> bool:
@@ -84,15 +92,17 @@ def has_ended_since(turn: Item, claims: Iterable[tuple[Claim, Tense]]) -> bool:
     return any(end and end > said_at for end in ends)
 
 
-def _state(claim: Claim, tense: Tense, *, is_assistants: bool) -> State:
-    if claim.hedged or claim.modality in ("wished", "imagined", "reported") or is_assistants:
-        is_plan = claim.modality == "planned" and not is_assistants and not is_cancelled(claim)
-        return "planned" if is_plan else "unconfirmed"
+def _state(claim: Claim, tense: Tense, day: int, *, is_assistants: bool) -> State:
+    if claim.modality == "planned" and claim.status == "active" and not is_assistants:
+        due = claim.valid_at or claim.invalid_at
+        return "planned" if due is None or day < day_after(due, claim.precision) else "unconfirmed"
+    if claim.hedged or claim.modality != "asserted" or is_assistants:
+        return "unconfirmed"
     if tense == "past":
         return "past"
     if claim.status == "contested":
         return "disputed"
-    if tense == "future" or (claim.modality == "planned" and claim.valid_at is None):
+    if tense == "future":
         return "planned"
     if claim.negated:
         return "negated"

@@ -18,9 +18,10 @@ from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.search.entities import find_entities, neighbours_of
 from factmill.streams.stores.search.hits import claim_hit, has_ended_since, source_key, tense_of, turn_hit
 from factmill.streams.stores.search.query import Query
+from factmill.streams.stores.search.rejections import Rejections
 from factmill.streams.stores.search.results import Hit, Neighbour
 from factmill.streams.stores.terms import label, terms_of
-from factmill.streams.stores.validity import Tense, to_ms
+from factmill.streams.stores.validity import Tense, day_of, to_ms
 
 _MOST_TERMS = 48
 _LEAST_DEPTH, _MOST_DEPTH = 60, 1000
@@ -52,6 +53,7 @@ class Ranking:
         self._recent = recent
         self._terms = list(dict.fromkeys(terms_of(query.query)))[:_MOST_TERMS]
         self._depth = min(max(_LEAST_DEPTH, query.tokens // 10, 2 * query.limit), _MOST_DEPTH)
+        self._rejections = Rejections(store, query.group_id)
         self._items: dict[str, Item] = {}
         self._claims: dict[str, tuple[Claim, Tense] | None] = {}
         self.entities, labels = find_entities(store, query.group_id, query.entity) if query.entity else ([], None)
@@ -92,7 +94,11 @@ class Ranking:
                 scores[key] += score
         found = best(scores, self._depth)
         self._load(found)
-        return {key: score for key, score in found.items() if key in self._items}
+        return {key: score for key, score in found.items() if key in self._items and self._still_matches(key)}
+
+    def _still_matches(self, key: str) -> bool:
+        item = self._items[key]
+        return "hidden" not in item.record or not item.terms.keys().isdisjoint(self._terms)
 
     def _scaled(self, scores: dict[str, float], least: float, good: float) -> dict[str, float]:
         """From 1 for the best, if it is `good`, to nearly 0 for the last of a full list."""
@@ -115,7 +121,7 @@ class Ranking:
             before, after = self._store.around(turn, len(_TO_LATER))
             for nearby, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, _TO_LATER, strict=False)):
                 if self._turn_scope.admits(nearby) and abs(nearby.said_from - turn.said_from) <= _LONGEST_PAUSE_MS:
-                    self._items[nearby.key] = nearby
+                    self._keep([nearby])
                     scores[nearby.key] += share * score
         speakers = {key: self._items[key].record["speaker"] or "" for key in scores}
         named = {speaker for speaker in set(speakers.values()) if not set(terms_of(speaker)).isdisjoint(self._terms)}
@@ -141,7 +147,8 @@ class Ranking:
         scores |= {key: max(score, scores.get(key, 0)) for key, score in inherited.items() if self._is_wanted(key)}
         claims = {key: self._claim(key) for key in scores}
         self._load(source_key(c, entry) for c, _ in claims.values() for entry in c.provenance if not entry.speaker)
-        hits = [claim_hit(claim, tense, scores[key], self._items) for key, (claim, tense) in claims.items()]
+        day = day_of(self._query.on or self._now)
+        hits = [claim_hit(claim, tense, day, scores[key], self._items) for key, (claim, tense) in claims.items()]
         for hit in hits:
             if hit.state != "current":
                 hit.score = round(hit.score * _NOT_CURRENT, 4)
@@ -153,14 +160,14 @@ class Ranking:
             turn, claims = self._items[key], [self._claim(one) for one in citing[key]]
             if not (self._query.on and any(tense in ("past", "future") for _, tense in claims)):
                 hits.append(turn_hit(turn, score, self._terms, is_outdated=has_ended_since(turn, claims)))
-        return hits
+        return [hit for hit in hits if hit]
 
     def _load(self, keys: Iterable[str]) -> None:
         if missing := set(keys) - self._items.keys():
             self._keep(item for item in self._store.get(missing).values() if item.group_id == self._query.group_id)
 
     def _keep(self, items: Iterable[Item]) -> list[str]:
-        return [self._items.setdefault(item.key, item).key for item in items]
+        return [self._items.setdefault(item.key, item).key for item in self._rejections.applied(list(items))]
 
     def _admits(self, key: str) -> bool:
         item = self._items.get(key)

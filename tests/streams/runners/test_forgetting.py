@@ -59,7 +59,8 @@ async def test_a_marker_word_leaves_every_agent_and_never_comes_back(kafka_setti
         await runner.send("links", whose | link)
         letters = await values(runner, "dead-letters")
         assert len(letters) == 3
-        assert await places_with_marker(runner) >= {*COMPACTED, "cache", "state.work.fragments", "state.outcomes"}
+        with_words = set(COMPACTED) - {"rejections"}
+        assert await places_with_marker(runner) >= {*with_words, "cache", "state.work.fragments", "state.outcomes"}
 
         assert "0 records matched" in (await factmill(settings, "forget", "--group", "G", "--speaker", "u1")).stderr
         assert "Forgotten: " in (await factmill(settings, "forget", "--group", "g", "--speaker", "u1")).stdout

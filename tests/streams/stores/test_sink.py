@@ -164,7 +164,7 @@ async def test_a_store_that_may_have_missed_a_retraction_is_refused(kafka_settin
 
     await publish(settings, extraction("", status="RETRACTED"))
     async with Cluster.connect(settings) as cluster:
-        assert len(await cluster.partitions(*STORED_TOPICS)) == 3
+        assert len(await cluster.partitions(*STORED_TOPICS)) == 4
         expired = TopicPartition(settings.topic_name(Topic.EXTRACTIONS), 0)
         await cluster.admin.delete_records({expired: RecordsToDelete(before_offset=2)})
     with pytest.raises(SetupError, match=r"away for longer than .*extractions"):
