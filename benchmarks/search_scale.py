@@ -90,7 +90,7 @@ def _fill(store: Store, group: str, size: int) -> None:
 async def _add_group(settings: Settings, group: str, size: int) -> None:
     async with Connection(settings, create=True) as connection:
         await connection.run(partial(_fill, group=group, size=size))
-        await connection.run(lambda store: store.maintain())
+        await connection.run(lambda store: store.finish_maintenance())
 
 
 async def _medians(searcher: Searcher, groups: list[str], asked: range, **filters: Any) -> tuple[list[float], float]:

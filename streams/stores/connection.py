@@ -53,13 +53,18 @@ class Connection:
 
     async def read(self, call: Callable[[Store], T]) -> T:
         """Tries once more on a new connection, because the server may have closed one that lay idle."""
+
+        def together(store: Store) -> T:
+            with store.reading():
+                return call(store)
+
         was_connected = self._store is not None
         try:
-            return await self.run(call)
+            return await self.run(together)
         except StoreUnavailable:
             if not was_connected:
                 raise
-            return await self.run(call)
+            return await self.run(together)
 
     async def embed(self, texts: Sequence[str]) -> list[Vector] | None:
         """None while the embedder cannot be loaded. Words can still be stored and searched meanwhile."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -101,8 +102,16 @@ class Store(ABC):
     def put_vectors(self, embedder: str, vectors: Sequence[tuple[Item, Vector]]) -> None:
         """Skips an item whose `text` has changed or gone, and all of them if the store has another embedder."""
 
+    def reading(self) -> AbstractContextManager[object]:
+        """Encloses the many reads of one search, so that they can share a transaction."""
+        return nullcontext()
+
     def maintain(self) -> None:  # noqa: B027
         """Called often between writes, for work that can wait, such as building an index or reclaiming space."""
+
+    def finish_maintenance(self) -> None:
+        """Called instead by a writer that is about to end. It also waits for what runs in the background."""
+        self.maintain()
 
 
 def best(scores: Mapping[str, float], limit: int) -> dict[str, float]:

@@ -64,4 +64,4 @@ async def fill_store(runner: Runner) -> None:
         await connection.run(partial(write_records, records=batch))
         while await embed_some(connection):
             pass
-        await connection.run(lambda store: store.maintain())
+        await connection.run(lambda store: store.finish_maintenance())

@@ -194,7 +194,7 @@ class Sink:
         await feed.catch_up(await feed.ends())
         while not self._stopping.is_set() and await embed_some(connection):
             pass
-        await connection.run(lambda store: store.maintain())
+        await connection.run(lambda store: store.finish_maintenance())
 
     async def _follow(self, feed: Feed, connection: Connection) -> None:
         settings = self.settings

@@ -102,22 +102,57 @@ def postgres_server():
             server.stop()
 
 
+@contextmanager
+def pgbouncer(postgres):
+    """Yields the address of a pooler in transaction mode, whose clients take turns on two sessions."""
+    if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+        _unavailable("PgBouncer is not on PATH")
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="factmill-pgbouncer-") as name:
+        folder = Path(name)
+        (folder / "users").write_text(f'"owner" "{PASSWORD}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\nquery_wait_timeout = 10\n"
+        )
+        if _AS_USER:
+            shutil.chown(folder, _AS_USER["user"])
+        with (folder / "log").open("w") as log:
+            process = subprocess.Popen([program, "pgbouncer.ini"], cwd=folder, stderr=log, **_AS_USER)
+        url = postgres.url.replace(f":{postgres.port}/", f":{port}/")
+        try:
+            with (
+                _wait_for(partial(psycopg.connect, url), psycopg.OperationalError, process, folder / "log") as first,
+                psycopg.connect(url) as second,
+            ):
+                # Two open transactions make it open both sessions.
+                first.execute("SELECT 1")
+                second.execute("SELECT 1")
+            yield url
+        finally:
+            process.kill()
+            process.wait()
+
+
 class Neo4j:
     def __init__(self, port, driver):
-        self.port, self._driver = port, driver
+        self.port, self.driver = port, driver
         self.url = f"neo4j://neo4j:{quote(PASSWORD, safe='')}@127.0.0.1:{port}"
 
     def query(self, cypher):
-        with self._driver.session() as session:
+        with self.driver.session() as session:
             return session.run(cypher).values()
 
     def empty(self):
         """Leaves the indexes, which take seconds to make."""
-        self.query("MATCH (n) WHERE coalesce(n.name, '') <> 'schema_version' DETACH DELETE n")
+        ours = "MATCH (n) WHERE coalesce(n.name, '') <> 'schema_version'"
+        self.query(f"{ours} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS")
 
 
 @contextmanager
-def neo4j_server():
+def neo4j_server(heap="512m", transaction_memory="48m"):
     if not shutil.which("mvn"):
         _unavailable("Maven is not on PATH, and Neo4j's jars are fetched with it")
     fetch = partial(fetch_with_maven, [("org.neo4j", "neo4j", NEO4J_VERSION)], report=lambda jar: None)
@@ -128,12 +163,13 @@ def neo4j_server():
         "server.bolt.advertised_address": address,
         "server.http.enabled": "false",
         "server.memory.pagecache.size": "256m",
+        "db.memory.transaction.max": transaction_memory,
         "db.tx_log.preallocate": "false",
         "dbms.usage_report.enabled": "false",
         "dbms.security.auth_max_failed_attempts": "0",
     }
     (home / "neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-    java = [find_java(), "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars}/*"]
+    java = [find_java(), f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars}/*"]
     server = [*java, "org.neo4j.server.CommunityEntryPoint", f"--home-dir={home}", f"--config-dir={home}"]
     with (home / "log").open("w") as log:
         command = [sys.executable, "-I", watchdog.__file__, home, *server]

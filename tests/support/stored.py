@@ -59,7 +59,7 @@ class Stored:
         await self.run(partial(write_records, records=records))
         while embed and await embed_some(self.connection):
             pass
-        await self.run(lambda store: store.maintain())
+        await self.run(lambda store: store.finish_maintenance())
 
     async def search(self, query="", group_id="g", **filters):
         return await self.searcher.search(query, group_id, **filters)

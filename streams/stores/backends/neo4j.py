@@ -1,12 +1,13 @@
 """The store in Neo4j 5.26 or later. It touches only nodes whose labels start with `Factmill`."""
 
 import logging
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from neo4j import GraphDatabase, ManagedTransaction
-from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError, TransientError
+from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
 from factmill.schemas import SetupError
 from factmill.schemas.errors import Overtaken, StoreUnavailable
@@ -27,7 +28,14 @@ from factmill.streams.stores.items import Item, Scope
 T = TypeVar("T")
 
 _OLDEST_NEO4J = (5, 26)
-_NODES_IN_A_CLEARING = 5000
+# What touches every node goes in parts, to fit a small heap.
+_NODES_IN_A_PART = 2000
+# What may go well another time, though the driver would not repeat it: a transaction that the server or an operator
+# ended, a cluster's change of leader, and a node that another writer deleted while it was being read.
+_PASSING = re.compile(
+    r"\.Transaction\.(LockClientStopped|Terminated|Transaction(TimedOut|MarkedAsFailed|NotFound|StartFailed|CommitFailed))"
+    r"|\.Cluster\.|\.EntityNotFound"
+)
 _SCHEMA = (
     "CONSTRAINT factmill_setting IF NOT EXISTS FOR (n:FactmillSetting) REQUIRE n.name IS UNIQUE",
     "CONSTRAINT factmill_key IF NOT EXISTS FOR (n:Factmill) REQUIRE n.key IS UNIQUE",
@@ -108,7 +116,7 @@ class Neo4jStore(Store):
         found = self._read("MATCH (s:FactmillSetting {name: $name}) RETURN s.value", name=name)
         if not found and default is not None:
             merge = "MERGE (s:FactmillSetting {name: $name}) ON CREATE SET s.value = $value RETURN s.value"
-            found = self._write(lambda tx: tx.run(merge, name=name, value=default).values())
+            found = self._change(merge, name=name, value=default)
         return found[0][0] if found else None
 
     def positions(self) -> dict[Partition, Position]:
@@ -144,12 +152,12 @@ class Neo4jStore(Store):
         self._write(work)
 
     def clear(self) -> None:
-        # In parts, to fit the server's memory. The source goes last, so that a clearing cut short is refused.
+        # The source goes last, so that a clearing cut short is refused.
         flag = "MERGE (s:FactmillSetting {name: 'source'}) SET s.value = 'a rebuild that was interrupted'"
-        self._write(lambda tx: tx.run(flag).consume())
+        self._change(flag)
         for label in ("Factmill", "FactmillPosition", "FactmillSetting {name: 'source'}"):
-            part = f"MATCH (n:{label}) WITH n LIMIT {_NODES_IN_A_CLEARING} DETACH DELETE n RETURN count(*)"
-            while self._write(lambda tx, part=part: tx.run(part).value()) != [0]:  # type: ignore[misc]
+            part = f"MATCH (n:{label}) WITH n LIMIT {_NODES_IN_A_PART} DETACH DELETE n RETURN count(*)"
+            while self._change(part) != [[0]]:
                 pass
 
     def get(self, keys: Collection[str]) -> dict[str, Item]:
@@ -191,12 +199,19 @@ class Neo4jStore(Store):
         return best(dict(rows), limit)
 
     def use_embedder(self, name: str) -> None:
-        def work(tx: ManagedTransaction) -> None:
-            tx.run("MATCH (s:FactmillSetting {name: 'embedder'}) SET s.value = $name", name=name)
-            tx.run("MATCH (n:Factmill) WHERE n.text <> '' SET n.embedding = null, n.unembedded_in = n.group_id")
-
-        if self.setting("embedder", name) != name:
-            self._write(work)
+        if self.setting("embedder", name) == name:
+            return
+        # Under this name no vector is stored or searched, and a change that is cut short begins again.
+        interim = f"none, during a change to {name}"
+        setting = "MATCH (s:FactmillSetting {name: 'embedder'})"
+        self._change(f"{setting} SET s.value = $interim", interim=interim)
+        part = f"""MATCH (n:Factmill) WHERE n.key > $after WITH n ORDER BY n.key LIMIT {_NODES_IN_A_PART}
+            SET n.embedding = null, n.unembedded_in = CASE WHEN n.text <> '' THEN n.group_id END
+            RETURN max(n.key)"""
+        after = ""
+        while after is not None:
+            [[after]] = self._change(part, after=after)
+        self._change(f"{setting} WHERE s.value = $interim SET s.value = $name", interim=interim, name=name)
 
     def unembedded(self, limit: int, group_id: str | None = None) -> list[Item]:
         which = "IS NOT NULL WITH n" if group_id is None else "= $group_id WITH n ORDER BY n.known_from DESC"
@@ -209,7 +224,7 @@ class Neo4jStore(Store):
         put = """MATCH (:FactmillSetting {name: 'embedder', value: $embedder})
             UNWIND $rows AS row MATCH (n:Factmill {key: row.key}) WHERE n.text = row.text
             SET n.embedding = row.vector, n.unembedded_in = null"""
-        self._write(lambda tx: tx.run(put, embedder=embedder, rows=rows).consume())
+        self._change(put, embedder=embedder, rows=rows)
 
     def _prepare(self, create: bool) -> None:
         if (version := self.setting("schema_version")) is None:
@@ -238,6 +253,9 @@ class Neo4jStore(Store):
         with self._errors(), self._driver.session(database=self._database) as session:
             return session.run(cypher, parameters).values()
 
+    def _change(self, cypher: str, **parameters: Any) -> list[Any]:
+        return self._write(lambda tx: tx.run(cypher, parameters).values())
+
     def _write(self, work: Callable[[ManagedTransaction], T]) -> T:
         def locked(tx: ManagedTransaction) -> T:
             tx.run(_LOCK)
@@ -254,13 +272,15 @@ class Neo4jStore(Store):
             code = getattr(error, "code", None) or ""
             reason = self._address.redact(error.message if isinstance(error, Neo4jError) else error).rstrip(".")
             cause = f"The store {self._address} cannot be used: {reason}."
+            if "Memory" in code:
+                raise StoreUnavailable(f"{cause} Raise the server's server.memory.heap.max_size.") from None
+            if isinstance(error, Neo4jError) and (error.is_retryable() or _PASSING.search(code)):
+                raise StoreUnavailable(f"{cause} The server's log may say more.") from None
             if isinstance(error, AuthError) or ".Security." in code:
                 raise SetupError(f"{cause} Check the user and the password in FACTMILL_STORE.") from None
             if isinstance(error, ConfigurationError) or code.endswith("DatabaseNotFound"):
                 raise SetupError(f"{cause} Write FACTMILL_STORE as neo4j://USER:PASSWORD@HOST/DATABASE.") from None
-            # The last is a node that another writer deleted while it was being read.
-            passes = isinstance(error, TransientError) or ".Cluster." in code or code.endswith("EntityNotFound")
-            if isinstance(error, Neo4jError) and not passes:
+            if isinstance(error, Neo4jError):
                 raise
             raise StoreUnavailable(f"{cause} Check that the server is up, and its address in FACTMILL_STORE.") from None
 

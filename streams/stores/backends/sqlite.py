@@ -1,5 +1,6 @@
 """The default store: one SQLite file, with no extension."""
 
+import os
 import sqlite3
 import uuid
 from collections import defaultdict
@@ -38,13 +39,16 @@ class SqliteStore(SqlStore):
     def __init__(self, address: Address, *, create: bool) -> None:
         self._path = Path(address.rest)
         self._next_vacuum = 0.0
+        # The state of a file that is read without locks, as it was when it was opened.
+        self._at_rest: tuple[int, bool] | None = None
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise SetupError(f"The store needs SQLite 3.35, and Python has {sqlite3.sqlite_version}. Upgrade Python.")
         if not create and not self._path.exists():
             raise no_store_yet(address)
         with self._errors():
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self._path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+            uri = self._path.resolve().as_uri() + self._access()
+            self._db = sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         try:
             self._prepare(address, create)
         except BaseException:
@@ -56,7 +60,11 @@ class SqliteStore(SqlStore):
 
     def query(self, statement: str, *parameters: Any) -> list[Row]:
         with self._errors():
-            return self._db.execute(statement, parameters).fetchall()
+            try:
+                return self._db.execute(statement, parameters).fetchall()
+            finally:
+                if self._at_rest and self._at_rest != self._file_state():
+                    raise StoreUnavailable(f"The store {self._path} was written to while it was read. Try again.")
 
     def execute_many(self, statement: str, rows: Sequence[Row]) -> None:
         with self._errors():
@@ -157,6 +165,20 @@ class SqliteStore(SqlStore):
                 bits[at * width : (at + 1) * width] = bytes(width) if signature is None else signature.tobytes()
             if used := -(-len(bits.rstrip(b"\0")) // width):
                 self.query("INSERT INTO signatures VALUES (?, ?, ?)", *block, bytes(bits[: used * width]))
+
+    def _access(self) -> str:
+        """Even a reader makes the write-ahead log's files. One that may not write shares a writer's, or needs none."""
+        path = self._path.resolve()
+        if not path.exists() or (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+            return ""
+        _, has_log = state = self._file_state()
+        if has_log:
+            return ""
+        self._at_rest = state
+        return "?immutable=1"
+
+    def _file_state(self) -> tuple[int, bool]:
+        return self._path.stat().st_mtime_ns, os.path.exists(f"{self._path.resolve()}-wal")
 
     def _prepare(self, address: Address, create: bool) -> None:
         if create and not self._tables():

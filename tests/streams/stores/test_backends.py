@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from factmill.streams import Settings
-from factmill.streams.stores.backends import postgres as postgres_store
+from factmill.streams.stores.backends import postgres_indexes
 from tests.support.memory import claim, entity, extraction, tombstone
 from tests.support.stored import Stored, at
 
@@ -70,7 +70,7 @@ async def test_sqlite_finds_an_old_item_in_a_group_larger_than_its_shortlists(sq
 
 @pytest.mark.server
 async def test_postgres_gives_a_large_group_an_index_of_its_own(postgres, monkeypatch):
-    monkeypatch.setattr(postgres_store, "INDEXED_FROM", 1000)
+    monkeypatch.setattr(postgres_indexes, "INDEXED_FROM", 1000)
     indexes = "SELECT indexname FROM pg_indexes WHERE indexname LIKE 'vectors_of%'"
     async with Stored(Settings(store=postgres.url)) as store:
         await check_a_large_group(store)
@@ -80,6 +80,7 @@ async def test_postgres_gives_a_large_group_an_index_of_its_own(postgres, monkey
             (True,)
         ]
         await store.run(lambda s: s.clear())
+        await store.run(lambda s: s.finish_maintenance())
     assert postgres.query(indexes) == []
 
 
