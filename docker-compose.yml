@@ -1,5 +1,6 @@
 # docker compose up --build --scale worker=3
 # Add --profile sqlite, --profile postgres or --profile neo4j for a store and its sink. See docs/stores.md.
+# PostgreSQL and Neo4j do not start without STORE_PASSWORD. `:?` would demand it for every other profile too.
 name: factmill
 
 x-settings: &settings
@@ -176,7 +177,7 @@ services:
       - 127.0.0.1:5432:5432
     environment:
       POSTGRES_USER: factmill
-      POSTGRES_PASSWORD: ${STORE_PASSWORD:-factmill}
+      POSTGRES_PASSWORD: ${STORE_PASSWORD:-}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:
@@ -194,7 +195,7 @@ services:
         condition: service_healthy
     environment:
       <<: *settings
-      FACTMILL_STORE: postgresql://factmill:${STORE_PASSWORD:-factmill}@postgres/factmill
+      FACTMILL_STORE: postgresql://factmill:${STORE_PASSWORD:-}@postgres/factmill
 
   neo4j:
     image: neo4j:5.26
@@ -204,7 +205,7 @@ services:
       - 127.0.0.1:7474:7474
       - 127.0.0.1:7687:7687
     environment:
-      NEO4J_AUTH: neo4j/${STORE_PASSWORD:-factmill}
+      NEO4J_AUTH: neo4j/${STORE_PASSWORD:-}
       NEO4J_dbms_usage__report_enabled: "false"
     volumes:
       - neo4j:/data
@@ -223,7 +224,7 @@ services:
         condition: service_healthy
     environment:
       <<: *settings
-      FACTMILL_STORE: bolt://neo4j:${STORE_PASSWORD:-factmill}@neo4j
+      FACTMILL_STORE: bolt://neo4j:${STORE_PASSWORD:-}@neo4j
 
 volumes:
   kafka:

@@ -71,3 +71,10 @@ def test_a_profile_starts_a_store_and_a_sink_that_has_its_password(services, pro
     address = store_address(Settings(store=started[f"sink-{profile}"]["environment"]["FACTMILL_STORE"]))
     assert (address.location.partition("/")[0], address.login[1]) == (profile, "p@ss:word")
     assert any(value.endswith("p@ss:word") for value in started[profile]["environment"].values())
+
+
+def test_no_store_has_a_password_that_was_not_given(services):
+    every = services("--profile", "*")
+    assert every["postgres"]["environment"]["POSTGRES_PASSWORD"] == ""
+    assert every["neo4j"]["environment"]["NEO4J_AUTH"] == "neo4j/"
+    assert all(":@" in every[sink]["environment"]["FACTMILL_STORE"] for sink in ("sink-postgres", "sink-neo4j"))

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from factmill.agents.text.redaction.patterns import Span, compile_linear
+from factmill.agents.text.redaction.vocabulary import is_called_an_identifier
 
 # The detectors of detect-secrets that know a vendor's format. Its others look for assignments in source code.
 _VENDORS = {
@@ -87,7 +88,12 @@ def find_keys(text: str) -> Iterator[Span]:
         for found in pattern.finditer(text):
             secret = found["secret"]
             yield found.end("secret") - len(secret.lstrip()), found.start("secret") + len(secret.rstrip())
-    yield from (word.span() for word in _LONG_WORD.finditer(text) if _is_random(word[0][:200]))
+
+
+def find_random(text: str) -> Iterator[Span]:
+    for word in _LONG_WORD.finditer(text):
+        if _is_random(word[0][:200]) and not is_called_an_identifier(text, word.start()):
+            yield word.span()
 
 
 def _is_random(word: str) -> bool:

@@ -24,7 +24,10 @@ _LABELS = (
     f"|(?P<ambiguous>{vocabulary.AMBIGUOUS}))"
 )
 # A label may end a name in any style: DB_PASSWORD, dbPassword, PGPASSWORD, WLAN-Passwort.
-_LABEL = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=(?i:passw|kennw)))(?i:{_LABELS})(?![a-zA-Z])(?:_?\d\b)?")
+_LABEL = re.compile(
+    rf"(?!(?<=\b1)Password)(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=(?i:passw|kennw)))"
+    rf"(?i:{_LABELS})(?![a-zA-Z])(?:_?\d\b)?"
+)
 # Most text has no label, and this tells so many times faster.
 _HINT = re.compile(
     r"pas|psw|pw|key|token|secret|cod|cred|pin|puk|cv|otp|[2m]fa|comb|log|sign|phrase|words|kennw|mdp|senha|clave"
@@ -46,16 +49,20 @@ _TAG = re.compile(
 )
 _QUOTED = re.compile(
     r"""(?:\\"(?P<escaped>[^"\n]{1,300}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,300})"|'(?P<single>[^\n]{1,300}?)'(?!\w)"""
-    r"""|`+(?P<code>[^`\n]{1,300})`|[“„«‘「](?P<curly>[^\n”“»’」]{1,300})[”“»’」]|\*\*(?P<bold>[^*\n]{1,300})\*\*)"""
+    r"""|`+(?P<code>[^`\n]{1,300})`|[“„«‘「](?P<curly>[^\n”“»’」]{1,300})[”“»’」]"""
+    r"""|\*\*(?P<bold>[^*\n]{1,300})\*\*)"""
 )
 # Markup and Chinese punctuation end a word as a space does.
 _WORD = re.compile(r"(?:(?!</|<br|\\n)[^\s，。、！？；])+")
 _OPENING, _CLOSING = "\"'`([{“„«‘", "\"'`)]}”»’.,;:?…"
-_PLACEHOLDER = re.compile(r"[*•xX.…_-]+|<.*>|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%s|[A-Za-z_.]+[(\[].*|(?:self|os|env)\..*")
+_PLACEHOLDER = re.compile(
+    r"[*•xX.…_-]+|<.*>|\[[A-Za-z_]+\]?|\$\{.*|\{\{.*|\$[A-Z_]+|%\w+%|%s|[A-Za-z_.]+[(\[].*|(?:self|os|env)\..*"
+)
 _NOT_SECRET = re.compile(
     r"(?i)(?:\d+(?:st|nd|rd|th|s|am|pm|k|x|gb|mb)|\d+-[a-z-]+|v?\d+(?:\.\d+)+|\d{4}-\d\d-\d\d\S*|\d\d?[/:]\d\d?\S*"
     r"|\w+://.*|[\w.+-]+@[\w-]+\.[a-z.]+|1password|(?:sha|aes|rsa|base|utf|wpa|oauth|argon|pbkdf|win(?:dows)?|office"
-    r"|covid|iphone|ed)-?\d+\w{0,2}|[qh]\d\W?\d+|[~.]?/.*|[#@]\w+"
+    r"|covid|iphone|ed)-?\d+\w{0,2}|[$€£]\d[\d,.]*(?:/[a-z]+)?"
+    r"|[qh]\d\W?\d+|[~.]?/.*|[#@]\w+"
     r"|[\w./-]+/[\w-]+\.[a-z]{1,4}|\*+[a-z]+\**|(?-i:[A-Z]+(?:_[A-Z]+)+)(?:=.*)?)"
 )
 _DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,11}[#*]?(?![\w%/]|[.,:]\d| (?:years|times|days|digits|dollars|points))")
@@ -116,7 +123,9 @@ def _labels(text: str) -> Iterator[re.Match[str]]:
 def _near_labels(text: str) -> Iterator[Span]:
     for label in _labels(text):
         kind = label.lastgroup or ""
-        yield from _after(text, label, kind)
+        for span in _after(text, label, kind):
+            if kind != "ambiguous" or not vocabulary.is_called_an_identifier(text, span[0]):
+                yield span
         before = _NAMED_AFTER.search(text, max(0, label.start() - 120), label.start())
         if before and _is_unmistakable(before["secret"], kind) and not _starts_compound(text, label.end()):
             yield before.span("secret")
@@ -128,7 +137,7 @@ def _in_elements(text: str) -> Iterator[Span]:
 
 def _starts_compound(text: str, at: int) -> bool:
     following = text[at : at + 20].replace("_", " ").replace("-", " ").split()
-    return bool(following) and following[0].lower().rstrip(".,:;=?!") in COMPOUND_HEADS
+    return bool(following) and following[0].lower().rstrip(".,:;=?!*") in COMPOUND_HEADS
 
 
 def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
@@ -275,8 +284,9 @@ def _looks_made_up(word: str, shortest: int) -> bool:
     """Whether it mixes letters, digits and signs as no word of a language does."""
     if len(word) < shortest or " " in word or _PLACEHOLDER.fullmatch(word) or _NOT_SECRET.fullmatch(word):
         return False
-    if not any(map(str.isalpha, word)):
+    # Markdown's bold marks are no part of the word.
+    inner = word.replace("**", "").rstrip("!")
+    if not any(map(str.isalpha, word)) or _NOT_SECRET.fullmatch(inner):
         return False
-    inner = word.rstrip("!")
     has_sign = any(sign in inner for sign in "!@#$%^&*+=~_")
     return has_sign or any(map(str.isdigit, word)) or len(re.findall("[a-z][A-Z]", word)) > 1

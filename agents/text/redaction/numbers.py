@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from factmill.agents.text.redaction.patterns import Span
+from factmill.agents.text.redaction.vocabulary import is_called_an_identifier
 
 _DIGIT_GROUPS = re.compile(r"(?<![A-Za-z\d])(?<!\d[.,])\d{3,}+(?:(?:[^\S\n]{1,2}+|\n| ?[.‐-―-] ?)\d{2,}+)*+")
 _DIGITS = re.compile(r"\d+")
@@ -32,7 +33,7 @@ _PHONE_PLAIN = re.compile(r"(?<![\w.-])(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}(?
 
 def find_cards(text: str) -> Iterator[Span]:
     for run in _DIGIT_GROUPS.finditer(text):
-        if run.end() - run.start() < _SHORTEST_CARD:
+        if run.end() - run.start() < _SHORTEST_CARD or is_called_an_identifier(text, run.start()):
             continue
         groups = list(_DIGITS.finditer(text, *run.span()))
         is_named = _CARD_NAMED.search(text, max(0, run.start() - 60), run.start()) is not None

@@ -9,12 +9,13 @@ from factmill.agents.text.redaction.patterns import compile_linear
 
 CLASSES = ("secrets", "email", "phone", "iban")
 _SPELLINGS = {spelling: name for name in CLASSES for spelling in (name.removesuffix("s"), name.removesuffix("s") + "s")}
-_NOTHING = {"", "off", "none"}
+_OFF = {"off", "none"}
 
 
 class RedactionOptions(BaseModel):
     redact: tuple[str, ...] = Field(
-        (), description="What to mask, separated by commas: `secrets`, `email`, `phone`, `iban`; default nothing"
+        ("secrets",),
+        description="What to mask besides secrets, separated by commas: `email`, `phone`, `iban`; `off` keeps secrets",
     )
     redact_patterns: tuple[str, ...] = Field(
         (), description="Also mask what these regular expressions match: one, or a list in JSON or TOML"
@@ -26,13 +27,19 @@ class RedactionOptions(BaseModel):
     @field_validator("redact", mode="before")
     @classmethod
     def _known_classes(cls, given: Any) -> Any:
-        names = re.split(r"[,\s]+", given) if isinstance(given, str) else given or ()
+        """Secrets are kept only on request: by `off`, or by an empty list."""
+        names = re.split(r"[,\s]+", given) if isinstance(given, str) else given
         if not isinstance(names, list | tuple | set | frozenset):
             return given
-        chosen = {str(name).strip().lower() for name in names} - _NOTHING
-        if chosen - _SPELLINGS.keys():
+        asked = {str(name).strip().lower() for name in names} - {""}
+        if asked - _OFF - _SPELLINGS.keys():
             raise ValueError(f"must be off, or any of {', '.join(CLASSES)}, separated by commas")
-        return tuple(sorted({_SPELLINGS[name] for name in chosen}))
+        chosen = {_SPELLINGS[name] for name in asked - _OFF}
+        if names and asked.isdisjoint(_OFF):
+            chosen.add("secrets")
+        elif chosen and "secrets" not in chosen:
+            chosen.add("off")
+        return tuple(sorted(chosen))
 
     @field_validator("redact_patterns", mode="before")
     @classmethod

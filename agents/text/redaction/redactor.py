@@ -12,11 +12,12 @@ from typing import overload
 
 from factmill.agents.core.records import Delivery, Headers
 from factmill.agents.text.redaction.json_text import JsonValueAt, unescaped, values_to_mask
-from factmill.agents.text.redaction.keys import find_keys
+from factmill.agents.text.redaction.keys import find_keys, find_random
 from factmill.agents.text.redaction.labelled import find_labelled, names_a_secret
 from factmill.agents.text.redaction.numbers import find_cards, find_emails, find_ibans, find_phones
 from factmill.agents.text.redaction.options import RedactionOptions
 from factmill.agents.text.redaction.patterns import Detector, Span, pattern_detector
+from factmill.agents.text.redaction.vocabulary import is_called_an_identifier
 from factmill.schemas.decoding import split_frame
 from factmill.schemas.limits import SURROGATE
 
@@ -25,6 +26,7 @@ MASK = "*"
 # A secret is also masked where its record repeats it with no label, if it could not be an ordinary word or year.
 _WORTH_REPEATING = re.compile(r"(?=.*[\W\d_])\S{6,200}|\S{12,200}")
 _MOST_REPEATED = 50
+_BY_SHAPE = (find_random, find_cards)
 _NOT_LINE_END = re.compile(r"[^\r\n]")
 
 
@@ -36,12 +38,12 @@ class Redactor:
 
     def __init__(self, options: RedactionOptions) -> None:
         classes: dict[str, list[Detector]] = {
-            "secrets": [find_keys, find_labelled, find_cards],
+            "secrets": [find_keys, find_labelled, *_BY_SHAPE],
             "email": [find_emails],
             "phone": [partial(find_phones, region=options.redact_region)],
             "iban": [find_ibans],
         }
-        self._detectors = [detector for name in options.redact for detector in classes[name]]
+        self._detectors = [detector for name in options.redact for detector in classes.get(name, ())]
         self._detectors += map(pattern_detector, options.redact_patterns)
         self._reads_names = "secrets" in options.redact
 
@@ -97,7 +99,9 @@ class Redactor:
         if not text.isascii():
             # RE2 reads UTF-8, which cannot hold half of a character.
             text = SURROGATE.sub("\ufffd", text)
-        return [span for detector in self._detectors for span in detector(text)]
+        # A field's name can call its value an id, as the words before it do in a sentence.
+        is_id = text.isalnum() and is_called_an_identifier(field, len(field))
+        return [span for find in self._detectors if not (is_id and find in _BY_SHAPE) for span in find(text)]
 
     def _header(self, name: str, value: bytes) -> bytes:
         if name in ("traceparent", "tracestate"):

@@ -23,6 +23,18 @@ KEYS = (
 )
 # These have everyday meanings too.
 AMBIGUOUS = r"key|token|secret|pass|login|log(?:ged)? ?in(?= with| using| as)|sign in(?= with| using| as)|clave"
+# What an ordinary identifier is called. One may have a card's check digit by chance, or be as random as a key.
+_NUMBERED = (
+    r"order|invoice|tracking|parcel|shipment|booking|reservation|reference|ticket|serial|policy|customer|account"
+    r"|member(?:ship)?|transaction|bestell(?:ung)?|auftrags?|rechnungs?|sendungs?|kunden|commande|pedido|заказа?"
+)
+_IDENTIFIERS = r"imei|(?:library|loyalty|membership|sim|insurance) card|boarding pass|(?:issue|project) key|u?u?id"
+_NUMBER = r"[ _-]?(?:number|nummer|no|nr|id|#)"
+# "The card for the order is …" names a card, so a bare "order" counts only directly before its number.
+_IDENTIFIER = re.compile(
+    rf"(?i)(?:\b(?:{_NUMBERED}){_NUMBER}|(?:\b|_)(?:{_IDENTIFIERS})(?:{_NUMBER})?|(?-i:(?<=[a-z])Id))"
+    rf"""(?: (?:is|was|ist|lautet))?[ .:=#"'`]{{0,5}}$|\b(?:{_NUMBERED}) $"""
+)
 
 LINKS = frozenset(
     """
@@ -73,5 +85,11 @@ COMPOUND_HEADS = frozenset(
     manager managers policy policies reset resets hint field length strength rule rules requirement requirements
     page form screen prompt box link email file protection protected recovery change expiry expiration rotation hash
     hashing security sharing generator vault limit count usage budget price name id type url endpoint path size
+    management storage account
     """.split()  # noqa: SIM905
 )
+
+
+def is_called_an_identifier(text: str, start: int) -> bool:
+    """Whether the words before `start` say that what stands there is an order number, an account id or the like."""
+    return _IDENTIFIER.search(text, max(0, start - 60), start) is not None

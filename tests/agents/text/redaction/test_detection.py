@@ -85,6 +85,7 @@ SECRETS = [
     "It is «378282246310005» or «3782 822463 10005».",
     "Charge 250 «4111 1111 1111 1111» 12 27",
     "My Visa is «4111 1111 1111 1112».",
+    "The card for the order: «4111 1111 1111 1111»",
     "卡号«4111111111111111»",
     f"-----BEGIN RSA PRIVATE KEY-----\n«{RANDOM}»\n«{RANDOM.lower()}»\n«ab==»\n-----END RSA PRIVATE KEY-----",
     f"-----BEGIN PRIVATE KEY-----\n«{RANDOM.lower()}»\nand then it was cut off",
@@ -121,6 +122,11 @@ ORDINARY = [
     "In 2001 2002 2003 2004 it was 0.4111111111111111.",
     f"See https://docs.example.com/d/{RANDOM}/edit or http://localhost:8080/a@b",
     "Call AbstractSingletonProxyFactoryBean2Builder from sk-learn-compatible-estimators.",
+    "My order number is 4532015112830366, and order 4532015112830366 is late.",
+    f"My account id is {RANDOM}, and our AWS account is 4471-9920-1183.",
+    "My library card number is 21234000123456. The issue key is PROJ-12345.",
+    "- **Password Management**: Use a vault.\n- **Check Credentials and Experience**\n- **1Password**: Ensure access",
+    "| [password] | Subscription: $1,200/year |",
     "Write to ann@example.com or call +44 20 7946 0958.",
 ]
 
@@ -136,17 +142,17 @@ def check(marked, **options):
 
 @pytest.mark.parametrize("marked", SECRETS, ids=range(len(SECRETS)))
 def test_a_secret_is_masked_and_the_words_around_it_stay(marked):
-    check(marked, redact="secrets")
+    check(marked)
 
 
 def test_a_secret_is_found_wherever_it_stands_in_a_long_text():
     for length in range(270, 310):
-        check("z" * length + " My subscription key is «a1b2c3d4», the spin is 4821.", redact="secrets")
+        check("z" * length + " My subscription key is «a1b2c3d4», the spin is 4821.")
 
 
 @pytest.mark.parametrize("text", ORDINARY)
 def test_talk_about_secrets_is_left_alone(text):
-    check(text, redact="secrets")
+    check(text)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +165,9 @@ def test_talk_about_secrets_is_left_alone(text):
         ("Pay «DE89 3704 0044 0532 0130 00» by May, not DE00 3704 0044 0532 0130 00.", {"redact": "iban"}),
         ("Badge «EMP-12345» 🐝 «EMP-54321»", {"redact_patterns": r"EMP-\d{5}"}),
         ("Patient «4471» and «X»", {"redact_patterns": '["Patient (?P<secret>\\\\d+)", "X"]'}),
-        ("My password is hunter2.", {}),
+        ("My password is «hunter2», «ann@example.com».", {"redact": "email"}),
+        ("My password is «hunter2».", {"redact": ""}),
+        ("My password is hunter2, «ann@example.com».", {"redact": "off,email"}),
         ("My password is hunter2.", {"redact": "off"}),
     ],
 )

@@ -35,8 +35,7 @@ async def everything(runner, *topics):
 
 
 async def test_no_prompt_output_or_dead_letter_holds_a_secret(runner, model):
-    settings = runner.settings.model_copy(update={"redact": ("secrets",)})
-    async with type(runner)(settings, model) as runner:
+    async with runner:
         for topic, record in RECORDS:
             await runner.send(topic, record, headers=[("authorization", SECRET.encode())])
         seen = await everything(runner, *INTERNAL, *OUTPUTS)
@@ -50,7 +49,7 @@ async def test_no_prompt_output_or_dead_letter_holds_a_secret(runner, model):
 
 
 async def test_a_replay_is_free_and_a_correction_is_masked_by_the_worker(model):
-    async with DirectRunner(Settings(model="openai:fake", redact="secrets"), model) as runner:
+    async with DirectRunner(Settings(model="openai:fake"), model) as runner:
         for topic, record in RECORDS[:2]:
             await runner.send(topic, record)
         await runner.drain()
@@ -72,6 +71,6 @@ async def test_a_file_is_masked_before_it_is_sent_and_its_ids_tell_nothing(tmp_p
     async def send(topic, value, headers):
         sent.append(json.loads(value))
 
-    await send_files(send, [path, other], Topic.FRAGMENTS, Settings(redact="secrets"))
+    await send_files(send, [path, other], Topic.FRAGMENTS, Settings())
     assert sent[0]["content"] == SAID.replace(SECRET, "*" * 13)
     assert sent[0] == sent[1]

@@ -130,3 +130,10 @@ def test_masking_moves_no_character_and_no_bytes_make_it_fail(text, noise):
     after = masked({"content": text})["content"]
     assert all(new in (old, "*") for old, new in zip(text, after, strict=True))
     assert isinstance(REDACTOR.record(noise + text.encode()), bytes)
+
+
+def test_a_field_that_is_called_an_id_keeps_its_value_but_not_a_vendors_key():
+    key = "AKIA" + "Q7ZT2LMV9XKC4RBN"
+    record = {"content": "Hi", "properties": {"order_id": "4532015112830366", "n": "4111111111111111", "keyId": key}}
+    masked = json.loads(REDACTOR.record(json.dumps(record).encode()))["properties"]
+    assert masked == {"order_id": "4532015112830366", "n": "*" * 16, "keyId": "*" * 20}
