@@ -64,7 +64,7 @@ def test_a_breaking_change_is_caught(today, name, edit, expected):
 
 
 def test_a_renamed_topic_is_caught(today):
-    assert len(breaking_changes(today, asyncapi(Settings(output_prefix="other.")))) == 8
+    assert len(breaking_changes(today, asyncapi(Settings(output_prefix="other.")))) == 9
 
 
 @pytest.mark.parametrize(
