@@ -3,6 +3,7 @@
 FactmillError
     SetupError                      an operator must change something; no record is to blame
         StoreUnavailable            the store is away for now; a sink waits and tries again
+        NoStore                     nothing has made the store yet
     RecordError                     one record cannot be processed, and becomes a dead letter
         DeadLettered                the client's record became one
     NoReply                         the client stopped waiting; the record may still take effect
@@ -65,6 +66,10 @@ class SetupError(FactmillError):
 
 class StoreUnavailable(SetupError):
     """The store cannot be reached or written to for now. A sink waits and tries again."""
+
+
+class NoStore(SetupError):
+    """Nothing has made the store yet."""
 
 
 class RecordError(FactmillError):

@@ -208,6 +208,7 @@ class Fragment(Request):
     def passed_on(self) -> dict[str, JsonValue]:
         """An extraction's `extra`: the unknown fields, and those that version 1 passed on as unknown."""
         newer = {"role": self.role, "asserted": self.asserted if self.content else None, "curation": self.curation}
+        newer["user_id"] = self.user_id
         return (self.model_extra or {}) | {name: value for name, value in newer.items() if value is not None}
 
     @property

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from factmill.schemas.base import Origin, digest
 from factmill.schemas.fields import Identifier, Input, as_identifier, as_keyword, shape_of
@@ -15,7 +15,7 @@ __all__ = ["DEFAULT_GROUP", "Address", "Request", "Retraction"]
 
 DEFAULT_GROUP = "default"
 
-_GROUP = ("group_id", "namespace")
+_GROUP = ("group_id", "namespace", "user_id")
 _IDS = ("id", "request_id", "idempotency_key")
 _SPEAKERS = ("speaker_id", "speaker")
 ADDRESS_FIELDS = (*_GROUP, *_IDS, "conversation_id", *_SPEAKERS)
@@ -95,6 +95,8 @@ class Request(Input):
     idempotency_key: Identifier | None = None
     conversation_id: Identifier | None = None
     speaker_id: Identifier | None = None
+    # Beside a group it may have any value, because producers sent it before it had a meaning here.
+    user_id: JsonValue = Field(None, description="The group, if there is no `group_id` or `namespace`")
 
     @model_validator(mode="after")
     def _has_one_group(self) -> Self:
@@ -102,6 +104,11 @@ class Request(Input):
         outer = self.model_extra and next(_identifiers(respell_address(self.model_extra), ("group_id",)), None)
         if inner and outer and inner != outer:
             raise ValueError("group_id: differs from input.group_id")
+        if self.user_id is not None and not (inner or any(self.__dict__.get(name) for name in _GROUP[:2])):
+            try:
+                as_identifier(self.user_id)
+            except ValueError as error:
+                raise ValueError(f"user_id: {error}") from None
         return self
 
     def digests(self) -> tuple[str, str]:
@@ -109,6 +116,9 @@ class Request(Input):
         # Defaults are left out, so that adding a field does not change the digests already stored.
         payload = self.model_dump(mode="json", exclude_defaults=True, exclude=self.correlation_fields)
         _fold_unknown(self, payload)
+        if "user_id" in payload:
+            # As the stored digests have it.
+            payload["userid"] = payload.pop("user_id")
         whole = digest(payload)
         if self.unread_fields.isdisjoint(payload):
             return whole, whole
@@ -143,6 +153,7 @@ class Retraction(Input):
     op: Annotated[Literal["retract"], BeforeValidator(_only_retract)] = "retract"
     group_id: Identifier | None = None
     namespace: Identifier | None = None
+    user_id: Identifier | None = None
     id: Identifier | None = None
     conversation_id: Identifier | None = None
     speaker_id: Identifier | None = None
@@ -164,4 +175,6 @@ class Retraction(Input):
     def _names_something(self) -> Self:
         if self.all == bool(self.id or self.conversation_id or self.speaker_id):
             raise ValueError('a retraction needs an id, conversation_id or speaker_id, or else "all": true')
+        if self.user_id and (self.group_id or self.namespace or self.user_id) != self.user_id:
+            raise ValueError("user_id: only chooses the group, so it cannot narrow another; give speaker_id")
         return self

@@ -50,7 +50,7 @@ def environment(kafka, tmp_path_factory):
 
 def _answers(client):
     try:
-        return client.forget("nobody", id="nothing", kinds=["fragments"], timeout=3)
+        return client.forget("nobody", all=True, kinds=["fragments"], timeout=3)
     except NoReply:
         return False
 

@@ -282,10 +282,11 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 # Read again, since withdrawing another entry of this page may have revised it.
                 self._erase_entry(key, ENTRIES.get(state, key) or entry, step)
                 job.count += entry.fingerprint is not None or entry.cancelled is not None
-        step.unfinished = len(page) == _PAGE or letters.erase(step, retraction, origin, most=_PAGE) == _PAGE
+        erased_letters = 0 if len(page) == _PAGE else letters.erase(step, retraction, origin, most=_PAGE)
+        step.unfinished = _PAGE in (len(page), erased_letters)
         if not step.unfinished:
             envelope = job.delivery.envelope
-            count = count_to_report(state, job.delivery, retraction, job.count) or envelope.erased
+            count = count_to_report(state, job.delivery, retraction, job.count or erased_letters) or envelope.erased
             if not envelope.quiet:
                 step.delivery = replace(job.delivery, envelope=envelope.model_copy(update={"erased": count}))
             self.acknowledge(retraction, count, step)

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
 from factmill.streams.broker.jars import find_jars, find_java
+from factmill.streams.private_files import private_folder
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120
@@ -124,7 +125,7 @@ class EmbeddedBroker:
             return Path(self._held.enter_context(scratch))
         folder = self._kept.resolve()
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            private_folder(folder)
             self._held.enter_context(FileLock(folder / "lock", blocking=False, thread_local=False))
         except Timeout:
             raise SetupError(f"Another broker is using {folder}. Stop it, or set FACTMILL_DATA_DIR.") from None
@@ -173,6 +174,7 @@ class EmbeddedBroker:
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                umask=0o077,
             )
             seen, deadline = b"", clock.monotonic() + _START_SECONDS
             while _STARTED not in seen:

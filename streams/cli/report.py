@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from factmill.schemas import Claim, DeadLetter, Extraction, SetupError
+from factmill.schemas.spelling import quoted
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, plain
 from factmill.streams.config.settings import Settings
@@ -18,13 +19,14 @@ from factmill.streams.report import REPORTED_TOPICS, write_report
 from factmill.streams.runners.base import Published
 
 _FILE = Path("report.html")
+_GROUPS_NAMED = 20
 
 
 @flags.with_settings(*flags.PIPELINE)
 def report(
     settings: Settings,
     out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = _FILE,
-    group: Annotated[str | None, typer.Option("--group", help="Only this group's memory.")] = None,
+    group: Annotated[str | None, typer.Option("--group", help="Whose memory, if there are several.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most claims, fragments and dead letters; the latest.")] = 5000,
 ) -> None:
     """Write one HTML page of what is known: a graph by date, timelines, source text and dead letters."""
@@ -59,9 +61,15 @@ async def _read(settings: Settings, current: Current) -> None:
                 f"{settings.broker} has no pipeline with the prefix {settings.pipeline_prefix!r}. "
                 "Check --prefix, or start a worker."
             )
+        groups: set[str] = set()
         for topic in REPORTED_TOPICS:
             async for record in cluster.read_all(topic):
                 try:
-                    current.add(Published(topic, record))
+                    current.add(published := Published(topic, record))
+                    if current.group_id is None and record.value is not None:
+                        groups.add(published.value["group_id"])
                 except (ValueError, LookupError, TypeError):
                     raise SetupError(f"{record.origin} is not a record that factmill wrote.") from None
+    if len(groups) > 1:
+        some = ", ".join(map(quoted, sorted(groups)[:_GROUPS_NAMED])) + (", …" if len(groups) > _GROUPS_NAMED else "")
+        raise SetupError(f"The pipeline has {len(groups):,} groups. Say whose report this is with --group: {some}")

@@ -1,9 +1,10 @@
 """The asynchronous client."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -31,6 +32,7 @@ from factmill.schemas import (
 from factmill.schemas.errors import describe_problems
 from factmill.schemas.topics import INPUTS
 from factmill.streams.client.errors import NoReply, kafka_errors
+from factmill.streams.client.receipts import Forgotten
 from factmill.streams.client.session import ReplyT, Session
 from factmill.streams.client.subscription import Subscription
 from factmill.streams.config.settings import Settings
@@ -39,8 +41,9 @@ from factmill.streams.curation import CurationCalls
 from factmill.streams.messages.types import INPUT_TYPES
 
 if TYPE_CHECKING:
-    from factmill.streams.stores import SearchResult
+    from factmill.streams.stores import Searcher, SearchResult
 
+T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
 MessageT = TypeVar("MessageT", bound=Message)
 
@@ -132,7 +135,7 @@ class Client(CurationCalls):
         reference_timestamp: datetime | str,
         previous_episodes: Sequence[str] = (),
         *,
-        group_id: str = DEFAULT_GROUP,
+        group_id: str | None = None,
         timezone: str | None = None,
         headers: Headers = (),
         timeout: float | None = None,
@@ -143,7 +146,7 @@ class Client(CurationCalls):
         `fields` are the request's other fields, such as `request_id`. Raises DeadLettered or NoReply.
         """
         asked = {
-            "group_id": group_id,
+            "group_id": _group(group_id, fields.get("user_id")),
             "edge_fact": edge_fact,
             "current_episode": current_episode,
             "previous_episodes": previous_episodes,
@@ -155,8 +158,9 @@ class Client(CurationCalls):
 
     async def forget(
         self,
-        group_id: str,
+        group_id: str | None = None,
         *,
+        user_id: str | None = None,
         id: str | None = None,
         conversation_id: str | None = None,
         speaker_id: str | None = None,
@@ -164,28 +168,24 @@ class Client(CurationCalls):
         kinds: Iterable[Topic | str] | None = None,
         headers: Headers = (),
         timeout: float | None = None,
-    ) -> list[Receipt]:
+    ) -> list[Forgotten]:
         """Withdraws the group's records that match every name given, and returns a receipt for each of `kinds`.
 
+        `id` may be a claim's, which withdraws the turns that state it. One that names nothing raises RecordError.
         `kinds` are input topics, by default all four. Narrow them when an `id` is in use on several.
         """
-        if not group_id:
+        from factmill.streams.client.forgetting import forget
+
+        if not (group_id or user_id):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, "group_id: say whose memory this is")
         names = {"id": id, "conversation_id": conversation_id, "speaker_id": speaker_id, "all": all}
-        retraction = _checked(Retraction, {"group_id": group_id, **names})
+        retraction = _checked(Retraction, {"group_id": _group(group_id, user_id), "user_id": user_id, **names})
         chosen = list(INPUTS if kinds is None else dict.fromkeys([kinds] if isinstance(kinds, str) else kinds))
         if not chosen or any(kind not in INPUTS and not getattr(kind, "is_input", False) for kind in chosen):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"kinds: choose among {', '.join(INPUTS)}")
-        # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
-        asks = (self._ask(Topic(kind), retraction, Receipt, headers, timeout) for kind in chosen)
-        receipts = []
-        for outcome in await asyncio.gather(*asks, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
-            receipts.append(outcome)
-        if store := self._session.store:
-            await store.erase_forgotten(group_id)
-        return receipts
+        ask = partial(self._ask, reply_type=Receipt, headers=headers, timeout=timeout)
+        with kafka_errors():
+            return await forget(self._session, retraction, [Topic(kind) for kind in chosen], ask)
 
     async def search(
         self,
@@ -193,6 +193,7 @@ class Client(CurationCalls):
         query: str = "",
         group_id: str | None = None,
         *,
+        user_id: str | None = None,
         on: date | str | None = None,
         known_at: datetime | date | str | None = None,
         entity: str | None = None,
@@ -205,26 +206,17 @@ class Client(CurationCalls):
         limit: int = 10,
         timeout: float | None = None,
     ) -> "SearchResult":
-        """Searches one group's claims and turns in `STORE`, and sees what this client's finished calls did.
+        """Searches one group's claims and turns, and sees what this client's finished calls did.
 
         `on` asks what was true on that day, and `known_at` what was believed at that time. `since` and `until` go by
-        when things were said. As for a fragment, `group_id` defaults to `namespace`, and then to `default`.
+        when things were said. As for a fragment, `group_id` defaults to `namespace`, `user_id`, or `default`.
         """
-        given = {name: value for name, value in locals().items() if name not in ("self", "timeout")}
+        given = {name: value for name, value in locals().items() if name not in ("self", "timeout", "user_id")}
         # Imported here, so that a program that only sends never loads NumPy.
-        from factmill.streams.client.store_view import StoreView
         from factmill.streams.stores.search.query import Query
 
-        asked = Query.of(**given | {"group_id": (namespace or DEFAULT_GROUP) if group_id is None else group_id})
-        session = self._session
-        if session.store is None:
-            session.store = StoreView(session.cluster)
-            session.stack.push_async_callback(session.store.close)
-        seconds = self._seconds(timeout)
-        with suppress(TimeoutError), kafka_errors():
-            async with asyncio.timeout(seconds):
-                return await session.store.search(asked, session.finished_calls)
-        raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
+        asked = Query.of(**given | {"group_id": _group(group_id, namespace or None, user_id)})
+        return await self._read([asked.group_id], lambda searcher: searcher.answer(asked), timeout)
 
     def subscribe(
         self, *types: type[MessageT], consumer_group: str | None = None, from_start: bool = True, follow: bool = True
@@ -262,8 +254,20 @@ class Client(CurationCalls):
     ) -> ReplyT:
         return await self._session.ask(topic, request, reply_type, headers, self._seconds(timeout))
 
+    async def _read(self, groups: Sequence[str], ask: Callable[["Searcher"], Awaitable[T]], timeout: float | None) -> T:
+        session, seconds = self._session, self._seconds(timeout)
+        with suppress(TimeoutError), kafka_errors():
+            async with asyncio.timeout(seconds):
+                return await ask(await session.view.searcher(groups, session.finished_calls))
+        raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
+
     def _seconds(self, timeout: float | None) -> float:
         return self.timeout if timeout is None else timeout
+
+
+def _group(*names: str | None) -> str:
+    """The first that is given. A blank one is an error later on, and never the shared default."""
+    return next((name for name in names if name is not None), DEFAULT_GROUP)
 
 
 def _checked(model: type[ModelT], given: object) -> ModelT:

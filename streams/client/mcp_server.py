@@ -4,15 +4,17 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from factmill.schemas import FactmillError, Role, Topic
+from factmill.schemas.spelling import quoted
 from factmill.streams.client.client import Client
+from factmill.streams.client.receipts import Turn
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores import Hit
 
@@ -30,6 +32,7 @@ class Remembered(BaseModel):
 
 
 class Memory(BaseModel):
+    id: str = Field(description="For `forget`")
     text: str
     state: str
     ids: list[str] = Field(description="The remembered texts that it came from, for `forget`")
@@ -42,6 +45,27 @@ class Found(BaseModel):
 
 class Forgotten(BaseModel):
     forgotten: int = Field(description="How many remembered texts matched")
+    still_held_in: list[Turn] = Field(
+        description="Other texts that repeat the words. Forget them too, or tell the user"
+    )
+    groups_left: list[str] = Field(description="Memories below this one, which these tools cannot reach")
+
+
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that a tool does not have, and a misspelt filter would then widen what is erased."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := arguments.keys() - known.keys()):
+                raise ToolError(f"{name} has no argument {quoted(min(unknown))}. It takes {', '.join(known)}.")
+        return await super().call_tool(name, arguments, context)
 
 
 async def serve(settings: Settings, group_id: str, speaker: str) -> None:
@@ -52,9 +76,10 @@ async def serve(settings: Settings, group_id: str, speaker: str) -> None:
 
 
 def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServer:
-    server = MCPServer("factmill", instructions=_INSTRUCTIONS, version=version("factmill"), log_level="WARNING")
+    server = _StrictServer("factmill", instructions=_INSTRUCTIONS, version=version("factmill"), log_level="WARNING")
 
-    @server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False))
+    # With an `id`, it overwrites.
+    @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=False))
     async def remember(
         text: Annotated[str, Field(description="What was said, in the speaker's own words")],
         speaker: Annotated[str | None, Field(description='Who said it, and so who "I" is')] = None,
@@ -101,7 +126,9 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False))
     async def forget(
-        id: Annotated[str | None, Field(description="An id from `remember` or `search`")] = None,
+        id: Annotated[
+            str | None, Field(description="An id from `remember` or `search`. A fact's erases the texts that state it")
+        ] = None,
         conversation_id: str | None = None,
         speaker: Annotated[str | None, Field(description="All that this speaker said")] = None,
         all: Annotated[bool, Field(description="The whole memory. Only if the user has asked for that")] = False,
@@ -116,14 +143,15 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
                 all=all,
                 kinds=[Topic.FRAGMENTS] if id else None,
             )
-        return Forgotten(forgotten=sum(receipt.retracted for receipt in receipts))
+        left = receipts[0].model_dump(include=set(Forgotten.model_fields))
+        return Forgotten(forgotten=sum(receipt.retracted for receipt in receipts), **left)
 
     return server
 
 
 def _memory(hit: Hit) -> Memory:
     ids = dict.fromkeys([entry.fragment_id for entry in reversed(hit.claim.provenance)] if hit.claim else [hit.id])
-    return Memory(text=hit.text, state=hit.state, ids=list(ids)[:_SOURCES_SHOWN])
+    return Memory(id=hit.id, text=hit.text, state=hit.state, ids=list(ids)[:_SOURCES_SHOWN])
 
 
 @contextmanager

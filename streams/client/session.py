@@ -52,7 +52,7 @@ class Session:
     # Fair, so that calls started in order are sent in order even while the first one creates the topic.
     queueing: asyncio.Lock = field(default_factory=asyncio.Lock)
     subscriptions: set[Subscription[Message]] = field(default_factory=set)
-    store: "StoreView | None" = None
+    _view: "StoreView | None" = None
     # Calls that have ended since the client was opened. A search waits for the store when this has grown.
     finished_calls: int = 0
 
@@ -66,6 +66,16 @@ class Session:
             replies = Replies(cluster)
             stack.push_async_callback(replies.close)
             return cls(redactor, cluster, producer, replies, stack.pop_all())
+
+    @property
+    def view(self) -> "StoreView":
+        if self._view is None:
+            # Imported here, so that a program that only sends never loads NumPy.
+            from factmill.streams.client.store_view import StoreView
+
+            self._view = StoreView(self.cluster)
+            self.stack.push_async_callback(self._view.close)
+        return self._view
 
     async def close(self) -> None:
         async with self.stack as stack:

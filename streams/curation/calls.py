@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core import clock
-from factmill.schemas import Claim, Entity, Extraction, RecordError, Topic
+from factmill.schemas import Claim, Entity, Extraction, Receipt, RecordError, Retraction, Topic
 from factmill.schemas.base import UtcTime
 from factmill.schemas.curation import Action, Curation
 from factmill.schemas.spelling import quoted
@@ -109,9 +109,8 @@ class CurationCalls:
 
     async def undo_curation(self, group_id: str, id: str) -> None:
         """Leaves the memory as it would be without that curation."""
-        is_curation = id.startswith(_ID_PREFIX)
-        receipts = await self._client.forget(group_id, id=id, kinds=[Topic.FRAGMENTS]) if is_curation else []
-        if not any(receipt.retracted for receipt in receipts):
+        undo = Retraction(group_id=group_id, id=id) if id.startswith(_ID_PREFIX) else None
+        if not undo or not (await self._client._ask(Topic.FRAGMENTS, undo, Receipt, (), None)).retracted:
             raise refusal(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
 
     async def curations(self, group_id: str) -> list[CurationRecord]:

@@ -21,7 +21,8 @@ _SAID_BY = frozenset({"role", "sender", "from"})
 # What a chat API keeps beside a message's words.
 _MECHANICS = frozenset({"toolcalls", "toolcallid", "functioncall", "refusal", "annotations", "audio"})
 
-_INHERITED = ("group_id", "namespace", "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
+_GROUP = frozenset({"group_id", "namespace", "user_id"})
+_INHERITED = (*_GROUP, "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
 _UNSPOKEN_PARTS = ("thinking", "reasoning", "reasoning_text")
 # Keeps the place of a message that the app never showed, so that the ids of the others do not shift.
 _HIDDEN: dict[str, Any] = {"role": "system"}
@@ -62,8 +63,9 @@ def _name(value: object) -> str | None:
 class Unwrapper:
     """Reads one file's JSON values, in order."""
 
-    def __init__(self, layout: RecordLayout, left_out: LeftOut) -> None:
+    def __init__(self, layout: RecordLayout, left_out: LeftOut, *, has_group: bool) -> None:
         self._layout = layout
+        self._has_group = has_group
         self._left_out = left_out
         self._takes_chats = layout.required == "content"
         self._seen: Counter[str] = Counter()
@@ -171,7 +173,10 @@ class Unwrapper:
             return item
         own = set(map(self._layout.meaning, self._layout.given_keys(item)))
         if "op" in own:
-            own |= shared.keys() - {"group_id", "namespace"}
+            own |= shared.keys() - _GROUP
+        # A wrapper's `user_id` is passed on only where it chooses the group.
+        if self._has_group or not {"group_id", "namespace"}.isdisjoint(own.union(shared)):
+            own.add("user_id")
         return item | {name: value for name, value in shared.items() if name not in own}
 
     def _record(self, fields: dict[str, Any]) -> dict[str, Any] | None:

@@ -109,7 +109,7 @@ class _Reading:
         if not form.is_json:
             yield from form.rows()
             return
-        unwrapper = Unwrapper(self._layout, self._left_out)
+        unwrapper = Unwrapper(self._layout, self._left_out, has_group=bool(self._options.file_group))
         apps, self._unsent = ChatApps(self._opened.path, self._workspace, self._left_out), unwrapper.unsent
         for row in form.rows():
             yield from (self._takes_chats and apps.rows(row)) or unwrapper.rows(row)

@@ -136,9 +136,12 @@ class Cluster:
                 "the text of finished records, forgotten ones included, stays on the internal topics. Grant it."
             ) from None
 
-    @_patient
     async def has_workers(self) -> bool:
-        [response] = await self.admin.describe_consumer_groups([self.settings.consumer_group])
+        return bool(await self.has_members(self.settings.consumer_group))
+
+    @_patient
+    async def has_members(self, consumer_group: str) -> bool:
+        [response] = await self.admin.describe_consumer_groups([consumer_group])
         return any(members for _, _, _, _, _, members, *_ in response.groups)
 
     async def first_record(self, partition: TopicPartition, offset: int, end: int) -> Record | None:

@@ -9,6 +9,7 @@ from string import Template
 
 from factmill.schemas import SetupError, Topic
 from factmill.streams.messages.current import Current
+from factmill.streams.private_files import private_file
 from factmill.streams.report.contents import contents
 
 # Claims come before extractions, so that a retraction made while they are being read is seen.
@@ -31,6 +32,7 @@ def render(current: Current, flags: str = "") -> str:
 def write_report(current: Current, path: Path, flags: str = "") -> None:
     """`flags` are added to the commands that the page shows."""
     try:
+        private_file(path)
         path.write_text(render(current, flags), encoding="utf-8")
     except OSError as error:
         raise SetupError(f"{path} cannot be written: {error.strerror}") from None

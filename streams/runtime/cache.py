@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
+from factmill.streams.private_files import private_file, private_folder
 from factmill.streams.runtime.packing import unpack
 from factmill.streams.runtime.settling import CacheError, DiskFull
 
@@ -38,7 +39,7 @@ class StateCache:
 
     def __init__(self, folder: Path, name: str) -> None:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            private_folder(folder)
             self._path, self._lock = _claim(folder, name)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -62,6 +63,8 @@ class StateCache:
 
     def _connect(self) -> sqlite3.Connection:
         with self._translated():
+            with suppress(OSError):
+                private_file(self._path)
             db = sqlite3.connect(self._path)
             try:
                 db.executescript(_SCHEMA)

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from factmill.agents.core.plugins import load_plugin, plugin_names
 from factmill.schemas import SetupError
+from factmill.schemas.errors import NoStore
 from factmill.schemas.spelling import nearest
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores.contract import Store
@@ -75,6 +76,9 @@ class Address:
         return text
 
 
+IN_MEMORY = Address("sqlite", ":memory:")
+
+
 def store_address(settings: Settings) -> Address:
     if settings.store is None:
         return Address("sqlite", str(settings.data_dir / "store.sqlite3"))
@@ -127,8 +131,8 @@ def _opener(scheme: str) -> Callable[..., Store]:
     )
 
 
-def no_store_yet(address: Address) -> SetupError:
-    return SetupError(
+def no_store_yet(address: Address) -> NoStore:
+    return NoStore(
         f"There is no store at {address} yet. Fill it with `factmill up` or `factmill sink`, or with "
         "`factmill run FILE` while FACTMILL_STORE is set; or point FACTMILL_STORE at the store that you mean."
     )

@@ -16,7 +16,7 @@ from factmill.agents.core.plugins import load_plugin
 from factmill.schemas import SetupError
 from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.config.settings import Settings
-from factmill.streams.stores.address import open_store, store_address
+from factmill.streams.stores.address import Address, open_store, store_address
 from factmill.streams.stores.contract import Store, Vector
 
 log = structlog.get_logger()
@@ -29,8 +29,10 @@ _EMBEDDER_RETRY_SECONDS = 300
 class Connection:
     """Runs calls to `STORE` on a thread of its own. It connects at the first call, and again after an outage."""
 
-    def __init__(self, settings: Settings, *, create: bool, embedder: Embedder | None = None) -> None:
-        self.address = store_address(settings)
+    def __init__(
+        self, settings: Settings, *, create: bool, embedder: Embedder | None = None, address: Address | None = None
+    ) -> None:
+        self.address = address or store_address(settings)
         self._create = create
         self._models = LocalModels()
         if embedder is None:

@@ -1,25 +1,27 @@
 """`factmill forget`."""
 
 import asyncio
+import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 from aiokafka.errors import KafkaError
 
-from factmill.schemas import Receipt
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, out, print_json
+from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.client import Client
+from factmill.streams.client.receipts import Forgotten
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster, input_topics
 
 
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def forget(
     settings: Settings,
     group: Annotated[str, typer.Option("--group", "--group-id", help="Whose memory.", show_default=False)],
-    record_id: Annotated[str | None, typer.Option("--id", help="A fragment's, document's or request's id.")] = None,
+    record_id: Annotated[str | None, typer.Option("--id", help="A record's or a claim's id.")] = None,
     conversation: Annotated[str | None, typer.Option("--conversation", "--conversation-id")] = None,
     speaker: Annotated[str | None, typer.Option("--speaker", "--speaker-id", help="A speaker_id or a name.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="The whole group.")] = False,
@@ -35,7 +37,7 @@ def forget(
     if kinds and not record_id:
         raise typer.BadParameter("a conversation, speaker or group is erased from every kind", param_hint="--kind")
 
-    async def erase() -> list[Receipt]:
+    async def erase() -> list[Forgotten]:
         async with Client(settings) as client:
             return await client.forget(
                 group,
@@ -55,12 +57,23 @@ def forget(
     elif count:
         records = "1 record" if count == 1 else f"{count:,} records"
         out.print(f"Forgotten: {records}. The input topics keep the originals until their retention ends.")
+    for line in () if as_json else _what_is_left(receipts[0]):
+        out.print(plain(line), soft_wrap=True)
     if not count:
-        err.print(
-            "Warning: 0 records matched, not counting dead letters. Groups, ids and speakers must be spelt exactly "
-            "as they were sent, capitals included."
-        )
+        err.print("Warning: 0 records matched. Spell groups and speakers exactly as they were sent, capitals included.")
     asyncio.run(_check_may_delete(settings))
+
+
+def _what_is_left(receipt: Forgotten) -> Iterator[str]:
+    if receipt.still_held_in:
+        yield "These turns still hold the words. To forget one, give:"
+    for turn in receipt.still_held_in:
+        where = f" --conversation {shlex.quote(turn.conversation_id)}" if turn.conversation_id else ""
+        yield f"  --id {shlex.quote(turn.id)}{where}" + (f"  # said by {turn.speaker}" if turn.speaker else "")
+    if receipt.groups_left:
+        yield "These are groups of their own, and are still there. To forget one, give:"
+    for group in receipt.groups_left:
+        yield f"  --group {shlex.quote(group)} --all"
 
 
 async def _check_may_delete(settings: Settings) -> None:

@@ -17,7 +17,8 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixe
 from factmill.agents.core import clock
 from factmill.schemas import SetupError
 from factmill.schemas.errors import StoreUnavailable
-from factmill.streams.stores.address import Address, no_store_yet
+from factmill.streams.private_files import private_file
+from factmill.streams.stores.address import IN_MEMORY, Address, no_store_yet
 from factmill.streams.stores.backends.sql import Row, Slot, SqlStore, chunks, marks
 from factmill.streams.stores.contract import SCHEMA_VERSION, Vector, best, check_version, cosines
 from factmill.streams.stores.items import Scope
@@ -46,8 +47,11 @@ class SqliteStore(SqlStore):
         if not create and not self._path.exists():
             raise no_store_yet(address)
         with self._errors():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            uri = self._path.resolve().as_uri() + self._access()
+            if create and address != IN_MEMORY:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                # SQLite gives the log's files the same rights.
+                private_file(self._path)
+            uri = address.rest if address == IN_MEMORY else self._path.resolve().as_uri() + self._access()
             self._db = sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         try:
             self._prepare(address, create)

@@ -28,8 +28,14 @@ _LONGEST_QUERY = 4000
 class Searcher:
     """Use it with `async with`. Without `settings`, it reads the `FACTMILL_*` variables and `factmill.toml`."""
 
-    def __init__(self, settings: Settings | None = None, *, embedder: Embedder | None = None) -> None:
-        self._connection = Connection(settings or load_settings(), create=False, embedder=embedder)
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        embedder: Embedder | None = None,
+        connection: Connection | None = None,
+    ) -> None:
+        self._connection = connection or Connection(settings or load_settings(), create=False, embedder=embedder)
 
     async def __aenter__(self) -> Self:
         return self

@@ -32,8 +32,13 @@ async def test_a_report_has_nothing_that_was_retracted_or_replaced(kafka_setting
         await pipeline.send("fragments", {"group_id": "other", "content": "Stranger lives in Porto."})
         await pipeline.drain()
         await client.forget("g", id="b", kinds=["fragments"])
+    asked = await asyncio.to_thread(
+        CliRunner().invoke, cli.app, [part for part in command if part not in ("--group", "g")]
+    )
+    assert "--group: 'g', 'other'" in str(asked.exception) and not page.exists()
     assert (await asyncio.to_thread(CliRunner().invoke, cli.app, command)).exit_code == 0
 
+    assert page.stat().st_mode & 0o077 == 0
     assert not re.search("Replaced|Retracted|Porto|Stranger", page.read_text("utf-8"))
     data = data_of(page)
     assert [claim["object"] for claim in data["claims"]] == ["Orbel"]

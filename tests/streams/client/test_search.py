@@ -3,14 +3,16 @@
 import asyncio
 import json
 from datetime import UTC, datetime
+from functools import partial
 
 import mcp
 import pytest
 
+from factmill.schemas import RecordError
 from factmill.streams import BlockingClient, Client
 from factmill.streams.runners.kafka import KafkaRunner
-from factmill.streams.stores.sink import Feed, sink_beside
-from tests.support.processes import COMMAND, environment
+from factmill.streams.stores.sink import Feed, Sink, sink_beside
+from tests.support.processes import COMMAND, environment, factmill
 
 pytestmark = pytest.mark.kafka
 
@@ -33,8 +35,8 @@ def on_disk(settings):
 
 async def test_with_a_sink_a_search_sees_each_finished_call_and_writes_nothing(settings, monkeypatch):
     async with sink_beside(settings), Client(settings) as client:
-        await client.search()
-        while not await client._session.store._has_sink():
+        view = client._session.view
+        while not (await view._has_store() and await view._wait_for_sink()):
             await asyncio.sleep(0.05)
         monkeypatch.delattr(Feed, "catch_up")
 
@@ -51,17 +53,60 @@ async def test_with_a_sink_a_search_sees_each_finished_call_and_writes_nothing(s
         assert states(result) == {"Porto": "current"} and "Oslo" not in result.model_dump_json()
 
 
-async def test_with_no_sink_the_client_keeps_the_store_itself(settings):
+async def test_with_no_store_a_client_holds_only_its_groups_and_keeps_nothing(settings):
     def use():
         with BlockingClient(settings) as client, BlockingClient(settings) as other:
+            other.extract("Omar lives in Graz.", user_id="omar")
             client.extract("Ines works at Orbel.", "acme", id="a")
             assert states(client.search("employer of Ines", namespace="acme")) == {"Orbel": "current"}
             other.extract("Ines lives in Porto.", "acme", id="b")
             assert set(states(client.search("Ines", "acme"))) == {"Orbel", "Porto"}
-            client.forget("acme", id="a")
-            assert b"Porto" in on_disk(settings) and b"Orbel" not in on_disk(settings)
+            other.forget("acme", id="a")
+            assert set(states(client.search("Ines", "acme"))) == {"Porto"}
+            copy = client._client._session.view._copy.connection
+            assert client._run(copy.run(lambda store: store.query("SELECT DISTINCT group_id FROM items"))) == [
+                ("acme",)
+            ]
+            assert states(client.search("Omar", user_id="omar")) == {"Graz": "current"}
+            assert not client.search("Omar").hits
 
     await asyncio.to_thread(use)
+    assert not on_disk(settings)
+
+
+async def test_a_store_is_private_and_forgets_while_its_sink_is_away(settings):
+    async with Client(settings) as client:
+        await client.extract("Ines works at Orbel.", "acme", id="a")
+        await Sink(settings).run(follow=False)
+        await client.extract("Ines lives in Porto.", "acme", id="b")
+        await client.forget("acme", id="a")
+        assert b"Porto" in on_disk(settings) and b"Orbel" not in on_disk(settings)
+        files = [*settings.data_dir.glob("store.*"), *settings.data_dir.glob("state/*.db*[bml]")]
+        assert len(files) > 3 and all(path.stat().st_mode & 0o077 == 0 for path in files)
+
+
+async def test_forget_takes_a_claims_id_and_says_what_is_left(settings):
+    async with Client(settings) as client:
+        say = partial(client.extract, group_id="acme", conversation_id="c", speaker="Ines")
+        await say("I work at Wibbleco.", id="1")
+        await say("Nice, how long have you been with Wibbleco?", id="2", speaker="assistant")
+        await say("I live in Porto.", id="3")
+        await say("As I said, I work at Wibbleco.", id="4")
+        await client.extract("Uma lives in Oslo.", "acme/notes")
+        await client.extract("Omar lives in Graz.", "acme-labs")
+        [hit] = [hit for hit in (await client.search("Wibbleco", "acme", entity="Wibbleco")).hits if hit.claim]
+
+        for group, unknown in (("acme", "nothing"), ("acme-labs", hit.id)):
+            with pytest.raises(RecordError, match="has no record or claim"):
+                await client.forget(group, id=unknown)
+        receipts = await client.forget("acme", id=hit.id)
+        assert sum(receipt.retracted for receipt in receipts) == 2
+        assert [(turn.id, turn.speaker) for turn in receipts[0].still_held_in] == [("2", "assistant")]
+        found = await client.search("Where does Ines work? Wibbleco Porto", "acme")
+        assert states(found) == {"Porto": "current"} and "work at" not in found.model_dump_json()
+
+    said = (await factmill(settings, "forget", "--group", "acme", "--all")).stdout
+    assert "--group acme/notes --all" in said and "acme-labs" not in said
 
 
 async def test_the_sdks_client_remembers_searches_and_forgets_in_one_group(settings):
@@ -78,14 +123,18 @@ async def test_the_sdks_client_remembers_searches_and_forgets_in_one_group(setti
         tools = (await session.list_tools()).tools
         assert [tool.name for tool in tools] == ["remember", "search", "forget"]
         assert not any("group" in name for tool in tools for name in tool.input_schema["properties"])
+        assert all(tool.annotations.read_only_hint or tool.annotations.destructive_hint for tool in tools)
 
         remembered = await call("remember", text="I work at Orbel.")
-        found = await call("search", query="Where does Ines work?", group_id="other")
+        found = await call("search", query="Where does Ines work?")
         assert "[current] Ines works at Orbel" in found["context"] and "Quill" not in json.dumps(found)
         assert found["memories"][0]["ids"] == [remembered["id"]]
 
         assert "must be a date" in await call("search", query="Ines", on="last week")
         assert "needs an id" in await call("forget")
-        assert await call("forget", id="theirs") == {"forgotten": 0}
-        assert await call("forget", id=remembered["id"]) == {"forgotten": 1}
+        assert "no argument 'group_id'" in await call("search", query="Ines", group_id="other")
+        assert "no argument 'ids'" in await call("forget", ids=["x"], speaker="Ines")
+        assert "has no record or claim" in await call("forget", id="theirs")
+        assert (await call("forget", id=found["memories"][0]["id"]))["forgotten"] == 1
         assert await call("search", query="Where does Ines work?") == {"context": "", "memories": []}
+    assert not on_disk(settings)

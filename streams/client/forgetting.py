@@ -1,0 +1,142 @@
+"""What `forget` does around its retractions: it finds a claim's sources, and says what is left."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
+from factmill.schemas.spelling import quoted
+from factmill.streams.client.receipts import Forgotten, Turn
+from factmill.streams.client.session import Session
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.messages.current import Current
+from factmill.streams.runners.base import Published
+from factmill.streams.stores.changes import speaker_label, turn_key
+from factmill.streams.stores.contract import Store
+from factmill.streams.stores.items import Item, Scope
+from factmill.streams.stores.terms import label, terms_of
+
+Retract = Callable[[Topic, Retraction], Awaitable[Receipt]]
+
+# A retraction overtakes queued work, so it is not kept waiting for longer than this by the look at what it erases.
+_LOOK_SECONDS = 10
+_MOST_TURNS = 1_000_000
+# The forgotten turns whose words are looked for in others, and the most turns that a reply names.
+_MOST_COMPARED = 200
+_MOST_NAMED = 20
+_TOPICS_WITH_TEXT = (Topic.EXTRACTIONS, Topic.CLAIMS, Topic.DOCUMENT_IR)
+
+
+@dataclass
+class _Words:
+    """The terms of forgotten turns, and of the values that they stated."""
+
+    turns: list[set[str]] = field(default_factory=list)
+    values: list[set[str]] = field(default_factory=list)
+
+    def note(self, store: Store, retraction: Retraction, group_id: str) -> None:
+        labels = (frozenset({speaker_label(retraction.speaker_id)}),) if retraction.speaker_id else ()
+        turns = [
+            turn
+            for turn in store.latest(Scope(group_id, "turn", labels), _MOST_TURNS)
+            if retraction.id in (None, turn.record["fragment_id"])
+            and retraction.conversation_id in (None, turn.record["conversation_id"])
+        ][:_MOST_COMPARED]
+        if turns:
+            sources = (frozenset(label("turn", turn.key) for turn in turns),)
+            claims = store.latest(Scope(group_id, "claim", sources), _MOST_TURNS)
+            self.turns += [set(terms_of(turn.record["content"])) for turn in turns]
+            self.values += [set(terms_of(claim.record["object"])) for claim in claims]
+
+    def still_held_in(self, store: Store, group_id: str) -> list[Turn]:
+        """The turns that have a whole value, or most of a forgotten turn's words."""
+        if not (wanted := sorted(set().union(*self.turns))):
+            return []
+        nearest = store.by_words(Scope(group_id, "turn"), wanted, _MOST_COMPARED)
+        found = store.get(nearest)
+        held = (found[key] for key in nearest if key in found and self._are_in(found[key]))
+        return [Turn(id=turn.record["fragment_id"], **turn.record) for turn in held][:_MOST_NAMED]
+
+    def _are_in(self, turn: Item) -> bool:
+        terms = set(terms_of(turn.record["content"]))
+        has_value = any(value and value <= terms for value in self.values)
+        return has_value or any(len(words & terms) > max(1, len(words) / 2) for words in self.turns)
+
+
+async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic], retract: Retract) -> list[Forgotten]:
+    """A receipt for each kind. Raises RecordError if the retraction's id names nothing."""
+    group_id, words = str(retraction.group_id), _Words()
+
+    async def withdraw(one: Retraction, topics: Sequence[Topic]) -> list[Receipt]:
+        if not one.all:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    await session.view.read(group_id, partial(words.note, retraction=one, group_id=group_id))
+        # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
+        outcomes = await asyncio.gather(*(retract(topic, one) for topic in topics), return_exceptions=True)
+        if failure := next((outcome for outcome in outcomes if isinstance(outcome, BaseException)), None):
+            raise failure
+        return [outcome for outcome in outcomes if isinstance(outcome, Receipt)]
+
+    receipts = dict(zip(kinds, await withdraw(retraction, kinds), strict=True))
+    if retraction.id and not any(receipt.retracted for receipt in receipts.values()):
+        done: list[Retraction] = []
+        # A claim shows only its latest sources, so it is read again until none is left.
+        while Topic.FRAGMENTS in kinds and (
+            sources := await session.view.read(group_id, partial(_sources, claim=retraction, but=done))
+        ):
+            for source in sources:
+                [receipt] = await withdraw(source, [Topic.FRAGMENTS])
+                receipts[Topic.FRAGMENTS].retracted += receipt.retracted
+            done += sources
+        if not done:
+            message = f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}"
+            raise RecordError(ErrorCode.INVALID_ARGUMENT, message)
+    left = {
+        # This also takes the text out of a store whose sink is away.
+        "still_held_in": await session.view.read(group_id, partial(words.still_held_in, group_id=group_id)),
+        "groups_left": await _groups_below(session.cluster, group_id) if retraction.all else [],
+    }
+    return [Forgotten.model_validate(dict(receipt) | left) for receipt in receipts.values()]
+
+
+def _sources(store: Store, claim: Retraction, but: Sequence[Retraction]) -> list[Retraction]:
+    """A retraction for each turn that states the claim, among those that the other names given allow."""
+    item = store.get([key := f"claim:{claim.id}"]).get(key)
+    if item is None or item.group_id != claim.group_id:
+        return []
+    sources: list[Retraction] = []
+    for said in Claim.model_validate(item.record).provenance:
+        source = claim.model_copy(update={"id": said.fragment_id, "conversation_id": said.conversation_id})
+        if claim.conversation_id in (None, said.conversation_id) and source not in (*but, *sources):
+            if said.conversation_id is None:
+                _refuse_namesakes(store, item.group_id, said.fragment_id)
+            sources.append(source)
+    return sources
+
+
+def _refuse_namesakes(store: Store, group_id: str, fragment_id: str) -> None:
+    """A retraction that names no conversation would erase the turns with that id in all of them."""
+    own = turn_key(group_id, None, fragment_id)
+    for turn in store.latest(Scope(group_id, "turn"), _MOST_TURNS):
+        if turn.record["fragment_id"] == fragment_id and turn.key != own:
+            raise RecordError(
+                ErrorCode.CONFLICT,
+                f"id: the claim comes from {quoted(fragment_id)}, which is also the id of a turn in the conversation "
+                f"{quoted(turn.record['conversation_id'])}. Forget that id to erase both, or reject the claim.",
+            )
+
+
+async def _groups_below(cluster: Cluster, group_id: str) -> list[str]:
+    """A record with the namespace `acme/notes` and no group is in the group of that name, and not in `acme`."""
+    start, current = f"{group_id}/", Current()
+    sign = json.dumps(start, ensure_ascii=False).encode()[:-1]
+    for topic in _TOPICS_WITH_TEXT:
+        async for record in cluster.read_all(topic):
+            if record.value is None or sign in record.value:
+                current.add(Published(topic, record))
+    groups = {published.value["group_id"] for topic in _TOPICS_WITH_TEXT for published in current.records(topic)}
+    return sorted(group for group in groups if group.startswith(start))
