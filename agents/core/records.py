@@ -15,6 +15,8 @@ ENVELOPE_HEADER = "factmill-envelope"
 ORIGIN_HEADER = "factmill-origin"
 # A producer sends this to have a record give way to live ones.
 BULK_HEADER = ("factmill-lane", b"bulk")
+# On an input record from before `user_id` chose the group.
+BEFORE_USERS_HEADER = ("factmill-grouped", b"without user_id")
 # Holds the size of a record that was too large to unpack, and so was read without its value.
 CUT_HEADER = "factmill-cut"
 

@@ -2,12 +2,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from factmill.agents.core.contract import Agent, Step
-from factmill.agents.core.records import BULK_HEADER, Delivery, Output
+from factmill.agents.core.records import BEFORE_USERS_HEADER, BULK_HEADER, Delivery, Output
 from factmill.agents.intake.bulk import into_bulk_lane
 from factmill.agents.intake.refusal import refused
 from factmill.agents.ledger.pending import as_retraction
 from factmill.schemas import DEFAULT_GROUP, Address, RecordError, Retraction, Topic
 from factmill.schemas.decoding import decode, validate
+from factmill.schemas.spelling import fold
 from factmill.schemas.topics import INPUTS
 
 _LONGEST_KEY = 1024
@@ -22,6 +23,8 @@ def route(topic: Topic, delivery: Delivery, inputs: Sequence[Topic] = INPUTS) ->
         fields = decode(delivery.value)
     except RecordError:
         return [replace(delivery, group_id=_guess_group(delivery)).to(topic.work)]
+    if BEFORE_USERS_HEADER in delivery.envelope.sent.headers and "op" not in fields:
+        fields = {name: value for name, value in fields.items() if fold(name) != "userid"}
     delivery = replace(delivery, group_id=Address.of(fields).group_id)
     outputs = [delivery.to(topic.work)]
     if "op" in fields and _reaches_every_agent(fields):

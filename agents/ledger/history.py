@@ -7,9 +7,12 @@ from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State
 from factmill.agents.ledger import letters
 from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, Entry, KeyUse, Verdict, judge
-from factmill.agents.ledger.jobs import Job
+from factmill.agents.ledger.jobs import Erasure, Invalid, Job
 from factmill.agents.ledger.labels import Labels, is_cut_off
-from factmill.schemas import Topic, digest
+from factmill.schemas import Address, Topic, digest
+
+# What `has_erased` reads of the state.
+ERASURE_TABLES = ("/cut-off/", "/erased/")
 
 
 def is_dealt_with(stage: Topic, delivery: Delivery, state: State) -> bool:
@@ -23,6 +26,15 @@ def is_dealt_with(stage: Topic, delivery: Delivery, state: State) -> bool:
     if filed is None:
         return False
     return filed.letter.status == "resolved" if envelope.redrive else filed.corrected and not envelope.reread
+
+
+def has_erased(job: Job[Any] | Erasure | Invalid, state: State) -> bool:
+    """Whether the record has been forgotten. A retraction never is: another pipeline may have yet to obey it."""
+    origin = job.delivery.envelope.origin
+    if not isinstance(job, Job):
+        return isinstance(job, Invalid) and is_cut_off(state, Labels.of(Address.of(job.fields)), origin)
+    erased = ERASED.get(state, job.key)
+    return is_cut_off(state, job.labels, origin) or (erased is not None and origin.rank <= erased.latest.rank)
 
 
 def look_up(job: Job[Any], state: State) -> tuple[Verdict, Entry]:

@@ -5,10 +5,13 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import partial
 
+from factmill.agents.core import clock
 from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
 from factmill.schemas.spelling import quoted
+from factmill.streams.archive.deadline import seconds_until_gone
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
 from factmill.streams.kafka.cluster import Cluster
@@ -95,7 +98,9 @@ async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic
         if not done:
             message = f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}"
             raise RecordError(ErrorCode.INVALID_ARGUMENT, message)
+    stay = await seconds_until_gone(session.cluster)
     left = {
+        "gone_by": stay and clock.now() + timedelta(seconds=stay),
         # This also takes the text out of a store whose sink is away.
         "still_held_in": await session.view.read(group_id, partial(words.still_held_in, group_id=group_id)),
         "groups_left": await _groups_below(session.cluster, group_id) if retraction.all else [],

@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from factmill.schemas import FactmillError, Role, Topic
+from factmill.schemas import FactmillError, Role, Topic, UtcTime
 from factmill.schemas.spelling import quoted
 from factmill.streams.client.client import Client
 from factmill.streams.client.receipts import Turn
@@ -45,6 +45,7 @@ class Found(BaseModel):
 
 class Forgotten(BaseModel):
     forgotten: int = Field(description="How many remembered texts matched")
+    gone_by: UtcTime | None = Field(description="They are out of the memory now, and off the disks by then")
     still_held_in: list[Turn] = Field(
         description="Other texts that repeat the words. Forget them too, or tell the user"
     )

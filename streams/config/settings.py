@@ -26,7 +26,9 @@ class Settings(AgentConfig, ClusterOptions, FileOptions, StoreOptions, extra="fo
 
     partitions: int = Field(6, ge=1, description="Of each topic that factmill creates")
     replication: int | None = Field(None, ge=1, description="Of the same; default 3, or fewer on fewer brokers")
-    retention: Duration | None = Field(None, description="Of the input topics; default unlimited")
+    retention: Duration | None = Field(
+        None, description="Of the input topics; by default old records move to the archive"
+    )
     output_retention: Duration = Field(7 * 86_400.0, description="Of the output topics that are not compacted")
     compaction_lag: Duration = Field(86_400.0, description="How long a replaced or erased value may stay")
     max_message_bytes: int = Field(8_000_000, ge=10_000, description="The largest record of those topics")

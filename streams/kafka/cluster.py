@@ -21,6 +21,7 @@ from factmill.streams.kafka.connection import Unreachable, connected, connection
 
 Offsets = dict[TopicPartition, int]
 
+_FIRST_LOOK_BACK = 16
 _SILENCE_SECONDS = 5
 # Long enough for a broker to restart.
 _OUTAGE_SECONDS = 40
@@ -104,8 +105,7 @@ class Cluster:
     async def lag_of(self, partitions: Collection[TopicPartition]) -> Offsets:
         # In this order: whatever had been committed has reached the ends of the topics downstream.
         committed, ends = await self.committed(), await self.ends(partitions)
-        starts = await self.starts(partitions) if ends.keys() - committed.keys() else {}
-        return {p: max(0, end - committed.get(p, starts.get(p, 0))) for p, end in ends.items()}
+        return {p: max(0, end - committed.get(p, 0)) for p, end in ends.items()}
 
     async def backlog(self) -> int:
         """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
@@ -133,7 +133,7 @@ class Cluster:
         except TopicAuthorizationFailedError:
             raise SetupError(
                 f"Kafka refuses this user the DELETE ACL on the topics {self.settings.pipeline_prefix}*. Without it, "
-                "the text of finished records, forgotten ones included, stays on the internal topics. Grant it."
+                "the text of finished records, forgotten ones included, stays on the topics. Grant it."
             ) from None
 
     async def has_workers(self) -> bool:
@@ -150,6 +150,17 @@ class Cluster:
                 if records:
                     return records[0]
         return None
+
+    async def last_value(self, partition: TopicPartition, key: bytes) -> bytes | None:
+        """Of a key that every transaction ends with, so that only the partition's end is read."""
+        end, reach, latest = (await self.ends([partition]))[partition], _FIRST_LOOK_BACK, None
+        start = (await self.starts([partition]))[partition] if end else 0
+        while latest is None and end > start:
+            low = max(start, end - reach)
+            async for records in self.read({partition: low}, {partition: end}):
+                latest = next((record.value for record in reversed(records) if record.key == key), latest)
+            end, reach = low, reach * 16
+        return latest
 
     async def read(self, starts: Offsets, ends: Offsets) -> AsyncGenerator[list[Record], None]:
         """The committed records between these offsets, a fetch at a time.

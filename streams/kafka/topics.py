@@ -31,11 +31,17 @@ TOMBSTONE_SECONDS = 30 * 86_400
 STATUS = "status"
 # Where `factmill set-aside` tells the workers which record to give up on.
 SET_ASIDE = "set-aside"
+# The old records of the input topics, less what was forgotten. Like them, it is shared by all pipelines.
+ARCHIVE = "archive"
+# The secret that seals the state's keys.
+STATE_KEY = "state-key"
 
 _STATUS_SECONDS = 3600
 _SPENDING_SECONDS = 2 * 86_400
 _SET_ASIDE_SECONDS = 7 * 86_400
 _CREATION_SECONDS = 60
+# The source, in Kafka's description of a setting, of one that the topic was given itself.
+_OWN_SETTING = 1
 
 # What is at stake when a topic is created without one of our settings.
 _PROMISES = {
@@ -75,16 +81,18 @@ def _expiring(seconds: float | None) -> dict[str, str]:
     if seconds is None:
         return {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
     # Only a closed segment can expire.
-    return {"cleanup.policy": "delete", "retention.ms": _ms(seconds), "segment.ms": _ms(min(seconds, 86_400))}
+    return {"cleanup.policy": "delete", "retention.ms": _ms(seconds), "segment.ms": _ms(min(seconds / 8, 86_400))}
 
 
 def _config(settings: Settings, topic: Topic) -> dict[str, str]:
+    # Never by age. Workers trim what they have finished, which frees closed segments.
+    trimmed = _expiring(None) | {"segment.ms": _ms(settings.compaction_lag)}
     if topic.is_input:
         # The broker's clock ranks revisions, so that producers' clocks need not agree.
-        return _expiring(settings.retention) | {"message.timestamp.type": "LogAppendTime"}
+        kept = trimmed if settings.retention is None else _expiring(settings.retention)
+        return kept | {"message.timestamp.type": "LogAppendTime"}
     if topic.is_internal:
-        # Never by age. Owners delete what they have finished, which frees closed segments.
-        return _expiring(None) | {"segment.ms": _ms(settings.compaction_lag)}
+        return trimmed
     return _compacted(settings) if topic.is_compacted else _expiring(settings.output_retention)
 
 
@@ -105,6 +113,8 @@ async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> To
         for topic in topology.consumed
     }
     others = {STATUS: _STATUS_SECONDS, SET_ASIDE: _SET_ASIDE_SECONDS}
+    state[settings.pipeline_prefix + STATE_KEY] = 1, {"cleanup.policy": "compact"}
+    state[settings.prefix + ARCHIVE] = settings.partitions, _compacted(settings)
     await _create(cluster, state | {settings.pipeline_prefix + n: (1, _expiring(age)) for n, age in others.items()})
     spending = _expiring(_SPENDING_SECONDS) | {"cleanup.policy": "compact,delete", "segment.ms": _ms(600)}
     await _create(cluster, {settings.pipeline_prefix + SPENDING_TOPIC: (1, spending)})
@@ -143,14 +153,47 @@ def _overridden(config: dict[str, str], settings: Settings) -> dict[str, str]:
     return {name: value for name, value in (config | settings.topic_config).items() if value}
 
 
-async def topic_configs(cluster: Cluster, names: Iterable[str]) -> dict[str, dict[str, str]]:
+def is_kept_for_ever(config: dict[str, str]) -> bool:
+    """Whether only trimming removes a topic's records. An input topic that is not so is left to its own policy."""
+    return (config["cleanup.policy"], config["retention.ms"]) == ("delete", "-1")
+
+
+async def topic_configs(cluster: Cluster, names: Iterable[str], *, own: bool = False) -> dict[str, dict[str, str]]:
+    """With `own`, it leaves out what a topic has from the broker."""
     responses = await cluster.admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, n) for n in names])
     configs = {}
     for code, message, _, name, entries in (resource for response in responses for resource in response.resources):
         if code:
             raise SetupError(f"The settings of the topic {name} cannot be read: {for_code(code).__name__} {message}")
-        configs[name] = {entry[0]: entry[1] for entry in entries}
+        configs[name] = {entry[0]: entry[1] for entry in entries if not own or entry[3] == _OWN_SETTING}
     return configs
+
+
+async def change_configs(cluster: Cluster, changes: dict[str, dict[str, str]]) -> None:
+    """Kafka replaces all of a topic's own settings at once, so the others are sent again."""
+    own = await topic_configs(cluster, changes, own=True) if changes else {}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name, own[name] | changes[name]) for name in changes]
+    for response in await cluster.admin.alter_configs(resources) if resources else ():
+        for code, _, _, name in response.resources:
+            if code:
+                wanted = ",".join(map("=".join, changes[name].items()))
+                raise SetupError(
+                    f"Kafka refuses to give the topic {name} {wanted} ({for_code(code).__name__}), so forgotten text "
+                    "stays on it for longer. Set that yourself, or grant the ALTER_CONFIGS ACL."
+                )
+
+
+async def shorten_segments(cluster: Cluster, topology: Topology) -> None:
+    """Of topics that an earlier release or a producer made. Text leaves the disk only with its whole segment."""
+    settings = cluster.settings
+    topics = {settings.topic_name(t): t for t in (*topology.inputs, *topology.outputs) if not t.is_compacted}
+    changes = {}
+    for name, found in (await topic_configs(cluster, topics)).items():
+        wanted = _overridden(_config(settings, topics[name]), settings)
+        is_ours = all(found[key] == wanted.get(key) for key in ("cleanup.policy", "retention.ms"))
+        if is_ours and "segment.ms" in wanted and int(found["segment.ms"]) > int(wanted["segment.ms"]):
+            changes[name] = {"segment.ms": wanted["segment.ms"]}
+    await change_configs(cluster, changes)
 
 
 async def _create(cluster: Cluster, wanted: dict[str, tuple[int, dict[str, str]]]) -> None:

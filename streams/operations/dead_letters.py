@@ -11,6 +11,7 @@ from factmill.agents.text.redaction import Redactor
 from factmill.schemas import DeadLetter, OriginalRecord, SetupError, Topic
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
 from factmill.schemas.topics import INPUTS
+from factmill.streams.archive import history
 from factmill.streams.kafka.cluster import Cluster
 
 
@@ -29,9 +30,7 @@ async def fetch_original(cluster: Cluster, letter: DeadLetter) -> OriginalRecord
     if letter.part is not None or letter.stage.source is None:
         raise SetupError(f"{letter.id} was made from {source} and holds no bytes. Replay that record instead.")
     partition = TopicPartition(source.topic, source.partition)
-    if (await cluster.starts([partition]))[partition] <= source.offset and (
-        record := await cluster.first_record(partition, source.offset, source.offset + 1)
-    ):
+    if record := await history.first_record(cluster, partition, source.offset, source.offset + 1):
         if record.header(CUT_HEADER):
             raise SetupError(f"{source} is too large to read. Redrive {letter.id} with --payload.")
         redactor = Redactor(cluster.settings)

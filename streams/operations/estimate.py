@@ -21,6 +21,7 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.runners.assembly import assemble
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.restore import restore
+from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.transactions import partition_for
 
 # A guess at a reply: so many tokens for each record, or as many as its text has if that is more.
@@ -96,7 +97,7 @@ class _StateCopies:
         if partition not in self._layers:
             cache = StateCache(self._folder, f"{name}-{partition.partition}")
             self._stack.callback(cache.close)
-            await restore(cluster, partition, cache)
+            await restore(cluster, partition, cache, await Seal.of(cluster, create=False))
             self._layers[partition] = Layer(cache)
         return self._layers[partition]
 

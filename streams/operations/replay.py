@@ -9,6 +9,8 @@ from factmill.agents.intake import route
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic, format_utc
 from factmill.schemas.topics import INPUTS
+from factmill.streams.archive import history
+from factmill.streams.archive.contents import Manifest
 from factmill.streams.kafka.cluster import Cluster, Offsets
 
 
@@ -23,6 +25,10 @@ class Selection:
     from_offset: int | None = None
     to_offset: int | None = None
     group_id: str | None = None
+
+    def has_time_of(self, record: Record) -> bool:
+        is_early = self.since is not None and record.timestamp_ms < _ms(self.since)
+        return not is_early and (self.until is None or record.timestamp_ms < _ms(self.until))
 
 
 def replayed(
@@ -40,12 +46,13 @@ async def bounds(cluster: Cluster, selection: Selection) -> tuple[Offsets, Offse
     partitions = [p for p in await cluster.partitions(selection.topic) if selection.partition in (None, p.partition)]
     if not partitions:
         raise SetupError(f"There is no {'topic' if selection.partition is None else 'such partition of'} {name}.")
-    kept, ends = await cluster.starts(partitions), await cluster.ends(partitions)
+    kept, ends = await history.earliest(cluster, partitions), await cluster.ends(partitions)
     await _refuse_expired(cluster, selection, kept, ends)
     starts = {partition: max(offset, selection.from_offset or 0) for partition, offset in kept.items()}
     if selection.since:
-        first = await cluster.offsets_at(partitions, _ms(selection.since))
-        starts = {partition: max(offset, first[partition]) for partition, offset in starts.items()}
+        # The archive has no index by time, so a range that reaches into it is read from its beginning.
+        first, trimmed = await cluster.offsets_at(partitions, _ms(selection.since)), await cluster.starts(partitions)
+        starts = {p: max(offset, first[p]) if first[p] > trimmed[p] else offset for p, offset in starts.items()}
     # Intake will reach the rest by itself, and in order.
     limits = [ends, await cluster.committed()]
     if selection.until:
@@ -66,7 +73,7 @@ async def _refuse_expired(cluster: Cluster, selection: Selection, kept: Offsets,
         if lowest is not None and lowest < start:
             raise SetupError(f"That range has expired: retention has removed {where} below offset {start}.")
         if lowest is None and (asked := selection.since):
-            first = await cluster.first_record(partition, start, ends[partition])
+            first = await history.first_record(cluster, partition, start, ends[partition])
             if first is None or first.timestamp_ms > _ms(asked):
                 left = f"before {format_utc(first.origin.time)}" if first else "entirely"
                 raise SetupError(f"That range has expired: retention has removed {where} {left}.")
@@ -83,8 +90,9 @@ async def replay_work(
 ) -> AsyncIterator[list[Output]]:
     """The work records of each selected input record. `advance` is told how many were read."""
     redactor, inputs = Redactor(cluster.settings), (await cluster.topology()).inputs
-    async for records in cluster.read(*span):
-        for sent in records:
+    manifest = await Manifest.read(cluster)
+    async for records in history.read(cluster, *span):
+        for sent in (history.as_grouped(record, manifest) for record in records if selection.has_time_of(record)):
             record = replace(sent, value=redactor.record(sent.value), headers=redactor.headers(sent.headers))
             work = replayed(selection.topic, record, replay=replay, fresh=fresh, inputs=inputs)
             if selection.group_id is None or work[0].key == selection.group_id.encode():

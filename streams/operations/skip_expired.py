@@ -3,6 +3,7 @@
 from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
+from factmill.streams.archive import history
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.checkpoint import Checkpoint
@@ -29,7 +30,10 @@ async def _move(
     try:
         await transactions.fence()
         old = await last_checkpoint(cluster, state)
-        start, end = (await cluster.starts([partition]))[partition], (await cluster.ends([partition]))[partition]
+        start, end = (
+            (await history.earliest(cluster, [partition]))[partition],
+            (await cluster.ends([partition]))[partition],
+        )
         if old is None or (start <= old.watermark and old.frontier <= end):
             return None
         new = _within(old, start, end)

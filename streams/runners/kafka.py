@@ -8,6 +8,7 @@ from typing import Self
 from factmill.agents.core.records import Headers, Output
 from factmill.agents.llm import LLMAdapter
 from factmill.schemas import Topic
+from factmill.streams.archive import history
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender
@@ -61,5 +62,5 @@ class KafkaRunner:
 
     async def read(self, *topics: Topic) -> AsyncIterator[Published]:
         by_name = {self.settings.topic_name(topic): topic for topic in map(Topic, topics)}
-        async for record in self.cluster.read_all(*by_name.values()):
+        async for record in history.read_all(self.cluster, *by_name.values()):
             yield Published(by_name[record.topic], record)

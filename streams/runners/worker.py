@@ -7,7 +7,7 @@ from contextlib import aclosing
 from functools import cached_property
 
 import structlog
-from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
+from aiokafka.errors import KafkaConnectionError, NodeNotReadyError, ProducerFenced
 
 from factmill.agents.backends.models import Models
 from factmill.agents.core import clock
@@ -15,6 +15,7 @@ from factmill.agents.core.contract import AnyAgent
 from factmill.agents.llm import LLMAdapter
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import BULK
+from factmill.streams.archive.writer import note_upgrade
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
@@ -27,10 +28,11 @@ from factmill.streams.monitoring.spending import keep_spending
 from factmill.streams.runners.assembly import AgentFactory, Assembly, assemble
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
-from factmill.streams.runtime.housekeeping import keep_house
+from factmill.streams.runtime.housekeeping import keep_archive, keep_house
 from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.pacer import Pacer
+from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.stage import ErrorStreak, Stage
 from factmill.streams.runtime.supervisor import PartitionSupervisor
 
@@ -79,7 +81,7 @@ class Worker:
                         connected(new_consumer(self.settings), self.settings) as consumer,
                     ):
                         await self._serve(cluster, Lookout(cluster, consumer, agents, self.assembly.topology), agents)
-                except (Unreachable, KafkaConnectionError, NodeNotReadyError):
+                except (Unreachable, KafkaConnectionError, NodeNotReadyError, ProducerFenced):
                     if clock.monotonic() > patience:
                         raise
                     log.warning("waiting for Kafka", broker=self.settings.broker)
@@ -108,9 +110,11 @@ class Worker:
                 stage.next_cpu = claims_cpu
         after_lane = [stage.cpu for stage in stages if stage.agent.topic.is_internal and stage.agent.topic is not BULK]
         pacer = Pacer(cluster, self.assembly.topology, after_lane)
-        shared = WorkerContext(cluster, self.assembly.topology, lookout, pacer, monitor.count)
         await check_transactions(cluster)
-        layout = await ensure_pipeline(cluster, shared.topology)
+        topology = self.assembly.topology
+        layout = await ensure_pipeline(cluster, topology)
+        seal, manifest = await Seal.of(cluster), await note_upgrade(cluster, topology)
+        shared = WorkerContext(cluster, topology, lookout, pacer, seal, manifest, monitor.count)
         supervisor = monitor.supervisor = PartitionSupervisor(shared, layout, stages, halt)
         app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
@@ -121,6 +125,7 @@ class Worker:
             lookout.prune(),
             shared.pacer.watch(),
             keep_house(cluster, shared.topology, supervisor),
+            keep_archive(shared, self.assembly.agents, supervisor),
             send_heartbeats(cluster, monitor),
             *keep_spending(cluster, self.models.gateway),
             self._stopping.wait(),

@@ -10,7 +10,8 @@ from factmill.schemas import SetupError
 CHECKPOINT_KEY = "!checkpoint"
 # Of everything in a state topic. A change that an older worker would misread needs a new number, so that it refuses.
 # Version 2 added tables, fields and packed values. It reads version 1 as it is, and builds new indexes on demand.
-STATE_VERSION = 2
+# Version 3 seals the keys of the partitions that it begins, and lets `user_id` choose the group.
+STATE_VERSION = 3
 
 
 class Checkpoint(BaseModel):
@@ -21,6 +22,8 @@ class Checkpoint(BaseModel):
     lineage: str
     frontier: int
     unfinished: list[tuple[int, int]] = []
+    # Whether the partition's other keys are sealed. That is settled when it is begun.
+    sealed: bool = False
 
     @classmethod
     def parse(cls, stored: bytes) -> "Checkpoint":
@@ -42,7 +45,7 @@ class Progress:
     """Follows a partition from a checkpoint on."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._lineage = checkpoint.lineage
+        self._opened_at = checkpoint
         self._frontier = checkpoint.frontier
         # A dict for its order, which is that of the offsets.
         self._unfinished = {offset: None for first, last in checkpoint.unfinished for offset in range(first, last + 1)}
@@ -78,4 +81,5 @@ class Progress:
                 runs[-1] = (runs[-1][0], offset)
             else:
                 runs.append((offset, offset))
-        return Checkpoint(version=STATE_VERSION, lineage=self._lineage, frontier=self._frontier, unfinished=runs)
+        changes = {"version": STATE_VERSION, "frontier": self._frontier, "unfinished": runs}
+        return self._opened_at.model_copy(update=changes)

@@ -1,6 +1,7 @@
 """Makes erased text leave the disks: the brokers' and this worker's."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 import structlog
@@ -8,11 +9,17 @@ from aiokafka import TopicPartition
 from aiokafka.errors import IllegalOperation, KafkaError
 
 from factmill.agents.core import clock
+from factmill.agents.core.contract import AnyAgent
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import Topology
+from factmill.streams.archive.deadline import INPUT_LAGS
+from factmill.streams.archive.sweep import Sweep
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.connection import abandon, new_producer
+from factmill.streams.kafka.connection import DENIED, Unreachable, abandon, denied, new_producer
+from factmill.streams.kafka.topics import ARCHIVE, is_kept_for_ever, shorten_segments, topic_configs
+from factmill.streams.monitoring.logs import whereabouts
 from factmill.streams.runtime.cache import sweep
+from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 log = structlog.get_logger()
@@ -20,22 +27,53 @@ log = structlog.get_logger()
 _ROUND_SECONDS = 30
 _IDLE_CACHE_SECONDS = 3600
 _NUDGE_SECONDS = 15
+# aiokafka's producer says with the second and third that its transaction has failed.
+_PASSING = (KafkaError, IllegalOperation, AssertionError, OSError, TimeoutError, Unreachable)
 
 
 async def keep_house(cluster: Cluster, topology: Topology, supervisor: PartitionSupervisor) -> None:
     """Runs until cancelled."""
     settings = cluster.settings
-    # One worker nudges for all: whichever has this partition.
-    token, period = TopicPartition(settings.topic_name(Topic.OUTCOMES), 0), settings.compaction_lag / 4
+    period = settings.compaction_lag / 4
     nudged = clock.unix_time() // period
     while True:
         await asyncio.sleep(min(_ROUND_SECONDS, period))
         sweep(settings.data_dir / "state", idle_seconds=_IDLE_CACHE_SECONDS)
         await _purge(supervisor)
-        if token in supervisor.owners and nudged != (now := clock.unix_time() // period):
-            with suppress(KafkaError, IllegalOperation, AssertionError, OSError, TimeoutError):
-                await _nudge(cluster, topology)
+        if _acts_for_all(cluster, supervisor) and nudged != (now := clock.unix_time() // period):
+            with suppress(*_PASSING, SetupError):
+                await nudge(cluster, await cleaned_topics(cluster, topology))
                 nudged = now
+
+
+async def keep_archive(worker: WorkerContext, agents: Sequence[AnyAgent], supervisor: PartitionSupervisor) -> None:
+    """Runs until cancelled."""
+    cluster, lag = worker.cluster, worker.cluster.settings.compaction_lag
+    due = 0.0
+    while True:
+        await asyncio.sleep(min(_ROUND_SECONDS, lag / 4))
+        if not _acts_for_all(cluster, supervisor) or (started := clock.monotonic()) < due:
+            continue
+        # After a failure, long enough for the pipeline that has fenced this one to finish.
+        due = started + lag / 24
+        try:
+            await Sweep(cluster, agents, worker.seal).run(INPUT_LAGS * lag)
+            await shorten_segments(cluster, worker.topology)
+        except Exception as error:
+            # Nothing is lost by going on, so not even a bug here stops the worker.
+            told = denied(error) if isinstance(error, DENIED) else error
+            cause = str(told) if isinstance(told, SetupError) else f"the archive was not swept: {whereabouts(error)}"
+            log.warning("forgotten text stays on the input topics until the next try", cause=cause)
+            if isinstance(error, DENIED) or not isinstance(error, _PASSING):
+                supervisor.warnings["archive"] = cause
+        else:
+            due = started + lag / 2
+            supervisor.warnings.pop("archive", None)
+
+
+def _acts_for_all(cluster: Cluster, supervisor: PartitionSupervisor) -> bool:
+    """One worker does: whichever has this partition."""
+    return TopicPartition(cluster.settings.topic_name(Topic.OUTCOMES), 0) in supervisor.owners
 
 
 async def _purge(supervisor: PartitionSupervisor) -> None:
@@ -44,21 +82,31 @@ async def _purge(supervisor: PartitionSupervisor) -> None:
         for owner in list(supervisor.owners.values()):
             await owner.purge()
     except SetupError as error:
-        supervisor.warning = str(error)
-        log.error("finished records cannot be deleted", cause=supervisor.warning)
+        supervisor.warnings["purge"] = str(error)
+        log.error("finished records cannot be deleted", cause=str(error))
     else:
-        supervisor.warning = None
+        supervisor.warnings.pop("purge", None)
 
 
-async def _nudge(cluster: Cluster, topology: Topology) -> None:
+async def cleaned_topics(cluster: Cluster, topology: Topology) -> list[str]:
+    """Those that lose their text by trimming or compaction, and not by age."""
+    settings = cluster.settings
+    inputs = await topic_configs(cluster, map(settings.topic_name, topology.inputs))
+    return [
+        *(name for name, config in inputs.items() if is_kept_for_ever(config)),
+        settings.prefix + ARCHIVE,
+        *(settings.topic_name(topic) for topic in topology.outputs if topic.is_compacted),
+        *map(settings.topic_name, topology.internal),
+        *map(settings.state_topic_name, topology.internal),
+    ]
+
+
+async def nudge(cluster: Cluster, names: Sequence[str]) -> None:
     """Kafka cleans only closed segments, and closes one only on a write, so an idle partition would never be cleaned.
 
     A write that is then aborted closes the segment, and `read_committed` readers never see it.
     """
-    settings = cluster.settings
-    cleaned = (*(topic for topic in topology.outputs if topic.is_compacted), *topology.internal)
-    names = [*map(settings.topic_name, cleaned), *map(settings.state_topic_name, topology.internal)]
-    counts = await cluster.partition_counts()
+    settings, counts = cluster.settings, await cluster.partition_counts()
     producer = new_producer(
         settings, transactional_id=f"{settings.consumer_group}.nudge", transaction_timeout_ms=_NUDGE_SECONDS * 1000
     )

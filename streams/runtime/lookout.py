@@ -19,6 +19,7 @@ from factmill.agents.core.records import Record
 from factmill.schemas import Topic
 from factmill.schemas.internal import SetAside
 from factmill.schemas.topics import Topology
+from factmill.streams.archive import history
 from factmill.streams.kafka.cluster import Cluster, Offsets
 from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import SET_ASIDE
@@ -100,11 +101,9 @@ class Lookout:
 
     async def _scan(self, starts: Offsets, ends: Offsets) -> None:
         starts = {p: max(start, self._scanned.get(p, 0)) for p, start in starts.items()}
-        if unread := [p for p, start in starts.items() if start < ends[p]]:
-            kept = await self._cluster.starts(unread)
-            async for records in self._cluster.read({p: max(starts[p], kept[p]) for p in unread}, ends):
-                for record in records:
-                    self._look_at(record)
+        async for records in history.read(self._cluster, starts, ends):
+            for record in records:
+                self._look_at(record)
         self._scanned |= {p: max(start, ends[p], self._scanned.get(p, 0)) for p, start in starts.items()}
 
     def _look_at(self, record: Record) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 from aiokafka import TopicPartition
@@ -16,15 +16,19 @@ from factmill.agents.core.records import Record
 from factmill.agents.core.state import Layer
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
 from factmill.schemas.topics import BULK, Topology
+from factmill.streams.archive import history
+from factmill.streams.archive.contents import Manifest
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.runtime.cache import StateCache
+from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.packing import pack
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
+from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.settling import CacheError, DiskFull, Settlement
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
@@ -53,6 +57,9 @@ class WorkerContext:
     topology: Topology
     lookout: Lookout
     pacer: Pacer
+    seal: Seal
+    # As it was when the worker started.
+    manifest: Manifest
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
 
 
@@ -78,7 +85,7 @@ class Owner:
         self._queued_count = self._committed_count = 0
         self._ready = asyncio.Event()
         self._committed = asyncio.Event()
-        self._watermark = self._purged = 0
+        self._watermark = self._purged = self._trimmed = 0
         self._stopping = False
 
     @property
@@ -100,7 +107,11 @@ class Owner:
         return next((time_ms for _, time_ms in self._admitted.values()), None)
 
     def wants(self) -> int | None:
-        """The offset to read from, or None while there is no room. What the pacer held back is admitted first."""
+        """The offset to fetch from, or None while there is no room or the archive is being read."""
+        return offset if (offset := self._next_offset()) is not None and offset >= self._trimmed else None
+
+    def _next_offset(self) -> int | None:
+        """What the pacer held back is admitted first."""
         if self._scheduler is None or self._stopping:
             return None
         full = (
@@ -135,7 +146,7 @@ class Owner:
             if record.offset in needed:
                 self._admitted[record.offset] = (size := record.size, record.timestamp_ms)
                 self._admitted_bytes += size
-                self._scheduler.submit(record)
+                self._scheduler.submit(history.as_grouped(record, self._worker.manifest))
         if self._pacer:
             self._pacer.note_committed(self._partition.partition, [r.size for r in records if r.offset not in needed])
         if not needed:
@@ -159,11 +170,13 @@ class Owner:
         """Returns after `stop`; raises if the partition must be opened afresh."""
         settings = self._cluster.settings
         transactions = Transactions(settings, self._layout, self._partition, self._state)
-        cache = None
+        cache, readers = None, []
         try:
             await transactions.fence()
             cache = StateCache(settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}")
             await self._open(transactions, cache)
+            if self.position < self._trimmed:
+                readers.append(asyncio.create_task(self._read_archive()))
             await self._commit_until_stopped(transactions, cache)
         except CacheError as error:
             if cache and not isinstance(error, DiskFull):
@@ -171,6 +184,7 @@ class Owner:
             raise
         finally:
             scheduler, self._scheduler = self._scheduler, None
+            await cancel_and_wait(readers)
             if scheduler:
                 await scheduler.close()
             if cache:
@@ -197,14 +211,20 @@ class Owner:
                 self._purged = watermark
 
     async def _open(self, transactions: Transactions, cache: StateCache) -> None:
-        checkpoint = await restore(self._cluster, self._state, cache)
-        start = (await self._cluster.starts([self._partition]))[self._partition]
+        cluster, partition = self._cluster, self._partition
+        checkpoint = await restore(cluster, self._state, cache, self._worker.seal)
+        self._trimmed = first = start = (await cluster.starts([partition]))[partition]
+        if self.stage.agent.topic.is_input and (checkpoint.watermark if checkpoint else 0) < start:
+            first = (await history.earliest(cluster, [partition]))[partition]
         if checkpoint is None:
-            checkpoint = Checkpoint(version=STATE_VERSION, lineage=uuid.uuid4().hex, frontier=start)
-        elif checkpoint.watermark < start or checkpoint.frontier > await self._end():
+            checkpoint = Checkpoint(version=STATE_VERSION, lineage=uuid.uuid4().hex, frontier=first, sealed=True)
+        elif checkpoint.watermark < first or checkpoint.frontier > await self._end():
             # A newer owner could have got ahead meanwhile. If one has, this commit fails instead.
             await transactions.commit(checkpoint)
-            raise _expired(self._partition, checkpoint.watermark)
+            raise _expired(partition, checkpoint.watermark)
+        if checkpoint.watermark and partition not in await cluster.committed():
+            # Kafka drops a group's offsets after a week with no worker, and waiting for the pipeline goes by them.
+            await transactions.commit(checkpoint)
         await self._worker.lookout.before_opening(self._partition, checkpoint.watermark)
         self._progress = Progress(checkpoint)
         self._watermark, self._purged = checkpoint.watermark, start
@@ -217,6 +237,20 @@ class Owner:
         for offset in self._worker.lookout.set_aside[self._partition]:
             self.set_aside(offset)
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
+
+    async def _read_archive(self) -> None:
+        """Admits what was trimmed from an input topic before this pipeline had read it."""
+        span = {self._partition: self.position}, {self._partition: self._trimmed}
+        try:
+            async with aclosing(history.read(self._cluster, *span)) as fetches:
+                async for records in fetches:
+                    while records and self._next_offset() is None:
+                        await asyncio.sleep(_COMMIT_INTERVAL_SECONDS)
+                    if records:
+                        self.take(self.position, records[-1].offset + 1, records)
+            self.take(self.position, self._trimmed, [])
+        except Exception as error:
+            self.abort(error)
 
     async def _end(self) -> int:
         return (await self._cluster.ends([self._partition]))[self._partition]
@@ -267,13 +301,15 @@ class Owner:
         finished = [settlement.offset for settlement in batch if settlement.finished]
         checkpoint = self._progress.finish(finished)
         changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
+        stored = {}
         for count, (key, value) in enumerate(changes.items(), 1):
-            changes[key] = pack(key, value)
+            changes[key] = pack(key, value, sealed=checkpoint.sealed)
+            stored[self._worker.seal.close(key) if checkpoint.sealed else key] = changes[key]
             if count % _PACKED_IN_A_TURN == 0:
                 await asyncio.sleep(0)
         outputs = [output for settlement in batch for output in settlement.outputs]
 
-        offset = await transactions.commit(checkpoint, outputs, changes)
+        offset = await transactions.commit(checkpoint, outputs, stored)
         cache.write([*changes.items(), (CHECKPOINT_KEY, checkpoint.encode())], offset)
 
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}

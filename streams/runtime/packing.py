@@ -4,6 +4,8 @@ import zlib
 
 # No JSON starts with these. The last byte numbers the dictionary: a new one needs a new number, and this one stays.
 _PREFIX = b"\xffFM\x01"
+# The same dictionary without the key, for a value that lies under a sealed one.
+_UNPRIMED = b"\xffFM\x02"
 _LEAST_BYTES = 80
 # Left plain, so that searching a state topic for something that was said still shows whether it has been erased.
 _PLAIN_TABLES = ("/turn/", "/name/")
@@ -34,17 +36,19 @@ _DICTIONARY = (
 )
 
 
-def pack(key: str, value: bytes | None) -> bytes | None:
+def pack(key: str, value: bytes | None, *, sealed: bool = False) -> bytes | None:
     if value is None or len(value) < _LEAST_BYTES or any(table in key for table in _PLAIN_TABLES):
         return value
-    compressor = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=_primer(key))
-    return min(value, _PREFIX + compressor.compress(value) + compressor.flush(), key=len)
+    prefix, primer = (_UNPRIMED, _DICTIONARY) if sealed else (_PREFIX, _primer(key))
+    compressor = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=primer)
+    return min(value, prefix + compressor.compress(value) + compressor.flush(), key=len)
 
 
 def unpack(key: str, stored: bytes) -> bytes:
-    if not stored.startswith(_PREFIX):
+    if not stored.startswith((_PREFIX, _UNPRIMED)):
         return stored
-    return zlib.decompressobj(_WINDOW_BITS, _primer(key)).decompress(stored[len(_PREFIX) :])
+    primer = _primer(key) if stored.startswith(_PREFIX) else _DICTIONARY
+    return zlib.decompressobj(_WINDOW_BITS, primer).decompress(stored[len(_PREFIX) :])
 
 
 def _primer(key: str) -> bytes:

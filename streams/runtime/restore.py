@@ -7,36 +7,29 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import topic_configs
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.runtime.sealing import Seal
 
 # Kafka keeps tombstones for a day by default, so a younger copy is not worth asking about.
 _SURELY_RECENT_SECONDS = 600
-_FIRST_LOOK_BACK = 16
 
 
-async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache) -> Checkpoint | None:
+async def restore(cluster: Cluster, partition: TopicPartition, cache: StateCache, seal: Seal) -> Checkpoint | None:
     """Call this after fencing the last owner, so that nothing can be written past the end read here."""
     end = (await cluster.ends([partition]))[partition]
     reached, cached = cache.position(), cache.get(CHECKPOINT_KEY)
     if reached and cached and reached[0] < end and await _is_recent(cluster, partition, reached[1]):
         # That offset is at or before the last checkpoint, so reading on from it always meets one.
-        found = await _load(cluster, partition, cache, reached[0], end)
+        found = await _load(cluster, partition, cache, seal, reached[0], end)
         if found and found.lineage == Checkpoint.parse(cached).lineage:
             return found
     if reached:
         cache.clear()
     start = (await cluster.starts([partition]))[partition] if end else 0
-    return await _load(cluster, partition, cache, start, end)
+    return await _load(cluster, partition, cache, seal, start, end)
 
 
 async def last_checkpoint(cluster: Cluster, partition: TopicPartition) -> Checkpoint | None:
-    """Call this after fencing. Each transaction ends with a checkpoint, so only the topic's end is read."""
-    start, end = (await cluster.starts([partition]))[partition], (await cluster.ends([partition]))[partition]
-    reach, key, latest = _FIRST_LOOK_BACK, CHECKPOINT_KEY.encode(), None
-    while latest is None and end > start:
-        low = max(start, end - reach)
-        async for records in cluster.read({partition: low}, {partition: end}):
-            latest = next((record.value for record in reversed(records) if record.key == key), latest)
-        end, reach = low, reach * 16
+    latest = await cluster.last_value(partition, CHECKPOINT_KEY.encode())
     return Checkpoint.parse(latest) if latest else None
 
 
@@ -49,11 +42,11 @@ async def _is_recent(cluster: Cluster, partition: TopicPartition, written_at: fl
 
 
 async def _load(
-    cluster: Cluster, partition: TopicPartition, cache: StateCache, start: int, end: int
+    cluster: Cluster, partition: TopicPartition, cache: StateCache, seal: Seal, start: int, end: int
 ) -> Checkpoint | None:
     latest = None
     async for records in cluster.read({partition: start}, {partition: end}):
-        changes = [((record.key or b"").decode(), record.value) for record in records]
+        changes = [(seal.open((record.key or b"").decode()), record.value) for record in records]
         if stored := dict(changes).get(CHECKPOINT_KEY):
             latest = Checkpoint.parse(stored)
         if records:

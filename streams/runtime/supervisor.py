@@ -44,14 +44,18 @@ class PartitionSupervisor:
         self._stopping = False
         # By topic, the last cause of a reopening that an operator must mend, and when it was.
         self._troubles: dict[str, tuple[str, float]] = {}
-        # Something that stops no work but weakens a promise.
-        self.warning: str | None = None
+        # By chore, what stops no work but weakens a promise.
+        self.warnings: dict[str, str] = {}
         self.reopenings = 0
         self.owners: dict[TopicPartition, Owner] = {}
 
     @property
     def topics(self) -> list[str]:
         return list(self._stages)
+
+    @property
+    def warning(self) -> str | None:
+        return next(iter(self.warnings.values()), None)
 
     @property
     def is_ready(self) -> bool:

@@ -19,7 +19,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
 from factmill.streams.kafka.sender import Sender
-from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.kafka.topics import STATE_KEY, ensure_pipeline
 from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY
@@ -75,6 +75,7 @@ async def _dump(settings):
     async with KafkaRunner(settings.model_copy(update={"agents": "intake"}), FakeModel()) as runner:
         cluster, work = runner.cluster, TopicPartition(settings.topic_name(Topic.WORK_FRAGMENTS), 0)
         names = [*map(settings.state_topic_name, INPUTS + INTERNAL), *map(settings.topic_name, COMPACTED)]
+        names.append(settings.prefix + STATE_KEY)
         starts = dict.fromkeys((TopicPartition(name, 0) for name in names), 0) | await cluster.ends([work])
         async with Sender.connect(settings) as sender:
             await sender.send(Topic.FRAGMENTS, WAITING)

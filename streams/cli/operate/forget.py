@@ -56,12 +56,18 @@ def forget(
             print_json(receipt.model_dump(mode="json"))
     elif count:
         records = "1 record" if count == 1 else f"{count:,} records"
-        out.print(f"Forgotten: {records}. The input topics keep the originals until their retention ends.")
+        out.print(f"Forgotten: {records}. {_when_gone(receipts[0])}")
     for line in () if as_json else _what_is_left(receipts[0]):
         out.print(plain(line), soft_wrap=True)
     if not count:
         err.print("Warning: 0 records matched. Spell groups and speakers exactly as they were sent, capitals included.")
     asyncio.run(_check_may_delete(settings))
+
+
+def _when_gone(receipt: Forgotten) -> str:
+    if receipt.gone_by is None:
+        return "The topics' settings set no time by which the text leaves them, or this user may not read those."
+    return f"The text will have left every topic by {receipt.gone_by:%Y-%m-%d %H:%M} UTC."
 
 
 def _what_is_left(receipt: Forgotten) -> Iterator[str]:

@@ -1,0 +1,68 @@
+"""Enciphers the keys of state topics, so that the digests in them do not confirm a guess at a forgotten name.
+
+Cut-offs and tombstones outlive what they were made of. Agents and the cache only ever see their keys plain.
+"""
+
+import base64
+import os
+import re
+import uuid
+from typing import Self
+
+from aiokafka import TopicPartition
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from factmill.schemas import SetupError
+from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import connected, new_producer
+from factmill.streams.kafka.sender import confirm
+from factmill.streams.kafka.topics import STATE_KEY
+
+_MARK = "~"
+_KEY_BYTES = 32
+# Keys are ASCII, so this byte can stand before a digest that is packed to half its length.
+_DIGEST, _PACKED = re.compile(rb"[0-9a-f]{32}"), re.compile(rb"\x80(.{16})", re.DOTALL)
+
+
+class Seal:
+    """A sealed key is `~/TABLE/CIPHERTEXT`. Equal keys give equal ones, as compaction needs."""
+
+    def __init__(self, secret: bytes, topic: str) -> None:
+        self._cipher = AESSIV(secret)
+        self._topic = topic
+
+    @classmethod
+    async def of(cls, cluster: Cluster, *, create: bool = True) -> Self:
+        """With the pipeline's secret. If several workers make one at once, the first on the topic counts."""
+        settings = cluster.settings
+        partition, secret = TopicPartition(settings.pipeline_prefix + STATE_KEY, 0), os.urandom(_KEY_BYTES)
+        if partition.topic not in await cluster.partition_counts():
+            return cls(secret, partition.topic)
+        if create and not (await cluster.ends([partition]))[partition]:
+            async with connected(new_producer(settings), settings) as producer:
+                # Under a key of its own, so that compaction never replaces it.
+                sent = await producer.send(partition.topic, secret.hex().encode(), uuid.uuid4().hex.encode(), 0)
+                await confirm([sent], settings)
+            if sent.result().offset == 0:
+                return cls(secret, partition.topic)
+        first = await cluster.first_record(partition, 0, (await cluster.ends([partition]))[partition])
+        return cls(bytes.fromhex(first.value.decode()) if first and first.value else secret, partition.topic)
+
+    def close(self, key: str) -> str:
+        packed = _DIGEST.sub(lambda found: b"\x80" + bytes.fromhex(found[0].decode()), key.encode())
+        ciphertext = base64.urlsafe_b64encode(self._cipher.encrypt(packed, None)).decode()
+        return f"{_MARK}/{key.partition('/')[2].partition('/')[0]}/{ciphertext}"
+
+    def open(self, stored: str) -> str:
+        """A key that is not sealed is returned as it is."""
+        if not stored.startswith(_MARK):
+            return stored
+        try:
+            packed = self._cipher.decrypt(base64.urlsafe_b64decode(stored.rpartition("/")[2]), None)
+        except InvalidTag:
+            raise SetupError(
+                f"The state cannot be read with the secret on the topic {self._topic}, which must have been deleted. "
+                "Restore it, or start a pipeline with a new FACTMILL_OUTPUT_PREFIX, which reads all the inputs."
+            ) from None
+        return _PACKED.sub(lambda found: found[1].hex().encode(), packed).decode()
