@@ -112,6 +112,7 @@ class BlockRef(BaseModel):
 
     doc_id: str
     section: str | None = None
+    page: int | None = Field(None, ge=1, lt=2**31, description="Where the block starts, counted from the file's first")
     start: int = Field(ge=0, lt=2**31)
     end: int = Field(ge=0, lt=2**31)
     # What the document's structure says of the block, such as a recommendation's grade. Its claims get these.

@@ -133,10 +133,11 @@ def writer_of(ir: DocumentIR) -> str | None:
 
 
 def _place(ir: DocumentIR, block: Block, start: int) -> BlockRef:
-    properties = block.meta.get("properties")
+    properties, page = block.meta.get("properties"), block.meta.get("page")
     return BlockRef(
         doc_id=ir.doc_id,
         section=block.section and block.section[:500],
+        page=page if type(page) is int and 0 < page < 2**31 else None,
         start=start,
         end=block.end,
         properties=properties if isinstance(properties, dict) else {},

@@ -25,7 +25,8 @@ def build_ir(request: DocumentRequest, doc_id: str, builder: IrBuilder) -> Docum
         elif "\0" in content or content.startswith(("%PDF-", "{\\rtf")):
             raise unknown_format("not plain text")
         else:
-            text, source = content, kind
+            original = request.metadata.get("converted_from")
+            text, source = content, str(original) if original in ("pdf", "docx") else kind
             outline = read_markdown(content) if kind == "markdown" else outline
             if kind == "markdown" and not any(part.text for part in outline.parts):
                 raise RecordError(ErrorCode.INVALID_ARGUMENT, "the document has no text")

@@ -1,4 +1,7 @@
-"""Works out which encoding a person's text file is in, or says why that cannot be told."""
+"""Works out which encoding a person's text file is in, or says why that cannot be told.
+
+charset-normalizer alone would not do: on a file with a few accented words, it often names a wrong page with no doubt.
+"""
 
 import codecs
 import re
@@ -20,9 +23,10 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or text",
-    b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as CSV or text",
-    b"%PDF-": "a PDF; save its text first",
+    b"PK\x03\x04": "a zip or Excel file (unpack it, or save it as CSV), or a Word file (read it with --kind documents, "
+    "unless it is damaged)",
+    b"\xd0\xcf\x11\xe0": "an encrypted or old Word or Excel file; save it as .docx or CSV, without a password",
+    b"%PDF-": "a PDF; read it with --kind documents",
     b"{\\rtf": "in Rich Text Format; save it as plain text",
     b"\x1f\x8b": "compressed with gzip; unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",

@@ -11,6 +11,8 @@ from factmill.schemas.spelling import fold
 from factmill.streams.files.defaults import name_the_user
 from factmill.streams.files.exports.turns import LeftOut, mapping
 from factmill.streams.files.layouts import RecordLayout
+from factmill.streams.files.logs import Log, is_message
+from factmill.streams.files.parts import holder_of, spoken
 from factmill.streams.files.rows import Row
 
 # These are folded names.
@@ -18,21 +20,13 @@ _MESSAGE_LISTS = ("messages", "chatmessages", "conversation", "conversations", "
 _CONVERSATION_IDS = ("conversationid", "threadid", "chatid", "sessionid", "id", "uuid")
 _READ_OF_CHAT = (*_CONVERSATION_IDS, "speaker", "speakerid", "userid", "currentnode")
 _SAID_BY = frozenset({"role", "sender", "from"})
-# What a chat API keeps beside a message's words.
-_MECHANICS = frozenset({"toolcalls", "toolcallid", "functioncall", "refusal", "annotations", "audio"})
 
 _GROUP = frozenset({"group_id", "namespace", "user_id"})
 _INHERITED = (*_GROUP, "timestamp", "timezone", "tier", "source_id", "agent_id", "existing_context")
-_UNSPOKEN_PARTS = ("thinking", "reasoning", "reasoning_text")
 # Keeps the place of a message that the app never showed, so that the ids of the others do not shift.
 _HIDDEN: dict[str, Any] = {"role": "system"}
 _DEEPEST_WRAPPER = 4
 _MOST_NAMED = 10
-
-
-def is_message(value: object) -> bool:
-    """Beside a `speaker`, a role is just one more thing that is known of them."""
-    return isinstance(value, dict) and "role" in (keys := set(map(fold, value))) and "speaker" not in keys
 
 
 def join(fields: dict[str, Any], layout: RecordLayout, conversation: object, number: int) -> dict[str, Any]:
@@ -63,11 +57,13 @@ def _name(value: object) -> str | None:
 class Unwrapper:
     """Reads one file's JSON values, in order."""
 
-    def __init__(self, layout: RecordLayout, left_out: LeftOut, *, has_group: bool) -> None:
+    def __init__(self, layout: RecordLayout, left_out: LeftOut, log: Log, *, has_group: bool) -> None:
         self._layout = layout
         self._has_group = has_group
         self._left_out = left_out
         self._takes_chats = layout.required == "content"
+        self._log = log
+        log.start()
         self._seen: Counter[str] = Counter()
         # Keys of wrappers that reach no record.
         self.unsent: set[str] = set()
@@ -79,8 +75,10 @@ class Unwrapper:
             except RecordError:
                 yield row
                 return
+        if self._takes_chats and not self.read_as_logged(row):
+            return
         value = row.value
-        if self._takes_chats and isinstance(value, list) and any(map(is_message, value)):
+        if self._takes_chats and isinstance(value, list) and self._has_messages(value):
             yield from self._conversation(row, {}, value)
         elif not isinstance(value, dict) or self._layout.is_plain(value):
             yield row
@@ -95,6 +93,26 @@ class Unwrapper:
                 row.change(fields)
             yield row
 
+    def read_as_logged(self, row: Row) -> bool:
+        """Makes a log's entry a plain message. False if nobody said it."""
+        entry = row.value
+        if isinstance(entry, dict) and "type" not in entry and self._layout.is_plain(entry):
+            return True
+        if isinstance(entry, dict) and any(fold(k) in _MESSAGE_LISTS and isinstance(entry[k], list) for k in entry):
+            return True
+        if (message := self._log.read(entry)) is ...:
+            return False
+        if message is not entry and isinstance(message, dict):
+            if conversation := message.get("conversation_id"):
+                self._seen[key := f"turns of {conversation}"] += 1
+                message = join(self._layout.arrange(message), self._layout, conversation, self._seen[key])
+            row.change(self._layout.arrange(message))
+            row.is_turn = True
+        return True
+
+    def _has_messages(self, items: list[Any]) -> bool:
+        return Log(self._layout, LeftOut()).look_at(items).has_messages or any(map(is_message, items))
+
     def _wrapped(self, fields: dict[str, Any], depth: int) -> dict[str, list[Any]]:
         """The lists of records in an object that is not a record itself."""
         layout = self._layout
@@ -103,6 +121,8 @@ class Unwrapper:
         if not held or depth == _DEEPEST_WRAPPER or named & {layout.required, "asserted", "op", "input"}:
             return {}
         if self._takes_chats:
+            if is_message(fields) and holder_of(fields):
+                return {}
             if isinstance(tree := held.get("mapping"), dict):
                 return {"messages": _shown_branch(tree, fields.get("current_node"))}
             if chats := {name: items for name in _MESSAGE_LISTS if isinstance(items := held.get(name), list)}:
@@ -110,7 +130,14 @@ class Unwrapper:
         if "speaker" in named:
             return {}
         lists = {name: items for name, items in held.items() if isinstance(items, list)}
-        return {name: items for name, items in lists.items() if any(self._is_of_use(item, depth) for item in items)}
+        of_use = {
+            name: items
+            for name, items in lists.items()
+            if any(self._is_of_use(item, depth) for item in items) or (self._takes_chats and self._has_messages(items))
+        }
+        if of_use or "content" in map(layout.meaning, fields):
+            return of_use
+        return {name: [one] for name, one in held.items() if isinstance(one, dict) and self._wrapped(one, depth + 1)}
 
     def _is_of_use(self, item: object, depth: int) -> bool:
         if not isinstance(item, dict):
@@ -120,11 +147,11 @@ class Unwrapper:
 
     def _open(self, row: Row, name: str, items: list[Any], depth: int) -> Iterator[Row]:
         nests = any(
-            isinstance(item, list)
+            (isinstance(item, list) and not (item and isinstance(item[0], str)))
             or (isinstance(item, dict) and not is_message(item) and self._wrapped(item, depth + 1))
             for item in items
         )
-        if not nests and self._takes_chats and (name in _MESSAGE_LISTS or any(map(is_message, items))):
+        if not nests and self._takes_chats and (name in _MESSAGE_LISTS or self._has_messages(items)):
             yield from self._conversation(row, row.value, items)
             return
         shared = self._shared(row.value)
@@ -133,7 +160,8 @@ class Unwrapper:
             yield from self.rows(inner, depth + 1)
 
     def _conversation(self, row: Row, wrapper: dict[str, Any], messages: list[Any]) -> Iterator[Row]:
-        turns = [self._turn(message) for message in messages]
+        log = Log(self._layout, self._left_out).look_at(messages)
+        turns = [self._turn(log.read(message)) for message in messages]
         given = {fold(key): value for key, value in wrapper.items() if value is not None}
         conversation = next((given[name] for name in _CONVERSATION_IDS if name in given), None)
         if conversation is None:
@@ -153,6 +181,8 @@ class Unwrapper:
     def _turn(self, message: object) -> object:
         if isinstance(message, str):
             return {"content": message}
+        if message is ...:
+            return None
         if message is _HIDDEN:
             self._left_out["hidden"] += 1
             return None
@@ -183,57 +213,19 @@ class Unwrapper:
         """None for a message that rightly has no words."""
         has_parts = any(isinstance(value, list) and fold(key) in ("content", "text") for key, value in fields.items())
         if self._takes_chats and (has_parts or not _SAID_BY.isdisjoint(map(fold, fields))):
+            fields = self._log.dated(fields)
             parts = fields.get("parts")
             thoughts = sum(mapping(part).get("thought") is True for part in parts) if isinstance(parts, list) else 0
             self._left_out["hidden"] += thoughts
-            if (spoken := _spoken(fields)) is None:
+            if (said := spoken(fields)) is None:
                 self._left_out["no_text"] += not thoughts
                 return None
-            fields = spoken
+            fields = said
         return self._layout.arrange(fields)
 
 
 def _within(row: Row, position: str) -> str:
     return f"{row.within}, {position}" if row.within else position
-
-
-def _spoken(message: dict[str, Any]) -> dict[str, Any] | None:
-    """A message with its words as one text, and without the API's mechanics."""
-    keys = {fold(key): key for key in message}
-    fields = {key: value for key, value in message.items() if fold(key) not in _MECHANICS}
-    if "name" in keys and not fields[keys["name"]]:
-        del fields[keys["name"]]
-    if "uuid" in keys and "id" not in keys:
-        fields["id"] = fields.pop(keys["uuid"])
-    holder = next((keys[name] for name in ("content", "parts") if name in keys), None)
-    holder = holder or keys.get("text") or keys.get("value")
-    content = fields.pop(holder) if holder else None
-    may_be_silent = any(message.get(keys.get(name, "")) for name in _MECHANICS)
-    if isinstance(content, list) and (texts := _texts(content)) is not None:
-        # Exports that give parts also give them flattened, with placeholders for those that are not text.
-        flattened = fields.pop(keys.get("text", "text"), None)
-        may_be_silent = may_be_silent or len(texts) < len(content)
-        content = "\n".join(text for text in texts if text.strip()) if content else flattened
-    if may_be_silent and not content and not fields.get(keys.get("text", "")):
-        return None
-    return fields | {"content": content} if holder else fields
-
-
-def _texts(parts: list[Any]) -> list[str] | None:
-    """None if the list is not one of parts."""
-    if not all(isinstance(part, str | dict) for part in parts):
-        return None
-    texts = [
-        part if isinstance(part, str) else part.get("text", "")
-        for part in parts
-        if isinstance(part, str) or _is_spoken(part)
-    ]
-    return texts if all(isinstance(text, str) for text in texts) else None
-
-
-def _is_spoken(part: dict[str, Any]) -> bool:
-    is_text = "text" in part or part.get("type") == "text"
-    return is_text and part.get("type") not in _UNSPOKEN_PARTS and part.get("thought") is not True
 
 
 def _is_empty_chat(fields: dict[str, Any], layout: RecordLayout) -> bool:

@@ -15,14 +15,18 @@ from pathlib import Path
 from typing import IO, Any, cast
 from xml.etree.ElementTree import tostring
 
+import structlog
 from pydantic_core import from_json
 
 from factmill.agents.documents.readers import formats
 from factmill.agents.text.encoding import declared_encoding, detect_encoding
 from factmill.schemas import DocumentFormat, RecordError, SetupError
 from factmill.schemas.payloads import AnyPayload, own_id
+from factmill.streams.files.converters import Kind, convert, kind_of
 from factmill.streams.files.rows import FileRecord
 from factmill.streams.files.source import Opened
+
+log = structlog.get_logger()
 
 _CHUNK = 65_536
 # XML and JSON Lines are streamed. Anything else is read whole, up to this many characters.
@@ -33,14 +37,18 @@ _DECLARED = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 _BY_SUFFIX: dict[str, DocumentFormat] = {".md": "markdown", ".markdown": "markdown", ".xml": "xml", ".nxml": "xml"}
 
 
-def read_documents(path: Path, encoding: str | None = None) -> Iterator[FileRecord]:
+def read_documents(path: Path, encoding: str | None = None, writer: str | None = None) -> Iterator[FileRecord]:
     """`-` is standard input. A document that cannot be understood is still sent, to become a dead letter.
 
-    `encoding` serves files that do not state their own. Raises SetupError if the file cannot be read at all.
+    `encoding` serves files that do not state their own, and `writer` is "I" in a PDF or Word file. Raises SetupError
+    if the file cannot be read at all.
     """
     try:
         with ExitStack() as stack:
             file = _opened(path, stack)
+            if kind := kind_of(file):
+                yield _converted(file, kind, path, writer)
+                return
             chunks = iter(partial(file.read, _CHUNK), b"")
             # A damaged byte goes back into its record as it was, so that this record alone fails.
             yield from _records(codecs.iterdecode(chunks, _encoding(file, path, encoding), "surrogateescape"), path)
@@ -48,6 +56,15 @@ def read_documents(path: Path, encoding: str | None = None) -> Iterator[FileReco
         raise SetupError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     except UnicodeError:
         raise SetupError(f"{path} breaks off inside a character; it may have been cut short.") from None
+
+
+def _converted(file: IO[bytes], kind: Kind, path: Path, writer: str | None) -> FileRecord:
+    converted, name = convert(file, kind, str(path)), _name(path)
+    if pages := converted.pages_without_text:
+        log.warning("left out pages with no text; if they are scans, run OCR first", file=str(path), pages=pages)
+    request = {"id": name, "uri": name, "speaker": writer, "speaker_id": writer, "format": "markdown"}
+    metadata = converted.metadata | {"converted_from": kind}
+    return _record(request | {"content": converted.markdown, "metadata": metadata}, str(path))
 
 
 def _opened(path: Path, stack: ExitStack) -> IO[bytes]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 import structlog
@@ -13,6 +14,7 @@ from factmill.schemas.spelling import quoted
 from factmill.streams.files.exports.turns import LeftOut
 from factmill.streams.files.json_values import is_remark, json_lines, json_values
 from factmill.streams.files.layouts import RecordLayout
+from factmill.streams.files.note_dates import date_in_name
 from factmill.streams.files.notes import notes
 from factmill.streams.files.options import FileOptions
 from factmill.streams.files.plain_text import exported_text, spoken_text
@@ -32,7 +34,7 @@ _PROSE_SUFFIXES = (".md", ".markdown")
 _TEXT_SUFFIXES = (".txt", ".text", ".log", *_PROSE_SUFFIXES)
 _UNREAD_SUFFIXES = (".yaml", ".yml", ".toml")
 
-_STARTS_JSON = re.compile(r"""\{\s*(?:["'“}]|$|//)|\[\s*(?:[{"\]]|\[\s*\{|$|//)""")
+_STARTS_JSON = re.compile(r"""\{\s*(?:["'“}]|$|//)|\[\s*(?:[{"\]]|\[\s*[{"]|$|//)""")
 _STARTS_OBJECT = re.compile(r'\{\s*"')
 _STARTS_MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
@@ -45,6 +47,9 @@ class Format:
     is_json: bool = False
     # Each row is what somebody said at some time, so a missing speaker or date is worth a warning.
     is_export: bool = False
+    is_table: bool = False
+    # The day in its name. The same note on two days is two notes.
+    named_for: datetime | None = None
 
 
 def recognise(source: InputFile, layout: RecordLayout, options: FileOptions, left_out: LeftOut) -> Format:
@@ -67,7 +72,7 @@ def recognise(source: InputFile, layout: RecordLayout, options: FileOptions, lef
             raise _no_column(source, header.line, layout, ", ".join(header.names))
         if skipped := sum(bool(line.strip(PADDING)) for line in lines[: header.line - 1]):
             log.warning("left out the lines above the header", file=source.name, count=skipped)
-        return Format(DelimitedFile(source, header, layout).rows)
+        return Format(DelimitedFile(source, header, layout).rows, is_table=True)
     if says_json:
         return Format(partial(json_values if source.suffix == ".json" else json_lines, source), is_json=True)
     if content and (source.suffix in _TABLE_SUFFIXES or _looks_like_a_table(content, source.suffix)):
@@ -76,7 +81,8 @@ def recognise(source: InputFile, layout: RecordLayout, options: FileOptions, lef
         raise SetupError(f"{source.name}:1: the file is not JSON, nor a table with a column {layout.required!r}.")
     if spoken := spoken_text(source, lines, options, left_out):
         return Format(spoken, is_export=True)
-    return Format(partial(notes, source))
+    named = None if options.file_date else date_in_name(source)
+    return Format(partial(notes, source, named), named_for=named)
 
 
 def _is_one_a_line(content: list[str], suffix: str) -> bool:

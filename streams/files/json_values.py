@@ -1,4 +1,7 @@
-"""JSON Lines, and JSON that spans lines. An array at the top is read one item at a time."""
+"""JSON Lines, and JSON that spans lines. An array at the top is read one item at a time.
+
+Not with ijson, which gives no line numbers, drops a repeated key unseen, and fails on an id of more than 64 bits.
+"""
 
 import json
 import re

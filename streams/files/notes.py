@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
+from factmill.streams.files.note_dates import Diary, date_of_what_follows, is_dated
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import FENCE, InputFile, tidy
 
@@ -27,12 +29,14 @@ _ORNAMENT = re.compile(r"[-=_*~#\s]+")
 _Line = tuple[int, str, Literal["yes", "maybe", "no"]]
 
 
-def notes(source: InputFile) -> Iterator[Row]:
-    """Markdown's front matter gives each note its date and author."""
+def notes(source: InputFile, of_file: datetime | None) -> Iterator[Row]:
+    """A note's date is the one that it starts with or stands under, else the front matter's, else `of_file`."""
     shared, skipped = read_front_matter(source)
+    diary = Diary(shared.pop("timestamp", of_file and of_file.isoformat()))
     lines = ((number, tidy(line)) for number, line in islice(source.lines(), skipped, None))
     for number, text in _joined(lines):
-        yield Row(number, {"content": text} | shared, is_turn=True)
+        dated = {"timestamp": date} if (date := diary.date_of(text)) else {}
+        yield Row(number, {"content": text} | dated | shared, is_turn=True)
 
 
 def unwrapped(lines: list[str]) -> str:
@@ -57,7 +61,7 @@ def read_front_matter(source: InputFile) -> tuple[dict[str, Any], int]:
     from factmill.agents.documents.readers.markdown import front_matter
 
     fields, end = front_matter(head := source.head(_LONGEST_FRONT_MATTER))
-    date, author = stated_date(fields.get("date")), fields.get("author")
+    date, author = stated_date(fields.get("date", fields.get("created"))), fields.get("author")
     # A date that cannot be read is passed on, so that its notes fail and are not dated today.
     shared = {"timestamp": date.isoformat() if date else fields.get("date"), "speaker": author}
     given = {name: value for name, value in shared.items() if value and isinstance(value, str)}
@@ -92,6 +96,8 @@ def _sentences(lines: list[_Line]) -> Iterator[tuple[int, str]]:
 
 def _carries_on(first: str, before: str, line: str) -> Literal["yes", "maybe", "no"]:
     if before.startswith("#") or _STARTS_ANEW.match(line) or ends_sentence(before):
+        return "no"
+    if date_of_what_follows(before) or (is_dated(line) and is_dated(first)):
         return "no"
     if _ENDS_MIDWAY.search(before[-20:]):
         return "yes"

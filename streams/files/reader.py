@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import structlog
@@ -13,7 +14,7 @@ import structlog
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.limits import MOST_BYTES
-from factmill.streams.files.chats import Unwrapper, is_message, join, words_of
+from factmill.streams.files.chats import Unwrapper, join, words_of
 from factmill.streams.files.date_order import DateReading
 from factmill.streams.files.defaults import fill, fill_document
 from factmill.streams.files.exports.archives import members
@@ -24,6 +25,7 @@ from factmill.streams.files.exports.turns import UNNAMED, LeftOut
 from factmill.streams.files.formats import Format, recognise
 from factmill.streams.files.json_values import json_lines, parse
 from factmill.streams.files.layouts import RecordLayout, layout_of
+from factmill.streams.files.logs import Ambiguous, Log, is_message
 from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import FileRecord, Row
 from factmill.streams.files.source import Opened
@@ -34,6 +36,7 @@ log = structlog.get_logger()
 
 # A larger record would not reach Kafka, and so could not even become a dead letter.
 _MOST_SENDABLE = 2 * MOST_BYTES - 10_000
+_ENTRIES_LOOKED_AT = 100
 
 
 def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -> Iterator[FileRecord]:
@@ -47,16 +50,27 @@ def read_records(path: Path, topic: Topic, options: FileOptions | None = None) -
         # Its parsers are slow to load.
         from factmill.streams.files.documents import read_documents
 
-        yield from (fill_document(record, options) for record in read_documents(path, options.file_encoding))
+        for record in read_documents(path, options.file_encoding, options.file_user):
+            yield fill_document(record, options)
         return
     layout, workspace = replace(layout_of(Topic(topic)), mask=Redactor(options).text), Workspace()
+    name, count, left_out = "stdin" if str(path) == "-" else str(path), 0, LeftOut()
     try:
         with ExitStack() as archive:
             for member in members(path, archive) if topic == Topic.FRAGMENTS else [path]:
                 with ExitStack() as stack:
-                    yield from _Reading(Opened(member, stack), layout, options, workspace).records()
+                    reading = _Reading(Opened(member, stack), layout, options, workspace)
+                    for record in reading.records():
+                        count += 1
+                        yield record
+                    left_out += reading.left_out
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
         raise SetupError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if left_out:
+        reasons = dict(sorted(left_out.items()))
+        log.info("left out messages that are nobody's own words", file=name, count=left_out.total(), reasons=reasons)
+    if not count:
+        log.warning("the file holds no records", file=name)
 
 
 class _Reading:
@@ -71,16 +85,21 @@ class _Reading:
         self._takes_chats = layout.required == "content"
         self._dates = DateReading(opened.name, layout, options.date_order)
         self._left_out = LeftOut()
+        self._log = Log(layout, self._left_out)
+        # What the first pass found.
+        self.left_out = LeftOut()
         self._unsent: set[str] = set()
 
     def records(self) -> Iterator[FileRecord]:
-        if not self._options.file_encoding and _starts_a_stream(self._opened.first_line):
+        if not self._options.file_encoding and _starts_a_stream(self._opened.first_line, self._layout):
             source = self._opened.live()
             return (self._record(row, None) for row in self._rows(Format(lambda: json_lines(source), is_json=True)))
         return self._whole()
 
     def _whole(self) -> Iterator[FileRecord]:
         form = self._format()
+        if self._takes_chats and (form.is_json or form.is_table):
+            self._log.look_at(row.value for row in islice(form.rows(), _ENTRIES_LOOKED_AT))
         conversation, turns = self._survey(form), 0
         for row in self._rows(form):
             is_loose = isinstance(row.value, dict) and _lacks_conversation(row, self._layout)
@@ -106,19 +125,24 @@ class _Reading:
         return row.record(self._name)
 
     def _rows(self, form: Format) -> Iterator[Row]:
-        if not form.is_json:
+        if not form.is_json and not form.is_table:
             yield from form.rows()
             return
-        unwrapper = Unwrapper(self._layout, self._left_out, has_group=bool(self._options.file_group))
+        unwrapper = Unwrapper(self._layout, self._left_out, self._log, has_group=bool(self._options.file_group))
         apps, self._unsent = ChatApps(self._opened.path, self._workspace, self._left_out), unwrapper.unsent
         for row in form.rows():
-            yield from (self._takes_chats and apps.rows(row)) or unwrapper.rows(row)
+            try:
+                if form.is_json:
+                    yield from (self._takes_chats and apps.rows(row)) or unwrapper.rows(row)
+                elif not self._takes_chats or unwrapper.read_as_logged(row):
+                    yield row
+            except Ambiguous as error:
+                raise SetupError(f"{row.place(self._name)}: {error}") from None
 
     def _survey(self, form: Format) -> str:
         """Raises what would stop the file midway. Returns the id of the conversation that its loose turns make."""
-        words, count, unnamed, undated = hashlib.blake2b(digest_size=8), 0, 0, 0
+        words, unnamed, undated = hashlib.blake2b(str(form.named_for or "").encode(), digest_size=8), 0, 0
         for row in self._rows(form):
-            count += 1
             if (size := len(row.record(self._name).value)) > _MOST_SENDABLE:
                 raise SetupError(
                     f"{row.place(self._name)}: the record has {size:,} bytes; the limit is {MOST_BYTES:,}."
@@ -131,32 +155,25 @@ class _Reading:
                     unnamed += row.value.get("speaker") == UNNAMED
                     undated += "timestamp" not in row.value
         self._dates.conclude()
-        if left_out := +self._left_out:
-            reasons = dict(sorted(left_out.items()))
-            log.warning(
-                "left out messages that are nobody's own words",
-                file=self._name,
-                count=left_out.total(),
-                reasons=reasons,
-            )
+        self.left_out = +self._left_out
         if self._unsent:
             log.warning("left out fields that stand outside the records", file=self._name, fields=sorted(self._unsent))
         if unnamed:
             log.warning(f"the file does not say who speaks; read as {UNNAMED!r}", file=self._name, count=unnamed)
         if undated and not self._options.file_date:
             log.warning("the file has no date, so 'yesterday' counts from today; set file_date", file=self._name)
-        if not count:
-            log.warning("the file holds no records", file=self._name)
         return f"chat-{words.hexdigest()}"
 
 
-def _starts_a_stream(line: bytes) -> bool:
-    """Bare messages do not: their conversation is named for all of them."""
+def _starts_a_stream(line: bytes, layout: RecordLayout) -> bool:
+    """Bare messages do not, since their conversation is named for all of them, nor does a log's first event."""
     try:
         first = parse(line.decode())
     except UnicodeDecodeError:
         return False
-    return isinstance(first, dict) and not is_message(first)
+    if not isinstance(first, dict) or is_message(first) or Log(layout, LeftOut()).look_at([first]).has_messages:
+        return False
+    return "specversion" in first or not str(first.get("type"))[:1].islower() or layout.is_plain(first)
 
 
 def _lacks_conversation(row: Row, layout: RecordLayout) -> bool:

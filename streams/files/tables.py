@@ -10,9 +10,9 @@ from typing import Any, Literal, get_origin
 
 from factmill.schemas.limits import MOST_BYTES
 from factmill.schemas.spelling import quoted
-from factmill.streams.files.chats import is_message
 from factmill.streams.files.json_values import parse
 from factmill.streams.files.layouts import RecordLayout
+from factmill.streams.files.logs import is_message
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import FENCE, PADDING, InputFile, tidy
 

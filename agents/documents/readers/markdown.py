@@ -17,6 +17,7 @@ from factmill.schemas import ErrorCode, PayloadTable, RecordError
 _DEEPEST = 100
 _MOST_LINES = 200_000
 _FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\r?\n(.{0,16000}?)^(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_PAGE_MARK = re.compile(r"<!-- page (\d{1,6}) -->\s*")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _LINK_TARGET = re.compile(r"[*_~`]{0,6}\](?:\((?:[^()]|\([^()]*\)){0,2000}\)|\[[^\[\]]{0,1000}\])?")
 _HTML_TOKEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|</?[a-z][^<>]*>|&#?\w+;", re.S | re.I)
@@ -73,6 +74,7 @@ class _Source:
         self._line_starts = [start, *(match.end() for match in _LINE_END.finditer(text, start)), len(text)]
         self._at = self._end = start
         self._headings: list[tuple[str, str]] = []
+        self._page = 0
 
     def parts(self, tokens: Sequence[Token]) -> Iterator[Part]:
         stream, open_items = iter(tokens), 0
@@ -89,12 +91,15 @@ class _Source:
                 yield self._table(list(takewhile(lambda inner: inner.type != "table_close", stream)))
             elif token.type == "fence":
                 yield self._part("code", self._code(token))
+            elif token.type == "html_block" and (mark := _PAGE_MARK.fullmatch(token.content)):
+                self._page = int(mark[1])
             elif token.type == "html_block":
                 yield self._part("paragraph", list(self._html(token)))
 
     def _part(self, kind: str, pieces: list[Piece], table: PayloadTable | None = None) -> Part:
         path = [title for _, title in self._headings if title]
-        return Part(kind, _joined(pieces), path[-1] if path else None, {"path": path}, table, pieces)
+        meta: dict[str, Any] = {"path": path, "page": self._page} if self._page else {"path": path}
+        return Part(kind, _joined(pieces), path[-1] if path else None, meta, table, pieces)
 
     def _enter(self, token: Token, *, skipping: int = 0) -> None:
         if token.map:

@@ -12,7 +12,8 @@ from factmill.streams.files.source import Location
 # By a file's path within the export.
 _HOLDS_MESSAGES = re.compile(
     r"(?:.*/)?(?:_?chat\.txt|[^/]*WhatsApp[^/]*\.txt|result\.json|conversations(?:-\d+)?\.json"
-    r"|message_(?P<part>\d+)\.json|\d{4}-\d\d-\d\d\.json|[^/]*\[\d+\][^/]*\.json|[^/]+\.(?:eml|mbox|vtt|srt))",
+    r"|message_(?P<part>\d+)\.json|\d{4}-\d\d-\d\d\.json|[^/]*\[\d+\][^/]*\.json|[^/]+\.(?:eml|mbox|vtt|srt)"
+    r"|(?P<loose>[^/]+\.jsonl|\d{4}[-_]\d\d[-_]\d\d[^/]*\.md|meeting_saved_\w*chat\.txt))",
     re.IGNORECASE,
 )
 
@@ -46,6 +47,8 @@ def _chosen(names: Iterable[str]) -> list[str]:
     found = (_HOLDS_MESSAGES.fullmatch(name) for name in names if not name.rpartition("/")[2].startswith("._"))
     matches = [match for match in found if match]
     matches.sort(key=lambda match: (match[0].rpartition("/")[0], -int(match["part"] or 0), match[0]))
+    # Logs and dated notes count only where there is no export.
+    matches = [match for match in matches if not match["loose"]] or matches
     # A caption file or a mail beside a chat was only attached to it.
-    chats = [match[0] for match in matches if match[0].lower().endswith((".txt", ".json"))]
+    chats = [match[0] for match in matches if match[0].lower().endswith((".txt", ".json")) and not match["loose"]]
     return chats or [match[0] for match in matches]

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from factmill.streams.files.exports.transcripts import elapsed, label_of, spoken_by
+from factmill.streams.files.exports.labels import TERMINAL_CODES, label_of
+from factmill.streams.files.exports.transcripts import elapsed, spoken_by
 from factmill.streams.files.exports.turns import UNNAMED, LeftOut
 from factmill.streams.files.notes import ends_sentence
 from factmill.streams.files.rows import Row
@@ -70,7 +71,7 @@ def _speeches(source: InputFile, left_out: LeftOut) -> Iterator[_Speech]:
     for number, start, line in _cue_lines(source):
         for place, piece in enumerate(_VOICE.split(line)):
             if place % 2:
-                speaker = html.unescape(piece).strip()
+                speaker = " ".join(html.unescape(piece).split())
                 continue
             words = " ".join(html.unescape(_TAG.sub("", piece)).split())
             if change := _NEW_SPEAKER.match(words):
@@ -94,7 +95,7 @@ def _cue_lines(source: InputFile) -> Iterator[tuple[int, str, str]]:
     held: tuple[int, str, str] | None = None
     may_name_cue = False
     for number, line in source.lines():
-        text = tidy(line)
+        text = tidy(TERMINAL_CODES.sub("", line))
         timing = _TIMING.match(text)
         if held and not text and may_name_cue and held[2].isdigit():
             # Line ends that were converted twice leave a blank line after each.

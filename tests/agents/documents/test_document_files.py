@@ -83,7 +83,7 @@ def test_a_broken_article_is_still_sent_and_spares_the_others(requests_in):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"%PDF-1.7", "is a PDF"),
+        (b"%PDF-1.7", "is a damaged PDF"),
         (bytes(range(256)), "not a text file"),
         ("Привет".encode("cp1251"), "Save it as UTF-8"),
         ("Hello".encode("utf-16")[:-1], "cut short"),

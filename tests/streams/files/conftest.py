@@ -4,6 +4,7 @@ import pytest
 
 from factmill.schemas import Topic
 from factmill.streams.files import FileOptions, read_records
+from factmill.streams.monitoring.logs import configure_logging
 
 
 @pytest.fixture
@@ -22,3 +23,10 @@ def records(tmp_path, monkeypatch):
 def read(records):
     """The same, as JSON values."""
     return lambda *args, **options: [json.loads(record.value) for record in records(*args, **options)]
+
+
+@pytest.fixture
+def left_out(capsys):
+    """The reasons in the one line that has been logged."""
+    configure_logging("info", "json")
+    return lambda: json.loads(capsys.readouterr().err)["reasons"]

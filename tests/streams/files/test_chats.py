@@ -95,12 +95,12 @@ def test_what_a_conversation_says_that_no_turn_gets_is_named(read, capsys):
     assert json.loads(capsys.readouterr().err)["fields"] == ["grup_id"]
 
 
-def test_a_tool_call_is_left_out_aloud_but_a_lost_text_is_passed_on_to_fail(records, capsys):
+def test_a_tool_call_is_left_out_aloud_but_a_lost_text_is_passed_on_to_fail(records, left_out):
     call = {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]}
     lost = {"role": "user", "content": [{"type": "text", "text": ""}]}
     found = records(json.dumps({"messages": [call, lost, None]}))
     assert [record.place for record in found] == ["in:1 (message 2)", "in:1 (message 3)"]
-    assert json.loads(capsys.readouterr().err)["count"] == 1
+    assert left_out() == {"no_text": 1}
 
 
 keys = st.sampled_from(
@@ -119,18 +119,18 @@ def test_messages_of_any_shape_do_not_cost_the_sound_one_after_them(read, messag
     assert said(found[-1:]) == SAID[:1]
 
 
-def test_what_an_assistant_never_showed_is_left_out_and_counted(read, capsys):
+def test_what_an_assistant_never_showed_is_left_out_and_counted(read, left_out):
     hidden, for_tool = node("a", "user", "Be brief."), node("b", "assistant", "User keeps bees.")
     hidden["message"]["metadata"] = {"is_visually_hidden_from_conversation": True}
     for_tool["message"]["recipient"] = "bio"
     tree = {"a": node(None, *SAID[0]), "b": hidden, "c": for_tool, "d": node("c", *SAID[1])}
     assert said(read(json.dumps([{"mapping": tree}, {"title": "Unused", "id": "z", "create_time": 1}]))) == SAID
-    assert json.loads(capsys.readouterr().err)["reasons"] == {"hidden": 2, "no_text": 1}
+    assert left_out() == {"hidden": 2, "no_text": 1}
 
     parts = [{"text": "They may mean wasps.", "thought": True}, {"text": "How many?"}]
     [turn] = read(json.dumps({"contents": [{"role": "model", "parts": parts}, {"role": "model", "parts": parts[:1]}]}))
     assert (turn["content"], turn["role"]) == ("How many?", "assistant")
-    assert json.loads(capsys.readouterr().err)["reasons"] == {"hidden": 2}
+    assert left_out() == {"hidden": 2}
 
 
 def test_a_role_is_kept_beside_a_name(read):

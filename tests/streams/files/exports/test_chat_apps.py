@@ -85,12 +85,12 @@ TELEGRAM = {
 
 
 @pytest.mark.parametrize("export", [TELEGRAM, {"about": "", "chats": {"about": "", "list": [TELEGRAM]}}])
-def test_telegram_gives_the_senders_own_words_on_their_own_clock(turns, export, capsys):
+def test_telegram_gives_the_senders_own_words_on_their_own_clock(turns, export, left_out):
     first, bot = turns(json.dumps(export, indent=1))
     assert (first.speaker, first.speaker_id, first.content) == ("Ines", "telegram:user1", "I moved to Graz.")
     assert first.timestamp.isoformat() == "2025-03-15T00:02:11+03:00"
     assert (bot.speaker_role, bot.conversation_id) == ("assistant", "42")
-    assert json.loads(capsys.readouterr().err)["reasons"] == {"forwarded": 1, "no_text": 1, "notices": 1}
+    assert left_out() == {"forwarded": 1, "no_text": 1, "notices": 1}
 
 
 def test_discord_names_authors_and_those_they_mention(turns):

@@ -1,5 +1,4 @@
 import base64
-import json
 
 import pytest
 
@@ -50,7 +49,7 @@ def mail(day, name, body, *headers):
     return "\n".join(["From 1@x Fri Mar 14 09:30:00 +0000 2025", *fields, *headers, "", body, "", ""])
 
 
-def test_an_mbox_is_read_in_order_of_time_and_by_thread(turns, records, capsys):
+def test_an_mbox_is_read_in_order_of_time_and_by_thread(turns, records, left_out):
     box = (
         mail(16, "ines", "Third.", "In-Reply-To: <15@x>")
         + mail(14, "ines", "First.\n\n>From now on I keep bees.\n\nFrom here it is near.")
@@ -64,7 +63,7 @@ def test_an_mbox_is_read_in_order_of_time_and_by_thread(turns, records, capsys):
         ("Third.", "mail:14@x"),
         ("Other.", "mail:18@x"),
     ]
-    assert json.loads(capsys.readouterr().err)["reasons"] == {"notices": 1}
+    assert left_out() == {"notices": 1}
     assert [record.place for record in records(box)][:3] == ["in:9", "in:20", "in:1"]
 
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from factmill.schemas import SetupError
@@ -99,11 +97,12 @@ def test_front_matter_dates_a_transcript_and_is_no_speaker(turns):
     ]
 
 
-def test_a_doubtful_text_is_never_read_silently_and_the_setting_decides(said, capsys):
+def test_a_doubtful_text_is_refused_and_the_setting_decides(said):
     text = "Ines: two hives\nOlaf: one hive"
-    assert said(text) == [(None, "Ines: two hives"), (None, "Olaf: one hive")]
-    assert json.loads(capsys.readouterr().err)["names"] == ["Ines", "Olaf"]
-    said("14 mars; 21h 02.11 | Ines: Salut\n14 mars; 21h 03.40 | Olaf: Salut")
-    assert "looks like a chat" in capsys.readouterr().err
+    with pytest.raises(SetupError, match=r"who speaks cannot be told.*file_text=transcript: 'Ines', 'Olaf'"):
+        said(text)
+    with pytest.raises(SetupError, match="looks like a chat"):
+        said("14 mars; 21h 02.11 | Ines: Salut\n14 mars; 21h 03.40 | Olaf: Salut")
+    assert said(text, file_text="notes") == [(None, "Ines: two hives"), (None, "Olaf: one hive")]
     assert said(text, file_text="transcript") == [("Ines", "two hives"), ("Olaf", "one hive")]
     assert said("Ines: I keep bees.\nOlaf: Do you?", file_text="notes")[0] == (None, "Ines: I keep bees.")

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from factmill.schemas import SetupError
@@ -26,14 +24,14 @@ IOS = """\
 """
 
 
-def test_android_gives_what_people_wrote_and_counts_the_rest(said, capsys):
+def test_android_gives_what_people_wrote_and_counts_the_rest(said, left_out):
     assert said(ANDROID) == [
         ("Ines", "I moved: to Graz.\nIt is quiet.\n\nNote: come by"),
         ("+43 660 1234567", "My hives."),
         ("Olaf", "ok"),
         ("Olaf", "ok"),
     ]
-    assert json.loads(capsys.readouterr().err)["reasons"] == {"no_text": 1, "notices": 3}
+    assert left_out() == {"no_text": 1, "notices": 3}
 
 
 def test_ios_notices_are_known_in_any_language(said):
