@@ -155,9 +155,9 @@ def classify(status: int, body: str) -> tuple[type[LLMError], str]:
 
 
 def blames_max_tokens(status: int, body: str) -> bool:
-    if status == 429:
-        # OpenAI counts `max_tokens` towards a minute's allowance.
-        return "request too large" in body.lower()
+    if status in (413, 429):
+        # OpenAI and Groq count `max_tokens` towards a minute's allowance. A proxy's 413 speaks of no tokens.
+        return "request too large" in body.lower() and (status == 429 or "token" in body.lower())
     return status in (400, 422) and bool(_TOO_MANY_TOKENS.match(body))
 
 

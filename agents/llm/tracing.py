@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
 import structlog
@@ -24,6 +25,7 @@ log = structlog.get_logger()
 Attributes = dict[str, str | int | float]
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+_BY_PROTOCOL = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 _stage_spans: ContextVar[tuple["Span", ...]] = ContextVar("stage_spans", default=())
 
 
@@ -107,19 +109,34 @@ def _tracer() -> "Tracer | None":
 
 @cache
 def _export_if_asked() -> None:
-    if not any(os.environ.get(name) for name in _ENDPOINTS):
+    if not (names := _exporter_names()):
         return
     try:
         from opentelemetry import trace
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.resources import OTELResourceDetector, Resource
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
     except ImportError:
-        log.warning("an OTLP endpoint is set, but traces need the extra: pip install 'factmill[otel]'")
+        log.warning("an exporter is asked for, but traces need the extra: pip install '.[otel]'")
         return
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        name = os.environ.get("OTEL_SERVICE_NAME", "factmill")
-        provider = TracerProvider(resource=Resource.create({"service.name": name}))
-        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-        trace.set_tracer_provider(provider)
+    if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        return
+    given = OTELResourceDetector().detect().attributes
+    provider = TracerProvider(resource=Resource.create({"service.name": "factmill", **given}))
+    installed = entry_points(group="opentelemetry_traces_exporter")
+    for name in names:
+        if name in installed.names:
+            provider.add_span_processor(BatchSpanProcessor(installed[name].load()()))
+        else:
+            log.warning("no such exporter of traces is installed", asked=name, installed=sorted(installed.names))
+    trace.set_tracer_provider(provider)
+
+
+def _exporter_names() -> list[str]:
+    """As OpenTelemetry's variables choose them, except that with no address and no choice there is none."""
+    variables = os.environ
+    default = "otlp" if any(variables.get(name) for name in _ENDPOINTS) else "none"
+    protocol = variables.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or variables.get("OTEL_EXPORTER_OTLP_PROTOCOL")
+    otlp = _BY_PROTOCOL.get(protocol := (protocol or "http/protobuf").strip().lower(), f"otlp over {protocol}")
+    names = [name.strip().lower() for name in (variables.get("OTEL_TRACES_EXPORTER") or default).split(",")]
+    return [] if "none" in names else [otlp if name == "otlp" else name for name in names]

@@ -74,11 +74,12 @@ class EmbeddedBroker:
         folder: Path | None = None,
         port: int = 0,
         *,
+        controller_port: int = 0,
         properties: Mapping[str, str] | None = None,
         format_arguments: Sequence[str] = (),
     ) -> None:
         self.port = port or free_port()
-        self.controller_port = free_port()
+        self.controller_port = controller_port or free_port()
         self.properties = dict(properties or {})
         self._kept = folder
         self._format_arguments = format_arguments
@@ -105,7 +106,7 @@ class EmbeddedBroker:
         java = [find_java(), "-Xmx512m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", f"{find_jars()}/*"]
         try:
             folder = self._claim_folder()
-            self._check_port()
+            self._check_ports()
             self._configure(folder)
             java.append(f"-Dlog4j2.configurationFile={(folder / 'log4j2.properties').as_uri()}")
             self._launch(java, folder)
@@ -133,11 +134,14 @@ class EmbeddedBroker:
             raise SetupError(f"The broker cannot keep its data in {folder}: {error}") from None
         return folder
 
-    def _check_port(self) -> None:
-        try:
-            socket.create_server((_HOST, self.port)).close()
-        except (OSError, OverflowError) as error:
-            raise SetupError(f"The broker cannot listen on {self.address} ({error}). Choose another --port.") from None
+    def _check_ports(self) -> None:
+        with ExitStack() as taken:
+            for port, flag in ((self.port, "--port"), (self.controller_port, "--controller-port")):
+                try:
+                    taken.enter_context(socket.create_server((_HOST, port)))
+                except (OSError, OverflowError) as error:
+                    cause = f"The broker cannot listen on {_HOST}:{port} ({error})."
+                    raise SetupError(f"{cause} Choose another {flag}.") from None
 
     def _configure(self, folder: Path) -> None:
         controller = f"{_HOST}:{self.controller_port}"

@@ -17,6 +17,8 @@ app = typer.Typer(
     help="Turns a Kafka stream of chat turns, notes and documents into dated, sourced facts.",
     no_args_is_help=True,
     add_completion=False,
+    # The rich form shows a flag as if it took a value, and breaks words to fit its columns.
+    rich_markup_mode=None,
     # Rich tracebacks can print local variables, and so keys.
     pretty_exceptions_enable=False,
 )

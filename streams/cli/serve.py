@@ -22,13 +22,14 @@ log = structlog.get_logger()
 _LEAVING_SECONDS = 45
 
 Port = Annotated[int | None, typer.Option("--port", help="The broker's port on 127.0.0.1; default 9092.")]
+ControllerPort = Annotated[int, typer.Option("--controller-port", help="Kafka's second port; 0 picks a free one.")]
 
 
 @flags.with_settings("data_dir")
-def broker(settings: Settings, port: Port = None) -> None:
+def broker(settings: Settings, port: Port = None, controller_port: ControllerPort = 0) -> None:
     """Run the embedded Kafka alone. Its data is kept."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _kept_broker(settings, port) as kafka:
+    with suppress(KeyboardInterrupt), _kept_broker(settings, port, controller_port) as kafka:
         print(f"Kafka is listening on {kafka.address}", flush=True)
         while kafka.is_running:
             time.sleep(0.2)
@@ -42,9 +43,9 @@ def worker(settings: Settings) -> None:
 
 
 @flags.with_settings("prefix", "data_dir", "store", *flags.MODEL, "http_port", quiet=False)
-def up(settings: Settings, port: Port = None) -> None:
+def up(settings: Settings, port: Port = None, controller_port: ControllerPort = 0) -> None:
     """Run the embedded Kafka, one worker and one sink."""
-    with _kept_broker(settings, port) as kafka:
+    with _kept_broker(settings, port, controller_port) as kafka:
         print(f"Kafka is listening on {kafka.address}", flush=True)
         asyncio.run(_work_with_sink(settings.model_copy(update={"broker": kafka.address}), kafka))
 
@@ -56,11 +57,11 @@ async def _work_with_sink(settings: Settings, kafka: EmbeddedBroker) -> None:
         await _work(settings, kafka)
 
 
-def _kept_broker(settings: Settings, port: int | None) -> EmbeddedBroker:
+def _kept_broker(settings: Settings, port: int | None, controller_port: int) -> EmbeddedBroker:
     if port is None:
         host, _, named = settings.broker.rpartition(":")
         port = int(named) if host in ("127.0.0.1", "localhost") and named.isdigit() else 9092
-    return EmbeddedBroker(settings.data_dir / "kafka", port)
+    return EmbeddedBroker(settings.data_dir / "kafka", port, controller_port=controller_port)
 
 
 def _stopped(settings: Settings) -> SetupError:

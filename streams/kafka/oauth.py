@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from urllib.parse import quote_plus
 
 import httpx
 from aiokafka.abc import AbstractTokenProvider
@@ -71,8 +72,10 @@ def _provider(
 
 def _ask_endpoint(url: str, client: tuple[str, str], scope: str | None) -> tuple[str, float]:
     form = {"grant_type": "client_credentials"} | ({"scope": scope} if scope else {})
+    # RFC 6749, 2.3.1: both are form-encoded before they become the Basic login.
+    login = quote_plus(client[0]), quote_plus(client[1])
     try:
-        response = httpx.post(url, data=form, auth=client, timeout=_REQUEST_SECONDS)
+        response = httpx.post(url, data=form, auth=login, timeout=_REQUEST_SECONDS)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise TokenError(f"FACTMILL_SASL_TOKEN_URL cannot be reached: {type(error).__name__}") from None
     if not response.is_success:

@@ -102,6 +102,19 @@ def limit_of(call):
     return call.body.get("max_tokens") or call.body["options"]["num_predict"]
 
 
+@pytest.mark.parametrize("status", [413, 429])
+async def test_a_minutes_allowance_that_counts_max_tokens_lowers_it(status):
+    def rule(call):
+        if limit_of(call) > 2048:
+            return failure(status, "Request too large for model `m` on tokens per minute (TPM): Limit 4000.")
+        return Say(reply_to(call.prompt))
+
+    server = ModelServer(rule=rule)
+    extractions, letters = await extract(server, TURNS[0], concurrency=1)
+    assert (len(extractions), letters) == (1, [])
+    assert [limit_of(call) for call in server.calls] == [4096, 2048]
+
+
 def reasoning(most):
     def rule(call):
         if limit_of(call) > most:

@@ -18,16 +18,20 @@ pytestmark = pytest.mark.kafka
 
 
 async def test_the_broker_keeps_its_data_listens_on_loopback_and_never_outlives_its_parent(tmp_path):
-    port = free_port()
+    port, second = free_port(), free_port()
+    flags = ["--port", port, "--controller-port", second]
     settings = Settings(data_dir=tmp_path / "dätä dir", broker=f"127.0.0.1:{port}")
     for ending, status in ((signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)):
-        with running(settings, "broker", "--port", port, stdout=subprocess.PIPE, text=True) as parent:
+        with running(settings, "broker", *flags, stdout=subprocess.PIPE, text=True) as parent:
             assert settings.broker in parent.stdout.readline()
             family = psutil.Process(parent.pid).children(recursive=True)
             [java] = [child for child in family if child.name() == "java"]
-            listening = [each.laddr.ip for each in java.net_connections() if each.status == psutil.CONN_LISTEN]
-            assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+            listening = [each.laddr for each in java.net_connections() if each.status == psutil.CONN_LISTEN]
+            assert {address.ip.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+            assert {address.port for address in listening} == {port, second}
             async with Cluster.connect(settings) as cluster:
+                # A fresh broker has no coordinator yet. A client's first search asks this.
+                assert not await cluster.has_members("sinks")
                 assert bool(await cluster.partitions(Topic.FRAGMENTS)) == (ending == signal.SIGKILL)
                 await ensure_topics(cluster, [Topic.FRAGMENTS])
 
@@ -44,9 +48,10 @@ def has_ended(process):
         return True
 
 
-def test_a_port_in_use_is_named():
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SetupError, match="another --port"):
-        EmbeddedBroker(port=taken.getsockname()[1]).start()
+@pytest.mark.parametrize(("name", "flag"), [("port", "--port"), ("controller_port", "--controller-port")])
+def test_a_port_in_use_is_named(name, flag):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SetupError, match=f"another {flag}"):
+        EmbeddedBroker(**{name: taken.getsockname()[1]}).start()
 
 
 async def test_a_machine_without_java_or_maven_can_still_run_it(monkeypatch, tmp_path):

@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from types import SimpleNamespace
+from urllib.parse import unquote_plus
 
 import pytest
 import trustme
@@ -150,11 +151,11 @@ def unsigned_token():
 
 
 async def test_oauth_signs_in_with_one_token_for_all_connections_and_names_a_refusal(secured, model):
-    asked = []
+    asked, secret = [], "s3+cr%41et"
 
     async def grant(request):
         asked.append(dict(await request.post()))
-        if BasicAuth.decode(request.headers["Authorization"]).password != "s3cret":
+        if unquote_plus(BasicAuth.decode(request.headers["Authorization"]).password) != secret:
             return web.json_response({"error": "invalid_client"}, status=401)
         return web.json_response({"access_token": unsigned_token(), "expires_in": 600})
 
@@ -162,6 +163,7 @@ async def test_oauth_signs_in_with_one_token_for_all_connections_and_names_a_ref
     app.router.add_post("/token", grant)
     async with TestServer(app, host="127.0.0.1") as server:
         oauth = {"sasl_mechanism": "OAUTHBEARER", "sasl_token_url": str(server.make_url("/token")), "sasl_scope": "k"}
+        oauth["sasl_password"] = SecretStr(secret)
         settings = secured.model_copy(update=oauth | {"prefix": "memory.oauth.", "sasl_extensions": {"pool": "p"}})
         async with KafkaRunner(settings, model), Client(settings) as client:
             assert (await client.extract("Ines works at Orbel.")).claims_created

@@ -1,10 +1,20 @@
 import asyncio
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
 
+import grpc
 import pytest
 from aiohttp import web
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import (
+    TraceServiceServicer,
+    add_TraceServiceServicer_to_server,
+)
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -75,22 +85,50 @@ with stage_span("intake", "settle", [Delivery.from_producer(Record("t", 0, 0, 0,
 """
 
 
-async def test_an_endpoint_in_the_environment_gets_the_spans_before_the_process_ends():
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, [("http", "factmill")]),
+        ({"OTEL_TRACES_EXPORTER": "none"}, []),
+        ({"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc", "OTEL_RESOURCE_ATTRIBUTES": "service.name=a"}, [("grpc", "a")]),
+        ({"OTEL_SERVICE_NAME": "b", "OTEL_RESOURCE_ATTRIBUTES": "service.name=a"}, [("http", "b")]),
+    ],
+    ids=["default", "none", "grpc", "name"],
+)
+async def test_the_environment_says_where_the_spans_go_before_the_process_ends(variables, expected):
     received = []
 
     async def collect(request):
-        received.append(ExportTraceServiceRequest.FromString(await request.content.read()))
+        received.append(("http", ExportTraceServiceRequest.FromString(await request.content.read())))
         return web.Response()
 
-    collector = web.ServerRunner(web.Server(collect))
-    await collector.setup()
-    await web.TCPSite(collector, "127.0.0.1", 0).start()
-    variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.addresses[0][1]}", "no_proxy": "*"}
-    try:
-        program = await asyncio.create_subprocess_exec(sys.executable, "-c", TRACED_PROGRAM, env=os.environ | variables)
-        assert await program.wait() == 0
-    finally:
-        await collector.cleanup()
+    class Service(TraceServiceServicer):
+        def Export(self, request, context):
+            received.append(("grpc", request))
+            return ExportTraceServiceResponse()
 
-    [span] = received[0].resource_spans[0].scope_spans[0].spans
-    assert (span.name, int.from_bytes(span.trace_id)) == ("intake settle", 7)
+    async with AsyncExitStack() as stack:
+        if "grpc" in variables.values():
+            server = grpc.server(stack.enter_context(ThreadPoolExecutor(1)))
+            add_TraceServiceServicer_to_server(Service(), server)
+            port = server.add_insecure_port("127.0.0.1:0")
+            server.start()
+            stack.callback(server.stop, None)
+        else:
+            collector = web.ServerRunner(web.Server(collect))
+            await collector.setup()
+            stack.push_async_callback(collector.cleanup)
+            await web.TCPSite(collector, "127.0.0.1", 0).start()
+            port = collector.addresses[0][1]
+        address = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+        environment = os.environ | variables | address
+        program = await asyncio.create_subprocess_exec(sys.executable, "-c", TRACED_PROGRAM, env=environment)
+        assert await program.wait() == 0
+
+    found = []
+    for protocol, request in received:
+        [spans] = request.resource_spans
+        [span] = spans.scope_spans[0].spans
+        assert (span.name, int.from_bytes(span.trace_id)) == ("intake settle", 7)
+        found += [(protocol, one.value.string_value) for one in spans.resource.attributes if one.key == "service.name"]
+    assert found == expected
