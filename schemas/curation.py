@@ -13,6 +13,9 @@ from factmill.schemas.fields import Identifier
 
 __all__ = ["ClaimRef", "Curation", "EntityRef", "FragmentRef"]
 
+# Starts the id of the fragment that carries a curation.
+CURATION_ID = "curation-"
+
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Action = Literal["merge", "split", "reject", "correct", "pin"]
 

@@ -15,6 +15,10 @@ ENVELOPE_HEADER = "factmill-envelope"
 ORIGIN_HEADER = "factmill-origin"
 # A producer sends this to have a record give way to live ones.
 BULK_HEADER = ("factmill-lane", b"bulk")
+# Of a record that was read from a file: a token for the file's path, a space, and its name.
+FILE_HEADER = "factmill-file"
+# On the outputs of a record that has replaced another payload with its id.
+EDIT_HEADER = ("factmill-edit", b"true")
 # On an input record from before `user_id` chose the group.
 BEFORE_USERS_HEADER = ("factmill-grouped", b"without user_id")
 # Holds the size of a record that was too large to unpack, and so was read without its value.

@@ -8,16 +8,27 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from factmill.agents.core.contract import Agent, Step, TaskT
-from factmill.agents.core.records import Delivery
+from factmill.agents.core.records import EDIT_HEADER, FILE_HEADER, Delivery, Output
 from factmill.agents.core.state import State, Table
 from factmill.agents.ledger import history, letters
-from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Verdict, revise
+from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Row, Verdict, revise
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job, RequestT
 from factmill.agents.ledger.labels import Labels, cut_off, has_run, is_cut_off, selector
 from factmill.agents.ledger.pending import PendingRetractions
 from factmill.agents.ledger.receipts import count_to_report, retraction_receipt, skipped_receipt
-from factmill.schemas import Address, ErrorCode, RecordError, Retraction, Topic, digest
+from factmill.schemas import (
+    Address,
+    DocumentRequest,
+    ErrorCode,
+    Fragment,
+    RecordError,
+    Request,
+    Retraction,
+    Topic,
+    digest,
+)
 from factmill.schemas.decoding import decode, validate
+from factmill.schemas.spelling import quoted
 
 __all__ = ["RecordedAgent", "retraction_receipt", "skipped_receipt"]
 
@@ -115,7 +126,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             identifier,
             key=f"{digest(identifier)}/{digest(request.conversation_id)}",
             labels=Labels.of(Address.of(fields), identifier),
-            arrival=Arrival(delivery.envelope, payload, digest(read_by_model, self.fingerprint)),
+            arrival=Arrival(
+                delivery.envelope, payload, digest(read_by_model, self.fingerprint), _row(request, delivery)
+            ),
         )
 
     def is_barrier(self, job: Job[RequestT] | Erasure | Invalid) -> bool:
@@ -204,6 +217,12 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             return
         if verdict is Verdict.CONFLICT:
             raise RecordError(ErrorCode.CONFLICT, "this idempotency_key was already used for another payload")
+        if verdict is Verdict.CLASH and entry.row:
+            raise RecordError(
+                ErrorCode.CONFLICT,
+                f"id: {quoted(job.id)} is also the id of another row, in {quoted(entry.row.file.partition(' ')[2])}. "
+                "Give each file its own conversation_id, or make the edit in that file",
+            )
         current = self.result_of(job.key, entry, state)
         if current is not None and verdict is Verdict.REPUBLISH:
             await self.pass_on(job, entry, current, step)
@@ -231,6 +250,8 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 step.discard()
                 self._pass_over(job, revised.labels, step)
                 return
+            if entry.fingerprint and entry.payload != revised.payload:
+                step.outputs = [_as_edit(output) for output in step.outputs]
             history.resolve_letters(revised, step)
             history.note_success(job, revised, state)
             self.remember(job, revised, state)
@@ -238,7 +259,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     def _pass_over(self, job: Job[RequestT], labels: Labels, step: Step) -> None:
         if job.delivery.envelope.replay is None:
             verdict, entry = history.look_up(job, step.state)
-            if verdict not in (Verdict.SKIP, Verdict.CONFLICT):
+            if verdict not in (Verdict.SKIP, Verdict.CONFLICT, Verdict.CLASH):
                 history.note_cancelled(job, entry, labels, step.state)
             self.skip(job, step)
 
@@ -301,3 +322,16 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         for used in entry.idempotency_keys:
             KEYS.delete(state, used)
         ENTRIES.delete(state, key)
+
+
+def _row(request: Request, delivery: Delivery) -> Row | None:
+    """A document is a whole file, and keeps its id when that is moved."""
+    file = dict(delivery.envelope.sent.headers).get(FILE_HEADER)
+    if not (file and request.id) or isinstance(request, DocumentRequest):
+        return None
+    said = isinstance(request, Fragment) and request.timestamp and (request.timestamp.isoformat(), request.speaker)
+    return Row(file=file[:300].decode(errors="replace"), said=digest(said)[:12] if said else None)
+
+
+def _as_edit(output: Output) -> Output:
+    return output if output.topic.is_internal else replace(output, headers=[*output.headers, EDIT_HEADER])

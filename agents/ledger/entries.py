@@ -14,6 +14,17 @@ from factmill.schemas.internal import Envelope
 OUTDATED = "outdated"
 
 
+class Row(BaseModel, frozen=True):
+    """Of a record from a file. Files number their rows alike, so there an id alone does not say that two are one."""
+
+    file: str
+    # A digest of who said it and when, if the row says when.
+    said: str | None = None
+
+    def is_unrelated_to(self, other: "Row | None") -> bool:
+        return other is not None and self.file != other.file and (self.said is None or self.said != other.said)
+
+
 class Entry(BaseModel):
     """The current revision of one request. `fingerprint` is None until one has succeeded."""
 
@@ -34,6 +45,7 @@ class Entry(BaseModel):
     open_letters: list[str] = Field(default_factory=list)
     # The labels of the latest record, if a retraction overtook it. That retraction has yet to erase this entry.
     cancelled: Labels | None = None
+    row: Row | None = None
 
     @property
     def all_labels(self) -> tuple[Labels, ...]:
@@ -68,6 +80,7 @@ class Verdict(Enum):
     DUPLICATE = auto()  # Only the answer or receipt again.
     SKIP = auto()  # A later record revised or retracted it.
     CONFLICT = auto()  # Its idempotency key was used for another payload.
+    CLASH = auto()  # Its id is that of a row in another file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +88,7 @@ class Arrival:
     envelope: Envelope
     payload: str
     fingerprint: str
+    row: Row | None = None
 
 
 def judge(arrival: Arrival, entry: Entry | None, key_use: KeyUse | None) -> Verdict:
@@ -90,6 +104,8 @@ def judge(arrival: Arrival, entry: Entry | None, key_use: KeyUse | None) -> Verd
         # A retried request ranks where it first did, or it would undo the edits made since.
         if (key_use.origin if key_use else envelope.origin).rank < entry.latest.rank:
             return Verdict.SKIP
+        if arrival.row and arrival.row.is_unrelated_to(entry.row):
+            return Verdict.CLASH
     elif entry.fingerprint == OUTDATED:
         return Verdict.CALL
     elif envelope.replay is None:

@@ -70,6 +70,7 @@ def note_success(job: Job[Any], entry: Entry, state: State) -> None:
         # A retry ranks where its request first did, or it would outrank an edit that is waiting to be redriven.
         if key not in entry.idempotency_keys:
             entry.latest = envelope.origin
+    entry.row = job.arrival.row or entry.row
     if key and key not in entry.idempotency_keys:
         entry.idempotency_keys = [*entry.idempotency_keys, key]
         KEYS.put(state, key, KeyUse(payload=job.arrival.payload, origin=envelope.origin))

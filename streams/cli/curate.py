@@ -26,7 +26,7 @@ Day = Annotated[str | None, typer.Option(help="The right date, such as 2024-03-0
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def merge(
     settings: Settings,
     entity: EntityName,
@@ -41,7 +41,7 @@ def merge(
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def split(
     settings: Settings,
     entity: EntityName,
@@ -61,7 +61,7 @@ def split(
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def reject(
     settings: Settings,
     claim: ClaimWords,
@@ -75,7 +75,7 @@ def reject(
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def correct(
     settings: Settings,
     claim: ClaimWords,
@@ -101,7 +101,7 @@ def correct(
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def pin(
     settings: Settings,
     claim: ClaimWords,
@@ -115,7 +115,7 @@ def pin(
 
 
 @app.command()
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def undo(
     settings: Settings,
     curation: Annotated[str, typer.Argument(help="The id that the curation printed.", show_default=False)],
@@ -127,7 +127,7 @@ def undo(
 
 
 @app.command("list")
-@flags.with_settings(*flags.PIPELINE)
+@flags.with_settings(*flags.PIPELINE, "store", "data_dir")
 def list_curations(settings: Settings, group: Group, as_json: flags.AsJson = False) -> None:
     """Show the curations that are in force."""
     records = _call(settings, lambda client: client.curations(group))

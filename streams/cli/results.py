@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from factmill.agents.core.records import ORIGIN_HEADER
+from factmill.agents.core.records import EDIT_HEADER, ORIGIN_HEADER
 from factmill.schemas import (
     Claim,
     DeadLetter,
@@ -37,6 +37,26 @@ class Results:
     def __init__(self) -> None:
         self.current = Current()
         self._fact_requests: dict[bytes, bytes | None] = {}
+        # The origins of the records that replaced an earlier one, that got a receipt, and that were extracted.
+        self._edits: set[bytes | None] = set()
+        self._answered: set[bytes | None] = set()
+        self._extracted: set[bytes | None] = set()
+
+    def count(self, published: Published) -> None:
+        """Takes every output, kept or not."""
+        origin = published.record.header(ORIGIN_HEADER)
+        if EDIT_HEADER in published.record.headers:
+            self._edits.add(origin)
+        if published.topic is Topic.EXTRACTIONS:
+            self._extracted.add(origin)
+        elif published.topic is Topic.RECEIPTS and published.value["status"] == "OK":
+            self._answered.add(origin)
+
+    @property
+    def edits(self) -> str | None:
+        return (
+            f"{counted(len(self._edits), 'record')} replaced an earlier one with the same id." if self._edits else None
+        )
 
     def add(self, published: Published) -> None:
         if published.topic is Topic.FACTS:
@@ -82,6 +102,10 @@ class Results:
         if links:
             count = sum(len(item.relationships) for item in links)
             summary.append(f"Found {counted(count, 'link')} for {counted(len(links), 'request')}.")
+        if self.edits:
+            summary.append(self.edits)
+        if repeats := len(self._answered - self._extracted):
+            summary.append(f"{counted(repeats, 'record')} added nothing, being known already.")
         if letters:
             summary.append(f"{counted(len(letters), 'record')} could not be processed.")
         if summary or not documents:

@@ -1,4 +1,4 @@
-"""`factmill run`: files in, results out, and nothing left behind."""
+"""`factmill run`: files in, results out, and nothing left behind but what a store is to keep."""
 
 import asyncio
 import signal
@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -25,13 +25,17 @@ from factmill.streams.monitoring.progress import describe_progress, describe_spe
 from factmill.streams.report import REPORTED_TOPICS, write_report
 from factmill.streams.runners.base import Runner
 
+if TYPE_CHECKING:
+    from factmill.streams.runners.direct import DirectRunner
+    from factmill.streams.runners.kafka import KafkaRunner
+
 # A worker waits out an outage. Someone at a terminal would rather be told.
 _PATIENCE_SECONDS = 15
 
 Inputs = Sequence[tuple[Topic, Sequence[Path]]]
 
 
-@flags.with_settings(*flags.FILES, *flags.MODEL, "store")
+@flags.with_settings(*flags.FILES, *flags.MODEL, "store", "data_dir")
 def run(
     settings: Settings,
     files: flags.Files,
@@ -42,18 +46,36 @@ def run(
 ) -> None:
     """Send files through a throwaway Kafka and show the results.
 
+    With a store it needs no Kafka, and each run goes on from the memory that the last one left there.
+
     Exits with 0, with 1 if there are dead letters, or with 2 if it could not run.
     """
-    results = run_files(settings, [(kind.topic, files)], direct=direct, as_json=as_json, report=report)
+    lasting = settings.store is not None
+    results = run_files(settings, [(kind.topic, files)], direct=direct, lasting=lasting, as_json=as_json, report=report)
     if not as_json:
         results.show()
+    elif results.edits:
+        err.print(results.edits)
     raise typer.Exit(EXIT_DEAD_LETTERS if results.dead_letters else 0)
 
 
 def run_files(
-    settings: Settings, inputs: Inputs, *, direct: bool, as_json: bool = False, report: Path | None = None
+    settings: Settings,
+    inputs: Inputs,
+    *,
+    direct: bool,
+    lasting: bool = False,
+    as_json: bool = False,
+    report: Path | None = None,
 ) -> Results:
-    """With `as_json` it prints the outputs, and keeps only what the exit code and the report need."""
+    """With `as_json` it prints the outputs, and keeps only what the exit code and the report need.
+
+    With `lasting`, `STORE` is one memory for all runs. Without, it is only filled with this run's results.
+    """
+    from factmill.streams.lasting.runner import LastingRunner
+    from factmill.streams.runners.direct import DirectRunner
+    from factmill.streams.runners.kafka import KafkaRunner
+
     for path in (path for _, paths in inputs for path in paths):
         if str(path) != "-" and not path.exists():
             raise SetupError(f"{path} does not exist.")
@@ -62,9 +84,9 @@ def run_files(
     kept = (Topic.FACTS, *OUTPUTS) if not as_json else REPORTED_TOPICS if report else (Topic.DEAD_LETTERS,)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
-        if not direct:
-            settings = stack.enter_context(_throwaway_kafka(settings))
-        results = asyncio.run(_run(settings, inputs, kept, direct=direct, printed=OUTPUTS if as_json else ()))
+        kind = LastingRunner if lasting else DirectRunner if direct else KafkaRunner
+        runner = kind(stack.enter_context(_throwaway_kafka(settings)) if kind is KafkaRunner else settings)
+        results = asyncio.run(_run(runner, inputs, kept, lasting=lasting, printed=OUTPUTS if as_json else ()))
     if report:
         write_report(results.current, report)
         err.print(plain(f"Wrote {report}."), soft_wrap=True)
@@ -87,18 +109,19 @@ def _throwaway_kafka(settings: Settings) -> Iterator[Settings]:
 
 
 async def _run(
-    settings: Settings, inputs: Inputs, kept: Sequence[Topic], *, direct: bool, printed: Sequence[Topic]
+    runner: "DirectRunner | KafkaRunner",
+    inputs: Inputs,
+    kept: Sequence[Topic],
+    *,
+    lasting: bool,
+    printed: Sequence[Topic],
 ) -> Results:
-    from factmill.streams.runners.direct import DirectRunner
-    from factmill.streams.runners.kafka import KafkaRunner
-    from factmill.streams.stores.filling import check_store, fill_store
+    from factmill.streams.stores.filling import fill_store
 
-    if settings.store:
-        await check_store(settings)
     results, failure = Results(), None
-    async with DirectRunner(settings) if direct else KafkaRunner(settings) as runner:
+    async with runner:
         try:
-            await _process(runner, inputs)
+            await _process(runner, inputs, lasting=lasting)
         except SetupError as error:
             # What has been paid for is printed all the same.
             failure = error
@@ -106,20 +129,21 @@ async def _run(
             async for published in runner.read(topic):
                 if topic in printed:
                     print_published(published)
+                results.count(published)
                 if topic in kept:
                     results.add(published)
-        if settings.store:
+        if runner.settings.store and not lasting:
             await fill_store(runner)
     if failure:
         raise failure
     return results
 
 
-async def _process(runner: Runner, inputs: Inputs) -> None:
+async def _process(runner: Runner, inputs: Inputs, *, lasting: bool) -> None:
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         line = progress.add_task("Reading")
-        sending = asyncio.create_task(_send_all(runner, inputs))
+        sending = asyncio.create_task(_send_all(runner, inputs, lasting=lasting))
         flowing_at = logged_at = clock.monotonic()
         try:
             while True:
@@ -152,5 +176,5 @@ def _stage_hold(runner: Runner) -> str | None:
     return next(iter(supervisor.holds().values()), None) if supervisor else None
 
 
-async def _send_all(runner: Runner, inputs: Inputs) -> int:
-    return sum([await send_files(runner.send, paths, topic, runner.settings) for topic, paths in inputs])
+async def _send_all(runner: Runner, inputs: Inputs, *, lasting: bool) -> int:
+    return sum([await send_files(runner.send, paths, topic, runner.settings, once=lasting) for topic, paths in inputs])

@@ -1,20 +1,22 @@
 """`factmill send`."""
 
 import asyncio
+import json
 import select
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from factmill.agents.core.records import BULK_HEADER, Delivery, Headers, Output, Record
+from factmill.agents.core.records import BULK_HEADER, FILE_HEADER, Delivery, Headers, Output, Record
 from factmill.agents.intake import route
 from factmill.agents.text.redaction import Redactor
-from factmill.schemas import RecordError, SetupError, Topic
+from factmill.schemas import Address, Fragment, RecordError, SetupError, Topic, digest
+from factmill.schemas.decoding import decode, validate
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.dry_run import DryRun, show_estimate
 from factmill.streams.cli.priority import give_way
@@ -86,13 +88,26 @@ async def send_files(
     topic: Topic,
     settings: Settings,
     headers: Headers = (),
+    *,
+    once: bool = False,
 ) -> int:
+    """With `once`, not even a row with no id and no time is doubled when an unchanged file is sent again."""
     count, redactor = 0, Redactor(settings)
     for path in files:
-        for record in read_records(path, topic, settings):
+        is_file = str(path) != "-" and path.is_file()
+        file = (
+            [(FILE_HEADER, f"{digest(str(path.resolve()))[:8]} {path.name}".encode(errors="replace"))]
+            if is_file
+            else []
+        )
+        version = digest(str(path.resolve()), path.stat().st_mtime_ns) if is_file and once else None
+        for number, record in enumerate(read_records(path, topic, settings)):
+            value = (
+                _named(record.value, digest(version, number)) if version and topic is Topic.FRAGMENTS else record.value
+            )
             place = (PLACE_HEADER, record.place.encode(errors="replace"))
             try:
-                sent = await send(topic, redactor.record(record.value), headers=[place, *headers])
+                sent = await send(topic, redactor.record(value), headers=[place, *file, *headers])
             except RecordError as error:
                 raise SetupError(f"{record.place}: {error}. The {count:,} before it were sent.") from None
             count += 1
@@ -100,6 +115,15 @@ async def send_files(
             if isinstance(sent, asyncio.Future) and str(path) == "-" and _input_is_idle():
                 await confirm([sent], settings)
     return count
+
+
+def _named(value: bytes, name: str) -> bytes:
+    """Gives an id to a fragment that would otherwise be named for its offset."""
+    with suppress(RecordError, ValueError):
+        fields = decode(value)
+        if "op" not in fields and not Address.of(fields).ids and validate(Fragment, fields).timestamp is None:
+            return json.dumps(fields | {"id": name}).encode()
+    return value
 
 
 def _input_is_idle() -> bool:

@@ -41,6 +41,7 @@ from factmill.streams.curation import CurationCalls
 from factmill.streams.messages.types import INPUT_TYPES
 
 if TYPE_CHECKING:
+    from factmill.streams.lasting.session import LastingSession
     from factmill.streams.stores import Searcher, SearchResult
 
 T = TypeVar("T")
@@ -69,12 +70,19 @@ class Client(CurationCalls):
         self.settings = settings
         self.timeout = timeout
         self._redactor = Redactor(settings)
-        self._entered: Session | None = None
+        self._entered: Session | LastingSession | None = None
 
     async def __aenter__(self) -> Self:
         if self._entered:
             raise RuntimeError("This client is already open.")
-        self._entered = await Session.open(self.settings, self._redactor)
+        if self.settings.store:
+            from factmill.streams.lasting.journal import is_lasting
+
+            if is_lasting(self.settings):
+                from factmill.streams.lasting import session
+
+                self._entered = session.LastingSession(self.settings, self._redactor)
+        self._entered = self._entered or await Session.open(self.settings, self._redactor)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -172,7 +180,7 @@ class Client(CurationCalls):
         """Withdraws the group's records that match every name given, and returns a receipt for each of `kinds`.
 
         `id` may be a claim's, which withdraws the turns that state it. One that names nothing raises RecordError.
-        `kinds` are input topics, by default all four. Narrow them when an `id` is in use on several.
+        `kinds` are input topics, by default all. Narrow them when an `id` is in use on several.
         """
         from factmill.streams.client.forgetting import forget
 
@@ -180,7 +188,9 @@ class Client(CurationCalls):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, "group_id: say whose memory this is")
         names = {"id": id, "conversation_id": conversation_id, "speaker_id": speaker_id, "all": all}
         retraction = _checked(Retraction, {"group_id": _group(group_id, user_id), "user_id": user_id, **names})
-        chosen = list(INPUTS if kinds is None else dict.fromkeys([kinds] if isinstance(kinds, str) else kinds))
+        chosen = list(
+            await self._input_topics() if kinds is None else dict.fromkeys([kinds] if isinstance(kinds, str) else kinds)
+        )
         if not chosen or any(kind not in INPUTS and not getattr(kind, "is_input", False) for kind in chosen):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"kinds: choose among {', '.join(INPUTS)}")
         ask = partial(self._ask, reply_type=Receipt, headers=headers, timeout=timeout)
@@ -226,7 +236,8 @@ class Client(CurationCalls):
         A `consumer_group` resumes where it stopped, and shares the partitions among its members.
         Without `follow`, it ends at what the topics held when it was opened.
         """
-        session = self._session
+        if not isinstance(session := self._session, Session):
+            raise SetupError("The store is one that `factmill run` keeps, so there are no topics to subscribe to.")
         return Subscription(
             session.cluster,
             types,
@@ -236,8 +247,13 @@ class Client(CurationCalls):
             follow=follow,
         )
 
+    async def _input_topics(self) -> Sequence[Topic]:
+        """With those of added agents."""
+        session = self._session
+        return (await session.cluster.topology()).inputs if isinstance(session, Session) else INPUTS
+
     @property
-    def _session(self) -> Session:
+    def _session(self) -> "Session | LastingSession":
         if self._entered is None:
             raise RuntimeError("The client is not open. Use it inside `async with Client() as client:`.")
         return self._entered
@@ -258,7 +274,7 @@ class Client(CurationCalls):
         session, seconds = self._session, self._seconds(timeout)
         with suppress(TimeoutError), kafka_errors():
             async with asyncio.timeout(seconds):
-                return await ask(await session.view.searcher(groups, session.finished_calls))
+                return await ask(await session.searcher(groups))
         raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
 
     def _seconds(self, timeout: float | None) -> float:

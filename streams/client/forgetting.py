@@ -2,25 +2,27 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from typing import TYPE_CHECKING
 
 from factmill.agents.core import clock
 from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
 from factmill.schemas.spelling import quoted
-from factmill.streams.archive.deadline import seconds_until_gone
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
-from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.messages.current import Current
 from factmill.streams.runners.base import Published
 from factmill.streams.stores.changes import speaker_label, turn_key
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.terms import label, terms_of
+
+if TYPE_CHECKING:
+    from factmill.streams.lasting.session import LastingSession
 
 Retract = Callable[[Topic, Retraction], Awaitable[Receipt]]
 
@@ -69,7 +71,9 @@ class _Words:
         return has_value or any(len(words & terms) > max(1, len(words) / 2) for words in self.turns)
 
 
-async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic], retract: Retract) -> list[Forgotten]:
+async def forget(
+    session: "Session | LastingSession", retraction: Retraction, kinds: Sequence[Topic], retract: Retract
+) -> list[Forgotten]:
     """A receipt for each kind. Raises RecordError if the retraction's id names nothing."""
     group_id, words = str(retraction.group_id), _Words()
 
@@ -77,7 +81,7 @@ async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic
         if not one.all:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_SECONDS):
-                    await session.view.read(group_id, partial(words.note, retraction=one, group_id=group_id))
+                    await session.read(group_id, partial(words.note, retraction=one, group_id=group_id))
         # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
         outcomes = await asyncio.gather(*(retract(topic, one) for topic in topics), return_exceptions=True)
         if failure := next((outcome for outcome in outcomes if isinstance(outcome, BaseException)), None):
@@ -89,7 +93,7 @@ async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic
         done: list[Retraction] = []
         # A claim shows only its latest sources, so it is read again until none is left.
         while Topic.FRAGMENTS in kinds and (
-            sources := await session.view.read(group_id, partial(_sources, claim=retraction, but=done))
+            sources := await session.read(group_id, partial(_sources, claim=retraction, but=done))
         ):
             for source in sources:
                 [receipt] = await withdraw(source, [Topic.FRAGMENTS])
@@ -98,12 +102,12 @@ async def forget(session: Session, retraction: Retraction, kinds: Sequence[Topic
         if not done:
             message = f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}"
             raise RecordError(ErrorCode.INVALID_ARGUMENT, message)
-    stay = await seconds_until_gone(session.cluster)
+    stay = await session.seconds_until_gone()
     left = {
-        "gone_by": stay and clock.now() + timedelta(seconds=stay),
+        "gone_by": None if stay is None else clock.now() + timedelta(seconds=stay),
         # This also takes the text out of a store whose sink is away.
-        "still_held_in": await session.view.read(group_id, partial(words.still_held_in, group_id=group_id)),
-        "groups_left": await _groups_below(session.cluster, group_id) if retraction.all else [],
+        "still_held_in": await session.read(group_id, partial(words.still_held_in, group_id=group_id)),
+        "groups_left": await _groups_below(session.published(*_TOPICS_WITH_TEXT), group_id) if retraction.all else [],
     }
     return [Forgotten.model_validate(dict(receipt) | left) for receipt in receipts.values()]
 
@@ -135,13 +139,12 @@ def _refuse_namesakes(store: Store, group_id: str, fragment_id: str) -> None:
             )
 
 
-async def _groups_below(cluster: Cluster, group_id: str) -> list[str]:
+async def _groups_below(records: AsyncIterable[Published], group_id: str) -> list[str]:
     """A record with the namespace `acme/notes` and no group is in the group of that name, and not in `acme`."""
     start, current = f"{group_id}/", Current()
     sign = json.dumps(start, ensure_ascii=False).encode()[:-1]
-    for topic in _TOPICS_WITH_TEXT:
-        async for record in cluster.read_all(topic):
-            if record.value is None or sign in record.value:
-                current.add(Published(topic, record))
+    async for published in records:
+        if published.record.value is None or sign in published.record.value:
+            current.add(published)
     groups = {published.value["group_id"] for topic in _TOPICS_WITH_TEXT for published in current.records(topic)}
     return sorted(group for group in groups if group.startswith(start))

@@ -1,7 +1,7 @@
 """An open client's connections, through which it sends records and waits for their replies."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -21,6 +21,7 @@ from factmill.schemas import (
     RecordError,
     Topic,
 )
+from factmill.streams.archive.deadline import seconds_until_gone
 from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
 from factmill.streams.client.replies import Replies, Wait
 from factmill.streams.client.subscription import Subscription
@@ -29,11 +30,13 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, connect, new_producer
 from factmill.streams.kafka.sender import check_fits
 from factmill.streams.kafka.topics import ensure_topics
-from factmill.streams.runners.base import encode, group_key
+from factmill.streams.runners.base import Published, encode, group_key
 
 if TYPE_CHECKING:
     from factmill.streams.client.store_view import StoreView
+    from factmill.streams.stores import Searcher, Store
 
+T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
 
 _CLOSING_SECONDS = 10
@@ -67,6 +70,21 @@ class Session:
             stack.push_async_callback(replies.close)
             return cls(redactor, cluster, producer, replies, stack.pop_all())
 
+    async def searcher(self, groups: Collection[str]) -> "Searcher":
+        return await self.view.searcher(groups, self.finished_calls)
+
+    async def read(self, group_id: str, call: Callable[["Store"], T]) -> T:
+        with kafka_errors():
+            return await self.view.read(group_id, call)
+
+    async def published(self, *topics: Topic) -> AsyncIterator[Published]:
+        for topic in topics:
+            async for record in self.cluster.read_all(topic):
+                yield Published(topic, record)
+
+    async def seconds_until_gone(self) -> float | None:
+        return await seconds_until_gone(self.cluster)
+
     @property
     def view(self) -> "StoreView":
         if self._view is None:
@@ -83,7 +101,7 @@ class Session:
                 stack.push_async_callback(subscription.close)
 
     async def send(self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float) -> list[Origin]:
-        prepared = [self._prepare(record, headers) for record in records]
+        prepared = [prepare(record, headers, self.redactor, self.cluster.settings) for record in records]
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 return await self._produce(topic, prepared, headers)
@@ -92,12 +110,12 @@ class Session:
     async def ask(
         self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, seconds: float
     ) -> ReplyT:
-        prepared, origin = self._prepare(request, headers), None
+        prepared, origin = prepare(request, headers, self.redactor, self.cluster.settings), None
         with suppress(TimeoutError), kafka_errors():
             async with asyncio.timeout(seconds), self.replies.expect() as wait:
                 [origin] = await self._produce(topic, [prepared], headers)
                 self.replies.place(wait, origin)
-                reply = await _reply(wait, reply_type)
+                reply = await reply_to(wait, reply_type)
                 self.finished_calls += 1
                 return reply
         if origin is None:
@@ -107,15 +125,6 @@ class Session:
             f"Is a worker running with the prefix {self.cluster.settings.pipeline_prefix!r}? See `factmill status`.",
             origin,
         )
-
-    def _prepare(self, request: BaseModel, headers: Headers) -> tuple[bytes | None, bytes | None]:
-        try:
-            value = self.redactor.record(encode(request))
-        except ValueError as error:
-            raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
-        key = group_key(value)
-        check_fits(key, value, headers, self.cluster.settings)
-        return key, value
 
     async def _produce(
         self, topic: Topic, records: Sequence[tuple[bytes | None, bytes | None]], headers: Headers
@@ -133,7 +142,20 @@ class Session:
         return [Record(name, place.partition, place.offset, place.timestamp, None, None).origin for place in stored]
 
 
-async def _reply(wait: Wait, reply_type: type[ReplyT]) -> ReplyT:
+def prepare(
+    request: BaseModel, headers: Headers, redactor: Redactor, settings: Settings
+) -> tuple[bytes | None, bytes | None]:
+    """Its key, and its masked value."""
+    try:
+        value = redactor.record(encode(request))
+    except ValueError as error:
+        raise RecordError(ErrorCode.INVALID_ARGUMENT, f"the record cannot be written as JSON: {error}") from None
+    key = group_key(value)
+    check_fits(key, value, headers, settings)
+    return key, value
+
+
+async def reply_to(wait: Wait, reply_type: type[ReplyT]) -> ReplyT:
     wanted = Topic.RECEIPTS if reply_type is Receipt else Topic.FACT_DATES
     reply = reply_type.model_validate(await _next_of(wait, wanted))
     if isinstance(reply, FactAnswer) and reply.error:

@@ -10,16 +10,18 @@ from pydantic import BaseModel, ValidationError
 from factmill.agents.core import clock
 from factmill.schemas import Claim, Entity, Extraction, Receipt, RecordError, Retraction, Topic
 from factmill.schemas.base import UtcTime
-from factmill.schemas.curation import Action, Curation
+from factmill.schemas.curation import CURATION_ID, Action, Curation
 from factmill.schemas.spelling import quoted
 from factmill.streams.curation import drafts
 from factmill.streams.curation.drafts import CURATOR, Draft, When
 from factmill.streams.curation.snapshot import Snapshot, refusal, wording
+from factmill.streams.stores.items import Scope
 
 if TYPE_CHECKING:
     from factmill.streams.client import Client
+    from factmill.streams.stores import Store
 
-_ID_PREFIX = "curation-"
+_EVERY = 2**31
 
 
 class CurationRecord(BaseModel):
@@ -41,7 +43,7 @@ def fragment_fields(draft: Draft, group_id: str, by: str | None, reason: str | N
     except ValidationError as error:
         raise RecordError.invalid(error) from None
     return draft.fragment | {
-        "id": _ID_PREFIX + uuid.uuid4().hex[:12],
+        "id": CURATION_ID + uuid.uuid4().hex[:12],
         "group_id": group_id,
         "speaker": curation.by,
         "role": "user",
@@ -109,17 +111,16 @@ class CurationCalls:
 
     async def undo_curation(self, group_id: str, id: str) -> None:
         """Leaves the memory as it would be without that curation."""
-        undo = Retraction(group_id=group_id, id=id) if id.startswith(_ID_PREFIX) else None
+        undo = Retraction(group_id=group_id, id=id) if id.startswith(CURATION_ID) else None
         if not undo or not (await self._client._ask(Topic.FRAGMENTS, undo, Receipt, (), None)).retracted:
             raise refusal(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
 
     async def curations(self, group_id: str) -> list[CurationRecord]:
-        """The group's curations, oldest first, as far back as the `extractions` topic reaches."""
-        latest: dict[str, Extraction] = {}
-        async with self._client.subscribe(Extraction, follow=False) as updates:
-            async for update in updates:
-                if (one := update.value) and one.group_id == group_id and one.fragment_id.startswith(_ID_PREFIX):
-                    latest[one.fragment_id] = one
+        """The group's curations, oldest first."""
+        items = await self._client._session.read(
+            group_id, lambda store: store.latest(Scope(group_id, "curation"), _EVERY)
+        )
+        carriers = [Extraction.model_validate(item.record) for item in items]
         memory = await self._snapshot(group_id)
         return [
             CurationRecord(
@@ -129,7 +130,7 @@ class CurationCalls:
                 summary=_summary(curation, one, memory),
                 **curation.model_dump(include={"action", "by", "reason"}),
             )
-            for one in sorted(latest.values(), key=lambda one: one.origin.rank)
+            for one in sorted(carriers, key=lambda one: one.origin.rank)
             if (curation := Curation.carried_by(one.content, one.extra))
         ]
 
@@ -138,12 +139,12 @@ class CurationCalls:
         return cast("Client", self)
 
     async def _snapshot(self, group_id: str) -> Snapshot:
-        memory = Snapshot(group_id)
-        kinds: tuple[type[Claim | Entity], ...] = (Claim, Entity)
-        async with self._client.subscribe(*kinds, follow=False) as updates:
-            async for update in updates:
-                memory.apply(update.key, update.value)
-        return memory
+        def read(store: "Store") -> Snapshot:
+            claims = (Claim.model_validate(item.record) for item in store.latest(Scope(group_id, "claim"), _EVERY))
+            entities = (Entity.model_validate(item.record) for item in store.latest(Scope(group_id, "entity"), _EVERY))
+            return Snapshot(group_id, {claim.id: claim for claim in claims}, {entity.id: entity for entity in entities})
+
+        return await self._client._session.read(group_id, read)
 
     async def _curate(
         self, group_id: str, prepare: Callable[[Snapshot], Draft], by: str | None, reason: str | None

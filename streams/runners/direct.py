@@ -54,7 +54,7 @@ class DirectRunner:
         self._schedulers = {
             agent.topic: Scheduler(
                 Stage(agent),
-                self.state[agent.topic],
+                self._state_of(agent.topic),
                 limit=lambda _: self.settings.max_message_bytes,
                 keep=partial(self._keep, agent.topic),
                 is_full=lambda: self._unfinished >= _MOST_UNFINISHED,
@@ -102,8 +102,10 @@ class DirectRunner:
             self._last_input = now, topic
         record = Record(self.settings.topic_name(topic), 0, self._ends[topic], now, key, value, headers)
         self._ends[topic] += 1
-        if not topic.is_internal:
-            self._topics[topic].append(record)
+        self._store_record(topic, record)
+        self._submit(topic, record)
+
+    def _submit(self, topic: Topic, record: Record) -> None:
         if topic.is_input:
             for work, group_id in self._sightings.note(topic, record):
                 self._schedulers[work].review(group_id)
@@ -111,13 +113,23 @@ class DirectRunner:
             self._unfinished += 1
             scheduler.submit(record)
 
-    async def _keep(self, topic: Topic, settlement: Settlement) -> None:
+    def _state_of(self, topic: Topic) -> Layer:
+        return self.state[topic]
+
+    def _store_record(self, topic: Topic, record: Record) -> None:
+        if not topic.is_internal:
+            self._topics[topic].append(record)
+
+    def _store_state(self, topic: Topic, settlement: Settlement) -> None:
         stored = self.state[topic].changes
         for key, value in settlement.changes.items():
             if value is None:
                 stored.pop(key, None)
             else:
                 stored[key] = value
+
+    async def _keep(self, topic: Topic, settlement: Settlement) -> None:
+        self._store_state(topic, settlement)
         for output in settlement.outputs:
             self._append(output.topic, output.key, output.value, output.headers)
         self._unfinished -= settlement.finished

@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 
 from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest
+from factmill.schemas.curation import CURATION_ID
 from factmill.streams.runners.base import Published
 from factmill.streams.stores import history
 from factmill.streams.stores.contract import Changes, Store
@@ -62,6 +63,9 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
             changes.erases |= old is not None and not old.labels <= new.labels
         elif isinstance(message, Rejection):
             new = _rejection_item(message)
+        elif message and update.key.startswith("curation:"):
+            new = _curation_item(update.key, message)
+            changes.erases |= old is not None and new is None
         elif message and message.status == "OK" and message.content.strip():
             new = _turn_item(message, old, update.published_at)
             changes.erases |= old is not None and old.record["content"] != message.content
@@ -125,6 +129,8 @@ def _updates(records: Iterable[Published]) -> Iterator[_Update]:
                 turn = Extraction.model_validate_json(_storable(record.value))
                 key = turn_key(turn.group_id, turn.conversation_id, turn.fragment_id)
                 yield _Update(key, turn, record.timestamp_ms)
+                if turn.fragment_id.startswith(CURATION_ID):
+                    yield _Update(key.replace("turn", "curation", 1), turn, record.timestamp_ms)
         except ValueError:
             place = f"{record.topic}:{record.partition}:{record.offset}"
             log.warning("a record that factmill did not write was left out of the store", record=place)
@@ -206,6 +212,13 @@ def _rejection_item(rejection: Rejection) -> Item:
         record=rejection.model_dump(mode="json"),
         labels={label("turn", turn)},
     )
+
+
+def _curation_item(key: str, carrier: Extraction) -> Item | None:
+    """So that it can be listed for as long as it is in force."""
+    if carrier.content or "curation" not in carrier.extra:
+        return None
+    return Item(key=key, kind="curation", group_id=carrier.group_id, record=carrier.model_dump(mode="json"))
 
 
 def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:

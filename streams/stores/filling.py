@@ -4,15 +4,10 @@ import random
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-import structlog
-
-from factmill.streams.config.settings import Settings
 from factmill.streams.runners.base import Published, Runner
 from factmill.streams.stores.changes import STORED_TOPICS, changes_for
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Partition, Position, Store
-
-log = structlog.get_logger()
 
 RECORDS_IN_A_WRITE = 2000
 _VECTORS_IN_A_WRITE = 64
@@ -39,16 +34,6 @@ async def embed_some(connection: Connection, group_id: str | None = None) -> int
         return 0
     await connection.run(lambda store: store.put_vectors(name, list(zip(items, vectors, strict=True))))
     return len(items)
-
-
-async def check_store(settings: Settings) -> None:
-    """Raises SetupError now, rather than after the model has been paid."""
-    async with Connection(settings, create=True) as connection:
-        if await connection.run(lambda store: store.setting("source")):
-            log.warning(
-                "a sink keeps this store, and `factmill forget` will not reach what this run adds to it",
-                store=str(connection.address),
-            )
 
 
 async def fill_store(runner: Runner) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-Kind = Literal["claim", "turn", "entity", "rejection"]
+Kind = Literal["claim", "turn", "entity", "rejection", "curation"]
 
 # Stand for "no bound" among days and milliseconds, so that stores compare plain integers.
 NEVER_BEFORE = -(2**53)

@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 from aiokafka.errors import KafkaError
 
+from factmill.agents.core import clock
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, out, plain, print_json
 from factmill.streams.client import Client
 from factmill.streams.client.receipts import Forgotten
 from factmill.streams.config.settings import Settings
-from factmill.streams.kafka.cluster import Cluster, input_topics
+from factmill.streams.kafka.cluster import Cluster
 
 
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
@@ -45,7 +46,7 @@ def forget(
                 conversation_id=conversation,
                 speaker_id=speaker,
                 all=everything,
-                kinds=[kind.topic for kind in kinds] if kinds else await input_topics(settings),
+                kinds=[kind.topic for kind in kinds] if kinds else None,
                 timeout=timeout,
             )
 
@@ -61,12 +62,17 @@ def forget(
         out.print(plain(line), soft_wrap=True)
     if not count:
         err.print("Warning: 0 records matched. Spell groups and speakers exactly as they were sent, capitals included.")
-    asyncio.run(_check_may_delete(settings))
+    from factmill.streams.lasting.journal import is_lasting
+
+    if not (settings.store and is_lasting(settings)):
+        asyncio.run(_check_may_delete(settings))
 
 
 def _when_gone(receipt: Forgotten) -> str:
     if receipt.gone_by is None:
         return "The topics' settings set no time by which the text leaves them, or this user may not read those."
+    if receipt.gone_by <= clock.now():
+        return "The text has left the disk."
     return f"The text will have left every topic by {receipt.gone_by:%Y-%m-%d %H:%M} UTC."
 
 

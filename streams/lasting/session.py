@@ -1,0 +1,83 @@
+"""A client's way to a lasting memory. Each call runs the pipeline, and holds the store only meanwhile."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from factmill.agents.core.records import ORIGIN_HEADER, Headers
+from factmill.agents.text.redaction import Redactor
+from factmill.schemas import Origin, Topic
+from factmill.streams.client.errors import NoReply
+from factmill.streams.client.replies import Wait
+from factmill.streams.client.session import ReplyT, prepare, reply_to
+from factmill.streams.config.settings import Settings
+from factmill.streams.lasting.journal import Journal, journal_path
+from factmill.streams.lasting.runner import LastingRunner
+from factmill.streams.runners.base import Published
+from factmill.streams.stores.connection import Connection
+from factmill.streams.stores.contract import Store
+from factmill.streams.stores.search.searcher import Searcher
+
+T = TypeVar("T")
+
+
+class LastingSession:
+    """It has the methods of `Session`."""
+
+    def __init__(self, settings: Settings, redactor: Redactor) -> None:
+        self._settings, self._redactor = settings, redactor
+        self._store = Connection(settings, create=False)
+        # Fair, so that calls started in order are done in order.
+        self._turn = asyncio.Lock()
+
+    async def close(self) -> None:
+        await self._store.close()
+
+    async def send(self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float) -> list[Origin]:
+        origins, _ = await self._process(topic, records, headers, seconds)
+        return origins
+
+    async def ask(
+        self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, seconds: float
+    ) -> ReplyT:
+        [origin], replies = await self._process(topic, [request], headers, seconds)
+        wait = Wait()
+        for reply in replies:
+            if reply.record.value and reply.record.header(ORIGIN_HEADER) == str(origin).encode():
+                wait.inbox.put_nowait(reply)
+        wait.inbox.put_nowait(NoReply(f"The record {origin} was done with no reply.", origin))
+        return await reply_to(wait, reply_type)
+
+    async def searcher(self, groups: Collection[str]) -> Searcher:
+        return Searcher(connection=self._store)
+
+    async def read(self, group_id: str, call: Callable[[Store], T]) -> T:
+        return await self._store.read(call)
+
+    async def published(self, *topics: Topic) -> AsyncIterator[Published]:
+        with closing(Journal(journal_path(self._settings))) as journal:
+            for page in journal.outputs():
+                for published in page:
+                    if published.topic in topics:
+                        yield published
+
+    async def seconds_until_gone(self) -> float | None:
+        return 0
+
+    async def _process(
+        self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float
+    ) -> tuple[list[Origin], list[Published]]:
+        values = [prepare(record, headers, self._redactor, self._settings)[1] for record in records]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds), self._turn, LastingRunner(self._settings, as_last_run=True) as runner:
+                origins = []
+                for value in values:
+                    await runner.send(topic, value, headers=self._redactor.headers(headers))
+                    origins.append(runner.last_sent(topic))
+                await runner.drain()
+                replies = runner.read(Topic.RECEIPTS, Topic.FACT_DATES, Topic.DEAD_LETTERS)
+                return origins, [reply async for reply in replies]
+        raise NoReply(f"It was not done within {seconds:g} s. What was begun is finished by the next call or run.")
