@@ -21,8 +21,11 @@ def sink(
 
 
 async def _run(settings: Settings, *, rebuild: bool, follow: bool) -> None:
+    from factmill.streams.lasting.journal import discard_journal
     from factmill.streams.stores.sink import Sink
 
+    if rebuild:
+        discard_journal(settings)
     running, loop = Sink(settings), asyncio.get_running_loop()
 
     def on_signal(number: int, _: object) -> None:

@@ -41,6 +41,8 @@ class _Words:
 
     turns: list[set[str]] = field(default_factory=list)
     values: list[set[str]] = field(default_factory=list)
+    # The documents of blocks that were forgotten alone.
+    documents: set[str] = field(default_factory=set)
 
     def note(self, store: Store, retraction: Retraction, group_id: str) -> None:
         labels = (frozenset({speaker_label(retraction.speaker_id)}),) if retraction.speaker_id else ()
@@ -50,6 +52,8 @@ class _Words:
             if retraction.id in (None, turn.record["fragment_id"])
             and retraction.conversation_id in (None, turn.record["conversation_id"])
         ][:_MOST_COMPARED]
+        if retraction.id:
+            self.documents |= {turn.record["document"]["doc_id"] for turn in turns if turn.record["document"]}
         if turns:
             sources = (frozenset(label("turn", turn.key) for turn in turns),)
             claims = store.latest(Scope(group_id, "claim", sources), _MOST_TURNS)
@@ -63,7 +67,8 @@ class _Words:
         nearest = store.by_words(Scope(group_id, "turn"), wanted, _MOST_COMPARED)
         found = store.get(nearest)
         held = (found[key] for key in nearest if key in found and self._are_in(found[key]))
-        return [Turn(id=turn.record["fragment_id"], **turn.record) for turn in held][:_MOST_NAMED]
+        turns = (Turn(id=turn.record["fragment_id"], **turn.record) for turn in held)
+        return [*(Turn(id=name) for name in sorted(self.documents)), *turns][:_MOST_NAMED]
 
     def _are_in(self, turn: Item) -> bool:
         terms = set(terms_of(turn.record["content"]))

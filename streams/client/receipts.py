@@ -16,7 +16,7 @@ class Forgotten(Receipt):
 
     # When the text will have left every topic, while a worker runs. None if the topics' settings do not say.
     gone_by: UtcTime | None = None
-    # Turns that were not named and repeat the forgotten words, such as an assistant's echo.
+    # Turns that were not named and repeat the forgotten words, such as an assistant's echo; or a block's document.
     still_held_in: list[Turn] = []
     # After a whole group: the groups below it, such as `acme/notes` for `acme`. They are memories of their own.
     groups_left: list[str] = []

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from factmill.streams.client import Client
     from factmill.streams.stores import Store
 
-_EVERY = 2**31
+_EVERY = 10**9
 
 
 class CurationRecord(BaseModel):

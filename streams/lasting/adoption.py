@@ -6,7 +6,7 @@ from factmill.streams.stores.changes import turn_key
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.items import Item, Kind, Scope
 
-_EVERY = 2**31
+_EVERY = 10**9
 _SENT_AS_STORED = ("group_id", "conversation_id", "content", "speaker", "speaker_id", "role", "namespace", "source_id")
 
 

@@ -57,6 +57,15 @@ def is_lasting(settings: Settings) -> bool:
     return False
 
 
+def discard_journal(settings: Settings) -> None:
+    """For a store that a sink is to take over."""
+    if settings.store and is_lasting(settings):
+        with closing(Journal(path := journal_path(settings))) as journal:
+            journal.clear()
+        if store_address(settings).scheme != "sqlite":
+            path.unlink()
+
+
 class Journal:
     """For one process at a time. What a `transaction` writes survives `kill -9` whole, or not at all."""
 

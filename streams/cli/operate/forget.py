@@ -78,7 +78,7 @@ def _when_gone(receipt: Forgotten) -> str:
 
 def _what_is_left(receipt: Forgotten) -> Iterator[str]:
     if receipt.still_held_in:
-        yield "These turns still hold the words. To forget one, give:"
+        yield "These records still hold the words. To forget one, give:"
     for turn in receipt.still_held_in:
         where = f" --conversation {shlex.quote(turn.conversation_id)}" if turn.conversation_id else ""
         yield f"  --id {shlex.quote(turn.id)}{where}" + (f"  # said by {turn.speaker}" if turn.speaker else "")

@@ -75,6 +75,8 @@ async def test_forgotten_text_leaves_every_segment_and_a_new_pipeline_sees_the_r
             tmp_path / "kafka/data",
         )
         async with Cluster.connect(settings) as cluster:
+            # A fresh broker has no group coordinator yet.
+            assert not await cluster.has_members("sinks")
             # As the last release made it, with segments of a week.
             await cluster.admin.create_topics(
                 [NewTopic("memory.fragments", 1, 1, topic_configs={"retention.ms": "-1"})]

@@ -12,6 +12,7 @@ from factmill.schemas import RecordError
 from factmill.streams import BlockingClient, Client
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.stores.sink import Feed, Sink, sink_beside
+from tests.support.outputs import eventually
 from tests.support.processes import COMMAND, environment, factmill
 
 pytestmark = pytest.mark.kafka
@@ -104,6 +105,14 @@ async def test_forget_takes_a_claims_id_and_says_what_is_left(settings):
         assert [(turn.id, turn.speaker) for turn in receipts[0].still_held_in] == [("2", "assistant")]
         found = await client.search("Where does Ines work? Wibbleco Porto", "acme")
         assert states(found) == {"Porto": "current"} and "work at" not in found.model_dump_json()
+
+        await client.send_documents({"id": "memo", "group_id": "acme", "content": "# Memo\n\nUma works at Quill."})
+
+        async def from_memo():
+            return [hit.id for hit in (await client.search("Quill", "acme", source="memo")).hits if hit.claim]
+
+        [claim] = await eventually(from_memo)
+        assert [each.id for each in (await client.forget("acme", id=claim))[0].still_held_in] == ["memo"]
 
     said = (await factmill(settings, "forget", "--group", "acme", "--all")).stdout
     assert "--group acme/notes --all" in said and "acme-labs" not in said
