@@ -1,6 +1,7 @@
 """Creates the topics that are missing, and checks those that are not."""
 
 import asyncio
+import itertools
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ _STATUS_SECONDS = 3600
 _SPENDING_SECONDS = 2 * 86_400
 _SET_ASIDE_SECONDS = 7 * 86_400
 _CREATION_SECONDS = 60
+_MSK_SERVERLESS_QUOTA = 120
 # The source, in Kafka's description of a setting, of one that the topic was given itself.
 _OWN_SETTING = 1
 
@@ -55,6 +57,10 @@ _PROMISES = {
     "max.message.bytes": "results larger than the cluster's own limit become dead letters",
 }
 _OVERRIDE_HINT = " To leave out a setting that this cluster refuses, set FACTMILL_TOPIC_CONFIG, such as `segment.ms=`."
+
+
+# Each topic's partition count and settings, by its full name.
+_Wanted = dict[str, tuple[int, dict[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -107,17 +113,9 @@ async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> To
     settings = cluster.settings
     topics = topology.consumed + topology.outputs
     await ensure_topics(cluster, topics)
-    counts = await cluster.partition_counts()
-    state = {
-        settings.state_topic_name(topic): (counts[settings.topic_name(topic)], _compacted(settings))
-        for topic in topology.consumed
-    }
-    others = {STATUS: _STATUS_SECONDS, SET_ASIDE: _SET_ASIDE_SECONDS}
-    state[settings.pipeline_prefix + STATE_KEY] = 1, {"cleanup.policy": "compact"}
-    state[settings.prefix + ARCHIVE] = settings.partitions, _compacted(settings)
-    await _create(cluster, state | {settings.pipeline_prefix + n: (1, _expiring(age)) for n, age in others.items()})
-    spending = _expiring(_SPENDING_SECONDS) | {"cleanup.policy": "compact,delete", "segment.ms": _ms(600)}
-    await _create(cluster, {settings.pipeline_prefix + SPENDING_TOPIC: (1, spending)})
+    own = _workers_topics(settings, topology, await cluster.partition_counts())
+    await _create(cluster, own)
+    state = [name for name, (_, config) in own.items() if config["cleanup.policy"] == "compact"]
     await _match_partitions(cluster, topology)
     configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in topics), *state])
     for name in state:
@@ -125,6 +123,41 @@ async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> To
             raise SetupError(f"{name} holds state, which must never expire. Set its cleanup.policy to compact.")
     limits = {name: int(config["max.message.bytes"]) for name, config in configs.items()}
     return TopicLayout(await cluster.partition_counts(), limits)
+
+
+def _workers_topics(settings: Settings, topology: Topology, counts: dict[str, int]) -> _Wanted:
+    """Those that are no input or output. A state topic has as many partitions as the topic that it is of."""
+    prefix = settings.pipeline_prefix
+    spending = _expiring(_SPENDING_SECONDS) | {"cleanup.policy": "compact,delete", "segment.ms": _ms(600)}
+    return {
+        settings.state_topic_name(t): (counts.get(settings.topic_name(t), settings.partitions), _compacted(settings))
+        for t in topology.consumed
+    } | {
+        settings.prefix + ARCHIVE: (settings.partitions, _compacted(settings)),
+        prefix + STATE_KEY: (1, {"cleanup.policy": "compact"}),
+        prefix + STATUS: (1, _expiring(_STATUS_SECONDS)),
+        prefix + SET_ASIDE: (1, _expiring(_SET_ASIDE_SECONDS)),
+        prefix + SPENDING_TOPIC: (1, spending),
+    }
+
+
+def compacted_partitions(settings: Settings) -> int:
+    """Of a new pipeline with the built-in agents."""
+    own = _workers_topics(settings, BUILT_IN, {}).values()
+    outputs = sum(topic.is_compacted for topic in BUILT_IN.outputs) * settings.partitions
+    return outputs + sum(count for count, config in own if "compact" in config["cleanup.policy"])
+
+
+def check_quota(settings: Settings) -> None:
+    """Before any topic is made, since a partition count cannot be lowered."""
+    if ".kafka-serverless." in settings.broker and (needed := compacted_partitions(settings)) > _MSK_SERVERLESS_QUOTA:
+        fewer = (settings.model_copy(update={"partitions": count}) for count in itertools.count(1))
+        most = next(one.partitions for one in fewer if compacted_partitions(one) > _MSK_SERVERLESS_QUOTA) - 1
+        raise SetupError(
+            f"MSK Serverless allows {_MSK_SERVERLESS_QUOTA} partitions in compacted topics, and a pipeline with "
+            f"{settings.partitions} partitions needs {needed}. Set FACTMILL_PARTITIONS to {most} or fewer, or use a "
+            "provisioned cluster."
+        )
 
 
 async def check_transactions(cluster: Cluster) -> None:
@@ -196,10 +229,11 @@ async def shorten_segments(cluster: Cluster, topology: Topology) -> None:
     await change_configs(cluster, changes)
 
 
-async def _create(cluster: Cluster, wanted: dict[str, tuple[int, dict[str, str]]]) -> None:
+async def _create(cluster: Cluster, wanted: _Wanted) -> None:
     settings = cluster.settings
     if not (missing := wanted.keys() - (await cluster.partition_counts()).keys()):
         return
+    check_quota(settings)
     replicas = settings.replication or min(3, len((await cluster.admin.describe_cluster())["brokers"]))
     common = {
         "max.message.bytes": str(settings.max_message_bytes),
