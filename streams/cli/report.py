@@ -12,6 +12,7 @@ from factmill.schemas.spelling import quoted
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, plain
 from factmill.streams.config.settings import Settings
+from factmill.streams.config.sources import load_settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.messages.current import Current
 from factmill.streams.messages.wording import counted
@@ -41,10 +42,11 @@ def report(
 
 
 def _pipeline_flags(settings: Settings) -> str:
-    """The prefixes, but not the broker's address: the page may be shared."""
-    given = (
+    """The page may be shared, so it names the broker only where the commands would not find it by themselves."""
+    given = [
         name for name in ("prefix", "output_prefix") if getattr(settings, name) != Settings.model_fields[name].default
-    )
+    ]
+    given += ["broker"] * (settings.broker != load_settings().broker)
     return "".join(f" --{name.replace('_', '-')} {shlex.quote(getattr(settings, name))}" for name in given)
 
 

@@ -88,7 +88,7 @@ def run_files(
         runner = kind(stack.enter_context(_throwaway_kafka(settings)) if kind is KafkaRunner else settings)
         results = asyncio.run(_run(runner, inputs, kept, lasting=lasting, printed=OUTPUTS if as_json else ()))
     if report:
-        write_report(results.current, report)
+        write_report(results.current, report, flags=None)
         err.print(plain(f"Wrote {report}."), soft_wrap=True)
     return results
 

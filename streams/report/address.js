@@ -28,11 +28,26 @@ function viewAt(address) {
   };
 }
 
-// Typing in one box, or dragging the slider, is one step of the history however many changes it makes.
-let lastControl = null;
-function recordView(view, control = null) {
+// With `amends`, the view takes the place of the last step, as while a word is being typed.
+function recordView(view, amends = false) {
   const address = addressOf(view);
   if (address === (location.hash || "#")) return;
-  history[control !== null && control === lastControl ? "replaceState" : "pushState"](null, "", address);
-  lastControl = control;
+  history[amends ? "replaceState" : "pushState"](place(), "", address);
 }
+
+// A step of the history also knows how far its page was scrolled and its lists were opened.
+const place = () => ({ page: scrollY, sources: byId("sources").scrollTop, opened });
+let remembering;
+function rememberPlace() {
+  clearTimeout(remembering);
+  if (JSON.stringify(history.state) !== JSON.stringify(place())) history.replaceState(place(), "");
+}
+
+history.scrollRestoration = "manual";
+addEventListener("pagehide", rememberPlace);
+// Not at each event: browsers limit how often the history may change.
+function rememberSoon() {
+  clearTimeout(remembering);
+  remembering = setTimeout(rememberPlace, 400);
+}
+document.addEventListener("scroll", rememberSoon, true);

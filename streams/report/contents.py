@@ -3,15 +3,16 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 from typing import Any
 
-from factmill.schemas import BlockRef, Claim, DeadLetter, Entity, ErrorCode, Evidence, Extraction, digest, format_utc
+from factmill.schemas import BlockRef, Claim, DeadLetter, Entity, ErrorCode, Evidence, Extraction, digest
 from factmill.streams.files.rows import PLACE_HEADER
 from factmill.streams.messages.current import Current
 from factmill.streams.messages.wording import date_text, predicate_text
 from factmill.streams.report.entities import EntityIndex
+from factmill.streams.stores.validity import awaits_a_plan
 
 Json = dict[str, Any]
 # A range of days since 1970, its end left out. None is no limit.
@@ -41,8 +42,8 @@ _PREVIEW_BYTES = 600
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def contents(current: Current, flags: str = "") -> Json:
-    """`flags` are those that a command needs to reach this pipeline."""
+def contents(current: Current, flags: str | None = "") -> Json:
+    """`flags` are those that a command needs to reach this pipeline. None if it has gone, as after `run`."""
     claims = current.claims
     extractions = sorted(current.all(Extraction), key=_reading_order)
     known = current.all(Entity)
@@ -55,10 +56,11 @@ def contents(current: Current, flags: str = "") -> Json:
             ]
     sources = {_fragment_name(extraction): (number, extraction) for number, extraction in enumerate(extractions)}
     by_group = Counter(entity.group_id for entity in known if not entity.merged_into)
+    numbers = {claim.id: number for number, claim in enumerate(claims)}
     return {
-        "claims": [_claim(claim, entities, sources) for claim in claims],
+        "claims": [_claim(claim, entities, sources) | _rivals(claim, numbers) for claim in claims],
         "entities": entities.listed,
-        "sources": [_source(extraction, highlights[_fragment_name(extraction)]) for extraction in extractions],
+        "sources": [_source(one, highlights[_fragment_name(one)], entities) for one in extractions],
         "letters": [_letter(letter, flags) for letter in current.dead_letters],
         "totals": {
             "claims": current.count(Claim),
@@ -70,21 +72,22 @@ def contents(current: Current, flags: str = "") -> Json:
     }
 
 
-def periods(claim: Claim) -> tuple[Days | None, Days]:
+def periods(claim: Claim, zone: tzinfo = UTC) -> tuple[Days | None, Days]:
     """The days on which a claim is known to have held, and those on which it may have."""
-    start, end = _day(claim.valid_at), _day(claim.invalid_at)
-    first_said = min(((entry.said_at - _EPOCH).days for entry in claim.provenance), default=None)
-    over = end if end is not None else _day(claim.ended_by)
+    start, end = (_day(_on_clock(moment, zone)) for moment in (claim.valid_at, claim.invalid_at))
+    first_said = min((_day(entry.said_at.astimezone(zone)) or 0 for entry in claim.provenance), default=None)
+    over = end if end is not None else _day(_on_clock(claim.ended_by, zone))
     if start is not None and over is not None:
         # What began and ended on one day held on that day.
         over = max(over, start + 1)
-    if claim.hedged or claim.status == "contested":
-        return None, (start, over)
-    if claim.ended and end is None:
-        return None if start is None else (start, start + 1), (start, over)
+    possible = start, None if awaits_a_plan(claim) else over
+    if claim.hedged or claim.status == "contested" or claim.modality == "planned":
+        return None, possible
+    if (claim.ended or claim.status != "active") and end is None:
+        return None if start is None else (start, start + 1), possible
     if start is not None or over is None:
-        return (first_said if start is None else start, over), (start, over)
-    return (over - 1 if first_said is None else min(first_said, over - 1), over), (None, over)
+        return (first_said if start is None else start, over), possible
+    return (over - 1 if first_said is None else min(first_said, over - 1), over), possible
 
 
 def segments(
@@ -106,7 +109,31 @@ def segments(
 
 
 def _day(moment: datetime | None) -> int | None:
-    return None if moment is None else (moment - _EPOCH).days
+    return None if moment is None else (moment.date() - _EPOCH.date()).days
+
+
+def _on_clock(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    """A bare date is stored as midnight in UTC, and is the same date everywhere."""
+    return moment.astimezone(zone) if moment and moment.time() != time.min else moment
+
+
+def _zone(extraction: Extraction | None) -> tzinfo:
+    """The speaker's."""
+    return timezone(timedelta(minutes=getattr(extraction, "utc_offset", 0)))
+
+
+def _written(moment: datetime | None, precision: str, zone: tzinfo) -> str:
+    if (local := _on_clock(moment, zone)) is None:
+        return ""
+    if precision == "exact" and moment and moment.time() != time.min:
+        return f"{local:%Y-%m-%d %H:%M %Z}"
+    return date_text(local.replace(tzinfo=UTC), precision)
+
+
+def _said(moment: datetime, extraction: Extraction | None) -> str:
+    """A document has a day, but no time of day."""
+    form = "%Y-%m-%d" if extraction and extraction.document else "%Y-%m-%d %H:%M %Z"
+    return format(moment.astimezone(_zone(extraction)), form)
 
 
 def _fragment_name(extraction: Extraction) -> _FragmentName:
@@ -129,17 +156,19 @@ def _quotes(claim: Claim, sources: _Sources) -> Iterator[Json]:
                 yield {
                     "text": evidence.quote,
                     "by": _place(entry.document) if entry.document else speaker or "",
-                    "said": format_utc(entry.said_at)[:10],
+                    "said": _said(entry.said_at, extraction),
                     "source": number,
                 }
 
 
 def _place(block: BlockRef) -> str:
-    return " · ".join(filter(None, (block.doc_id, block.section)))
+    return " · ".join(filter(None, (block.doc_id, f"page {block.page}" if block.page else None, block.section)))
 
 
 def _claim(claim: Claim, entities: EntityIndex, sources: _Sources) -> Json:
-    held, possible = periods(claim)
+    names = ((claim.group_id, entry.conversation_id, entry.fragment_id) for entry in claim.provenance)
+    zone = _zone(next((sources[name][1] for name in names if name in sources), None))
+    held, possible = periods(claim, zone)
     subject = entities.number(claim.group_id, claim.subject_id, claim.subject or "Other claims")
     # "Gina's favourite memory" is no entity, and is listed under Gina.
     in_subject = [] if claim.subject_id else entities.named_in(claim.group_id, claim.subject)
@@ -150,19 +179,20 @@ def _claim(claim: Claim, entities: EntityIndex, sources: _Sources) -> Json:
         "subject": subject,
         "owner": in_subject[0] if in_subject else subject,
         "involved": entities.involved_in(claim),
-        "target": entities.number(claim.group_id, claim.object_id, claim.object) if claim.object_id else None,
+        "target": entities.object_of(claim) if whole and claim.subject_id else None,
         "predicate": predicate_text(claim) if whole else "",
         "object": claim.object if whole else claim.raw_expression,
         "negated": claim.negated,
         "status": claim.status,
-        "from": date_text(claim.valid_at, claim.precision),
-        "until": date_text(claim.invalid_at, claim.precision),
-        "ended": claim.ended,
-        "by": date_text(claim.ended_by, "day"),
+        "from": _written(claim.valid_at, claim.precision, zone),
+        "until": _written(claim.invalid_at, claim.precision, zone),
+        "ended": claim.ended or claim.status in ("ended", "superseded"),
+        "awaitsPlan": awaits_a_plan(claim),
+        "by": _written(claim.ended_by, "day", zone),
         "held": held,
         "possible": possible,
-        "days": [_day(moment) for moment in (claim.valid_at, claim.invalid_at, claim.ended_by) if moment]
-        + [_day(entry.said_at) for entry in claim.provenance[:1] + claim.provenance[-1:]],
+        "days": [_day(_on_clock(one, zone)) for one in (claim.valid_at, claim.invalid_at, claim.ended_by) if one]
+        + [_day(entry.said_at.astimezone(zone)) for entry in claim.provenance[:1] + claim.provenance[-1:]],
         "confidence": [round(claim.confidence.lower, 2), round(claim.confidence.upper, 2)],
         "nato": f"{claim.nato}: {_RELIABILITY.get(claim.nato[:1], '?')}, {_CREDIBILITY.get(claim.nato[1:], '?')}",
         "modality": claim.modality,
@@ -174,7 +204,18 @@ def _claim(claim: Claim, entities: EntityIndex, sources: _Sources) -> Json:
     }
 
 
-def _source(extraction: Extraction, highlights: list[tuple[Evidence, int]]) -> Json:
+def _rivals(claim: Claim, numbers: dict[str, int]) -> Json:
+    """What closed it and why, and what contests it. A claim that is not on the page has no number."""
+    # Earlier releases gave no verdict.
+    verdict = getattr(claim, "verdict", None) or ("ends" if claim.status == "ended" else "replaces")
+    return {
+        "closedBy": numbers.get(claim.superseded_by or ""),
+        "verdict": verdict if claim.superseded_by else None,
+        "contestedBy": [numbers[one] for one in claim.contradicts if one in numbers and claim.status == "contested"],
+    }
+
+
+def _source(extraction: Extraction, highlights: list[tuple[Evidence, int]], entities: EntityIndex) -> Json:
     block = extraction.document
     names = [evidence for entity in extraction.entities for evidence in entity.evidence]
     return {
@@ -182,16 +223,23 @@ def _source(extraction: Extraction, highlights: list[tuple[Evidence, int]]) -> J
         "key": digest(*_fragment_name(extraction))[:12],
         "id": extraction.fragment_id,
         "by": _place(block) if block else extraction.speaker or "",
-        "said": format_utc(extraction.said_at)[:16].replace("T", " ") if extraction.said_at else "",
+        "said": _said(extraction.said_at, extraction) if extraction.said_at else "",
+        "entities": entities.in_turn(extraction),
         "pieces": segments(extraction.content, highlights, names),
         "warnings": extraction.warnings,
     }
 
 
-def _letter(letter: DeadLetter, flags: str) -> Json:
+def _letter(letter: DeadLetter, flags: str | None) -> Json:
     place = letter.original and dict(letter.original.headers).get(PLACE_HEADER)
+    show, redrive = f"factmill dlq show {letter.id}{flags}", f"factmill dlq redrive {letter.id}{flags}"
+    commands = [("To see it whole", show), ("To try it again", redrive)]
     # Sent again as it is, a record that is itself at fault would fail again.
-    correction = " --payload corrected.json" if letter.error.error_code in _RECORDS_FAULT else ""
+    if letter.error.error_code in _RECORDS_FAULT:
+        commands = [
+            ("To save it", f"{show} --raw > corrected.json"),
+            ("Mend that file, then", f"{redrive} --payload corrected.json"),
+        ]
     value = (letter.original and letter.original.value) or b""
     return {
         "group": letter.group_id,
@@ -199,6 +247,6 @@ def _letter(letter: DeadLetter, flags: str) -> Json:
         "code": letter.error.error_code,
         "message": letter.error.message,
         "source": place.decode(errors="replace") if place else str(letter.source),
-        "commands": [f"factmill dlq show {letter.id}{flags}", f"factmill dlq redrive {letter.id}{correction}{flags}"],
+        "commands": [] if flags is None else commands,
         "record": value[:_PREVIEW_BYTES].decode(errors="replace") + ("…" if len(value) > _PREVIEW_BYTES else ""),
     }

@@ -44,21 +44,32 @@ function pressable(element, onPress) {
   return element;
 }
 
-// Text as a search compares it: without case or accents, and with one kind of apostrophe and of quote.
-const folded = (text) =>
-  text.replace(/[’‘ʼ`´]/g, "'").replace(/[“”„]/g, '"').normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+// Enter and Space make a click that counts no presses of the mouse.
+const isByKeyboard = (event) => event?.detail === 0;
+
+// How far each list that has a key has been opened. It is kept with the step of the history.
+let opened = {};
 
 // Adds items a page at a time, so that thousands cost nothing until they are asked for.
-function paged(container, items, size, make) {
+function paged(container, items, size, make, key = null) {
   let shown = 0;
-  const more = button("more", () => showUpTo(shown + Math.max(size, 50)));
+  const more = button("more", () => {
+    const last = more.previousElementSibling;
+    showUpTo(shown + Math.max(size, 50));
+    const first = last.nextElementSibling;
+    if (first.tabIndex < 0) first.tabIndex = -1;
+    first.focus({ preventScroll: true });
+    rememberPlace();
+  });
   function showUpTo(count) {
+    if (shown >= Math.min(count, items.length)) return;
     more.remove();
     for (; shown < Math.min(count, items.length); shown++) container.append(make(items[shown]));
+    if (key && shown > size) opened[key] = shown;
     more.textContent = `Show more (${number(items.length - shown)} left)`;
     if (shown < items.length) container.append(more);
   }
-  showUpTo(size);
+  showUpTo(opened[key] ?? size);
   return showUpTo;
 }
 

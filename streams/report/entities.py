@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from factmill.schemas import Claim, Entity
+from factmill.schemas import Claim, Entity, Extraction
 
 _WORD = re.compile(r"\w+")
 _LONGEST_NAME = 5
@@ -35,6 +35,21 @@ class EntityIndex:
             plain = {"id": identifier, "group": group_id, "name": name, "type": "", "aliases": []}
             self.listed.append(plain | described)
         return self._numbers[key]
+
+    def object_of(self, claim: Claim) -> int | None:
+        """The entity that the object is. `object_id` is also one that it only names, as in "proud of Caroline"."""
+        if not claim.object_id:
+            return None
+        entity = self._known.get(claim.object_id)
+        is_it = entity and claim.object.casefold() in map(str.casefold, (entity.name, *entity.aliases))
+        is_relation = claim.predicate.isupper()
+        return self.number(claim.group_id, claim.object_id, claim.object) if is_it or is_relation else None
+
+    def in_turn(self, turn: Extraction) -> list[int]:
+        """Who says it, and whom it names."""
+        speaker = turn.speaker or turn.role
+        texts = (speaker, speaker.title(), turn.content)
+        return list(dict.fromkeys(number for text in texts for number in self.named_in(turn.group_id, text)))
 
     def involved_in(self, claim: Claim) -> list[int]:
         """Version 1 did not list a claim's entities, so there they are found by name."""

@@ -45,7 +45,8 @@ function drawEdge(claim, from, to, bend, taken, view) {
   };
   const start = rim(from), end = rim(to);
   const along = (t, axis) => (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
-  const label = shortened(claim.predicate, 22);
+  const modality = claim.modality === "asserted" ? "" : `${claim.modality}: `;
+  const label = modality + shortened(claim.predicate, 22);
   const spots = [0.5, 0.38, 0.62, 0.27, 0.73].map((t) => ({ x: along(t, "x"), y: along(t, "y"), width: widthOf(label, 10), height: 11 }));
   const free = spots.find((spot) => !taken.some((box) => overlap(box, spot)));
   if (free) taken.push(free);
@@ -54,13 +55,13 @@ function drawEdge(claim, from, to, bend, taken, view) {
   const edge = svg(
     "g",
     { class: free ? "edge" : "edge unlabelled" },
-    svg("title", {}, sentence(claim)),
+    svg("title", {}, modality + sentence(claim)),
     svg("path", { class: "reach", d }),
     svg("path", { class: "stroke", d }),
     svg("path", { class: "head", d: "M1 0l-8 3.6v-7.2z", transform: `translate(${end.x} ${end.y}) rotate(${angle})` }),
     svg("text", { x: (free ?? spots[0]).x, y: (free ?? spots[0]).y }, label),
   );
-  return pressable(edge, () => view.pick(claim, edge));
+  return pressable(edge, (event) => view.pick(claim, edge, event));
 }
 
 function drawNode({ index, label, x, y, width }, view) {
@@ -81,6 +82,14 @@ function frameGraph() {
   byId("wider").hidden = frame.scrollWidth <= frame.clientWidth;
   if (hub) frame.scrollLeft += hub.x + hub.width / 2 - frame.getBoundingClientRect().x - frame.clientWidth / 2;
 }
+
+byId("graph").addEventListener("keydown", (event) => {
+  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+  if (!step || event.altKey) return;
+  event.preventDefault();
+  const parts = [...byId("graph").children].filter((part) => getComputedStyle(part).display !== "none");
+  parts.at((parts.indexOf(event.target) + step) % parts.length).focus();
+});
 
 // Returns the function that brings it up to date with the view's day and chosen claim.
 function drawGraph(claims, view) {
@@ -121,6 +130,8 @@ function drawGraph(claims, view) {
   );
   const shapes = placed.map((node) => drawNode(node, view));
   graph.replaceChildren(...edges.map(([, edge]) => edge), ...shapes);
+  // The whole graph is one stop for the Tab key.
+  for (const part of graph.children) part.setAttribute("tabindex", part === shapes[0] ? 0 : -1);
   return () => {
     for (const [claim, edge] of edges) applyState(edge, claim, view);
     const present = new Set(drawn.filter((claim) => stateOn(claim, view.day) !== "absent").flatMap((c) => [c.subject, c.target]));

@@ -4,10 +4,18 @@ const sentence = (claim) =>
   claim.predicate ? `${data.entities[claim.subject].name} ${claim.predicate} ${claim.object}` : claim.object;
 
 function period(claim) {
+  if (claim.modality === "planned") return claim.from ? `planned for ${claim.from}` : "planned";
+  if (claim.awaitsPlan) return `${claim.from ? `from ${claim.from}, ` : ""}planned to end ${claim.until}`;
   if (claim.until) return claim.from ? `${claim.from} – ${claim.until}` : `until ${claim.until}`;
   const over = claim.by ? `over by ${claim.by}` : "ended";
   if (claim.ended) return claim.from ? `${claim.from}, ${over}` : over;
   return claim.from ? `from ${claim.from}` : "undated";
+}
+
+// What has become of it, where its dates do not say so.
+function fate(claim) {
+  if (claim.status === "contested") return "contested";
+  return claim.verdict && !claim.awaitsPlan && claim.verdict !== "ends" ? VERDICTS[claim.verdict].fate : "";
 }
 
 function drawFact(claim, owner, view) {
@@ -18,15 +26,16 @@ function drawFact(claim, owner, view) {
     Object.assign(bar.style, { left: `${left}%`, width: `${right - left}%` });
     return bar;
   });
-  const subject = claim.subject === owner || !claim.predicate ? "" : isolated(data.entities[claim.subject].name + " ");
+  const subject = claim.subject === owner || !claim.predicate ? "" : withMatches(data.entities[claim.subject].name + " ", view);
   const row = button(
     `fact ${claim.status}`,
-    () => view.pick(claim, row),
-    html("span", "words", subject, html("em", "", isolated(claim.predicate), " "), isolated(claim.object)),
+    (event) => view.pick(claim, row, event),
+    html("span", "words", subject, html("em", "", withMatches(claim.predicate, view), " "), withMatches(claim.object, view)),
     html("span", "track", ...bars),
-    html("span", "when", period(claim), claim.status === "contested" && ", contested"),
+    html("span", "when", period(claim), fate(claim) && `, ${fate(claim)}`),
   );
   row.title = sentence(claim);
+  row.dataset.key = `claim ${claim.number}`;
   applyState(row, claim, view);
   return row;
 }
@@ -35,25 +44,35 @@ function drawTimelines(claims, view) {
   const byOwner = new Map();
   for (const claim of claims) collect(byOwner, view.entity ?? claim.owner, claim);
   const beginning = (claim) => claim.held?.[0] ?? claim.days[0] ?? 0;
-  const rows = [];
+  const rows = new Map(), blocks = new Map(), owners = [...byOwner].sort((a, b) => b[1].length - a[1].length);
   const list = byId("timelines");
   list.replaceChildren(claims.length ? "" : html("p", "empty", data.claims.length ? "No claim matches." : "No claims yet."));
-  paged(list, [...byOwner].sort((a, b) => b[1].length - a[1].length), 25, ([owner, facts]) => {
+  const drawBlock = ([owner, facts]) => {
     const { name, type, aliases, group } = data.entities[owner];
     const others = aliases.filter((alias) => alias !== name).slice(0, 5);
     const notes = [type, others.length && `also ${others.join(", ")}`, view.isMixed && group].filter(Boolean);
-    const title = button("", () => view.selectEntity(owner), coloured(html("i", "dot"), type), isolated(name));
+    const title = button("", () => view.selectEntity(owner), coloured(html("i", "dot"), type), withMatches(name, view));
     title.dataset.key = `title ${owner}`;
     const block = html("div", "entity", html("h3", "", title, html("small", "", isolated(notes.join(" · ")))));
-    paged(block, facts.sort((a, b) => beginning(a) - beginning(b)), byOwner.size > 1 ? 12 : 60, (claim) => {
-      rows.push([claim, drawFact(claim, owner, view)]);
-      return rows.at(-1)[1];
-    });
+    const drawRow = (claim) => rows.set(claim, drawFact(claim, owner, view)).get(claim);
+    facts.sort((a, b) => beginning(a) - beginning(b));
+    blocks.set(owner, paged(block, facts, byOwner.size > 1 ? 12 : 60, drawRow, `claims of ${owner}`));
     return block;
-  });
-  return () => {
-    list.style.setProperty("--now", `${view.scale.position(view.day)}%`);
-    for (const [claim, row] of rows) applyState(row, claim, view);
+  };
+  const showOwners = paged(list, owners, 25, drawBlock, "owners");
+  return {
+    update() {
+      list.style.setProperty("--now", `${view.scale.position(view.day)}%`);
+      for (const [claim, row] of rows) applyState(row, claim, view);
+    },
+    // The claim's row, even if it was under "Show more".
+    rowOf(claim) {
+      const at = owners.findIndex(([, facts]) => facts.includes(claim));
+      if (at < 0) return null;
+      showOwners(at + 1);
+      blocks.get(owners[at][0])(owners[at][1].indexOf(claim) + 1);
+      return rows.get(claim);
+    },
   };
 }
 
@@ -61,13 +80,16 @@ function drawTimelines(claims, view) {
 function drawText(source, view, highlights) {
   const text = html("p", "text");
   text.dir = "auto";
-  let holder = text, heldFor = "";
+  const matches = matchesIn(source.text, view.terms);
+  let holder = text, heldFor = "", offset = 0;
   for (const [words, indexes, isName] of source.pieces) {
     if (indexes.join() !== heldFor) {
       heldFor = indexes.join();
       holder = indexes.length ? text.appendChild(drawHighlight(indexes, source, view, highlights)) : text;
     }
-    holder.append(isName ? html("span", "name", words) : words);
+    const piece = marked(words, matches, offset);
+    holder.append(isName ? html("span", "name", piece) : piece);
+    offset += words.length;
   }
   return text;
 }
@@ -78,8 +100,10 @@ function drawHighlight(indexes, source, view, highlights) {
   element.title = claims.slice(0, 10).map(sentence).join("\n");
   setPicked(element, claims.includes(view.claim));
   highlights.push({ claims, source, element });
-  // Words may be evidence for several claims: each press gives the next.
-  return pressable(element, () => view.pick(claims[claims.indexOf(view.claim) + 1] ?? view.claim, element));
+  element.dataset.key = `highlight ${highlights.length}`;
+  // Words may be evidence for several claims: each press gives the next. So the focus stays here.
+  const next = () => claims[claims.indexOf(view.claim) + 1] ?? view.claim;
+  return pressable(element, (event) => view.pick(next(), element, claims.length > 1 ? null : event, source));
 }
 
 function drawSources(sources, view) {
@@ -87,12 +111,13 @@ function drawSources(sources, view) {
   const highlights = [];
   const none = data.sources.length ? "No text matches." : "No source text. Extractions may have expired; claims keep their quotes.";
   list.replaceChildren(sources.length ? "" : html("p", "empty", data.claims.length || data.sources.length ? none : "Nothing yet."));
-  const showUpTo = paged(list, sources, 60, (source) => {
+  const drawSource = (source) => {
     const label = [view.isMixed && source.group, shortened(source.id, 14)].filter(Boolean).join(" · ");
-    const meta = html("p", "meta", source.by && html("b", "", source.by), html("span", "", label), html("span", "", source.said));
+    const meta = html("p", "meta", source.by && html("b", "", withMatches(source.by, view)), html("span", "", label), html("span", "", source.said));
     const warnings = source.warnings.map((warning) => html("p", "warning", warning));
     return html("div", "source", meta, drawText(source, view, highlights), ...warnings);
-  });
+  };
+  const showUpTo = paged(list, sources, 60, drawSource, "sources");
   return {
     update() {
       for (const { claims, element } of highlights) setPicked(element, claims.includes(view.claim));
@@ -112,7 +137,8 @@ function drawLetters(letters) {
   list.replaceChildren(letters.length ? "" : html("p", "empty", "None open."));
   paged(list, letters, 20, (letter) => {
     const meta = html("p", "meta", html("b", "", letter.code), html("span", "", letter.source));
-    const next = html("p", "next", "To see it whole, and to try it again:", ...letter.commands.map((command) => html("code", "", command)));
+    const steps = letter.commands.flatMap(([purpose, command]) => [`${purpose}:`, html("code", "", command)]);
+    const next = html("p", "next", ...(steps.length ? steps : ["Mend the cause, and run the file again."]));
     return html("div", "letter", meta, html("p", "", letter.message), next, letter.record && html("pre", "", letter.record));
   });
 }

@@ -10,26 +10,32 @@ const view = {
   chosenDay: null,
   // These follow from them.
   day: null,
+  terms: [],
   scale: null,
   isMixed: false,
 
-  // Choosing a claim never scrolls the page. `pressed` is the element that chose it.
-  pick(claim, pressed) {
-    Object.assign(this, { claim: claim === this.claim ? null : claim, source: null });
-    lastPressed = pressed;
-    keepClearOf(pressed);
+  // Choosing a claim never scrolls the page. `pressed` is the element that chose it, and `source` that of a highlight.
+  pick(claim, pressed, event, source = null) {
+    rememberPlace();
+    Object.assign(this, claim === this.claim ? { claim: null, source: null } : { claim, source });
+    if (pressed) keepClearOf((lastPressed = pressed));
     showClaim();
-    if (this.claim && pressed.localName !== "mark") shown.sources.reveal();
+    if (this.claim && !source) shown.sources.reveal();
+    if (this.claim && (isByKeyboard(event) || !pressed)) byId("detail").focus({ preventScroll: true });
     recordView(this);
   },
   closeClaim() {
-    if (byId("detail").contains(document.activeElement)) lastPressed?.focus({ preventScroll: true });
+    rememberPlace();
+    if (byId("detail").contains(document.activeElement))
+      (lastPressed?.isConnected ? lastPressed : (shown.timelines.rowOf(this.claim) ?? byId("timelines"))).focus({ preventScroll: true });
     Object.assign(this, { claim: null, source: null });
     showClaim();
     recordView(this);
   },
-  showSource(source) {
-    this.source = source;
+  showSource(claim, source) {
+    rememberPlace();
+    Object.assign(this, { claim, source });
+    showClaim();
     revealSource()?.focus({ preventScroll: true });
     recordView(this);
   },
@@ -38,20 +44,24 @@ const view = {
     filter({ entity: entity === this.entity ? null : entity });
     // An entity's claims start at the top. Leaving it returns to where it was selected.
     scrollTo(0, this.entity === null ? (scrolledBeforeEntity ?? scrollY) : 0);
+    rememberPlace();
   },
 };
 let shown;
 let lastPressed = null;
 let scrolledBeforeEntity = null;
 
+data.claims.forEach((claim, number) => Object.assign(claim, { number, closed: [] }));
 for (const claim of data.claims) {
   claim.entities = new Set([claim.subject, claim.owner, claim.target, ...claim.involved].filter((index) => index !== null));
   const names = [...claim.entities].flatMap((index) => [data.entities[index].name, ...data.entities[index].aliases]);
-  claim.searchable = folded([sentence(claim), ...names].join("\n"));
+  claim.texts = [sentence(claim), ...names];
+  data.claims[claim.closedBy]?.closed.push(claim);
 }
 for (const source of data.sources) {
   source.claims = new Set(source.pieces.flatMap(([, indexes]) => indexes.map((index) => data.claims[index])));
-  source.searchable = folded(`${source.by}\n${source.pieces.map(([words]) => words).join("")}`);
+  source.text = source.pieces.map(([words]) => words).join("");
+  source.texts = [source.by, source.text];
 }
 const groups = [...new Set([...data.claims, ...data.sources, ...data.letters].map((item) => item.group))].sort();
 const inGroup = (item) => view.group === null || item.group === view.group;
@@ -59,23 +69,21 @@ const inGroup = (item) => view.group === null || item.group === view.group;
 // The day that is shown until one is chosen. A search or an entity does not move it.
 const latestDay = () => Math.min(timeScale(data.claims.filter(inGroup).flatMap((claim) => claim.days)).latest, TODAY);
 
-// Each word of the search must be there, in any order.
-function searchTest() {
-  const words = folded(view.search).split(/\s+/);
-  return (item) => words.every((word) => item.searchable.includes(word));
-}
+// Each term of the search must be there, in any order.
+const found = (item) => !view.terms.length || hasAll((item.searchable ??= searchable(...item.texts)), view.terms);
 
 function filteredClaims() {
-  const found = searchTest();
+  view.terms = termsOf(view.search);
   return data.claims.filter((claim) => inGroup(claim) && (view.entity === null || claim.entities.has(view.entity)) && found(claim));
 }
 
 function draw() {
-  const claims = filteredClaims(), listed = new Set(claims), found = searchTest();
+  const claims = filteredClaims(), listed = new Set(claims);
   // A highlight can choose a claim that the filters leave out, and its sources must then be listed too.
   const supports = (source) => [...source.claims].some((claim) => listed.has(claim) || claim === view.claim);
-  const sources = data.sources.filter((s) => inGroup(s) && (supports(s) || (view.entity === null && found(s))));
-  const focused = document.activeElement?.dataset.key;
+  const involves = (source) => source.entities.includes(view.entity) || [...source.claims].some((claim) => claim.entities.has(view.entity));
+  const sources = data.sources.filter((s) => inGroup(s) && (supports(s) || ((view.entity === null || involves(s)) && found(s))));
+  const focused = document.activeElement;
   view.isMixed = view.group === null && groups.length > 1;
   view.scale = timeScale(claims.flatMap((claim) => claim.days));
   view.day = view.chosenDay ?? latestDay();
@@ -88,23 +96,26 @@ function draw() {
     claims,
     listedSources: new Set(sources),
     updateGraph: drawGraph(claims, view),
-    updateTimelines: drawTimelines(claims, view),
+    timelines: drawTimelines(claims, view),
     sources: drawSources(sources, view),
   };
   frameGraph();
   byId("clear").hidden = view.entity === null;
   byId("clear").textContent = view.entity === null ? "" : `× ${data.entities[view.entity].name}`;
   showDay();
-  // Its element has been made anew.
-  if (focused) document.querySelector(`[data-key="${focused}"]`)?.focus({ preventScroll: true });
+  if (focused.isConnected && !focused.hidden) return;
+  // Its element has been made anew, or has gone.
+  const again = document.querySelector(`[data-key="${focused.dataset.key}"]`);
+  (again ?? byId(view.claim ? "detail" : "timelines")).focus({ preventScroll: true });
 }
 
 // After a change of filter, a claim that it leaves out is no longer the chosen one.
-function filter(changes, control) {
+function filter(changes, amends) {
+  rememberPlace();
   Object.assign(view, changes);
   if (!filteredClaims().includes(view.claim)) Object.assign(view, { claim: null, source: null });
   draw();
-  recordView(view, control);
+  recordView(view, amends);
 }
 
 function showClaim() {
@@ -113,12 +124,14 @@ function showClaim() {
   showDay();
 }
 
+const isNarrow = () => getComputedStyle(byId("detail")).position === "fixed";
+
 function revealSource() {
   if (!shown.listedSources.has(view.source)) draw();
   const highlight = shown.sources.reveal(view.source);
   if (!highlight) return null;
   // Beside the timelines the source text is always in view. Below them it may be far away.
-  if (getComputedStyle(byId("detail")).position === "fixed") {
+  if (isNarrow()) {
     scrollBy(0, highlight.getBoundingClientRect().top - innerHeight / 4);
     keepClearOf(highlight);
   }
@@ -133,7 +146,7 @@ function showDay(control) {
   const count = shown.claims.filter((claim) => stateOn(claim, view.day) === "held").length;
   byId("holding").textContent = `${number(count)} of ${number(shown.claims.length)} held`;
   shown.updateGraph();
-  shown.updateTimelines();
+  shown.timelines.update();
 }
 
 function drawTotals() {
@@ -164,13 +177,23 @@ function drawFixedParts() {
 // The controls are set from the address too, since a browser may have filled them with what they last held.
 function followAddress() {
   clearTimeout(typing);
-  lastControl = scrolledBeforeEntity = null;
+  clearTimeout(remembering);
+  const kept = history.state;
+  typed = scrolledBeforeEntity = null;
+  opened = kept?.opened ?? {};
   Object.assign(view, viewAt(location.hash));
   byId("search").value = view.search;
   byId("group").selectedIndex = groups.indexOf(view.group) + 1;
   draw();
-  if (view.claim && view.source) revealSource();
-  else if (view.claim) shown.sources.reveal();
+  const row = view.claim && shown.timelines.rowOf(view.claim);
+  const highlight = view.claim && (view.source ? revealSource() : shown.sources.reveal());
+  if (kept) {
+    scrollTo(0, kept.page);
+    byId("sources").scrollTop = kept.sources;
+  } else if (row && !(view.source && isNarrow())) {
+    scrollBy(0, row.getBoundingClientRect().bottom > innerHeight / 2 ? row.getBoundingClientRect().top - innerHeight / 3 : 0);
+  }
+  if (view.claim) keepClearOf((view.source ? highlight : row) ?? byId("timelines"));
 }
 
 function on(id, event, handle) {
@@ -182,20 +205,53 @@ function chooseDay(day, control) {
   showDay(control);
 }
 
-let typing;
+// Typing on is one step of the history. A pause, Enter, or another text in its place begins the next.
+const TYPING_PAUSE_MS = 1500;
+let typing, typed;
+function search(box) {
+  clearTimeout(typing);
+  const text = box.value.trim();
+  if (text === view.search) return;
+  const isRecent = typed?.address === location.hash && performance.now() - typed.at < TYPING_PAUSE_MS;
+  filter({ search: text }, isRecent);
+  typed = { address: location.hash, at: performance.now() };
+}
+byId("search").addEventListener("beforeinput", ({ target }) => {
+  if (target.selectionStart !== target.selectionEnd) typed = null;
+});
 on("search", "input", (box) => {
   clearTimeout(typing);
-  typing = setTimeout(() => filter({ search: box.value.trim() }, box), 150);
+  typing = setTimeout(() => search(box), 150);
+});
+byId("search").addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Enter") return;
+  search(target);
+  typed = null;
 });
 on("group", "change", (menu) => filter({ group: groups[menu.selectedIndex - 1] ?? null, entity: null }));
 on("slider", "input", (slider) => chooseDay(view.scale.day(slider.valueAsNumber), slider));
-// Not on each `input`: browsers limit how often the address may change.
-on("slider", "change", (slider) => recordView(view, slider));
+// A drag is one step, and so is holding an arrow key down.
+let isKeyDown = false;
+on("slider", "keydown", () => (isKeyDown = true));
+on("slider", "change", () => isKeyDown || recordView(view));
+for (const ending of ["keyup", "blur"])
+  on("slider", ending, () => {
+    isKeyDown = false;
+    recordView(view);
+  });
 on("date", "input", (box) => {
-  if (!box.value) return;
+  // A year passes through 0002, 0020 and 0202 while it is typed.
+  if (!box.value || box.value < "1000") return;
   chooseDay(box.valueAsNumber / DAY_MS, box);
-  recordView(view, box);
+  recordView(view);
 });
+// Followed as links, they would put their target in place of the view.
+for (const link of document.querySelectorAll(".skip"))
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const list = byId(link.hash.slice(1));
+    (list.querySelector(".fact") ?? list).focus();
+  });
 on("clear", "click", () => view.selectEntity(null));
 document.addEventListener("keydown", (event) => {
   // In the search box, Escape clears the box.

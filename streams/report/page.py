@@ -15,10 +15,20 @@ from factmill.streams.report.contents import contents
 # Claims come before extractions, so that a retraction made while they are being read is seen.
 REPORTED_TOPICS = (Topic.CLAIMS, Topic.ENTITIES, Topic.EXTRACTIONS, Topic.DEAD_LETTERS)
 
-_SCRIPTS = ("elements.js", "scale.js", "layout.js", "graph.js", "lists.js", "detail.js", "address.js", "page.js")
+_SCRIPTS = (
+    "elements.js",
+    "search.js",
+    "scale.js",
+    "layout.js",
+    "graph.js",
+    "lists.js",
+    "detail.js",
+    "address.js",
+    "page.js",
+)
 
 
-def render(current: Current, flags: str = "") -> str:
+def render(current: Current, flags: str | None = "") -> str:
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
@@ -29,8 +39,8 @@ def render(current: Current, flags: str = "") -> str:
     return Template(_asset("page.html")).substitute(policy=policy, style=style, script=script, data=data)
 
 
-def write_report(current: Current, path: Path, flags: str = "") -> None:
-    """`flags` are added to the commands that the page shows."""
+def write_report(current: Current, path: Path, flags: str | None = "") -> None:
+    """`flags` are added to the commands that the page shows. With None there is no pipeline, and no command."""
     try:
         private_file(path)
         path.write_text(render(current, flags), encoding="utf-8")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from aiokafka.errors import NotEnoughReplicasError
@@ -24,7 +25,7 @@ async def test_a_report_has_nothing_that_was_retracted_or_replaced(kafka_setting
     assert "has no pipeline" in str((await asyncio.to_thread(CliRunner().invoke, cli.app, command)).exception)
 
     async with KafkaRunner(settings, model) as pipeline, Client(settings) as client:
-        await pipeline.send("fragments", {"group_id": "g", "id": "a", "content": "Ines works at Replaced."})
+        await pipeline.send("fragments", {"group_id": "g", "id": "a", "content": "Ines works at Outdated."})
         await pipeline.send("fragments", {"group_id": "g", "id": "a", "content": "Ines works at Orbel."})
         await pipeline.send("fragments", {"group_id": "g", "id": "b", "content": "Retracted lives in Porto."})
         await pipeline.send("fragments", {"group_id": "g", "id": "b", "note": "Retracted too"})
@@ -39,10 +40,20 @@ async def test_a_report_has_nothing_that_was_retracted_or_replaced(kafka_setting
     assert (await asyncio.to_thread(CliRunner().invoke, cli.app, command)).exit_code == 0
 
     assert page.stat().st_mode & 0o077 == 0
-    assert not re.search("Replaced|Retracted|Porto|Stranger", page.read_text("utf-8"))
+    assert not re.search("Outdated|Retracted|Porto|Stranger", page.read_text("utf-8"))
     data = data_of(page)
     assert [claim["object"] for claim in data["claims"]] == ["Orbel"]
     assert ["Still open" in letter["record"] for letter in data["letters"]] == [True]
+
+    programs = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    async with KafkaRunner(settings, model):
+        for _, line in data["letters"][0]["commands"]:
+            shell = await asyncio.create_subprocess_shell(line, cwd=tmp_path, env=os.environ | programs)
+            assert await shell.wait() == 0
+            saved = tmp_path / "corrected.json"
+            saved.write_text(saved.read_text().replace('"note"', '"content"'))
+    assert (await asyncio.to_thread(CliRunner().invoke, cli.app, command)).exit_code == 0
+    assert data_of(page)["letters"] == []
 
 
 def test_run_writes_a_report_beside_its_json(tmp_path):
@@ -51,6 +62,7 @@ def test_run_writes_a_report_beside_its_json(tmp_path):
     result = CliRunner().invoke(cli.app, [*command, str(tmp_path / "page.html")])
     assert (result.exit_code, json.loads(result.stdout)["topic"]) == (1, "dead-letters")
     assert data_of(tmp_path / "page.html")["totals"] == {"claims": 0, "entities": 0, "sources": 0, "letters": 1}
+    assert data_of(tmp_path / "page.html")["letters"][0]["commands"] == []
     assert "no such folder" in str(CliRunner().invoke(cli.app, [*command, str(tmp_path / "x" / "y.html")]).exception)
 
 

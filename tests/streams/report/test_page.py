@@ -1,12 +1,9 @@
-"""The page in a real browser: the system's Chromium or Chrome, or else one from `playwright install chromium`."""
-
-import shutil
+"""The page in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from factmill.streams.report import write_report
-from tests.support.memory import claim, entity, extraction, known, letter
+from tests.support.memory import claim, entity, extraction, letter
 
 MARKUP = "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">&amp;$data"
 TEXT = "🙂🙂 Ines left Orbel for Quill."
@@ -21,34 +18,6 @@ STORY = [
     claim("Uma", "LIVES_IN", "Porto", text="Uma lives in Porto.", fragment_id="f2"),
     letter("content: Field required"),
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report, and fails the test if it asks for anything or logs an error."""
-    page, path, trouble = browser.new_page(), tmp_path / "report.html", []
-    page.on("request", lambda request: request.url.startswith(tmp_path.as_uri()) or trouble.append(request.url))
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: trouble.append(message.text))
-
-    def opened(*items, **options):
-        write_report(known(*items, **options), path)
-        page.goto(path.as_uri())
-        return page
-
-    opened.trouble = trouble
-    yield opened
-    page.close()
-    assert trouble == []
 
 
 def links(page, kind):
@@ -96,6 +65,7 @@ def test_markup_in_users_text_stays_text(show):
     own = {"group_id": MARKUP}
     page = show(
         entity(MARKUP, MARKUP, aliases=[MARKUP + "2"], **own),
+        entity(MARKUP, id="__proto__", **own),
         extraction(MARKUP, MARKUP, speaker=MARKUP, warnings=[MARKUP], **own),
         claim(MARKUP, MARKUP, MARKUP, text=MARKUP, fragment_id=MARKUP, object_id="__proto__", **own),
         letter(MARKUP, MARKUP.encode() + b"\xff", **own),
@@ -207,7 +177,9 @@ def test_each_quote_names_its_speaker_and_leads_to_its_place(show, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.locator(".fact", has_text="Porto").click()
     expect(page.locator("#detail")).to_be_in_viewport(ratio=1)
-    assert page.locator("blockquote small").all_text_contents() == ["Uma, 2025-03-01", "Olaf, 2025-03-01"]
+    assert page.locator("blockquote small").all_text_contents() == [
+        f"{name}, 2025-03-01 09:00 UTC" for name in ("Uma", "Olaf")
+    ]
     for number, name in ((1, "last"), (0, "first")):
         page.locator("blockquote a").nth(number).click()
         highlight = page.locator(".source", has_text=name).locator("mark")
@@ -258,7 +230,7 @@ def test_the_keyboard_reaches_everything_and_scrolls_nothing(show):
 def test_the_page_explains_its_letters_totals_and_ratings(show):
     page = show(*STORY, claim("Yan", "KNOWS", "Zoe", group_id="other", properties={"grade": "B"}))
     assert page.locator(".letter code").all_inner_texts() == [
-        "factmill dlq show l",
+        "factmill dlq show l --raw > corrected.json",
         "factmill dlq redrive l --payload corrected.json",
     ]
     page.select_option("#group", "other")
