@@ -24,8 +24,9 @@ _FLAGS: dict[str, tuple[Role, Role]] = {
 }
 _LOGGED_ROLES: dict[str, Role] = ROLES | {
     **dict.fromkeys(("agent", "gemini", "claude", "copilot", "llm"), "assistant"),
-    **dict.fromkeys(("info", "warning", "error", "reasoning"), "system"),
-    **dict.fromkeys(("toolresult", "toolreturn", "toolcall", "tooluse", "tooloutput"), "tool"),
+    **dict.fromkeys(("info", "warning", "error", "reasoning", "thinking", "thought"), "system"),
+    **dict.fromkeys(("toolresult", "toolreturn", "toolcall", "tooluse", "tooloutput", "ipython"), "tool"),
+    **dict.fromkeys(("functioncall", "functioncalloutput"), "tool"),
 }
 # A message so marked was written by the harness, or by one agent to another, whatever its role.
 _UNSAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "parent_tool_use_id", "synthetic")
@@ -50,7 +51,7 @@ class Log:
     def __init__(self, layout: RecordLayout, left_out: LeftOut) -> None:
         self._layout = layout
         self._left_out = left_out
-        self.has_messages = self._has_envelopes = False
+        self.has_messages = self._has_envelopes = self._has_replies = False
         # The keys by which its bare messages give their role, each with the roles that it has given.
         self._role_keys: dict[str, set[Role]] = {}
         self._session: object = None
@@ -97,9 +98,14 @@ class Log:
             entry = {"type": entry[0], "content": entry[1]}
         if not isinstance(entry, dict) or "speaker" in entry or "op" in entry:
             return None
-        has_plain_role = any(fold(key) == "role" and isinstance(value, str) for key, value in entry.items())
+        plain = next((fold(value) for key, value in entry.items() if fold(key) == "role" and type(value) is str), None)
+        # In a help desk's chat, the agent is a person.
+        is_logs_own = plain in _LOGGED_ROLES and plain not in ROLES and (plain != "agent" or "parts" in entry)
+        has_plain_role = plain is not None and not is_logs_own
+        if ROLES.get(plain or "") == "assistant":
+            self._has_replies = True
         outer = self._role_of(entry)
-        if found := self._in_envelope(entry, outer):
+        if dict in map(type, entry.values()) and (found := self._in_envelope(entry, outer)):
             self.has_messages = self._has_envelopes = True
             return found
         self.has_messages |= has_plain_role
@@ -157,10 +163,13 @@ class Log:
         return ("source", "user" if fields["source"].startswith("user") else "assistant") if is_an_agents else None
 
     def _check_is_no_message(self, entry: Fields) -> None:
+        # A fragment's own types have a capital.
+        if self._has_replies and not self._has_envelopes and (kind := str(entry.get("type")))[:1].islower():
+            raise Ambiguous(f"who said this {quoted(kind)} cannot be told. Give it a `role` or a `speaker`.")
         for key, roles in self._role_keys.items():
-            if isinstance(kind := entry.get(key), str) and (fold(key).endswith(_KINDS) or "assistant" in roles):
+            if isinstance(value := entry.get(key), str) and (fold(key).endswith(_KINDS) or "assistant" in roles):
                 raise Ambiguous(
-                    f"who said this cannot be told: its {key} is {quoted(kind)}, and in other messages that is a "
+                    f"who said this cannot be told: its {key} is {quoted(value)}, and in other messages that is a "
                     "role. Give it a `role` or a `speaker`."
                 )
 

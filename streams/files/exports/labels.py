@@ -25,6 +25,7 @@ _LABELS = [
         rf"(?:[-*>] |>> )?\s*(?:\*\*)?{_NAME}(?: said)?{_COLON}",
         # Otter and Teams, and text copied from Slack or Discord.
         rf"{_NAME}{_ADDITIONS}(?:\s{{2,}}|\t| [—–] )(?P<time>{_TIME})$",
+        rf"(?:From )?{_NAME}{_ADDITIONS} to (?:Everyone|Me)(?: \([^()]{{1,30}}\))? (?P<time>{_TIME})$",
         rf"\[(?P<time>{_TIME})\] {_NAME}$",
         rf"\[{_NAME}\] (?P<time>{_TIME})$",
         rf"\[{_NAME}\]:\s+(?!https?:)",
@@ -32,9 +33,16 @@ _LABELS = [
 ]
 # A line that holds only a name: a heading, or a name in bold, in brackets or between rules.
 _HEADING = re.compile(
-    rf"(?P<mark>#{{1,6}}(?=\s)|_?\*\*|\[|={{2,}}|-{{2,}})[\s*_]*(?:\d{{1,4}}\. )?"
+    rf"(?P<mark>#{{1,6}}(?=\s)|_?\*\*|[\[<]|={{2,}}|-{{2,}})[\s*_]*(?:\d{{1,4}}\. )?"
     rf"(?:\[?(?P<before>{_TIME})\]?[\s|–—-]+)?"
-    rf"{_NAME}(?: said)?[*_:]*(?:[\s(\[,·|–—*_-]+(?P<time>{_TIME}|{DAY})[)\]]?)?{_ADDITIONS}[\s*_:#=\]-]*"
+    rf"{_NAME}(?: said)?[*_:]*(?:[\s(\[,·|–—*_-]+(?P<time>{_TIME}|{DAY})[)\]]?)?{_ADDITIONS}[\s*_:#=\]>-]*"
+)
+# "Message 2 - Assistant", "Tool result" and "Jarvis (Assistant)" each name a role.
+_FILLER = r"(?:[\s\d#:.·|–—_-]|messages?|turn|response|reply|prompt|input|output|result|call|use)*"
+_DRESSED_ROLE = re.compile(
+    rf"{_FILLER}(?P<role>user|human|assistant|ai|tool|system){_FILLER}(?:(?<=call|.use|sult): .*)?"
+    r"|.{1,50} \((?P<after>assistant|ai|bot)\)",
+    re.IGNORECASE,
 )
 _PARTICLES = frozenset(["de", "del", "der", "di", "da", "du", "van", "von", "la", "le", "bin", "al", "dos"])
 # What starts a line of notes or minutes, and is nobody's name.
@@ -76,7 +84,19 @@ def label_of(line: str) -> Label | None:
 
 
 def heading_of(line: str) -> Label | None:
-    if len(line) > 150 or not (match := _HEADING.fullmatch((plain := _Plain(line)).text)):
+    if len(line) > 150:
+        return None
+    match = _HEADING.fullmatch((plain := _Plain(line)).text)
+    hashes, _, title = plain.text.partition(" ")
+    is_timed = match and (match["time"] or match["before"])
+    if (
+        set(hashes) == {"#"}
+        and not is_timed
+        and title != "Ai"
+        and (named := _DRESSED_ROLE.fullmatch(title.strip("* ")))
+    ):
+        return Label((named["role"] or "assistant").lower(), None, "", hashes)
+    if not match:
         return None
     name = plain.shown(*match.span("name")).strip("_- ")
     mark = match["mark"] if match["mark"][0] == "#" else match["mark"][-1]

@@ -15,7 +15,7 @@ from factmill.streams.files.exports.labels import TERMINAL_CODES, Label, heading
 from factmill.streams.files.exports.turns import UNNAMED, LeftOut, turn
 from factmill.streams.files.layouts import ROLES
 from factmill.streams.files.note_dates import CLOCK, date_of_what_follows
-from factmill.streams.files.notes import is_ornament, unwrapped
+from factmill.streams.files.notes import ends_sentence, is_ornament, unwrapped
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import FENCE, InputFile, tidy
 
@@ -89,7 +89,9 @@ def _by_headings(texts: list[str]) -> Cast:
     roles = _roles(heading.name for heading in headings)
     if not headings:
         return Cast("notes")
-    marks = frozenset(one.mark for one in headings if roles[one.name] in ("user", "assistant"))
+    # The first heading of each role sets its form. "### User input" within a reply is part of that reply.
+    firsts = {roles[one.name]: one.mark for one in reversed(headings)}
+    marks = frozenset(mark for role, mark in firsts.items() if role in ("user", "assistant"))
     marks = marks or frozenset([Counter(heading.mark for heading in headings).most_common(1)[0][0]])
     headings = [heading for heading in headings if heading.mark in marks]
     turns = Counter(heading.name for heading in headings)
@@ -177,8 +179,8 @@ def transcript(source: InputFile, cast: Cast, skipped: int, start: datetime | No
         found = None if in_zoom and is_indented else _speaker(text, cast, label)
         if is_code and found:
             swallowed, found = swallowed or number, None
-        if not found and cast.is_line_by_line and label and not is_code:
-            _check_is_no_label(source, number, text)
+        if not found and label and not is_code and not in_zoom:
+            _check_is_no_label(source, number, text, cast, held)
         # Within a turn, only a heading above the speakers' own dates the turns below it.
         is_above = not label or any(text.startswith("#") and not text.startswith(mark) for mark in cast.marks)
         if not found and is_above and (date := date_of_what_follows(text)):
@@ -192,7 +194,8 @@ def transcript(source: InputFile, cast: Cast, skipped: int, start: datetime | No
             label, first, length, held = found or label, number, 0, []
         first, words = first or number, found.words if found else text
         is_title = not label and cast.marks and text.startswith("#")
-        if not is_title and not (label and label.is_zoom and _ZOOM_REFERENCE.fullmatch(words)):
+        is_end_tag = label and text.lower() == f"</{label.name.lower()}>"
+        if not is_title and not is_end_tag and not (label and label.is_zoom and _ZOOM_REFERENCE.fullmatch(words)):
             held.append(words)
             length += len(text) + 1
     if swallowed:
@@ -207,15 +210,20 @@ def _speaker(text: str, cast: Cast, last: Label | None) -> Label | None:
         return None
     role = cast.names.get(found.name) or role_named(found.name)
     if found.mark not in cast.marks:
-        return found if role and found.mark[0] == "#" else None
+        return found if role in ("tool", "system") and found.mark[0] == "#" else None
     # An assistant's reply has headings of its own. One in the user's turn may be somebody else's name.
     has_both = {"user", "assistant"} <= set(cast.names.values())
     is_in_reply = last is None or (cast.names.get(last.name) or role_named(last.name)) == "assistant"
     return None if has_both and is_in_reply and not role else found
 
 
-def _check_is_no_label(source: InputFile, number: int, text: str) -> None:
-    if (match := _MAY_BE_A_LABEL.match(text)) and not is_topic(match["name"]):
+def _check_is_no_label(source: InputFile, number: int, text: str, cast: Cast, held: list[str]) -> None:
+    """Among people, a few words and a colon where a turn could have ended may be a name in an odd form."""
+    if not (match := _MAY_BE_A_LABEL.match(text)) or is_topic(match["name"]):
+        return
+    is_among_people = not cast.marks and not any(cast.names.values())
+    could_have_ended = bool(held) and ends_sentence(held[-1]) and len(match["name"].split()) <= 3
+    if cast.is_line_by_line or (is_among_people and could_have_ended and not text[0].isupper()):
         raise source.fault(
             number,
             f"who says this cannot be told: {quoted(match['name'])} may be a speaker, or words of the one before. "

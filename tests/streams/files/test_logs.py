@@ -181,6 +181,16 @@ UNDATED = {
     "bold": f"**User**\n\n{MOVED}\n\n**Cursor**\n\n{REPLY}",
     "underlined": f"User\n----\n{MOVED}\n\nAssistant\n---------\n{REPLY}",
     "brackets": f"[USER]\n{MOVED}\n[ASSISTANT]\n{REPLY}",
+    "numbered": f"## Message 1 - User\n{MOVED}\n## Message 2 - Assistant\n{REPLY}",
+    "described": f"## User message\n{MOVED}\n## Assistant response\n{REPLY}",
+    "names with roles": f"## Omar (User)\n{MOVED}\n## Jarvis (Assistant)\n{REPLY}",
+    "tags": f"<user>\n{MOVED}\n</user>\n<assistant>\n{REPLY}\n</assistant>",
+    "other names for roles": [
+        {"role": "user", "content": MOVED},
+        {"role": "toolResult", "content": OTHER},
+        {"type": "thinking", "content": OTHER},
+        {"role": "agent", "parts": [{"kind": "text", "text": REPLY}]},
+    ],
     "quoted labels": f"> **You:** {MOVED}\n\n> **Claude:** {REPLY}",
 }
 
@@ -213,10 +223,16 @@ def test_a_users_lost_text_is_passed_on_to_fail(read, lost):
 
 
 def test_what_a_reply_quotes_or_heads_stays_the_assistants(read):
-    reply = f"## Moving Tips\nUser: {OTHER}\n```md\n## User\n{OTHER}\n```\n## Next Steps\n{REPLY}"
+    reply = f"## Moving Tips\nUser: {OTHER}\n```md\n## User\n{OTHER}\n```\n### User input\n{REPLY}"
     turns = said(read(f"## User\n{MOVED}\n## Assistant\n{reply}\n## User\nThanks."))
     assert [role for role, _ in turns] == ["user", "assistant", "user"]
     assert (turns[0][1], turns[1][1].count("Cairo"), turns[2][1]) == (MOVED, 2, "Thanks.")
+
+
+@pytest.mark.parametrize("heading", ["## Tool result", "### Tool call: read"])
+def test_a_tools_heading_ends_the_users_turn(read, heading):
+    turns = said(read(f"## User\n{MOVED}\n{heading}\n{OTHER}\n## Assistant\n{REPLY}"))
+    assert turns == [SAID[0], ("tool", OTHER), SAID[1]]
 
 
 def test_a_named_person_may_stand_opposite_a_role(read):
@@ -235,8 +251,10 @@ def test_a_named_person_may_stand_opposite_a_role(read):
         (f"> {MOVED}\n\n⏺ {REPLY}", "looks like a chat"),
         (f"User: Hi\nAssistant: Try\n```\nls\nUser: {MOVED}", "in:5: .*never closed"),
         (f"Greta: Hi\nSam: Hi\nGreta: News?\nomar from sales: {MOVED}\nSam: Oh", "in:4: .*'omar from sales' may be"),
+        (f"Greta: Hi\nthere.\nSam: Hi\nGreta: News?\nomar haddad: {MOVED}\nSam: Oh", "in:5: .*'omar haddad' may be"),
+        (lines({"role": "assistant", "content": "Hi"}, *text(REPLY)), "in:2: who said this 'text'"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_an_ambiguous_log_is_refused_with_its_cause(read, log, cause):
     with pytest.raises(SetupError, match=cause):
@@ -268,7 +286,9 @@ def test_a_fragment_that_only_mentions_a_role_is_left_as_it_is(read, given):
         ("उमर हद्दाद", "उमर हद्दाद"),
     ],
 )
-@pytest.mark.parametrize("form", ["{}: {}", "[10:00] {}: {}", "10:00:01 From {} to Everyone:\n\t{}"])
+@pytest.mark.parametrize(
+    "form", ["{}: {}", "[10:00] {}: {}", "10:00:01 From {} to Everyone:\n\t{}", "{} to Everyone 10:00 AM\n{}"]
+)
 def test_a_name_is_its_own_speaker_however_it_is_dressed(read, form, written, name):
     chat = [("Greta", "Hi."), ("Sam", "Hi."), ("Greta", "Any news?"), (written, MOVED), ("Sam", "Good.")]
     turns = fragments(read("\n".join(form.format(*turn) for turn in chat)))
