@@ -24,6 +24,7 @@ _BEFORE_WORDS = re.compile(rf"(?:[-*•] )?[\[(*]*{_MOMENT}(?:[\])*:]+\s|\s[-–
 _IN_NAME = re.compile(
     r"(?<!\d)(20\d\d)[-_./]?([01]\d)[-_./]?([0-3]\d)(?:[-_T ]([0-2]\d)[-_.]?([0-5]\d)[-_.]?([0-5]\d))?(?!\d)"
 )
+_SHORTEST_SENTENCE = 4
 
 
 def date_in_name(source: InputFile) -> datetime | None:
@@ -48,6 +49,13 @@ def date_of_what_follows(line: str) -> str | None:
 
 def is_dated(line: str) -> bool:
     return _BEFORE_WORDS.match(line) is not None
+
+
+def without_date(line: str) -> str:
+    """Left in a sentence, its date would compete with "yesterday". Before a mere label, it is what the line says."""
+    match = _BEFORE_WORDS.match(line)
+    words = line[match.end() :].strip() if match and _checked(match) else ""
+    return words if len(words.split()) >= _SHORTEST_SENTENCE else line
 
 
 class Diary:

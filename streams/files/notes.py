@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
-from factmill.streams.files.note_dates import Diary, date_of_what_follows, is_dated
+from factmill.streams.files.note_dates import Diary, date_of_what_follows, is_dated, without_date
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import FENCE, InputFile, tidy
 
@@ -36,7 +36,7 @@ def notes(source: InputFile, of_file: datetime | None) -> Iterator[Row]:
     lines = ((number, tidy(line)) for number, line in islice(source.lines(), skipped, None))
     for number, text in _joined(lines):
         dated = {"timestamp": date} if (date := diary.date_of(text)) else {}
-        yield Row(number, {"content": text} | dated | shared, is_turn=True)
+        yield Row(number, {"content": without_date(text)} | dated | shared, is_turn=True)
 
 
 def unwrapped(lines: list[str]) -> str:

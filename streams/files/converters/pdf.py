@@ -65,7 +65,7 @@ def _as_meant(text: str) -> str:
     text = _HEADING.sub(lambda line: f"\n{line[1] if _is_sentence(line[1]) else line[0]}\n", text)
     # The library does not escape the text's own signs, so 2*3*4 would be read as 234 with an emphasis.
     text = re.sub(r"(?<=\w)\*(?=\w)", r"\\*", text).replace("<!--", r"\<!--")
-    return re.sub("</?s>", "~~", text)
+    return re.sub("</?s>", "~~", re.sub(r"</s>(?=[\w<])", "</s> ", text))
 
 
 def _is_sentence(text: str) -> bool:

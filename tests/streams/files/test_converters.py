@@ -89,7 +89,7 @@ def test_headings_lists_and_tables_are_kept_with_their_pages(ir, kind):
     assert blocks[-1] == (2, "paragraph", "By site", last)
     assert "on Saturdays together with Zoë Łuczak." in found.text
     # The Word file has a tracked change, which the PDF shows struck out.
-    assert f"works at {'~~Initech~~' * (kind == 'pdf')}Orbel." in found.text
+    assert f"works at {'~~Initech~~ ' * (kind == 'pdf')}Orbel." in found.text
     [table] = found.tables
     assert (table.headers, table.rows[0]) == (["Site", "Keeper", "Kilos"], ["Mill", "Omar Haddad", "140"])
 

@@ -325,6 +325,11 @@ def test_a_note_has_the_date_that_it_stands_under(read, name, notes, day):
     assert (when and f"{when:%F}") == day
 
 
+def test_a_date_before_a_sentence_leaves_its_text_and_one_before_a_label_stays(read):
+    notes = read(f"- 2025-04-21: {MOVED}\n1990-03-02 - my birthday")
+    assert [note["content"] for note in notes] == [MOVED, "1990-03-02 - my birthday"]
+
+
 def test_the_same_note_on_two_days_is_two_notes(read):
     monday, tuesday = (read("Went running.", f"2025-04-{day}.md")[0] for day in (21, 22))
     assert monday["conversation_id"] != tuesday["conversation_id"]
