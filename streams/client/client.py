@@ -195,7 +195,9 @@ class Client(CurationCalls):
             raise RecordError(ErrorCode.INVALID_ARGUMENT, f"kinds: choose among {', '.join(INPUTS)}")
         ask = partial(self._ask, reply_type=Receipt, headers=headers, timeout=timeout)
         with kafka_errors():
-            return await forget(self._session, retraction, [Topic(kind) for kind in chosen], ask)
+            return await forget(
+                self._session, retraction, [Topic(kind) for kind in chosen], ask, self._seconds(timeout)
+            )
 
     async def search(
         self,

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from factmill.agents.core import clock
 from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
+from factmill.schemas.errors import NoReply
 from factmill.schemas.spelling import quoted
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
@@ -24,6 +25,7 @@ from factmill.streams.stores.terms import label, terms_of
 if TYPE_CHECKING:
     from factmill.streams.lasting.session import LastingSession
 
+T = TypeVar("T")
 Retract = Callable[[Topic, Retraction], Awaitable[Receipt]]
 
 # A retraction overtakes queued work, so it is not kept waiting for longer than this by the look at what it erases.
@@ -77,7 +79,11 @@ class _Words:
 
 
 async def forget(
-    session: "Session | LastingSession", retraction: Retraction, kinds: Sequence[Topic], retract: Retract
+    session: "Session | LastingSession",
+    retraction: Retraction,
+    kinds: Sequence[Topic],
+    retract: Retract,
+    seconds: float,
 ) -> list[Forgotten]:
     """A receipt for each kind. Raises RecordError if the retraction's id names nothing."""
     group_id, words = str(retraction.group_id), _Words()
@@ -85,7 +91,7 @@ async def forget(
     async def withdraw(one: Retraction, topics: Sequence[Topic]) -> list[Receipt]:
         if not one.all:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS):
+                async with asyncio.timeout(min(seconds, _LOOK_SECONDS)):
                     await session.read(group_id, partial(words.note, retraction=one, group_id=group_id))
         # Order holds only within a topic, so each needs a retraction of its own to catch what is still on its way.
         outcomes = await asyncio.gather(*(retract(topic, one) for topic in topics), return_exceptions=True)
@@ -93,12 +99,20 @@ async def forget(
             raise failure
         return [outcome for outcome in outcomes if isinstance(outcome, Receipt)]
 
+    async def within_time(look: Awaitable[T]) -> T:
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(look, seconds)
+        raise NoReply(
+            f"The records that it names are forgotten, but the store did not show what is left within {seconds:g} s. "
+            "See the log of `factmill sink`."
+        )
+
     receipts = dict(zip(kinds, await withdraw(retraction, kinds), strict=True))
     if retraction.id and not any(receipt.retracted for receipt in receipts.values()):
         done: list[Retraction] = []
         # A claim shows only its latest sources, so it is read again until none is left.
         while Topic.FRAGMENTS in kinds and (
-            sources := await session.read(group_id, partial(_sources, claim=retraction, but=done))
+            sources := await within_time(session.read(group_id, partial(_sources, claim=retraction, but=done)))
         ):
             for source in sources:
                 [receipt] = await withdraw(source, [Topic.FRAGMENTS])
@@ -108,12 +122,11 @@ async def forget(
             message = f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}"
             raise RecordError(ErrorCode.INVALID_ARGUMENT, message)
     stay = await session.seconds_until_gone()
-    left = {
-        "gone_by": None if stay is None else clock.now() + timedelta(seconds=stay),
-        # This also takes the text out of a store whose sink is away.
-        "still_held_in": await session.read(group_id, partial(words.still_held_in, group_id=group_id)),
-        "groups_left": await _groups_below(session.published(*_TOPICS_WITH_TEXT), group_id) if retraction.all else [],
-    }
+    left: dict[str, object] = {"gone_by": None if stay is None else clock.now() + timedelta(seconds=stay)}
+    # This also takes the text out of a store whose sink is away.
+    left["still_held_in"] = await within_time(session.read(group_id, partial(words.still_held_in, group_id=group_id)))
+    if retraction.all:
+        left["groups_left"] = await within_time(_groups_below(session.published(*_TOPICS_WITH_TEXT), group_id))
     return [Forgotten.model_validate(dict(receipt) | left) for receipt in receipts.values()]
 
 
