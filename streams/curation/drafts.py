@@ -6,7 +6,8 @@ from datetime import date, datetime
 from typing import Any
 
 from factmill.agents.claims import names
-from factmill.agents.claims.curation.references import refer_to_claim, refer_to_entity
+from factmill.agents.claims.curation.references import refer_to_claim, refer_to_entity, stems
+from factmill.agents.claims.words import words
 from factmill.schemas import Claim, Entity, format_utc
 from factmill.schemas.curation import ClaimRef, FragmentRef
 from factmill.schemas.spelling import quoted
@@ -84,6 +85,8 @@ def correct(memory: Snapshot, claim: str, changes: dict[str, When | None]) -> Dr
     found = memory.claim(claim)
     before = _triple(found)
     given = {name: value if isinstance(value, str) else value.isoformat() for name, value in changes.items() if value}
+    if "object" in given and "predicate" not in given and not (found.predicate.isupper() or found.attribute):
+        given["object"] = _whole_object(found, claim, given["object"])
     triple = before | given
     if triple == before:
         raise refusal("claim: give a subject, predicate, object, valid_at or invalid_at that differs from the claim's")
@@ -113,6 +116,22 @@ def correct(memory: Snapshot, claim: str, changes: dict[str, When | None]) -> Dr
     shown = ", ".join(f"{name} {value}" for name, value in given.items())
     curation = {"action": "correct", "claim": _refer(memory, found, covers_repeats=is_reworded)}
     return Draft(f"Corrected {wording(found)} to {shown}", curation, fragment)
+
+
+def _whole_object(claim: Claim, named_by: str, new: str) -> str:
+    """The object of "is allergic to peanuts" is all but "is", and who corrects "peanuts" means only that word."""
+    parts, named, said = claim.object.split(), set(words(named_by)) - set(words(claim.subject)), set(words(new))
+    places = [at for at, part in enumerate(parts) if named.intersection(words(part))]
+    before, after = (parts[: places[0]], parts[places[-1] + 1 :]) if places else ([], [])
+    if before or after:
+        is_whole = said.intersection(words(" ".join(before + after)))
+        return new if is_whole else " ".join([*before, new, *after])
+    if len(parts) > len(new.split()) and not stems(claim.predicate) and said.isdisjoint(words(claim.object)):
+        raise refusal(
+            f"object: {quoted(new)} could replace all of {quoted(claim.object)}, or a part. For a part, name the claim "
+            f"by those words, as in {quoted(f'{claim.subject} {parts[-1]}')}; for all, give the predicate too"
+        )
+    return new
 
 
 def _refer(memory: Snapshot, claim: Claim, *, covers_repeats: bool) -> ClaimRef:
