@@ -1,10 +1,11 @@
-"""How often a search's `context` holds the answer to a question about a long conversation.
+"""How often a search's `context` serves a question about a long conversation, and what each signal adds.
 
-FOLDER holds `memory-turns.jsonl` (fragments) and `memory-questions.jsonl` (`group_id`, `kind`, `question`, `answer`,
-and the ids of the turns in `evidence`). A text holds an answer when it has two thirds of the answer's word stems.
-A question counts when its own evidence holds its answer, and it does not ask for a time.
+PREFIX-turns.jsonl holds fragments. PREFIX-questions.jsonl holds `group_id`, `kind`, `question`, `answer`, the ids of
+the turns in `evidence`, and perhaps `asked_at`.
 
-The baseline fills the same room with raw turns, ranked by BM25 and by the same embedder, fused by rank.
+Answer: the context has two thirds of the answer's word stems. A question counts if its own evidence has as many, and
+it does not ask for a time. Evidence: the context shows the start of a hit that cites one of the question's turns.
+The baseline fills the same room with raw turns, ranked by BM25 and by all-MiniLM-L6-v2, fused by rank.
 """
 
 import argparse
@@ -14,6 +15,8 @@ import math
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +28,23 @@ from factmill.streams import DirectRunner, Settings
 from factmill.streams.stores import Searcher
 from factmill.streams.stores.filling import fill_store
 
-TARGET = 0.78
+# For each signal, the weights that are set to nothing to leave it out.
+SIGNALS = {
+    "words": ("words",),
+    "meaning": ("meaning",),
+    "cross-encoder": ("verdict",),
+    "nearby turns": ("previous", "asked", "nearby"),
+    "claims' turns": ("linked",),
+    "named speaker": ("other_speaker",),
+    "user first": ("assistant",),
+    "time": ("timely", "latest"),
+}
 _IGNORED = frozenset(
     """a an and are as at be been by for from had has have he her him his in is it its of on or s she that the their
     them they this to was were with""".split()  # noqa: SIM905
 )
 _RANK_OFFSET = 60
+_START_SHOWN = 30
 
 Row = dict[str, Any]
 
@@ -45,14 +59,29 @@ def holds(text: str, answer: str) -> bool:
     return bool(needed) and len(needed.intersection(_words(text))) * 3 >= len(needed) * 2
 
 
-def _counts(question: Row, turns: list[Row]) -> bool:
-    evidence = " ".join(turn["content"] for turn in turns if turn["id"] in question["evidence"])
-    return question["kind"] != "time" and holds(evidence, question["answer"])
+def _is_shown(text: str, context: str) -> bool:
+    start = " ".join(text.split())[:_START_SHOWN]
+    return bool(start) and start in " ".join(context.split())
+
+
+class Tally(Counter[str]):
+    def add(self, question: Row, context: str, shown: Collection[str]) -> None:
+        self.update(asked=1, evidence=+any(turn in shown for turn in question["evidence"]), empty=+(not context))
+        if question["counts"]:
+            self.update(counted=1, answer=+holds(context, question["answer"]))
+
+    def show(self, name: str) -> None:
+        figures = (
+            f"{self[part]:>4} of {self[whole]:<4}{self[part] / (self[whole] or 1):.3f}"
+            for part, whole in (("answer", "counted"), ("evidence", "asked"), ("empty", "asked"))
+        )
+        print(f"{name:<26}", *figures, sep="  ", flush=True)
 
 
 class Baseline:
     def __init__(self, turns: list[Row], encoder: SentenceEncoder) -> None:
         self._encoder = encoder
+        self._ids = [turn["id"] for turn in turns]
         self._lines = [f"{turn['speaker']}: {turn['content']}" for turn in turns]
         self._counts = [Counter(_words(line)) for line in self._lines]
         lengths = np.array([counts.total() for counts in self._counts])
@@ -60,7 +89,7 @@ class Baseline:
         vectors = np.array(encoder.embed(self._lines), dtype=np.float32)
         self._vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def context(self, question: str, room: int) -> str:
+    def search(self, question: str, room: int) -> tuple[str, set[str]]:
         by_words = np.zeros(len(self._lines))
         for word in set(_words(question)):
             often = np.array([counts[word] for counts in self._counts])
@@ -68,11 +97,26 @@ class Baseline:
             by_words += rarity * often / (often + self._damping)
         by_meaning = self._vectors @ self._encoder.embed([question])[0].astype(np.float32)
         fused = sum(1 / (_RANK_OFFSET + np.argsort(np.argsort(-scores))) for scores in (by_words, by_meaning))
-        return "\n".join(self._lines[at] for at in np.argsort(-fused)[:room])[:room]
+        context, shown = "", set()
+        for at in np.argsort(-fused):
+            if len(context) + min(len(self._lines[at]), _START_SHOWN) > room:
+                break
+            context += self._lines[at] + "\n"
+            shown.add(self._ids[at])
+        return context[:room], shown
 
 
-def _rows(path: Path) -> list[Row]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+def _load(prefix: str, groups: list[str] | None) -> tuple[list[Row], list[Row]]:
+    turns, questions = (
+        [row for row in map(json.loads, lines) if not groups or row["group_id"] in groups]
+        for lines in (Path(f"{prefix}-{name}.jsonl").read_bytes().splitlines() for name in ("turns", "questions"))
+    )
+    said = {(turn["group_id"], turn["id"]): turn["content"] for turn in turns}
+    questions = [one for one in questions if one["evidence"] and (one["group_id"], one["evidence"][0]) in said]
+    for one in questions:
+        evidence = " ".join(said.get((one["group_id"], turn), "") for turn in one["evidence"])
+        one["counts"] = one["kind"] != "time" and holds(evidence, one["answer"])
+    return turns, questions
 
 
 async def _extract(settings: Settings, turns: list[Row]) -> None:
@@ -83,42 +127,55 @@ async def _extract(settings: Settings, turns: list[Row]) -> None:
         await fill_store(runner)
 
 
-async def measure(folder: Path, groups: list[str] | None, tokens: int, store: str, is_filled: bool) -> None:
-    settings = Settings.model_validate({"store": store})
-    turns, questions = _rows(folder / "memory-turns.jsonl"), _rows(folder / "memory-questions.jsonl")
-    encoder, totals = SentenceEncoder(settings.embedding_model), Counter[str]()
-    print(f"{'group':<14}{'questions':>10}{'factmill':>10}{'raw turns':>11}")
+async def score(searcher: Searcher, questions: list[Row], tokens: int) -> Tally:
+    tally = Tally()
+    for one in questions:
+        found = await searcher.search(
+            one["question"], one["group_id"], now=one.get("asked_at"), tokens=tokens, limit=50
+        )
+        cited = ((hit, quote) for hit in found.hits for quote in hit.evidence)
+        shown = {
+            q.fragment_id for hit, q in cited if any(_is_shown(text, found.context) for text in (hit.text, q.quote))
+        }
+        tally.add(one, found.context, shown)
+    return tally
+
+
+def _baseline(turns: list[Row], questions: list[Row], tokens: int) -> Tally:
+    tally, encoder = Tally(), SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")
+    for group in {one["group_id"] for one in questions}:
+        baseline = Baseline([turn for turn in turns if turn["group_id"] == group], encoder)
+        for one in (one for one in questions if one["group_id"] == group):
+            tally.add(one, *baseline.search(one["question"], 4 * tokens))
+    return tally
+
+
+async def measure(settings: Settings, given: argparse.Namespace) -> None:
+    turns, questions = _load(given.prefix, given.group)
+    if not given.store:
+        await _extract(settings, turns)
+    print(f"{'':<28}{'answer':<19}{'evidence':<19}empty")
+    _baseline(turns, questions, given.tokens).show("raw turns")
+    if len(users := [turn for turn in turns if turn["speaker"] != "assistant"]) < len(turns):
+        _baseline(users, questions, given.tokens).show("the user's raw turns")
     async with Searcher(settings) as searcher:
-        for group in groups or sorted({turn["group_id"] for turn in turns}):
-            own = [turn for turn in turns if turn["group_id"] == group]
-            if not is_filled:
-                await _extract(settings, own)
-            baseline, counts = Baseline(own, encoder), Counter[str]()
-            for question in (one for one in questions if one["group_id"] == group and _counts(one, own)):
-                context = (await searcher.search(question["question"], group, tokens=tokens)).context
-                raw = baseline.context(question["question"], 4 * tokens)
-                counts.update(asked=1, ours=+holds(context, question["answer"]), raw=+holds(raw, question["answer"]))
-            _show(group, counts)
-            totals.update(counts)
-    _show("all", totals)
-    print(f"Target: {TARGET} or more at 500 tokens.")
-
-
-def _show(name: str, counts: Counter[str]) -> None:
-    asked = counts["asked"] or 1
-    print(f"{name:<14}{counts['asked']:>10}{counts['ours'] / asked:>10.3f}{counts['raw'] / asked:>11.3f}", flush=True)
+        (await score(searcher, questions, given.tokens)).show("factmill")
+        for signal, names in SIGNALS.items() if given.signals else ():
+            searcher.weights = replace(Searcher.weights, **dict.fromkeys(names, 0.0))
+            (await score(searcher, questions, given.tokens)).show(f"  without {signal}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("prefix", metavar="PREFIX")
     parser.add_argument("--group", action="append", help="default all")
     parser.add_argument("--tokens", type=int, default=500)
     parser.add_argument("--store", help="one that `factmill run` has filled with the turns; by default `builtin` does")
+    parser.add_argument("--signals", action="store_true", help="search again without each signal in turn")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        store = given.store or f"sqlite:{scratch}/store.sqlite3"
-        asyncio.run(measure(given.folder, given.group, given.tokens, store, is_filled=bool(given.store)))
+        settings = Settings.model_validate({"store": given.store or f"sqlite:{scratch}/store.sqlite3"})
+        asyncio.run(measure(settings, given))
 
 
 if __name__ == "__main__":

@@ -1,25 +1,31 @@
-"""How search time grows with a group's size, and with the size of other groups.
+"""How search time grows with a group's size, and how it compares with that of another version of factmill.
 
-Groups of made-up claims about a few hundred people are searched in turn, so that they meet the same machine. Vectors
-are sums of random word vectors. That fills the store quickly, and leaves out the time that the real model takes to
-embed a query, which is the same at any size and would flatter the ratios.
+Groups of made-up claims about a few hundred people are searched in turn, each version in a process of its own, so that
+all meet the same machine. Stored vectors are sums of random word vectors, which fills a store quickly. Each query is
+also put through the version's real embedder and reranker, so their time counts.
 """
 
 import argparse
 import asyncio
+import json
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import cache, partial
-from itertools import islice
-from typing import Any
+from itertools import islice, product
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
 
+from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Record
 from factmill.schemas import Claim, Topic
 from factmill.streams import Settings
@@ -33,6 +39,8 @@ TARGET = 3.0
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
 _VERBS = ["paints", "sells", "repairs", "collects", "studies", "borrows", "photographs", "cleans", "hides", "draws"]
 _PEOPLE = 300
+_GROUPS = ("small", "large")
+_ANSWER = "answer: "
 _SAID = "2025-01-01T00:00:00Z"
 
 
@@ -87,52 +95,91 @@ def _fill(store: Store, group: str, size: int) -> None:
         store.put_vectors(embedder.name, [(one, embedder.vector(one.text)) for one in store.unembedded(len(batch))])
 
 
-async def _add_group(settings: Settings, group: str, size: int) -> None:
+class Timed(WordSums):
+    def __init__(self, real: Embedder) -> None:
+        self._real = real
+
+    async def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
+        await self._real.embed(sentences)
+        return await super().embed(sentences)
+
+
+async def serve(settings: Settings, size: int) -> None:
+    """Fills the store where it is empty. Then, for each search on standard input, prints its time and its hits."""
     async with Connection(settings, create=True) as connection:
-        await connection.run(partial(_fill, group=group, size=size))
-        await connection.run(lambda store: store.finish_maintenance())
+        for group, count in zip(_GROUPS, (size // 10, size), strict=True):
+            if not await connection.run(methodcaller("get", [f"claim:{group}-{count - 1}"])):
+                await connection.run(partial(_fill, group=group, size=count))
+        # Earlier versions build their indexes in the foreground.
+        await connection.run(lambda store: getattr(store, "finish_maintenance", store.maintain)())
+        async with Searcher(settings, embedder=Timed(connection.embedder)) as searcher:
+            for line in sys.stdin:
+                began = time.perf_counter()
+                result = await searcher.search(**json.loads(line))
+                print(_ANSWER + json.dumps([time.perf_counter() - began, [hit.id for hit in result.hits]]), flush=True)
 
 
-async def _medians(searcher: Searcher, groups: list[str], asked: range, **filters: Any) -> tuple[list[float], float]:
-    """Each group's milliseconds, and how often the last group's hits had the claim that was asked for."""
-    seconds: dict[str, list[float]] = {group: [] for group in groups}
-    found = 0
-    for number in asked:
-        subject, predicate, object = _triple(number)
-        for group in groups:
-            began = time.perf_counter()
-            result = await searcher.search(f"Is it {subject} who {predicate} {object}?", group, **filters)
-            seconds[group].append(time.perf_counter() - began)
-        found += any(hit.id == f"{groups[-1]}-{number}" for hit in result.hits)
-    return [1000 * statistics.median(times) for times in seconds.values()], found / len(asked)
+def _ask(server: "subprocess.Popen[str]", **search: str) -> tuple[float, list[str]]:
+    assert server.stdin and server.stdout
+    print(json.dumps(search), file=server.stdin, flush=True)
+    for line in server.stdout:
+        if line.startswith(_ANSWER):
+            seconds, hits = json.loads(line.removeprefix(_ANSWER))
+            return 1000 * seconds, hits
+    raise SystemExit("A searching process has ended.")
 
 
-async def measure(settings: Settings, size: int, queries: int) -> None:
+def _query(number: int, about: str) -> dict[str, str]:
+    subject, predicate, object = _triple(number)
+    if about == "with no answer":
+        return {"query": f"Why did {subject} leave {word(90_000 + number)}?"}
+    return {"query": f"Is it {subject} who {predicate} {object}?"} | (
+        {"on": "2012-06-01"} if about == "on a day" else {}
+    )
+
+
+def measure(servers: dict[str, "subprocess.Popen[str]"], size: int, queries: int) -> None:
     # Multiples of 25, whose claims start in 2000, and so held on the day that is asked about.
     asked = range(0, min(25 * queries, size // 10), 25)
-    await _add_group(settings, "small", size // 10)
-    async with Searcher(settings, embedder=WordSums()) as searcher:
-        await _medians(searcher, ["small"], asked)
-        [alone], _ = await _medians(searcher, ["small"], asked)
-        await _add_group(settings, "large", size)
-        await _medians(searcher, ["small", "large"], asked)
-        for about, filters in (("any time", {}), ("on a day", {"on": "2012-06-01"})):
-            [small, large], found = await _medians(searcher, ["small", "large"], asked, **filters)
-            print(f"{about}: {small:.1f} ms at {size // 10:,} claims, {large:.1f} ms at {size:,}")
-            print(f"  ratio {large / small:.2f} (target {TARGET} or less); the claim was found for {found:.2f}")
-        [beside], _ = await _medians(searcher, ["small"], asked)
-        print(f"the small group: {alone:.1f} ms alone, {beside:.1f} ms beside the large; ratio {beside / alone:.2f}")
+    for about in ("to warm up", "any time", "on a day", "with no answer"):
+        times, found = defaultdict(list), Counter[str]()
+        for number, version, group in product(asked, servers, _GROUPS):
+            milliseconds, hits = _ask(servers[version], group_id=group, **_query(number, about))
+            times[version, group].append(milliseconds)
+            found[version] += f"large-{number}" in hits
+        medians = {name: statistics.median(each) for name, each in times.items()}
+        for version in servers if about != "to warm up" else ():
+            small, large = (medians[version, group] for group in _GROUPS)
+            print(f"{about}, {version}: {small:.1f} ms at {size // 10:,} claims, {large:.1f} ms at {size:,}", end="; ")
+            print(f"growth {large / small:.2f}; the claim was found for {found[version] / len(asked):.2f}")
+            if version == "other":
+                print(f"  this / other {medians['this', 'large'] / large:.2f} (target {TARGET} or less)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", type=int, default=100_000, help="claims in the large group")
     parser.add_argument("--queries", type=int, default=40)
-    parser.add_argument("--store", help="an empty store, which is left filled; default a temporary SQLite file")
+    parser.add_argument("--store", help="it is left filled, and can be given again; default a temporary SQLite file")
+    parser.add_argument("--other", metavar="PYTHON", help="an interpreter that has another version of factmill")
+    parser.add_argument("--other-store", help="as --store, for that version")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = Settings.model_validate({"store": given.store or f"sqlite:{scratch}/store.sqlite3"})
-        asyncio.run(measure(settings, given.size, given.queries))
+    if given.serve:
+        asyncio.run(serve(Settings.model_validate({"store": given.store}), given.size))
+        return
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        servers = {}
+        for version, python, store in (
+            ("this", sys.executable, given.store),
+            ("other", given.other, given.other_store),
+        ):
+            if python:
+                options = ["--serve", "--size", str(given.size), "--store", store or f"sqlite:{scratch}/{version}.db"]
+                command = [python, "-P", __file__, *options]
+                server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                servers[version] = stack.enter_context(server)
+        measure(servers, given.size, given.queries)
 
 
 if __name__ == "__main__":

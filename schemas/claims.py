@@ -71,6 +71,8 @@ class Claim(Message):
     superseded_by: str | None = None
     contradicts: list[str] = []
     modality: Modality = "asserted"
+    # One of the ontology's claim types, such as `Instruction`. A relation has none.
+    claim_type: str | None = None
     # Names a property of the subject that has one value at a time. Its next value supersedes this claim.
     attribute: str | None = None
     # Every entity that the claim involves, its subject and object among them.

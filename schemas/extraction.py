@@ -135,6 +135,8 @@ class Extraction(Findings, Message):
     speaker_id: str | None = None
     role: Role = "user"
     said_at: UtcTime | None = None
+    # The minutes by which the speaker's clock was ahead of UTC.
+    utc_offset: int = 0
     namespace: str | None = None
     tier: Tier = "persistent"
     source_id: str | None = None

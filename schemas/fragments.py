@@ -38,6 +38,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 Tier = Literal["ephemeral", "task", "project", "persistent"]
 Role = Literal["user", "assistant", "system", "tool"]
+Scalar = str | bool | int | float
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "tool": "tool"}
 # What chat APIs call them. A speaker may well be named Ai, so these count only as a `role`.
@@ -76,6 +77,11 @@ def _read(model: type[ModelT], field: str, value: JsonValue) -> ModelT:
     except ValidationError as error:
         problems = (re.sub(r"^(?=[\w.]+: )", ".", problem) for problem in describe_problems(error))
         raise ValueError("; ".join(field + (one if one[0] == "." else f": {one}") for one in problems)) from None
+
+
+def flat_metadata(given: JsonValue) -> dict[str, Scalar]:
+    pairs = given.items() if isinstance(given, dict) else ()
+    return {key: value for key, value in pairs if isinstance(value, str | int | float | bool)}
 
 
 class _Absent(str):
@@ -146,6 +152,8 @@ class Fragment(Request):
     timezone: ZoneName | None = None
     source_id: Identifier | None = None
     namespace: Namespace | None = None
+    # Any value is accepted, because version 1 passed it on as an unknown field.
+    metadata: JsonValue = Field(None, description="Flat keys and values, which evidence shows and searches filter by")
     tier: Annotated[Tier, BeforeValidator(as_keyword)] = "persistent"
     existing_context: list[ClaimSummary | str] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     document: BlockRef | None = None
@@ -210,6 +218,7 @@ class Fragment(Request):
         """An extraction's `extra`: the unknown fields, and those that version 1 passed on as unknown."""
         newer = {"role": self.role, "asserted": self.asserted if self.content else None, "curation": self.curation}
         newer["user_id"] = self.user_id
+        newer["metadata"] = self.metadata
         return (self.model_extra or {}) | {name: value for name, value in newer.items() if value is not None}
 
     @property
@@ -228,6 +237,8 @@ class Fragment(Request):
             warnings.append("unknown field 'asserted'; it is read only as an object with entities or triples")
         if self.curation is not None and self.content:
             warnings.append("unknown field 'curation'")
+        if self.metadata is not None and flat_metadata(self.metadata) != self.metadata:
+            warnings.append("metadata: searches see only the keys of an object that hold text, a number or a boolean")
         return warnings
 
     def identity(self, payload_digest: str, origin: Origin) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from factmill.agents.core.contract import Step
@@ -161,6 +162,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 
 def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Findings) -> Extraction:
     result = with_structure(result, fragment)
+    said_at = fragment.said_at(entry.origin.time)
     extraction = Extraction(
         **dict(result) | {"warnings": result.warnings + fragment.unknown_field_warnings()},
         id=_extraction_id(group_id, entry),
@@ -173,7 +175,8 @@ def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Finding
         speaker=fragment.speaker,
         speaker_id=fragment.speaker_id,
         role=fragment.speaker_role,
-        said_at=fragment.said_at(entry.origin.time),
+        said_at=said_at,
+        utc_offset=(said_at.utcoffset() or timedelta()) // timedelta(minutes=1),
         namespace=fragment.namespace,
         tier=fragment.tier,
         source_id=fragment.source_id,

@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.tail, report.report, schemas.schemas):
     app.command()(command)
-for command in (check.check, sink.sink, search.search, mcp.mcp):
+for command in (check.check, sink.sink, search.search, search.profile, mcp.mcp):
     app.command()(command)
 app.add_typer(operate.app)
 app.add_typer(curate.app, name="curate")

@@ -66,6 +66,7 @@ class BlockingClient:
     undo_curation = _blocking(Client.undo_curation)
     curations = _blocking(Client.curations)
     search = _blocking(Client.search)
+    profile = _blocking(Client.profile)
 
     @wraps(Client.subscribe)
     def subscribe(

@@ -42,7 +42,7 @@ from factmill.streams.messages.types import INPUT_TYPES
 
 if TYPE_CHECKING:
     from factmill.streams.lasting.session import LastingSession
-    from factmill.streams.stores import Searcher, SearchResult
+    from factmill.streams.stores import Profile, Searcher, SearchResult
 
 T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -203,22 +203,25 @@ class Client(CurationCalls):
         self,
         /,
         query: str = "",
-        group_id: str | None = None,
+        group_id: str | Sequence[str] | None = None,
         *,
         user_id: str | None = None,
+        now: datetime | date | str | None = None,
         on: date | str | None = None,
         known_at: datetime | date | str | None = None,
         entity: str | None = None,
         namespace: str | None = None,
         speaker: str | None = None,
         source: str | None = None,
+        conversation_id: str | None = None,
+        metadata: Mapping[str, str | int | float | bool] | None = None,
         since: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
         tokens: int = 500,
         limit: int = 10,
         timeout: float | None = None,
     ) -> "SearchResult":
-        """Searches one group's claims and turns, and sees what this client's finished calls did.
+        """Searches the claims and turns of one group or several, and sees what this client's finished calls did.
 
         `on` asks what was true on that day, and `known_at` what was believed at that time. `since` and `until` go by
         when things were said. As for a fragment, `group_id` defaults to `namespace`, `user_id`, or `default`.
@@ -227,8 +230,26 @@ class Client(CurationCalls):
         # Imported here, so that a program that only sends never loads NumPy.
         from factmill.streams.stores.search.query import Query
 
-        asked = Query.of(**given | {"group_id": _group(group_id, namespace or None, user_id)})
-        return await self._read([asked.group_id], lambda searcher: searcher.answer(asked), timeout)
+        asked = Query.of(**given | {"group_id": _group(namespace or None, user_id) if group_id is None else group_id})
+        return await self._read(asked.groups, lambda searcher: searcher.answer(asked), timeout)
+
+    async def profile(
+        self,
+        /,
+        group_id: str | Sequence[str] | None = None,
+        *,
+        user_id: str | None = None,
+        speaker: str | None = None,
+        now: datetime | date | str | None = None,
+        tokens: int = 500,
+        timeout: float | None = None,
+    ) -> "Profile":
+        """What an assistant should know of the user before any question, as `context`."""
+        from factmill.streams.stores.search.query import Query
+
+        groups = _group(user_id) if group_id is None else group_id
+        asked = Query.of(query="", group_id=groups, speaker=speaker, now=now, tokens=tokens)
+        return await self._read(asked.groups, lambda searcher: searcher.describe(asked), timeout)
 
     def subscribe(
         self, *types: type[MessageT], consumer_group: str | None = None, from_start: bool = True, follow: bool = True

@@ -11,14 +11,15 @@ from factmill.schemas.errors import Overtaken, StoreUnavailable
 
 if TYPE_CHECKING:
     from factmill.streams.stores.contract import Store
-    from factmill.streams.stores.search.results import Hit, SearchResult
+    from factmill.streams.stores.search.results import Hit, Profile, SearchResult
     from factmill.streams.stores.search.searcher import Searcher
     from factmill.streams.stores.sink import Sink
 
-__all__ = ["Hit", "Overtaken", "SearchResult", "Searcher", "Sink", "Store", "StoreUnavailable"]
+__all__ = ["Hit", "Overtaken", "Profile", "SearchResult", "Searcher", "Sink", "Store", "StoreUnavailable"]
 
 # Imported on first use, because the settings import `options.py`, and must not load NumPy.
-_MODULES = {"Hit": "search.results", "SearchResult": "search.results", "Searcher": "search.searcher", "Sink": "sink"}
+_MODULES = dict.fromkeys(("Hit", "Profile", "SearchResult"), "search.results")
+_MODULES |= {"Searcher": "search.searcher", "Sink": "sink"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,12 +11,14 @@ import structlog
 
 from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest
 from factmill.schemas.curation import CURATION_ID
+from factmill.schemas.fragments import flat_metadata
 from factmill.streams.runners.base import Published
 from factmill.streams.stores import history
 from factmill.streams.stores.contract import Changes, Store
+from factmill.streams.stores.indexing import indexed_claim, indexed_turn, passage_keys
 from factmill.streams.stores.items import Item
 from factmill.streams.stores.terms import fold, label, weighted_terms
-from factmill.streams.stores.validity import day_of, to_ms, validity
+from factmill.streams.stores.validity import to_ms, validity
 
 log = structlog.get_logger()
 
@@ -29,13 +31,11 @@ _KEYED: dict[Topic, type[Claim | Entity | Rejection]] = {
 }
 _TURN_FIELDS = {
     *("group_id", "conversation_id", "fragment_id", "revision", "content", "speaker", "speaker_id", "role"),
-    *("said_at", "namespace", "source_id", "document"),
+    *("said_at", "utc_offset", "namespace", "source_id", "document"),
 }
 # JSON escapes of what PostgreSQL and UTF-8 cannot hold: NUL, and surrogates, which are only valid in pairs.
 _SUSPECT = re.compile(rb"\\u(?:0000|[dD][89a-fA-F])")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-# An embedder reads only the start of a text.
-_EMBEDDED_CHARACTERS = 2000
 # Keeps the milliseconds of any year positive, so that they sort as text.
 _MS_SHIFT = 10**14
 
@@ -56,7 +56,7 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
     for update in updates:
         old, message = items.get(update.key), update.message
         if isinstance(message, Claim):
-            new: Item | None = _claim_item(message, old, update.published_at)
+            new: Item | None = indexed_claim(_claim_item(message, old, update.published_at), message)
             changes.erases |= old is not None and history.has_lost_evidence(old.record["history"], message)
         elif isinstance(message, Entity):
             new = _entity_item(message, old, update.published_at)
@@ -66,16 +66,21 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
         elif message and update.key.startswith("curation:"):
             new = _curation_item(update.key, message)
             changes.erases |= old is not None and new is None
-        elif message and message.status == "OK" and message.content.strip():
+        elif message and message.status == "OK" and (message.content.strip() or "metadata" in message.extra):
             new = _turn_item(message, old, update.published_at)
             changes.erases |= old is not None and old.record["content"] != message.content
         else:
-            # A tombstone, a retraction, or a fragment that only asserts facts and so has no text to search.
+            # A tombstone, a retraction, or a fragment that only asserts facts and so has nothing to search.
             new = None
             changes.erases |= old is not None
         items[update.key] = new
-    changes.puts = [item for key, item in items.items() if item and item != stored.get(key)]
-    changes.deletes = [key for key in stored if items[key] is None]
+    for key, item in items.items():
+        old = stored.get(key)
+        parts = indexed_turn(item) if item and item.kind == "turn" else [item] if item else []
+        if parts[:1] != [old]:
+            changes.puts += parts
+            kept = {part.key for part in parts}
+            changes.deletes += [one for one in (key, *passage_keys(old)) if one not in kept] if old else []
     return changes
 
 
@@ -94,28 +99,6 @@ def speaker_label(speaker: str) -> str:
 def storable_text(text: str) -> str:
     """Replaces one character with one, so that evidence offsets stay right."""
     return _UNSTORABLE.sub("\ufffd", text)
-
-
-def sentence_of(claim: Claim) -> str:
-    """A relation as its three parts, and any other claim in its own words."""
-    if claim.predicate.isupper() and claim.subject and claim.object:
-        return f"{claim.subject} {claim.predicate.replace('_', ' ').lower()} {claim.object}"
-    return claim.raw_expression or f"{claim.subject} {claim.predicate} {claim.object}"
-
-
-def claim_words(claim: Claim) -> tuple[str, dict[str, float]]:
-    """What is embedded of it, and its terms."""
-    text = sentence_of(claim)
-    quotes = [evidence.quote for entry in claim.provenance[-1:] for evidence in entry.evidence]
-    # "Marta works at Norvik" is also found by the words in which it was said: "I joined Norvik".
-    other_words = " ".join([claim.raw_expression, claim.subject, claim.attribute or "", *quotes])
-    terms = {term: weight / 2 for term, weight in weighted_terms(other_words).items()} | weighted_terms(text)
-    return text[:_EMBEDDED_CHARACTERS], terms
-
-
-def turn_words(speaker: str | None, content: str) -> tuple[str, dict[str, float]]:
-    text = f"{speaker}: {content}" if speaker else content
-    return text[:_EMBEDDED_CHARACTERS], weighted_terms(text)
 
 
 def _updates(records: Iterable[Published]) -> Iterator[_Update]:
@@ -165,15 +148,13 @@ def _claim_item(claim: Claim, old: Item | None, published_at: int) -> Item:
         labels.add(speaker_label(entry.speaker or entry.source_id))
         labels.add(label("source", entry.source_id))
         labels.add(label("turn", turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)))
-    (text, terms), days = claim_words(claim), validity(claim)
+    days = validity(claim)
     said = [to_ms(entry.said_at) for entry in claim.provenance] or [published_at]
     return Item(
         key=f"claim:{claim.id}",
         kind="claim",
         group_id=claim.group_id,
         record=record | {"history": versions},
-        text=text,
-        terms=terms,
         labels=labels,
         said_from=min(said),
         said_until=max(said),
@@ -226,13 +207,14 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
     record = turn.model_dump(mode="json", include=_TURN_FIELDS)
     if "role" not in turn.model_fields_set and fold(turn.speaker or "") in ("assistant", "system", "tool"):
         record["role"] = fold(turn.speaker or "")
+    if metadata := flat_metadata(turn.extra.get("metadata")):
+        record["metadata"] = metadata
     speakers = [name for name in (turn.speaker, turn.speaker_id) if name]
     source = turn.source_id or (turn.document and turn.document.doc_id) or turn.speaker_id or turn.speaker
     labels = _namespace_labels(turn.namespace) | {speaker_label(name) for name in speakers}
     labels |= {name_label(name) for name in (*speakers, *(entity.name for entity in turn.entities))}
     if source:
         labels.add(label("source", source))
-    text, terms = turn_words(turn.speaker, turn.content)
     if old and old.record["content"] == turn.content:
         # A replay makes a new revision of the same words, in which a rejection's spans still lie.
         record["written_in"] = old.record.get("written_in", old.record["revision"])
@@ -248,13 +230,10 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
         kind="turn",
         group_id=turn.group_id,
         record=record,
-        text=text,
-        terms=terms,
         labels=labels,
         said_from=to_ms(said_at),
         said_until=to_ms(said_at),
         known_from=old.known_from if old and old.record["content"] == turn.content else published_at,
-        held_from=day_of(said_at),
         thread=thread,
         place=place,
     )

@@ -1,7 +1,7 @@
 """A store for asynchronous code."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self, TypeVar, cast
@@ -10,6 +10,7 @@ import structlog
 
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.plugins import load_plugin
@@ -18,12 +19,13 @@ from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores.address import Address, open_store, store_address
 from factmill.streams.stores.contract import Store, Vector
+from factmill.streams.stores.migration import migrate
 
 log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_EMBEDDER_RETRY_SECONDS = 300
+_MODEL_RETRY_SECONDS = 300
 
 
 class Connection:
@@ -40,7 +42,9 @@ class Connection:
             if settings.embedder:
                 embedder = cast(Embedder, load_plugin("factmill.embedders", settings.embedder)(embedder))
         self.embedder = embedder
-        self._embed_after = 0.0
+        self._earlier: dict[str, Embedder] = {}
+        self._retry_at: dict[str, float] = {}
+        self._is_migrated = False
         self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
 
@@ -68,15 +72,31 @@ class Connection:
                 raise
             return await self.run(together)
 
-    async def embed(self, texts: Sequence[str]) -> list[Vector] | None:
-        """None while the embedder cannot be loaded. Words can still be stored and searched meanwhile."""
-        if clock.monotonic() < self._embed_after:
+    async def embed(self, texts: Sequence[str], *, like: str | None = None) -> list[Vector] | None:
+        """None while the embedder cannot be loaded. Words can still be stored and searched meanwhile.
+
+        `like` names the embedder that made the store's vectors, as after an upgrade that no sink has followed yet.
+        """
+        embedder = self.embedder
+        if like not in (None, embedder.name):
+            if like not in REVISIONS:
+                log.warning("searching by words alone; set FACTMILL_EMBEDDING_MODEL to the store's", store_uses=like)
+                return None
+            embedder = self._earlier.setdefault(like, LocalEmbedder(self._models, like))
+        return await self._unless_missing("embedder", lambda: embedder.embed(texts))
+
+    async def reranker(self) -> Callable[[str, Sequence[str]], list[float]] | None:
+        """None while its model cannot be loaded."""
+        return await self._unless_missing("reranker", lambda: self._models.run(lambda: self._models.reranker.scores))
+
+    async def _unless_missing(self, model: str, use: Callable[[], Awaitable[T]]) -> T | None:
+        if clock.monotonic() < self._retry_at.get(model, 0):
             return None
         try:
-            return await self.embedder.embed(texts)
+            return await use()
         except SetupError as error:
-            log.warning("search goes by words alone until the embedder loads", reason=str(error))
-            self._embed_after = clock.monotonic() + _EMBEDDER_RETRY_SECONDS
+            log.warning(f"search goes without its {model} until that loads", reason=str(error))
+            self._retry_at[model] = clock.monotonic() + _MODEL_RETRY_SECONDS
             return None
 
     async def close(self) -> None:
@@ -89,6 +109,9 @@ class Connection:
         if self._store is None:
             self._store = open_store(self.address, create=self._create)
         try:
+            if self._create and not self._is_migrated:
+                migrate(self._store)
+                self._is_migrated = True
             return call(self._store)
         except StoreUnavailable:
             self._disconnect()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factmill.schemas import SetupError
-from factmill.streams.stores.items import Item, Scope
+from factmill.streams.stores.items import Item, Kind, Scope
 
 Vector = NDArray[np.int8]
 # A topic's full name and a partition's number.
@@ -19,7 +19,10 @@ Partition = tuple[str, int]
 # Unrelated sentences score up to about this.
 UNRELATED_COSINE = 0.2
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+# Its tables are the same, so it is searched as it is until a writer has indexed it again.
+EARLIER_VERSION = "1"
+_MOST_COUNTED = 200
 
 
 class Position(NamedTuple):
@@ -102,6 +105,19 @@ class Store(ABC):
     def put_vectors(self, embedder: str, vectors: Sequence[tuple[Item, Vector]]) -> None:
         """Skips an item whose `text` has changed or gone, and all of them if the store has another embedder."""
 
+    def frequencies(self, group_id: str, kind: Kind, terms: Collection[str]) -> tuple[int, dict[str, float]]:
+        """How many items of the kind the group has, and about how many of them have each term."""
+        scope = Scope(group_id, kind)
+        counts = {term: float(len(self.by_words(scope, [term], _MOST_COUNTED))) for term in terms}
+        return len(self.latest(scope, _MOST_COUNTED)), counts
+
+    def scan(self, after: str, limit: int) -> list[Item]:
+        """The items whose keys follow that one, in order. A store without it needs a rebuild for each new schema."""
+        return []
+
+    def raise_version(self) -> None:  # noqa: B027
+        """Marks the store as of today's schema, so that an earlier factmill no longer writes to it."""
+
     def reading(self) -> AbstractContextManager[object]:
         """Encloses the many reads of one search, so that they can share a transaction."""
         return nullcontext()
@@ -126,7 +142,7 @@ def cosines(vectors: NDArray[np.int8], query: Vector) -> list[float]:
 
 
 def check_version(found: str | None, where: str) -> None:
-    if found != str(SCHEMA_VERSION):
+    if found not in (EARLIER_VERSION, str(SCHEMA_VERSION)):
         raise SetupError(
             f"The store at {where} has schema version {found}, and this factmill knows version {SCHEMA_VERSION}. "
             "Upgrade factmill, or point FACTMILL_STORE at an empty store, which a sink fills from the topics."

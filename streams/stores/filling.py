@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from factmill.streams.runners.base import Published, Runner
+from factmill.streams.stores import themes
 from factmill.streams.stores.changes import STORED_TOPICS, changes_for
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Partition, Position, Store
@@ -32,6 +33,9 @@ async def embed_some(connection: Connection, group_id: str | None = None) -> int
     items = random.sample(items, min(len(items), _VECTORS_IN_A_WRITE))
     if stored != name or not items or not (vectors := await connection.embed([item.text for item in items])):
         return 0
+    if not await connection.run(lambda store: themes.has_vectors(store, name)):
+        examples = await connection.embedder.embed(themes.EXAMPLES)
+        await connection.run(lambda store: themes.put_vectors(store, name, examples))
     await connection.run(lambda store: store.put_vectors(name, list(zip(items, vectors, strict=True))))
     return len(items)
 

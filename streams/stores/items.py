@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-Kind = Literal["claim", "turn", "entity", "rejection", "curation"]
+Kind = Literal["claim", "turn", "passage", "entity", "rejection", "curation"]
 
 # Stand for "no bound" among days and milliseconds, so that stores compare plain integers.
 NEVER_BEFORE = -(2**53)
@@ -13,7 +13,7 @@ NEVER_AFTER = 2**53
 
 @dataclass(slots=True)
 class Item:
-    """A claim, a turn, an entity or a rejection. Days and milliseconds count from 1970, in UTC."""
+    """A claim, a turn, a passage of a long turn, an entity or a rejection. Days and milliseconds count from 1970."""
 
     # "KIND:ID", unique in the store.
     key: str

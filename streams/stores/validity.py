@@ -34,6 +34,10 @@ def day_of(moment: date) -> int:
     return (moment - _EPOCH).days if isinstance(moment, datetime) else (moment - _EPOCH.date()).days
 
 
+def date_of(day: int) -> date:
+    return _EPOCH.date() + timedelta(day)
+
+
 def to_ms(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(milliseconds=1)
 
@@ -70,3 +74,23 @@ def validity(claim: Claim) -> Validity:
             over = max((day_of(entry.said_at) for entry in claim.provenance), default=NEVER_BEFORE)
         return Validity(first_said, first_said, over) if start is None else Validity(start, start + 1, over)
     return Validity(min(first_said, over - 1) if start is None else start, over, over)
+
+
+def tense_at(claim: Claim, now: datetime) -> Tense:
+    """A date stands at midnight UTC for that day wherever it was meant, so it is compared with the local day."""
+
+    def has_come(moment: datetime) -> bool:
+        return day_of(moment) <= day_of(now.date()) if is_a_date(moment) else moment <= now
+
+    end = claim.invalid_at or claim.ended_by
+    if end and has_come(end):
+        return "uncertain" if awaits_a_plan(claim) else "past"
+    if claim.valid_at and not has_come(claim.valid_at):
+        return "future"
+    # A producer's clock may be ahead of ours, so a claim with no start never counts as still to come.
+    days = validity(claim)
+    return days.tense(max(day_of(now.date()), days.start))
+
+
+def is_a_date(moment: datetime) -> bool:
+    return (moment - _EPOCH).seconds == 0

@@ -3,10 +3,11 @@
 import zlib
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from factmill.agents.backends.local.reranker import MODEL, CrossEncoder
 from factmill.streams.runners.base import Published
 from factmill.streams.stores import Searcher
 from factmill.streams.stores.connection import Connection
@@ -16,6 +17,11 @@ from factmill.streams.stores.validity import to_ms
 from tests.support.memory import published
 
 _SYNONYMS = {"puppi": "dog", "hound": "dog"}
+
+
+@cache
+def shared_reranker():
+    return CrossEncoder(MODEL)
 
 
 class WordEmbedder:
@@ -44,6 +50,8 @@ class Stored:
         self.settings = settings
         self.connection = Connection(settings, create=True, embedder=embedder or WordEmbedder())
         self.searcher = Searcher(settings, embedder=self.connection.embedder)
+        # Loaded once for all tests.
+        self.searcher._connection._models.reranker = shared_reranker()
         self.run = self.connection.run
 
     async def __aenter__(self):

@@ -36,7 +36,10 @@ def convert(name: str, revision: str, target: Path) -> None:
     tokenizer.save(str(target / "tokenizer.json"))
     shutil.copyfile(source / "config.json", target / "source.json")
     if "classifier.weight" in weights:
-        np.savez(target / "head.npz", weight=weights["classifier.weight"], bias=weights["classifier.bias"])
+        head = {"weight": weights["classifier.weight"], "bias": weights["classifier.bias"]}
+        if "pooler.dense.weight" in weights:
+            head |= {"pooler_weight": weights["pooler.dense.weight"], "pooler_bias": weights["pooler.dense.bias"]}
+        np.savez(target / "head.npz", **head)
 
 
 def _tokenizer(source: Path) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from factmill.agents.backends.local.entailment import Entailment
+    from factmill.agents.backends.local.reranker import CrossEncoder
     from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
     from factmill.agents.backends.local.tagger import Tagger
 
@@ -42,6 +43,12 @@ class LocalModels:
         from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
         return SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")
+
+    @cached_property
+    def reranker(self) -> "CrossEncoder":
+        from factmill.agents.backends.local.reranker import MODEL, CrossEncoder
+
+        return CrossEncoder(MODEL)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -23,7 +23,7 @@ from factmill.streams.stores.contract import (
     best,
     check_version,
 )
-from factmill.streams.stores.items import Item, Scope
+from factmill.streams.stores.items import Item, Kind, Scope
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ _DROP_LINKS = """
     DELETE link
     RETURN DISTINCT other.key"""
 # The topics have no common order, so a node that is linked to is a bare key while it has no record.
-_EMPTY = "UNWIND $keys AS key MATCH (n:Factmill {key: key}) SET n = {key: key} REMOVE n:Claim:Entity:Turn"
+_EMPTY = "UNWIND $keys AS key MATCH (n:Factmill {key: key}) SET n = {key: key} REMOVE n:Claim:Entity:Turn:Passage"
 _SWEEP = """
     UNWIND $keys AS key
     MATCH (n:Factmill {key: key}) WHERE n.kind IS NULL AND NOT EXISTS { (:Factmill)-->(n) }
@@ -197,6 +197,24 @@ class Neo4jStore(Store):
             limit=limit,
         )
         return best(dict(rows), limit)
+
+    def frequencies(self, group_id: str, kind: Kind, terms: Collection[str]) -> tuple[int, dict[str, float]]:
+        [[size, counts]] = self._read(
+            f"""RETURN COUNT {{ {_IN_GROUP} }}, [token IN $tokens | COUNT {{
+                CALL db.index.fulltext.queryNodes('factmill_words', 'word_tokens:' + token, {{limit: 5000}})
+                YIELD node RETURN node }}]""",
+            group_id=group_id,
+            kind=kind,
+            tokens=tokens(group_id, kind, terms),
+        )
+        return size, dict(zip(terms, counts, strict=True))
+
+    def scan(self, after: str, limit: int) -> list[Item]:
+        match = "MATCH (n:Factmill) WHERE n.key > $after AND n.kind IS NOT NULL WITH n ORDER BY n.key LIMIT $limit"
+        return self._items(match, after=after, limit=limit)
+
+    def raise_version(self) -> None:
+        self._change("MATCH (s:FactmillSetting {name: 'schema_version'}) SET s.value = $to", to=str(SCHEMA_VERSION))
 
     def use_embedder(self, name: str) -> None:
         if self.setting("embedder", name) == name:

@@ -4,6 +4,7 @@ Each group has a *collection* for each kind of item, and every index starts with
 reads nothing of other groups, and their words never count in its scores.
 """
 
+import heapq
 import json
 import math
 from abc import abstractmethod
@@ -15,8 +16,8 @@ from typing import Any, TypeVar
 
 from factmill.schemas import digest
 from factmill.schemas.errors import Overtaken
-from factmill.streams.stores.contract import Changes, Partition, Position, Store, Vector, best
-from factmill.streams.stores.items import PLAIN_FIELDS, Item, Scope
+from factmill.streams.stores.contract import SCHEMA_VERSION, Changes, Partition, Position, Store, Vector, best
+from factmill.streams.stores.items import PLAIN_FIELDS, Item, Kind, Scope
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -134,10 +135,7 @@ class SqlStore(Store):
         for term in terms:
             if not (postings := self.query(newest.format(""), collection, term, _POSTINGS_READ)):
                 continue
-            count: float = len(postings)
-            if count == _POSTINGS_READ:
-                # Its share of the newest items stands for its share of them all.
-                count = max(count, size * count / max(count, issued - postings[-1][0]))
+            count = _frequency(len(postings), postings[-1][0], size, issued)
             rarity = math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
             if len(values) > 1:
                 postings = self.query(newest.format(in_scope), collection, term, *values, _POSTINGS_READ)
@@ -153,6 +151,21 @@ class SqlStore(Store):
                     scores[number] += rarity * weight
         return self.by_key(collection, {number: scores[number] for number in _highest(scores, limit)})
 
+    def frequencies(self, group_id: str, kind: Kind, terms: Collection[str]) -> tuple[int, dict[str, float]]:
+        if not terms or (found := self.collection(Scope(group_id, kind))) is None:
+            return 0, {}
+        collection, size, issued = found
+        newest = "SELECT item FROM postings WHERE collection = ? AND term = ? ORDER BY item DESC LIMIT ?"
+        counting = f"SELECT count(*), min(item) FROM ({newest}) AS newest"
+        rows = {term: self.query(counting, collection, term, _POSTINGS_READ)[0] for term in terms}
+        return size, {term: _frequency(count, oldest, size, issued) for term, (count, oldest) in rows.items()}
+
+    def scan(self, after: str, limit: int) -> list[Item]:
+        return self._items("key > ? ORDER BY key LIMIT ?", after, limit)
+
+    def raise_version(self) -> None:
+        self.put_setting("schema_version", str(SCHEMA_VERSION))
+
     def use_embedder(self, name: str) -> None:
         if self.setting("embedder", name) != name:
             with self.transaction():
@@ -164,7 +177,7 @@ class SqlStore(Store):
         if group_id is None:
             return self._items("unembedded = 1 LIMIT ?", limit)
         newest = "unembedded = 1 AND collection = ? ORDER BY number DESC LIMIT ?"
-        found = filter(None, (self.collection(Scope(group_id, "claim")), self.collection(Scope(group_id, "turn"))))
+        found = filter(None, (self.collection(Scope(group_id, kind)) for kind in ("claim", "turn", "passage")))
         items = [item for collection, *_ in found for item in self._items(newest, collection, limit)]
         return sorted(items, key=lambda item: -item.known_from)[:limit]
 
@@ -281,8 +294,13 @@ class SqlStore(Store):
         return slots
 
 
+def _frequency(read: int, oldest: int, size: int, issued: int) -> float:
+    """Where the reading was cut short, a term's share of the newest items stands for its share of them all."""
+    return max(read, size * read / max(read, issued - oldest)) if read == _POSTINGS_READ else read
+
+
 def _highest(scores: dict[int, float], limit: int) -> list[int]:
-    return sorted(scores, key=lambda number: (-scores[number], -number))[:limit]
+    return [number for _, number in heapq.nlargest(limit, zip(scores.values(), scores, strict=True))]
 
 
 def _json(value: object) -> str:

@@ -1,107 +1,208 @@
-"""Hits as text for a prompt. Each is one line that starts with its state or its date, whatever its text holds."""
+"""Chooses the lines that go into a prompt. No line is ever cut, since its end may be what qualifies it."""
 
-import re
+import math
+from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+from typing import NamedTuple
 
-from factmill.schemas import Claim
+from factmill.agents.temporal.phrases import symbols_in
 from factmill.streams.messages.wording import date_text
-from factmill.streams.stores.search.hits import is_cancelled
-from factmill.streams.stores.search.results import Hit, Quote
-from factmill.streams.stores.validity import awaits_a_plan
+from factmill.streams.stores.indexing import Range, said_at
+from factmill.streams.stores.items import Item
+from factmill.streams.stores.search.hits import cited_spans, shown_parts
+from factmill.streams.stores.search.lines import CHARACTERS_IN_A_TOKEN, fact_line, quote_line
+from factmill.streams.stores.search.memory import Memory
+from factmill.streams.stores.search.results import Hit
+from factmill.streams.stores.terms import fold, terms_of
 
-CHARACTERS_IN_A_TOKEN = 4
-
-_QUOTES_HEADING = "Quotes (as said then; they may no longer hold):"
-# Facts are chosen first, up to this share of the room. They also get whatever the quotes leave.
-_SHARE_OF_FACTS = 0.3
-# A hit that scores less than this share of the best of its kind is left out, even if there is room.
-_LEAST_FACT, _LEAST_QUOTE = 0.3, 0.1
-_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-_LONGEST_NAME = 60
-
-
-def write_context(claims: list[Hit], turns: list[Hit], tokens: int, on: datetime | None) -> str:
-    """At most four characters for each token. No line is ever cut, since its end may be what qualifies it."""
-    room = tokens * CHARACTERS_IN_A_TOKEN
-    facts = _Section(f"Facts as of {date_text(on, 'day')}:" if on else "Facts:")
-    quotes = _Section(_QUOTES_HEADING)
-    fact_lines = [(hit, fact_line(hit, is_dated=on is not None)) for hit in _relevant(claims, _LEAST_FACT)]
-    facts.fill(fact_lines[:1], room)
-    facts.fill(fact_lines, round(room * _SHARE_OF_FACTS))
-    quotes.fill(((hit, quote_line(hit)) for hit in _relevant(turns, _LEAST_QUOTE)), room - facts.size)
-    facts.fill(fact_lines, room - quotes.size)
-    in_order = sorted(quotes.lines, key=lambda line: quotes.lines[line].evidence[0].said_at)
-    current_first = sorted(
-        facts.lines, key=lambda line: (facts.lines[line].state != "current", -facts.lines[line].score)
-    )
-    return "\n".join([*facts.headed(current_first), *quotes.headed(in_order)])
+_QUOTES_HEADING = "Quotes, as said then:"
+# Instructions and facts are chosen first, up to these shares of the room. Facts also get whatever the quotes leave.
+_SHARE_OF_INSTRUCTIONS, _SHARE_OF_FACTS = 0.2, 0.15
+# Only a fact that scores within this of the best hit is chosen before the quotes.
+_FACTS_FIRST = 2.0
+# The chance that a quote is wanted grows with this power of its length, and its cost with all of its line's.
+_WORTH_OF_LENGTH, _LINE_OVERHEAD = 0.7, 15
 
 
-def fact_line(hit: Hit, *, is_dated: bool) -> str:
-    assert hit.claim is not None
-    claim, text = hit.claim, hit.text.rstrip(".")
-    if claim.negated and claim.predicate.isupper():
-        text = f"It is not so that {text}"
-    tag: str = "true then" if is_dated and hit.state == "current" else hit.state
-    if claim.modality != "asserted" and claim.modality != tag:
-        tag += f", {'was planned' if claim.modality == 'planned' else claim.modality}"
-    details = [f"{name}: {value}" for name, value in claim.properties.items() if claim.predicate.isupper()]
-    details.append(_period(claim))
-    if hit.evidence:
-        quotes = [quote for quote in hit.evidence if quote.role != "assistant"] or hit.evidence
-        # The last word on a fact that has ended is its ending. On one that has not, it shows how fresh the fact is.
-        quote = quotes[0] if claim.invalid_at or claim.ended else quotes[-1]
-        details.append(f"said {_said(quote, ' by ')}")
-    note = "; ".join(filter(None, details))
-    return _one_line(f"- [{tag}] {text} ({note})" if note else f"- [{tag}] {text}")
+@dataclass(frozen=True)
+class Fact:
+    hit: Hit
+    # The claim that stands in its place now. One is never shown without the other.
+    successor: Hit | None = None
 
 
-def quote_line(hit: Hit) -> str:
-    quote = hit.evidence[0]
-    tag = "[outdated] " if hit.state == "outdated" else "[unconfirmed] " if quote.role == "assistant" else ""
-    return _one_line(f'- {tag}{_said(quote, " ")}: "{hit.text}"')
+@dataclass(frozen=True)
+class Passage:
+    hit: Hit
+    turn: Item
+    span: Range
+    # The claims that have replaced what it says.
+    successors: tuple[Hit, ...] = ()
+
+    @property
+    def place(self) -> tuple[int, str, Range]:
+        return self.turn.said_from, self.turn.place, self.span
 
 
-class _Section:
-    def __init__(self, heading: str) -> None:
-        self._heading = heading
-        self.lines: dict[str, Hit] = {}
-        self.size = 0
+class _Quote(NamedTuple):
+    passage: Passage
+    start: str
+    words: str
 
-    def fill(self, candidates: Iterable[tuple[Hit, str]], room: int) -> None:
-        for hit, line in candidates:
-            size = (self.size or len(self._heading) + 1) + len(line) + 1
-            if size <= room and line not in self.lines:
-                self.lines[line], self.size = hit, size
 
-    def headed(self, lines: list[str]) -> list[str]:
+class Context:
+    def __init__(self, memory: Memory) -> None:
+        on = memory.query.on
+        self._memory = memory
+        self._heading = f"Facts as of {date_text(on, 'day')}:" if on else "Facts:"
+        self._room = memory.query.tokens * CHARACTERS_IN_A_TOKEN
+        self._facts: dict[str, Hit] = {}
+        self._days: dict[date, list[_Quote]] = {}
+        # The words of each quote, with its speaker.
+        self._said: set[tuple[str | None, str]] = set()
+        # The last line needs no line break.
+        self._size = -1
+        self._has_left_out = False
+
+    @property
+    def facts(self) -> list[Hit]:
+        return list(self._facts.values())
+
+    @property
+    def quotes(self) -> list[Hit]:
+        return [quote.passage.hit for quotes in self._days.values() for quote in quotes]
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*self._fact_lines(), *self._quote_lines()])
+
+    @classmethod
+    def of(cls, memory: Memory, facts: list[Fact], passages: list[Passage], instructions: list[Hit]) -> "Context":
+        """Each list has its best first. A fact takes more room than its quote, so all are shown only if all fits."""
+        hits = [*(one.hit for one in facts), *(one.hit for one in passages)]
+        if sum(len(hit.text) for hit in hits) < 1.5 * memory.query.tokens * CHARACTERS_IN_A_TOKEN:
+            roomy = cls(memory)
+            roomy._add_facts([*facts, *map(Fact, instructions)], roomy._room)
+            for passage in passages:
+                roomy._add_quote(passage)
+            if not roomy._has_left_out:
+                return roomy
+        context = cls(memory)
+        context._choose(facts, passages, instructions)
+        return context
+
+    def _choose(self, facts: list[Fact], passages: list[Passage], instructions: list[Hit]) -> None:
+        top = max((hits[0].hit.score for hits in (facts, passages) if hits), default=0)
+        leading = [fact for fact in facts if fact.hit.score >= top - _FACTS_FIRST]
+        self._add_facts(leading[:1], self._room)
+        self._add_facts(leading, round(self._room * _SHARE_OF_FACTS))
+        self._add_facts(map(Fact, instructions), self._size + round(self._room * _SHARE_OF_INSTRUCTIONS))
+        for passage in (*passages[:1], *sorted(passages[1:], key=_worth, reverse=True)):
+            self._add_quote(passage)
+        self._add_facts((fact for fact in facts if not self._is_quoted(fact.hit)), self._room)
+
+    def _add_facts(self, facts: Iterable[Fact], room: int) -> None:
+        for fact in (one for one in facts if not self._repeats(one.hit)):
+            hits = [one for one in (fact.successor, fact.hit) if one]
+            if not self._add(hits, 0, min(room, self._room)) and fact.successor:
+                self._add([fact.successor], 0, min(room, self._room))
+
+    def _repeats(self, fact: Hit) -> bool:
+        """Whether it is part of a fact that is shown and has its sources, as a relation and its sentence may be."""
+        sources = self._memory.sources
+        own = set(sources(f"claim:{fact.id}"))
+        alike = (one for one in self._facts.values() if own.issubset(sources(f"claim:{one.id}")))
+        return any(one.state == fact.state and set(terms_of(fact.text)) <= set(terms_of(one.text)) for one in alike)
+
+    def _add(self, facts: Iterable[Hit], size: int, room: int) -> bool:
+        """Adds the facts, if they fit together with so many characters more."""
+        lines = {line: hit for hit in facts if (line := fact_line(hit, self._memory)) not in self._facts}
+        size += _size([*lines, self._heading] if lines and not self._facts else lines)
+        if fits := self._size + size <= room:
+            self._facts |= lines
+            self._size += size
+        self._has_left_out |= not fits
+        return fits
+
+    def _add_quote(self, passage: Passage) -> None:
+        turn, day = passage.turn, said_at(passage.turn).date()
+        words = turn.record["speaker"], fold(passage.hit.text)
+        if words in self._said or not (parts := shown_parts(turn, passage.span, self._stated_in(turn, passage))):
+            return
+        before = self._days.get(day, [])
+        quote = _Quote(passage, *quote_line(turn, parts, is_outdated=passage.hit.state == "outdated"))
+        after = sorted([*before, quote], key=lambda one: one.passage.place)
+        size = _size(_day_lines(day, after)) - _size(_day_lines(day, before))
+        size += 0 if self._days else _size([_QUOTES_HEADING])
+        if self._add(passage.successors, size, self._room):
+            self._days[day] = after
+            self._said.add(words)
+
+    def _stated_in(self, turn: Item, passage: Passage) -> list[Range]:
+        """The turn's spans that say nothing but what the facts shown do."""
+        content, stated = turn.record["content"], defaultdict[Range, list[Hit]](list)
+        for hit in (*self._facts.values(), *passage.successors):
+            for span in cited_spans(turn, hit.claim) if hit.claim and hit.group_id == turn.group_id else ():
+                start, end = _sentence_around(content, span)
+                stated[start, end].append(hit)
+                # The first clause of a sentence can go too, and leave the rest its meaning.
+                if span[0] == start and content[span[1] : span[1] + 1] in ",;" and span[1] < end:
+                    stated[start, span[1] + 1].append(hit)
+        return [span for span, hits in stated.items() if _says_no_more(turn, span, hits)]
+
+    def _is_quoted(self, fact: Hit) -> bool:
+        """A fact that is not current says more than its quote does."""
+        assert fact.claim is not None
+        shown = (quote.passage for quotes in self._days.values() for quote in quotes)
+        cited = ((one.span, start) for one in shown for start, _ in cited_spans(one.turn, fact.claim))
+        return fact.state == "current" and any(low <= start < high for (low, high), start in cited)
+
+    def _fact_lines(self) -> list[str]:
+        lines = sorted(self._facts, key=lambda line: (self._facts[line].state != "current", -self._facts[line].score))
         return [self._heading, *lines] if lines else []
 
-
-def _relevant(hits: list[Hit], least: float) -> list[Hit]:
-    return [hit for hit in hits if hit.score >= least * hits[0].score]
-
-
-def _period(claim: Claim) -> str:
-    if is_cancelled(claim):
-        return "cancelled"
-    start = f"from {date_text(claim.valid_at, claim.precision)} " if claim.valid_at else ""
-    if awaits_a_plan(claim):
-        return f"{start}{'and ' * bool(start)}planned to change {date_text(claim.invalid_at, claim.precision)}"
-    if claim.invalid_at:
-        return f"{start}until {date_text(claim.invalid_at, claim.precision)}"
-    if claim.ended_by:
-        return f"{start}over by {date_text(claim.ended_by, 'day')}"
-    return f"{start}{'ended' if claim.ended else ''}".strip()
+    def _quote_lines(self) -> list[str]:
+        lines = [line for day in sorted(self._days) for line in _day_lines(day, self._days[day])]
+        return [_QUOTES_HEADING, *lines] if lines else []
 
 
-def _said(quote: Quote, joint: str) -> str:
-    name = (quote.speaker or "")[:_LONGEST_NAME]
-    if quote.role != "user" and name.lower() != quote.role:
-        name = f"{name} ({quote.role})" if name else quote.role
-    return date_text(quote.said_at, "day") + (joint + name if name else "")
+def _day_lines(day: date, quotes: list[_Quote]) -> list[str]:
+    """Quotes of one speaker that follow each other share a line."""
+    runs = groupby(quotes, key=lambda quote: quote.start)
+    return [f"{day}:", *(" ".join([start, *(one.words for one in run)]) for start, run in runs)] if quotes else []
 
 
-def _one_line(text: str) -> str:
-    return _CONTROLS.sub(" ", text)
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _worth(passage: Passage) -> float:
+    length = len(passage.hit.text)
+    return passage.hit.score + _WORTH_OF_LENGTH * math.log(length) - math.log(length + _LINE_OVERHEAD)
+
+
+def _sentence_around(content: str, span: Range) -> Range:
+    ends = ".!?\n。！？"
+    start, end = span[0], min(span[1], len(content))
+    while 0 < start <= end and content[start - 1] not in ends:
+        start -= 1
+    while 0 < end < len(content) and content[end - 1] not in ends:
+        end += 1
+    return start, end
+
+
+def _says_no_more(turn: Item, span: Range, facts: list[Hit]) -> bool:
+    text = turn.record["content"][: span[1]]
+    if any(hit.claim and (hit.claim.valid_at or hit.claim.invalid_at) for hit in facts):
+        for start, end, *_ in turn.record.get("periods", ()):
+            # With the word before it, which is mostly "since", "until" or the like.
+            lead = text[:start].rstrip().rpartition(" ")[2]
+            start -= len(lead) + 1 if symbols_in(lead, text) else 0
+            text = text[:start] + " " * (end - start) + text[end:]
+    terms = terms_of(text[span[0] :])
+    # A relation's name stands for the verb: "I moved to Bergen" says that Noor lives there.
+    has_relation = any(hit.claim and hit.claim.predicate.isupper() for hit in facts)
+    return set(terms[has_relation:]) <= {term for hit in facts for term in terms_of(hit.text)}

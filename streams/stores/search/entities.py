@@ -1,5 +1,6 @@
 """Finds entities by name, and their neighbours."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -10,6 +11,8 @@ from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.search.results import Neighbour
 from factmill.streams.stores.terms import label, terms_of
 
+_NAME_WORD = re.compile(r"\w+(?:[-.&]\w+)*")
+_MOST_WORDS = 48
 _MOST_NAMESAKES = 20
 _MOST_NEIGHBOURS = 100
 _LONGEST_MERGE_CHAIN = 10
@@ -30,6 +33,20 @@ def find_entities(store: Store, group_id: str, name: str) -> tuple[list[Entity],
     for entity in (*found.values(), *merged):
         labels |= {label("entity", entity.id), *map(name_label, [entity.name, *entity.aliases[:20]])}
     return sorted(found.values(), key=lambda entity: (entity.name, entity.id)), frozenset(labels)
+
+
+def other_names(store: Store, groups: Iterable[str], text: str) -> dict[str, set[str]]:
+    """For each term of a name in the text, the terms of that entity's other names."""
+    words = _NAME_WORD.findall(text)[:_MOST_WORDS]
+    runs = {" ".join(words[at : at + size]) for at in range(len(words)) for size in (1, 2, 3)}
+    named = {name_label(run): terms for run in runs if (terms := terms_of(run))}
+    others: dict[str, set[str]] = defaultdict(set)
+    for item in (item for group in groups for item in _labelled(store, group, list(named))):
+        entity = _survivor(store, _entity(item))
+        known = {term for name in (entity.name, *entity.aliases[:20]) for term in terms_of(name)}
+        for term in (term for one in named.keys() & item.labels for term in named[one]):
+            others[term] |= known.difference(*(named[one] for one in named.keys() & item.labels))
+    return others
 
 
 def neighbours_of(store: Store, entities: list[Entity], claims: Iterable[Claim]) -> list[Neighbour]:

@@ -1,95 +1,142 @@
-"""Stored items as hits: what a claim's state is, and which part of a turn is shown."""
+"""Stored items as hits: what a claim's state is, and which words of a turn are shown."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from factmill.schemas import Claim, ProvenanceEntry
-from factmill.streams.stores.changes import sentence_of, turn_key
+from factmill.schemas import Claim
+from factmill.streams.stores.indexing import Range, said_at, sentence_of
 from factmill.streams.stores.items import Item
+from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.rejections import visible
 from factmill.streams.stores.search.results import Hit, Quote, State
-from factmill.streams.stores.terms import fold, terms_of
-from factmill.streams.stores.validity import Tense, awaits_a_plan, day_after, day_of, from_ms, validity
+from factmill.streams.stores.terms import fold, weight_in, weighted_terms
+from factmill.streams.stores.validity import Tense, day_after, from_ms
 
-_LONGEST_EXCERPT = 600
-# A sentence, or as many whole words of it as an excerpt can hold.
-_SENTENCE = re.compile(r"\S.{0,298}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,298}(?=\s)|\S{1,300}", re.MULTILINE)
-
-
-def tense_of(claim: Claim, on: datetime | None, now: datetime) -> Tense:
-    if on:
-        return validity(claim).tense(day_of(on))
-    end = claim.invalid_at or claim.ended_by
-    if end and end <= now:
-        return "uncertain" if awaits_a_plan(claim) else "past"
-    if claim.valid_at and claim.valid_at > now:
-        return "future"
-    # A producer's clock may be ahead of ours, so a claim with no start never counts as still to come.
-    days = validity(claim)
-    return days.tense(max(day_of(now), days.start))
+_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|(?=\s*\Z))", re.DOTALL)
+_LONGEST_GREETING = 25
 
 
 def is_cancelled(claim: Claim) -> bool:
     return claim.modality == "planned" and claim.hedged and claim.status in ("ended", "superseded")
 
 
-def source_key(claim: Claim, entry: ProvenanceEntry) -> str:
-    return turn_key(claim.group_id, entry.conversation_id, entry.fragment_id)
-
-
-def claim_hit(claim: Claim, tense: Tense, day: int, score: float, turns: Mapping[str, Item]) -> Hit:
-    """`turns` supply the speakers that records of release 0.1 lack."""
-    quotes, roles = [], set()
-    for entry in claim.provenance:
-        speaker, role = entry.speaker, entry.role
-        if speaker is None and (turn := turns.get(source_key(claim, entry))):
+def claim_hit(memory: Memory, key: str, score: float = 1, relevance: float = 1) -> Hit:
+    """Its turns must have been loaded. They have the speaker's zone and the metadata, and release 0.1's speakers."""
+    claim, quotes, roles = memory.claim(key), [], set()
+    for entry, source in zip(claim.provenance, memory.sources(key), strict=True):
+        speaker, role, turn = entry.speaker, entry.role, memory.items.get(source)
+        if speaker is None and turn:
             speaker, role = turn.record["speaker"], turn.record["role"]
         elif speaker is None and fold(entry.source_id) == "assistant":
             role = "assistant"
         roles.add(role)
         where = entry.model_dump(include={"fragment_id", "conversation_id", "source_id", "said_at"})
+        where["said_on"] = entry.said_at.astimezone(memory.zone(source)).date()
+        where["metadata"] = turn.record.get("metadata", {}) if turn else {}
         quotes += [Quote(**where, speaker=speaker, role=role, **span.model_dump()) for span in entry.evidence]
-    state = _state(claim, tense, day, is_assistants=roles == {"assistant"})
     return Hit(
         kind="claim",
         id=claim.id,
+        group_id=claim.group_id,
         text=sentence_of(claim),
-        state=state,
+        state=_state(claim, memory.tense(key), memory.day, is_assistants=roles == {"assistant"}),
         score=round(score, 4),
+        relevance=round(relevance, 3),
         evidence=quotes,
         claim=claim,
     )
 
 
-def turn_hit(turn: Item, score: float, terms: Collection[str], *, is_outdated: bool) -> Hit | None:
-    record = turn.record
-    start, end = _excerpt(record["content"], terms)
-    content = record["content"]
-    parts = visible(content[start:end], start, record["hidden"]) if "hidden" in record else [(start, end)]
-    if not parts:
-        return None
+def turn_hit(turn: Item, span: Range, score: float, relevance: float, *, is_outdated: bool) -> Hit:
+    record, content = turn.record, turn.record["content"]
+    parts = shown_parts(turn, span)
     quotes = [
         Quote(
             **{name: record[name] for name in ("fragment_id", "conversation_id", "speaker", "role")},
             source_id=record["source_id"] or (record["document"] or {}).get("doc_id"),
             said_at=from_ms(turn.said_from),
-            start=low,
-            end=high,
-            quote=content[low:high],
+            said_on=said_at(turn).date(),
+            metadata=record.get("metadata", {}),
+            start=start,
+            end=end,
+            quote=content[start:end],
         )
-        for low, high in parts
+        for start, end in parts
     ]
-    text = f"{'…' * (parts[0][0] > 0)}{' … '.join(one.quote for one in quotes)}{'…' * (parts[-1][1] < len(content))}"
-    state: State = "outdated" if is_outdated else "said"
-    return Hit(kind="turn", id=record["fragment_id"], text=text, state=state, score=round(score, 4), evidence=quotes)
+    return Hit(
+        kind="turn",
+        id=record["fragment_id"],
+        group_id=turn.group_id,
+        text=excerpt(turn, parts),
+        state="outdated" if is_outdated else "said",
+        score=round(score, 4),
+        relevance=round(relevance, 3),
+        evidence=quotes,
+    )
 
 
-def has_ended_since(turn: Item, claims: Iterable[tuple[Claim, Tense]]) -> bool:
-    """Whether the turn spoke of something as still so, which no longer is. "I left yesterday" is not outdated."""
-    said_at = from_ms(turn.said_from).replace(microsecond=0)
-    ends = (claim.invalid_at or claim.ended_by for claim, tense in claims if tense == "past")
-    return any(end and end > said_at for end in ends)
+def trimmed(turn: Item, span: Range, terms: Collection[str]) -> Range:
+    """Without the questions that it ends on, and the greeting that it opens with, unless they have the query's words.
+
+    "Wow, that's great! I took up pottery. What about you?" says all that it says in a third of the room.
+    """
+    content = turn.record["content"]
+    sentences = [found.span() for found in _SENTENCE.finditer(content, *span)]
+
+    def is_spare(sentence: Range) -> bool:
+        text = content[sentence[0] : sentence[1]]
+        own = weighted_terms(text)
+        return not any(weight_in(own, term) for term in terms) and not any(map(str.isdigit, text))
+
+    def has_statement(rest: list[Range]) -> bool:
+        return any(content[end - 1] not in "?？" and end - start > _LONGEST_GREETING for start, end in rest)
+
+    while has_statement(sentences[:-1]) and content[sentences[-1][1] - 1] in "?？" and is_spare(sentences[-1]):
+        sentences.pop()
+    while has_statement(sentences[1:]) and _is_greeting(content[slice(*sentences[0])]) and is_spare(sentences[0]):
+        del sentences[0]
+    if not sentences:
+        return span
+    start, end = sentences[0][0], sentences[-1][1]
+    # "I have set aside $120 for books, can you suggest some?"
+    comma = content.rfind(", ", sentences[-1][0], end)
+    is_request = content[end - 1] == "?" and comma - start > 2 * _LONGEST_GREETING
+    return start, comma if is_request and is_spare((comma, end)) else end
+
+
+def _is_greeting(sentence: str) -> bool:
+    """A short exclamation of several words. One word, such as "No!" or "Portugal!", may well be an answer."""
+    return sentence.endswith("!") and len(sentence) <= _LONGEST_GREETING and " " in sentence
+
+
+def shown_parts(turn: Item, span: Range, left_out: Iterable[Range] = ()) -> list[Range]:
+    """What is left of a passage without its rejected words, and these."""
+    text = turn.record["content"][span[0] : span[1]]
+    if hidden := [*turn.record.get("hidden", ()), *left_out]:
+        return visible(text, span[0], hidden)
+    return [span] if text.strip() else []
+
+
+def excerpt(turn: Item, parts: list[Range]) -> str:
+    content = turn.record["content"]
+    opening = "…" * (parts[0][0] > 0)
+    closing = "…" * bool(content[parts[-1][1] :].strip(" .\n"))
+    return opening + " … ".join(content[start:end] for start, end in parts) + closing
+
+
+def has_ended_since(turn: Item, span: Range, claim: Claim) -> bool:
+    """Whether the passage spoke of a past claim as still so. "I left yesterday" is not outdated."""
+    said: datetime = from_ms(turn.said_from).replace(microsecond=0)
+    end = claim.invalid_at or claim.ended_by
+    cited = cited_spans(turn, claim)
+    return bool(end and end > said) and (not cited or any(low < span[1] and span[0] < high for low, high in cited))
+
+
+def cited_spans(turn: Item, claim: Claim) -> list[Range]:
+    name = turn.record["conversation_id"], turn.record["fragment_id"]
+    entries = (entry for entry in claim.provenance if (entry.conversation_id, entry.fragment_id) == name)
+    return [(span.start, span.end) for entry in entries for span in entry.evidence]
 
 
 def _state(claim: Claim, tense: Tense, day: int, *, is_assistants: bool) -> State:
@@ -107,21 +154,3 @@ def _state(claim: Claim, tense: Tense, day: int, *, is_assistants: bool) -> Stat
     if claim.negated:
         return "negated"
     return "uncertain" if tense == "uncertain" else "current"
-
-
-def _excerpt(content: str, terms: Collection[str]) -> tuple[int, int]:
-    """All of a short turn. Of a long one, the run of sentences that has the most of the query's terms."""
-    if len(content) <= _LONGEST_EXCERPT:
-        return 0, len(content)
-    sentences = [(match.span(), set(terms_of(match[0])).intersection(terms)) for match in _SENTENCE.finditer(content)]
-    best, most = (0, _LONGEST_EXCERPT), (-1, -1)
-    for first, ((start, end), matched) in enumerate(sentences):
-        found = set(matched)
-        for following in range(first + 1, len(sentences)):
-            (_, later_end), more = sentences[following]
-            if later_end - start > _LONGEST_EXCERPT:
-                break
-            end, found = later_end, found | more
-        if (len(found), len(matched)) > most:
-            best, most = (start, end), (len(found), len(matched))
-    return best

@@ -1,17 +1,21 @@
 """A search's arguments, checked."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainValidator, TypeAdapter, ValidationError
 
 from factmill.schemas import RecordError
 from factmill.schemas.fields import Identifier
+from factmill.schemas.fragments import Scalar
+from factmill.schemas.timestamps import YEARS
 from factmill.streams.stores.changes import speaker_label, storable_text
 from factmill.streams.stores.items import Kind, Scope
 from factmill.streams.stores.terms import label
 from factmill.streams.stores.validity import day_of, to_ms
 
+_MOST_GROUPS = 100
 _FORMS = "must be a date such as 2025-03-31, or a time such as 2025-03-31T09:00:00Z"
 
 
@@ -30,20 +34,39 @@ def _moment(value: object, time_of_day: time) -> datetime:
     raise ValueError(_FORMS)
 
 
+def _on_the_calendar(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise ValueError(f"must be in the years {YEARS[0]} to {YEARS[-1]}")
+    return moment
+
+
 Start = Annotated[datetime, BeforeValidator(lambda value: _moment(value, time.min))]
 End = Annotated[datetime, BeforeValidator(lambda value: _moment(value, time.max))]
 Name = Annotated[Identifier, AfterValidator(storable_text)]
+_NAME = TypeAdapter[str](Name)
+
+
+def _groups(given: object) -> tuple[str, ...]:
+    groups = list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+    if not 0 < len(groups) <= _MOST_GROUPS:
+        raise ValueError(f"must name from 1 to {_MOST_GROUPS} groups")
+    return tuple(dict.fromkeys(map(_NAME.validate_python, groups)))
 
 
 class Query(BaseModel, frozen=True):
     query: Annotated[str, BeforeValidator(lambda value: storable_text(value) if isinstance(value, str) else value)]
-    group_id: Name
+    groups: Annotated[tuple[str, ...], PlainValidator(_groups)] = Field(alias="group_id")
+    now: Annotated[End, AfterValidator(_on_the_calendar)] | None = None
     on: Start | None = None
     known_at: End | None = None
     entity: Name | None = None
     namespace: Name | None = None
     speaker: Name | None = None
     source: Name | None = None
+    conversation_id: Name | None = None
+    metadata: Annotated[dict[str, Scalar], BeforeValidator(lambda value: {} if value is None else value)] = Field(
+        {}, max_length=100
+    )
     since: Start | None = None
     until: End | None = None
     tokens: int = Field(500, ge=0, le=1_000_000)
@@ -56,7 +79,7 @@ class Query(BaseModel, frozen=True):
         except ValidationError as error:
             raise RecordError.invalid(error) from None
 
-    def scope(self, kind: Kind, entity_labels: frozenset[str] | None) -> Scope:
+    def scope(self, group_id: str, kind: Kind, more: Iterable[frozenset[str]]) -> Scope:
         single = [
             self.namespace and label("namespace", self.namespace.strip("/")),
             self.speaker and speaker_label(self.speaker),
@@ -64,9 +87,9 @@ class Query(BaseModel, frozen=True):
         ]
         labels = [frozenset([one]) for one in single if one]
         return Scope(
-            self.group_id,
+            group_id,
             kind,
-            labels=tuple(labels if entity_labels is None else [*labels, entity_labels]),
+            labels=(*labels, *more),
             said_from=to_ms(self.since) if self.since else None,
             said_until=to_ms(self.until) if self.until else None,
             known_at=to_ms(self.known_at) if self.known_at else None,

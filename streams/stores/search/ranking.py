@@ -1,211 +1,209 @@
-"""Finds a query's claims and turns, and ranks them.
+"""Scores the candidates, and decides whether any of them answers the question.
 
-Each kind is searched by words and by meaning, and the two scores are added. Then the kinds help each other: a turn
-gains from the claims that cite it, and a claim from its turns. A turn also gains from those around it, because an
-answer often has none of the words of the question that it follows.
+A candidate's `score` ranks it in one search. Its own words and meaning count most. It also gains from the turns around
+it, because an answer often has none of the words of the question that it follows, and from its claims or its turns.
+Its `relevance` uses only measures that mean the same in every search, so it can tell that the best is still no good.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from factmill.streams.stores.indexing import dated_periods
+from factmill.streams.stores.search.candidates import Candidate, Candidates
+from factmill.streams.stores.search.memory import Memory
+from factmill.streams.stores.search.question import Question
+from factmill.streams.stores.validity import day_of, from_ms
 
-from factmill.schemas import Claim
-from factmill.streams.stores import history
-from factmill.streams.stores.contract import UNRELATED_COSINE, Store, Vector, best, cosines
-from factmill.streams.stores.items import Item, Scope
-from factmill.streams.stores.search.entities import find_entities, neighbours_of
-from factmill.streams.stores.search.hits import claim_hit, has_ended_since, source_key, tense_of, turn_hit
-from factmill.streams.stores.search.query import Query
-from factmill.streams.stores.search.rejections import Rejections
-from factmill.streams.stores.search.results import Hit, Neighbour
-from factmill.streams.stores.terms import label, terms_of
-from factmill.streams.stores.validity import Tense, day_of, to_ms
+Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 
-_MOST_TERMS = 48
-_LEAST_DEPTH, _MOST_DEPTH = 60, 1000
-# A good match scores from about this.
-_GOOD_COSINE = 0.5
-# The share of a score that passes from a claim to its turns, from a turn to its claims, and to nearby turns.
-_TO_TURN, _TO_CLAIM = 0.5, 0.25
-_TO_LATER, _TO_EARLIER = (0.45, 0.2), (0.2, 0.2)
-# Turns further apart than this are not one exchange.
-_LONGEST_PAUSE_MS = 6 * 3600 * 1000
-# For a turn of someone else, when the query names a speaker.
-_OTHER_SPEAKER = 0.5
-# For a claim that is not a current fact.
-_NOT_CURRENT = 0.8
-_SOURCES_FOLLOWED = 3
-_CLAIMS_FOR_NEIGHBOURS = 1000
+# The best so many are followed to their neighbours, claims and turns.
+_FOLLOWED = 14
+# The cross-encoder is most of a search's time. It reads the best few, and more only while it has found no answer.
+_RERANKED, _MOST_RERANKED = 5, 15
+_SURE_VERDICT = -3.0
+# It gives about the first to whatever is unrelated, and mostly more than the second to what is of some use.
+_LEAST_VERDICT, _USEFUL_VERDICT = -11.0, -9.0
+# The cosine, with a share for the words, that is as good as that; and that of unrelated texts.
+_USEFUL_LIKENESS, _UNLIKE = 0.39, 0.15
+# Those two make this relevance. If no candidate has as much, nothing is known. A hit needs the second.
+_ANSWERS, _RELATED = 0.1, 0.01
+_NEARLY_AS_RELEVANT = 0.6
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What each signal adds to a score. A score is a logarithm: one more is about e times as likely to be wanted."""
+
+    words: float = 1.8
+    meaning: float = 5.0
+    verdict: float = 0.12
+    # Shares of the match of the turn before, of that turn if it is a question, and of any other nearby.
+    previous: float = 0.25
+    asked: float = 0.2
+    nearby: float = 0.17
+    linked: float = 0.15
+    other_speaker: float = -2.8
+    assistant: float = -4.0
+    timely: float = 2.0
+    latest: float = 3.0
+    identifier: float = 6.0
+    not_current: float = -0.3
+    # What scores this much less than the best is left out.
+    spread: float = 7.0
 
 
 class Ranking:
-    """One search. `recent` are items that have no stored vector yet, each with one made for this search."""
+    def __init__(self, memory: Memory, question: Question, candidates: Candidates, weights: Weights) -> None:
+        self._memory = memory
+        self._question = question
+        self._candidates = candidates
+        self._weights = weights
 
-    def __init__(
-        self, store: Store, query: Query, now: datetime, vector: Vector | None, recent: Sequence[tuple[Item, Vector]]
-    ) -> None:
-        self._store = store
-        self._query = query
-        self._now = min(now, query.known_at or now)
-        self._vector = vector
-        self._recent = recent
-        self._terms = list(dict.fromkeys(terms_of(query.query)))[:_MOST_TERMS]
-        self._depth = min(max(_LEAST_DEPTH, query.tokens // 10, 2 * query.limit), _MOST_DEPTH)
-        self._rejections = Rejections(store, query.group_id)
-        self._items: dict[str, Item] = {}
-        self._claims: dict[str, tuple[Claim, Tense] | None] = {}
-        self.entities, labels = find_entities(store, query.group_id, query.entity) if query.entity else ([], None)
-        self._claim_scope, self._turn_scope = query.scope("claim", labels), query.scope("turn", labels)
-
-    def hits(self) -> tuple[list[Hit], list[Hit]]:
-        """The claims and the turns, each with the best first."""
-        claims = {key: score for key, score in self._find(self._claim_scope).items() if self._is_wanted(key)}
-        turns = self._find(self._turn_scope)
-        if self._query.query.strip():
-            turns = self._with_nearby(self._with_sources(turns, claims))
-        turns = best(turns, self._depth * 2 // 3)
-        citing = self._claims_citing(turns)
-        if self._query.query.strip():
-            for key, score in _spread(turns, citing, _TO_CLAIM).items():
-                if self._is_wanted(key):
-                    claims[key] = claims.get(key, 0) + score
-        return self._claim_hits(claims), self._turn_hits(turns, citing)
-
-    def neighbours(self) -> list[Neighbour]:
-        if not self.entities:
+    def best(self, rerank: Rerank | None) -> list[Candidate]:
+        """Those that are worth showing, the best first. None are, if nothing answers the question."""
+        candidates = self._candidates
+        candidates.find()
+        followed = max(_FOLLOWED, candidates.depth // 4)
+        candidates.add_sources([one for one in self._scored() if not one.span][:followed])
+        passages = [one for one in self._scored() if one.span][:followed]
+        candidates.add_nearby(passages)
+        candidates.add_claims(passages)
+        if rerank and self._question.terms and self._question.is_english:
+            self._rerank(rerank)
+        ranked = self._in_time(self._with_identifiers(self._scored()))
+        own = {one: self._relevance(one) for one in candidates.all()}
+        for one in ranked:
+            one.relevance = max([own[one], *(own[other] / 2 for other in (*one.nearby, *one.linked))])
+        if max((own[one] for one in ranked), default=0) < _ANSWERS:
             return []
-        keys = self._keep(self._store.latest(self._claim_scope, _CLAIMS_FOR_NEIGHBOURS))
-        claims = (self._claim(key)[0] for key in keys if self._is_wanted(key))
-        return neighbours_of(self._store, self.entities, claims)
+        if self._question.wants_latest and self._weights.latest:
+            ranked = self._latest_first(ranked)
+        least = min(ranked[0].score - self._weights.spread, next(one.score for one in ranked if own[one] >= _ANSWERS))
+        return [one for one in ranked if one.relevance >= _RELATED and one.score >= least]
 
-    def _find(self, scope: Scope) -> dict[str, float]:
-        if not self._query.query.strip():
-            latest = self._keep(self._store.latest(scope, self._depth))
-            return {key: 1 - rank / len(latest) / 2 for rank, key in enumerate(latest)}
-        scores = defaultdict(float, self._scaled(self._store.by_words(scope, self._terms, self._depth), 0, 0))
-        if self._vector is not None:
-            near = self._store.by_meaning(scope, self._vector, self._depth)
-            if recent := [(item, vector) for item, vector in self._recent if scope.admits(item)]:
-                values = cosines(np.array([vector for _, vector in recent]), self._vector)
-                near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), self._depth)
-            for key, score in self._scaled(near, UNRELATED_COSINE, _GOOD_COSINE).items():
-                scores[key] += score
-        found = best(scores, self._depth)
-        self._load(found)
-        return {key: score for key, score in found.items() if key in self._items and self._still_matches(key)}
+    def instructions(self) -> list[Candidate]:
+        """The nearest to the question first."""
+        standing = self._candidates.instructions()
+        for one in standing:
+            one.relevance = one.relevance or self._relevance(one)
+        return sorted(standing, key=lambda one: (-one.cosine - one.words, one.item.key))
 
-    def _still_matches(self, key: str) -> bool:
-        item = self._items[key]
-        return "hidden" not in item.record or not item.terms.keys().isdisjoint(self._terms)
+    def signals(self, everything: list[Candidate]) -> dict[Candidate, dict[str, float]]:
+        weights, question = self._weights, self._question
+        most_words = max((one.words for one in everything), default=0) or 1
+        own = {one: weights.words * one.words / most_words + weights.meaning * one.cosine for one in everything}
+        # Only what stands out is passed on.
+        usual = sorted(own.values(), reverse=True)[2 * self._candidates.depth :][:1] or [weights.meaning * 0.2]
+        match = {one: max(value - usual[0], 0) for one, value in own.items()}
+        found = {}
+        for one in everything:
+            around: dict[int, Candidate] = {}
+            # An assistant's reply repeats the subject of its question, so it tells nothing new of the user's turns.
+            for other, distance in (pair for pair in one.nearby.items() if pair[0].item.record["role"] == "user"):
+                around[distance] = max(around.get(distance, other), other, key=match.__getitem__)
+            previous = around.pop(-1, None)
+            speaker, role = self._speaker(one)
+            found[one] = {
+                "words": one.words / most_words,
+                "meaning": one.cosine,
+                "verdict": 0 if one.verdict is None else max(one.verdict - _LEAST_VERDICT, 0),
+                "previous": match[previous] if previous else 0,
+                "asked": match[previous] if previous and previous.text.endswith(("?", "？")) else 0,
+                "nearby": sum(match[other] for other in around.values()),
+                "linked": max((match[other] for other in one.linked), default=0),
+                "other_speaker": bool(question.speakers) and question.speakers.isdisjoint(self._about(one, speaker)),
+                "assistant": role != "user",
+                "timely": one.is_timely or any(other.is_timely for other in one.linked if not other.span),
+                "not_current": not one.span and self._memory.tense(one.item.key) != "current",
+            }
+        return found
 
-    def _scaled(self, scores: dict[str, float], least: float, good: float) -> dict[str, float]:
-        """From 1 for the best, if it is `good`, to nearly 0 for the last of a full list."""
-        if not scores:
-            return {}
-        floor = max(least, 0.95 * min(scores.values())) if len(scores) == self._depth else least
-        span = max(good, *scores.values()) - floor
-        return {key: (score - floor) / span for key, score in scores.items() if score > floor}
+    def _scored(self) -> list[Candidate]:
+        everything = self._candidates.all()
+        for one, signals in self.signals(everything).items():
+            one.is_timely = bool(signals["timely"])
+            one.score = sum(getattr(self._weights, name) * value for name, value in signals.items())
+            if not self._question.identifiers.isdisjoint(one.terms):
+                one.score += self._weights.identifier
+        return sorted((one for one in everything if one.text), key=_rank)
 
-    def _with_sources(self, turns: dict[str, float], claims: dict[str, float]) -> dict[str, float]:
-        sources = {key: self._sources(key)[-_SOURCES_FOLLOWED:] for key in best(claims, self._depth // 2)}
-        gains = _spread(claims, sources, _TO_TURN)
-        self._load(gains)
-        return turns | {key: turns.get(key, 0) + gain for key, gain in gains.items() if self._admits(key)}
+    def _rerank(self, rerank: Rerank) -> None:
+        """It is not given the speakers' names, since any text with the same name would pass for an answer."""
+        best, count = _LEAST_VERDICT, 0
+        for one in self._in_time(self._with_identifiers(self._scored())):
+            is_settled = count >= _RERANKED and best >= _SURE_VERDICT and not self._question.wants_latest
+            if is_settled or count == _MOST_RERANKED:
+                break
+            if one.verdict is None:
+                [one.verdict] = rerank(self._question.in_first_person, [one.text])
+                best, count = max(best, one.verdict), count + 1
+                # A passage says what its claims do, and a passage's only claim says the gist of it.
+                for other in one.linked if not one.span or len(one.linked) == 1 else ():
+                    other.verdict = one.verdict if other.verdict is None else other.verdict
 
-    def _with_nearby(self, turns: dict[str, float]) -> dict[str, float]:
-        scores = defaultdict(float, turns)
-        for key, score in best(turns, self._depth // 2).items():
-            turn = self._items[key]
-            before, after = self._store.around(turn, len(_TO_LATER))
-            for nearby, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, _TO_LATER, strict=False)):
-                if self._turn_scope.admits(nearby) and abs(nearby.said_from - turn.said_from) <= _LONGEST_PAUSE_MS:
-                    self._keep([nearby])
-                    scores[nearby.key] += share * score
-        speakers = {key: self._items[key].record["speaker"] or "" for key in scores}
-        named = {speaker for speaker in set(speakers.values()) if not set(terms_of(speaker)).isdisjoint(self._terms)}
-        return {k: s * (_OTHER_SPEAKER if named and speakers[k] not in named else 1) for k, s in scores.items()}
+    def _with_identifiers(self, ranked: list[Candidate]) -> list[Candidate]:
+        """What names only other identifiers is about something else, however alike they look."""
+        wanted = self._question.identifiers
+        return [
+            one
+            for one in ranked
+            if not wanted or not wanted.isdisjoint(one.terms) or not any(term[0] == "=" for term in one.terms)
+        ]
 
-    def _claims_citing(self, turns: Iterable[str]) -> dict[str, list[str]]:
-        """Whatever the filters say, since any claim can show that a turn is out of date."""
-        citing: dict[str, list[str]] = {key: [] for key in turns}
-        if citing:
-            labels = frozenset(label("turn", key) for key in citing)
-            scope = Scope(self._query.group_id, "claim", (labels,), known_at=self._claim_scope.known_at)
-            for key in self._keep(self._store.latest(scope, 20 * len(citing))):
-                for source in citing.keys() & self._sources(key):
-                    citing[source].append(key)
-        return citing
+    def _in_time(self, ranked: list[Candidate]) -> list[Candidate]:
+        """People misremember dates, so what is of another time stays if it fits better than all of the time asked."""
+        if not self._question.rules_out_other_times or not self._weights.timely:
+            return ranked
+        if not self._question.terms:
+            return [one for one in ranked if one.is_timely]
+        to_beat = max((one.score - self._weights.timely + 1.5 for one in ranked if one.is_timely), default=-math.inf)
+        return [one for one in ranked if one.is_timely or one.score > to_beat]
 
-    def _claim_hits(self, scores: dict[str, float]) -> list[Hit]:
-        scores = best(scores, self._depth)
-        # Whoever finds a fact that was replaced needs the one that replaced it.
-        successors = {key: [f"claim:{one}"] for key in scores if (one := self._claim(key)[0].superseded_by)}
-        inherited = _spread(scores, successors, 1)
-        self._load(inherited)
-        scores |= {key: max(score, scores.get(key, 0)) for key, score in inherited.items() if self._is_wanted(key)}
-        claims = {key: self._claim(key) for key in scores}
-        self._load(source_key(c, entry) for c, _ in claims.values() for entry in c.provenance if not entry.speaker)
-        day = day_of(self._query.on or self._now)
-        hits = [claim_hit(claim, tense, day, scores[key], self._items) for key, (claim, tense) in claims.items()]
-        for hit in hits:
-            if hit.state != "current":
-                hit.score = round(hit.score * _NOT_CURRENT, 4)
-        return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+    def _latest_first(self, ranked: list[Candidate]) -> list[Candidate]:
+        """The good matches all count as the best. The newest gains most, the next half as much, and so on."""
+        top, most_relevant = ranked[0].score, max(one.relevance for one in ranked)
+        good = [
+            one for one in ranked if one.relevance >= _NEARLY_AS_RELEVANT * most_relevant or not self._question.terms
+        ]
+        days = sorted({self._day(one) for one in good}, reverse=True)
+        for one in good:
+            one.score = top + self._weights.latest / (1 + days.index(self._day(one)))
+        return sorted(ranked, key=_rank)
 
-    def _turn_hits(self, scores: dict[str, float], citing: dict[str, list[str]]) -> list[Hit]:
-        hits = []
-        for key, score in scores.items():
-            turn, claims = self._items[key], [self._claim(one) for one in citing[key]]
-            if not (self._query.on and any(tense in ("past", "future") for _, tense in claims)):
-                hits.append(turn_hit(turn, score, self._terms, is_outdated=has_ended_since(turn, claims)))
-        return [hit for hit in hits if hit]
+    def _relevance(self, one: Candidate) -> float:
+        question = self._question
+        if not question.identifiers.isdisjoint(one.terms):
+            return 1.0
+        words = min(one.words, 1)
+        # Nearly all of the words are enough by themselves. With no vector to go by, so are some.
+        likeness = max(one.cosine, 0.25 * words) + 0.4 * words**3 if one.cosine else 0.3 * (words > 0) + 0.4 * words
+        gain = 10 * (likeness - _USEFUL_LIKENESS)
+        # The cross-encoder guesses at a text that is not English, so it cannot vouch for one that is nothing alike.
+        if one.verdict is not None and one.verdict >= _USEFUL_VERDICT and (likeness >= _UNLIKE or not one.cosine):
+            gain = max(gain, 0.45 * (one.verdict - _USEFUL_VERDICT))
+        if (one.is_timely and question.rules_out_other_times) or (question.wants_latest and not question.terms):
+            gain = max(gain, 0) + 1
+        return 1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain))
 
-    def _load(self, keys: Iterable[str]) -> None:
-        if missing := set(keys) - self._items.keys():
-            self._keep(item for item in self._store.get(missing).values() if item.group_id == self._query.group_id)
+    def _speaker(self, one: Candidate) -> tuple[str | None, str]:
+        if one.span:
+            return one.item.record["speaker"], one.item.record["role"]
+        entries = self._memory.claim(one.item.key).provenance
+        entry = next((entry for entry in entries if entry.role == "user"), entries[0] if entries else None)
+        return (entry.speaker, entry.role) if entry else (None, "user")
 
-    def _keep(self, items: Iterable[Item]) -> list[str]:
-        return [self._items.setdefault(item.key, item).key for item in self._rejections.applied(list(items))]
+    def _about(self, one: Candidate, speaker: str | None) -> set[str | None]:
+        """Whom it may be about: its speaker, or one of those asked about whom a claim names."""
+        return {speaker} if one.span else {speaker, *(name for name in self._question.speakers if name in one.text)}
 
-    def _admits(self, key: str) -> bool:
-        item = self._items.get(key)
-        return item is not None and (self._turn_scope if item.kind == "turn" else self._claim_scope).admits(item)
-
-    def _is_wanted(self, key: str) -> bool:
-        known = self._known(key) if self._admits(key) else None
-        if known is None or (self._query.on and known[1] in ("past", "future")):
-            return False
-        # The index knows only the first and the last time that it was said.
-        since, until = self._query.since, self._query.until
-        said = [entry.said_at for entry in known[0].provenance]
-        return not (since or until) or any((since or at) <= at <= (until or at) for at in said)
-
-    def _known(self, key: str) -> tuple[Claim, Tense] | None:
-        """The claim as it was known at the time asked about."""
-        if key not in self._claims:
-            record, known_at = self._items[key].record, self._query.known_at
-            claim: Claim | None = Claim.model_validate(record)
-            if claim and known_at:
-                claim = history.as_known_at(claim, record["history"], to_ms(known_at))
-            self._claims[key] = (claim, tense_of(claim, self._query.on, self._now)) if claim else None
-        return self._claims[key]
-
-    def _claim(self, key: str) -> tuple[Claim, Tense]:
-        if (known := self._known(key)) is None:
-            raise KeyError(key)
-        return known
-
-    def _sources(self, key: str) -> list[str]:
-        known = self._known(key)
-        return [source_key(known[0], entry) for entry in known[0].provenance] if known else []
+    def _day(self, one: Candidate) -> int:
+        """When it happened, if a claim tells, and else when it was said."""
+        claims = [other for other in (one, *one.linked) if not other.span]
+        dates = [period.first for claim in claims for period in dated_periods(self._memory.claim(claim.item.key))]
+        said = day_of(from_ms(one.item.said_until))
+        return max((day for day in dates if day <= self._memory.day), default=said)
 
 
-def _spread(scores: dict[str, float], links: dict[str, list[str]], share: float) -> dict[str, float]:
-    """For each key that is linked to, a share of the best score among those that link to it."""
-    gains: dict[str, float] = defaultdict(float)
-    for key, targets in links.items():
-        for target in targets:
-            gains[target] = max(gains[target], share * scores[key])
-    return gains
+def _rank(one: Candidate) -> tuple[float, int, str, tuple[int, int]]:
+    return -round(one.score, 3), -one.item.said_until, one.item.key, one.span or (0, 0)

@@ -10,12 +10,11 @@ from dataclasses import replace
 from typing import Any
 
 from factmill.schemas import Claim
-from factmill.streams.stores.changes import claim_words, turn_key, turn_words
+from factmill.streams.stores.changes import turn_key
 from factmill.streams.stores.contract import Store
+from factmill.streams.stores.indexing import Range, indexed_claim, passages_of
 from factmill.streams.stores.items import Item, Scope
-from factmill.streams.stores.terms import label
-
-Range = tuple[int, int]
+from factmill.streams.stores.terms import label, weighted_terms
 
 _EVERYTHING = [(0, 2**31)]
 _WORD = re.compile(r"\w")
@@ -28,7 +27,7 @@ class Rejections:
         self._has_any = bool(store.latest(Scope(group_id, "rejection"), 1))
 
     def applied(self, items: Sequence[Item]) -> list[Item]:
-        """The items as they may be shown. One that has lost words has `hidden` in its record."""
+        """The items as they may be shown. One whose text has lost words has `hidden` in its record."""
         if not self._has_any:
             return list(items)
         sources = {key for item in items for key in _sources(item)}
@@ -82,9 +81,10 @@ def _turn_without(turn: Item, hidden: list[Range]) -> Item:
     content = ""
     for start, end in visible(turn.record["content"], 0, hidden):
         content = content.ljust(start) + turn.record["content"][start:end]
-    record = turn.record | {"content": content.ljust(len(turn.record["content"])), "hidden": hidden}
-    text, terms = turn_words(turn.record["speaker"], content)
-    return replace(turn, record=record, text=text, terms=terms)
+    content = content.ljust(len(turn.record["content"]))
+    periods = [one for one in turn.record.get("periods", ()) if content[one[0] : one[1]].strip()]
+    record = turn.record | {"content": content, "hidden": hidden, "passages": passages_of(turn), "periods": periods}
+    return replace(turn, record=record, text="", terms=weighted_terms(content))
 
 
 def _claim_without(item: Item, hidden: dict[str, list[Range]], turns: dict[str, Item]) -> Item:
@@ -104,6 +104,6 @@ def _claim_without(item: Item, hidden: dict[str, list[Range]], turns: dict[str, 
             for start, end in visible(one["quote"], one["start"], spans)
         ]
         entries.append(entry | {"evidence": evidence})
-    record = item.record | {"provenance": entries, "raw_expression": sentence, "hidden": True}
-    text, terms = claim_words(Claim.model_validate(record))
-    return replace(item, record=record, text=text, terms=terms)
+    record = item.record | {"provenance": entries, "raw_expression": sentence}
+    shown = indexed_claim(replace(item, record=record), Claim.model_validate(record))
+    return shown if shown.text == item.text else replace(shown, record=record | {"hidden": _EVERYTHING})

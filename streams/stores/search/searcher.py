@@ -1,32 +1,47 @@
 """Searches `STORE`. It only reads, and needs no broker."""
 
-from datetime import date, datetime
-from typing import Self
-
-import structlog
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from typing import NamedTuple, Self
 
 from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
 from factmill.schemas import DEFAULT_GROUP
+from factmill.schemas.fragments import Scalar
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.stores.connection import Connection
-from factmill.streams.stores.contract import Store, Vector
-from factmill.streams.stores.items import Item
-from factmill.streams.stores.search.context import write_context
+from factmill.streams.stores.contract import Store
+from factmill.streams.stores.indexing import zone_of
+from factmill.streams.stores.items import Item, Scope
+from factmill.streams.stores.search.answer import answer
+from factmill.streams.stores.search.memory import Memory
+from factmill.streams.stores.search.profile import profile
 from factmill.streams.stores.search.query import Query
-from factmill.streams.stores.search.ranking import Ranking
-from factmill.streams.stores.search.results import SearchResult
-
-log = structlog.get_logger()
+from factmill.streams.stores.search.question import Question
+from factmill.streams.stores.search.ranking import Weights
+from factmill.streams.stores.search.results import Profile, SearchResult
 
 # The newest items whose vectors the sink has yet to store are embedded for the search, so it does not miss them.
 _MOST_RECENT = 32
 _LONGEST_QUERY = 4000
+# The latest turns tell who speaks in a group, and in which zone.
+_LATEST_TURNS = 40
+
+
+class _Setting(NamedTuple):
+    """What must be known before a question can be read."""
+
+    now: datetime
+    speakers: set[str]
+    embedder: str | None
+    unembedded: list[Item]
 
 
 class Searcher:
     """Use it with `async with`. Without `settings`, it reads the `FACTMILL_*` variables and `factmill.toml`."""
+
+    weights = Weights()
 
     def __init__(
         self,
@@ -49,50 +64,66 @@ class Searcher:
     async def search(
         self,
         query: str = "",
-        group_id: str = DEFAULT_GROUP,
+        group_id: str | Sequence[str] = DEFAULT_GROUP,
         *,
+        now: datetime | date | str | None = None,
         on: date | str | None = None,
         known_at: datetime | date | str | None = None,
         entity: str | None = None,
         namespace: str | None = None,
         speaker: str | None = None,
         source: str | None = None,
+        conversation_id: str | None = None,
+        metadata: Mapping[str, Scalar] | None = None,
         since: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
         tokens: int = 500,
         limit: int = 10,
     ) -> SearchResult:
-        """The group's best `limit` claims and `limit` turns, and a `context` of at most 4 × `tokens` characters.
+        """The groups' best `limit` claims and `limit` turns, and a `context` of at most 4 × `tokens` characters.
 
-        `on` asks what was true on that day, and `known_at` what was believed at that time. `since` and `until` go by
-        when things were said. An empty query lists the latest.
+        `now` is when and, by its offset, where the question is asked. `on` asks what was true on that day, and
+        `known_at` what was believed at that time. `since` and `until` go by when things were said. An empty query lists
+        the latest.
         """
         return await self.answer(Query.of(**{name: value for name, value in locals().items() if name != "self"}))
 
+    async def profile(
+        self,
+        group_id: str | Sequence[str] = DEFAULT_GROUP,
+        *,
+        speaker: str | None = None,
+        now: datetime | date | str | None = None,
+        tokens: int = 500,
+    ) -> Profile:
+        """Standing instructions, pinned claims, lasting facts, and then projects and plans, as far as they fit."""
+        return await self.describe(Query.of(query="", group_id=group_id, speaker=speaker, now=now, tokens=tokens))
+
+    async def describe(self, query: Query) -> Profile:
+        return await self._connection.read(lambda store: profile(Memory(store, query, _setting(store, query).now)))
+
     async def answer(self, query: Query) -> SearchResult:
-        asked = query.model_copy(update={"query": query.query[:_LONGEST_QUERY]})
-        vector, recent = await self._embed(asked) if asked.query.strip() else (None, [])
-
-        def rank(store: Store) -> SearchResult:
-            ranking = Ranking(store, asked, clock.now(), vector, recent)
-            claims, turns = ranking.hits()
-            return SearchResult(
-                query=query.query,
-                hits=claims[: query.limit] + turns[: query.limit],
-                context=write_context(claims, turns, query.tokens, query.on),
-                entities=ranking.entities,
-                neighbours=ranking.neighbours(),
-            )
-
-        return await self._connection.read(rank)
-
-    async def _embed(self, query: Query) -> tuple[Vector | None, list[tuple[Item, Vector]]]:
         connection = self._connection
-        stored, recent = await connection.read(
-            lambda store: (store.setting("embedder"), store.unembedded(_MOST_RECENT, query.group_id))
+        now, speakers, embedder, unembedded = await connection.read(lambda store: _setting(store, query))
+        question = Question.read(query.query[:_LONGEST_QUERY], now, speakers)
+        vector, recent, rerank = None, [], None
+        if any(map(str.isalnum, question.text)):
+            texts = [question.in_first_person, *(item.text for item in unembedded)]
+            if vectors := await connection.embed(texts, like=embedder):
+                vector, recent = vectors[0], list(zip(unembedded, vectors[1:], strict=True))
+            rerank = await connection.reranker()
+        return await connection.read(
+            lambda store: answer(Memory(store, query, now), question, vector, recent, rerank, self.weights)
         )
-        if stored not in (None, connection.embedder.name):
-            log.warning("searching by words alone; set FACTMILL_EMBEDDING_MODEL to the store's", store_uses=stored)
-        elif vectors := await connection.embed([query.query, *(item.text for item in recent)]):
-            return vectors[0], list(zip(recent, vectors[1:], strict=True))
-        return None, []
+
+
+def _setting(store: Store, query: Query) -> _Setting:
+    turns = [turn for group in query.groups for turn in store.latest(Scope(group, "turn"), _LATEST_TURNS)]
+    last = max((turn for turn in turns if turn.record["role"] == "user"), key=lambda turn: turn.said_from, default=None)
+    unembedded = [item for group in query.groups for item in store.unembedded(_MOST_RECENT, group)]
+    return _Setting(
+        now=query.now or clock.now().astimezone(zone_of(last.record) if last else UTC),
+        speakers={turn.record["speaker"] for turn in turns if turn.record["speaker"]},
+        embedder=store.setting("embedder"),
+        unembedded=sorted(unembedded, key=lambda item: -item.known_from)[:_MOST_RECENT],
+    )

@@ -6,6 +6,7 @@ import subprocess
 from factmill.streams import Settings
 from tests.support.processes import COMMAND, environment, factmill
 
+OF_ALL = {"group_id": "g", "metadata": {"app": "chat"}}
 TURNS = [
     {
         "id": "a",
@@ -21,7 +22,7 @@ TURNS = [
 async def test_run_fills_the_store_and_search_answers_a_query_a_line(tmp_path):
     settings = Settings(store=f"sqlite:{tmp_path}/memory.db")
     assert "factmill sink" in (await factmill(settings, "search", "Ines", expect=2)).stderr
-    (tmp_path / "turns.jsonl").write_text("\n".join(json.dumps(turn | {"group_id": "g"}) for turn in TURNS))
+    (tmp_path / "turns.jsonl").write_text("\n".join(json.dumps(turn | OF_ALL) for turn in TURNS))
     await factmill(settings, "run", tmp_path / "turns.jsonl", "--direct", "--json")
 
     queries = "\ufeffWhere does Ines work?\r\n\nany dogs?\n".encode() + b"\xff"
@@ -34,3 +35,9 @@ async def test_run_fills_the_store_and_search_answers_a_query_a_line(tmp_path):
     then = await factmill(settings, "search", "--group", "g", "--on", "2020-01-01", "--entity", "Ines")
     assert "Linked to: Orbel" in then.stdout and "[true then] Ines works at Orbel" in then.stdout
     assert "has nothing for the group 'G'" in (await factmill(settings, "search", "--group", "G")).stderr
+
+    asked = ("search", "What did I do yesterday?", "--group", "g", "--group", "G", "--now", "2024-06-03T08:00:00+02:00")
+    assert "puppy" in (await factmill(settings, *asked, "--metadata", "app=chat")).stdout
+    assert "Nothing in the memory answers" in (await factmill(settings, *asked, "--metadata", "app=mail")).stderr
+    profile = await factmill(settings, "profile", "--group", "g", "--now", "2020-01-01", "--json")
+    assert "[current] Ines works at Orbel" in json.loads(profile.stdout)["context"]

@@ -130,7 +130,7 @@ async def test_the_sdks_client_remembers_searches_and_forgets_in_one_group(setti
             return result.content[0].text if result.is_error else result.structured_content
 
         tools = (await session.list_tools()).tools
-        assert [tool.name for tool in tools] == ["remember", "search", "forget"]
+        assert [tool.name for tool in tools] == ["remember", "search", "profile", "forget"]
         assert not any("group" in name for tool in tools for name in tool.input_schema["properties"])
         assert all(tool.annotations.read_only_hint or tool.annotations.destructive_hint for tool in tools)
 
@@ -138,6 +138,8 @@ async def test_the_sdks_client_remembers_searches_and_forgets_in_one_group(setti
         found = await call("search", query="Where does Ines work?")
         assert "[current] Ines works at Orbel" in found["context"] and "Quill" not in json.dumps(found)
         assert found["memories"][0]["ids"] == [remembered["id"]]
+        assert "[current] Ines works at Orbel" in (await call("profile"))["context"]
+        assert (await call("search", query="What is my blood type?"))["note"] == "Nothing in the memory answers this."
 
         assert "must be a date" in await call("search", query="Ines", on="last week")
         assert "needs an id" in await call("forget")
@@ -145,5 +147,5 @@ async def test_the_sdks_client_remembers_searches_and_forgets_in_one_group(setti
         assert "no argument 'ids'" in await call("forget", ids=["x"], speaker="Ines")
         assert "has no record or claim" in await call("forget", id="theirs")
         assert (await call("forget", id=found["memories"][0]["id"]))["forgotten"] == 1
-        assert await call("search", query="Where does Ines work?") == {"context": "", "memories": []}
+        assert (await call("search", query="Where does Ines work?"))["memories"] == []
     assert not on_disk(settings)

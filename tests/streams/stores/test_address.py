@@ -99,7 +99,7 @@ def test_a_file_that_is_not_a_store_is_left_alone(tmp_path):
 
 def test_a_newer_schema_is_refused(tmp_path):
     with opened(f"sqlite:///{tmp_path}/new.db") as store:
-        store.put_setting("schema_version", "2")
+        store.put_setting("schema_version", "3")
     assert "Upgrade factmill" in str(failure(f"sqlite:{tmp_path}/new.db"))
 
 

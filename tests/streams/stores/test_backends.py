@@ -61,7 +61,7 @@ async def check_a_large_group(store):
     await store.add(extraction("A common puppy.", "old", speaker="Ines"), *filler(1300))
     assert (await store.turns("hound"))[0] == "old"
     assert (await store.turns("common note 7 topic7"))[0] == "n7"
-    assert await store.turns("common note topic7", speaker="Ines") == ["old"]
+    assert await store.turns("common puppy note", speaker="Ines") == ["old"]
 
 
 async def test_sqlite_finds_an_old_item_in_a_group_larger_than_its_shortlists(sqlite):

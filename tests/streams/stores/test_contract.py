@@ -47,7 +47,7 @@ async def test_a_search_never_crosses_groups(store):
 
     for arguments in ({"query": "Ines works at Quill"}, {}, {"entity": "Ines"}, {"entity": "e-Ines"}):
         assert "Quill" not in (await store.search(**arguments)).model_dump_json(exclude={"query"})
-    assert (await store.search("Ines", "nobody")).model_dump(exclude_defaults=True, exclude={"query"}) == {
+    assert (await store.search("Ines", "nobody")).model_dump(exclude_defaults=True, exclude={"query", "note"}) == {
         "hits": [],
         "context": "",
     }

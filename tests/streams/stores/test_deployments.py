@@ -201,6 +201,8 @@ async def test_a_read_only_sqlite_store_is_searched_and_its_later_changes_are_se
             await store.add(PUPPY)
             await store.search("puppy")
         async with Searcher(settings, embedder=WordEmbedder()) as reader:
+            # The other user may not read the models' cache.
+            await reader._connection.reranker()
             assert await found() == {"puppy"}
             assert [path.name for path in folder.iterdir()] == ["memory.db"]
             async with Stored(settings) as store:

@@ -1,0 +1,113 @@
+"""What a query asks: its words, the identifiers in it, whom it names, and when."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, time
+
+from factmill.agents.temporal.phrases import symbols_in
+from factmill.agents.temporal.tokens import look_up, tokenize
+from factmill.agents.temporal.vocabulary import likely_languages, vocabulary
+from factmill.streams.stores.days import NamedPeriod, Period, periods_in
+from factmill.streams.stores.terms import identifiers_of, terms_of
+from factmill.streams.stores.validity import date_of, day_of
+
+_MOST_TERMS = 48
+_MOST_PERIODS = 4
+_ROLES = ("user", "assistant", "system", "tool")
+_FIRST_DAY = -300_000
+
+
+@dataclass(frozen=True)
+class Question:
+    # Without its time phrases, which code has read, and which a model would match with any other "yesterday".
+    text: str
+    # The same, as the speakers that it names would ask it of themselves, since turns are in the first person.
+    in_first_person: str
+    terms: list[str]
+    identifiers: frozenset[str]
+    speakers: frozenset[str]
+    periods: list[Period]
+    # "What did I cook last week?" rules out other times. "What shall I cook tonight?" does not.
+    rules_out_other_times: bool
+    wants_latest: bool
+
+    @property
+    def is_english(self) -> bool:
+        """As far as can be told. The cross-encoder takes any two texts in another language for a match."""
+        letters = [letter for letter in self.text if letter.isalpha()]
+        return sum(map(str.isascii, letters)) > 0.9 * len(letters) and likely_languages(self.text) == ("en",)
+
+    @classmethod
+    def read(cls, query: str, now: datetime, speakers: Collection[str]) -> "Question":
+        named = _periods(query, now)
+        today = day_of(now.date())
+        periods = [_opened(one, query, today) for one in named]
+        text = _without(query, [(one.start, one.end) for one in named])
+        latest = _latest_words(text)
+        text = " ".join(_without(text, latest).split())
+        asked = {name: terms_of(name) for name in speakers if name.lower() not in _ROLES}
+        terms = list(dict.fromkeys(terms_of(text)))
+        meant = {name for name, own in asked.items() if own and (own[0] in terms if len(own[0]) > 1 else name in text)}
+        names = {term for name in meant for term in asked[name]}
+        topic = [term for term in terms if term not in names]
+        identifiers = frozenset(identifiers_of(text)[:_MOST_TERMS])
+        return cls(
+            text=text,
+            in_first_person=_in_first_person(text, meant) if topic else text,
+            terms=[*identifiers, *(topic if topic or periods else terms)][:_MOST_TERMS],
+            identifiers=identifiers,
+            speakers=frozenset(meant),
+            periods=periods,
+            rules_out_other_times=bool(periods) and (not topic or any(one.first < today for one in periods)),
+            wants_latest=bool(latest),
+        )
+
+
+def _periods(query: str, now: datetime) -> list[NamedPeriod]:
+    """In "the week before 23 January" or "last Friday, as of 3 May", the date stands for now."""
+    named = periods_in(query, now)
+    anchor = next((one.period for one in named if not one.is_relative and one.period.length == 1), None)
+    if anchor and any(one.is_relative for one in named):
+        then = datetime.combine(date_of(anchor.first), time(12), now.tzinfo)
+        named += [one for one in periods_in(query, then) if one.is_relative]
+    return named[:_MOST_PERIODS]
+
+
+def _opened(named: NamedPeriod, query: str, today: int) -> Period:
+    """With the open end that "since" or "before" gives it."""
+    before = symbols_in(" ".join(query[: named.start].split()[-1:]), query)
+    after = symbols_in(query[named.end : named.end + 2], query)
+    first, end = named.period
+    if "EVER_SINCE" in before or "SINCE_AFTER" in after or "AFTER" in before:
+        return Period(first, max(end, today + 1))
+    if "BEFORE" in before:
+        return Period(_FIRST_DAY, first + 1 if named.period.length == 1 else first)
+    if "UNTIL" in before or "UNTIL_AFTER" in after or query[: named.start].lower().endswith("as of "):
+        return Period(_FIRST_DAY, end)
+    # What happened on a date is often told the day after, or after midnight, without saying so.
+    return Period(first, end + (named.period.length == 1 and not named.is_relative))
+
+
+def _latest_words(text: str) -> list[tuple[int, int]]:
+    tokens = tokenize(text)
+    return [
+        (token.start, tokens[edge.end - 1].end)
+        for language in likely_languages(text)
+        for token, edges in zip(tokens, look_up(tokens, vocabulary(language)), strict=True)
+        for edge in edges
+        if edge.symbol == "LATEST"
+    ]
+
+
+def _without(text: str, spans: Collection[tuple[int, int]]) -> str:
+    for start, end in spans:
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
+def _in_first_person(text: str, speakers: Collection[str]) -> str:
+    for name in sorted(speakers):
+        either = "|".join(map(re.escape, (name, name.split()[0])))
+        text = re.sub(rf"\b(?:{either})\b(['’]s)?", lambda found: "my" if found[1] else "I", text, flags=re.IGNORECASE)
+    return text

@@ -1,0 +1,62 @@
+"""Search and the profile with the real embedder and cross-encoder. The turns and the questions are model-written."""
+
+import pytest
+
+from factmill.agents.backends.local.embedder import LocalEmbedder
+from factmill.streams import Settings
+from tests.support.memory import claim, extraction
+from tests.support.stored import Stored
+
+EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PETS = ["I adopted a dog called Rufus.", "My cat sleeps all day.", "We keep two rabbits in the shed."]
+CROWD = [
+    "The bus was twenty minutes late again.",
+    "I made a lentil soup with smoked paprika.",
+    "My neighbour lent me a ladder to clean the gutters.",
+    "I finished the quarterly budget and sent it to finance.",
+    "We repainted the hallway a pale green.",
+    "My laptop battery barely lasts two hours.",
+    "I watched a documentary about volcanoes.",
+    "The washing machine rattles on the spin cycle.",
+    "I drive a blue Honda Jazz.",
+    "Ich bin allergisch gegen Erdnüsse.",
+]
+
+
+@pytest.fixture
+async def real(tmp_path, local_models):
+    async with Stored(Settings(store=f"sqlite:{tmp_path}/m.db"), LocalEmbedder(local_models, EMBEDDER)) as stored:
+        yield stored
+
+
+async def test_it_answers_what_it_can_and_says_when_it_cannot(real):
+    await real.add(*(extraction(text, text, conversation_id=text, speaker="Ana") for text in (*CROWD, *PETS)))
+
+    pets = await real.search("Which pets do I have?", tokens=60)
+    assert all(text in pets.context for text in PETS)
+    car, nuts = [(await real.search(query)).hits for query in ("What car do I have?", "Can I eat peanuts?")]
+    assert "Honda" in car[0].text and "Erdnüsse" in nuts[0].text
+    assert min(car[0].relevance, nuts[0].relevance) > 0.5 > max(hit.relevance for hit in (*car[1:], *nuts[1:]))
+    for query in ("What is my blood type?", "Who won the chess championship?", "¿Cuál es mi grupo sanguíneo?"):
+        result = await real.search(query)
+        assert (result.context, result.hits, result.note) == ("", [], "Nothing in the memory answers this.")
+
+
+def says(sentence, claim_type="Fact", start=None, **fields):
+    fields |= {"raw_expression": sentence, "claim_type": claim_type, "fragment_id": sentence}
+    made = claim("Ana", "says", sentence, start, **fields)
+    made.provenance[0].speaker = "Ana"
+    return made
+
+
+async def test_a_small_profile_keeps_an_old_allergy_in_any_language_and_runs_no_model(real, monkeypatch):
+    await real.add(
+        says("Ana verträgt keine Erdnüsse, sie hat eine Allergie.", said_at="2020-01-01T00:00:00Z"),
+        says("Ana has asthma.", said_at="2020-01-01T00:00:00Z"),
+        says("Ana is building a mobile app as a side project."),
+        *(says(text.replace("I ", "Ana ").replace("My", "Ana's")) for text in CROWD[:-1]),
+    )
+    monkeypatch.delattr(LocalEmbedder, "embed")
+    context = (await real.searcher.profile("g", tokens=70)).context
+    assert "Erdnüsse" in context and "asthma" in context
+    assert "Projects and plans:\n- [current] Ana is building a mobile app" in context
