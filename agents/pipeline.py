@@ -18,13 +18,12 @@ from factmill.agents.backends.builtin.judge import BuiltinJudge
 from factmill.agents.backends.builtin.linker import BuiltinLinker
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.backends.local.models import LocalModels
-from factmill.agents.backends.mixed_judge import MixedJudge
 from factmill.agents.backends.models import Models
 from factmill.agents.backends.verifier import LocalVerifier
 from factmill.agents.claims.agent import ClaimsAgent
-from factmill.agents.claims.judges import Judge
-from factmill.agents.claims.llm_judge import LLMJudge
-from factmill.agents.claims.matcher import Matcher
+from factmill.agents.claims.judging.judge import Judge
+from factmill.agents.claims.judging.llm_judge import LLMJudge
+from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.config import AgentConfig
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.embedding import Embedder
@@ -71,17 +70,19 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
 
 
 def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) -> ClaimsAgent:
-    usual = build_judge(models)
-    if config.check_meaning and models.gateway and models.gateway.model.startswith("ollama:"):
-        usual = MixedJudge(BuiltinJudge(models.local), usual)
-    judge = _or_plugin("judges", config.judge, usual)
+    judge = _or_plugin("judges", config.judge, build_judge(models))
     return ClaimsAgent(judge, build_embedder(config, models), config, ontology, concurrency=models.concurrency)
 
 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
     extractor: Extractor
     if models.gateway:
-        extractor = LLMExtractor(models.gateway, ontology, config, config, LocalVerifier(models.local))
+        # Models that run locally are taken to be small.
+        is_small = models.gateway.model.startswith("ollama:")
+        is_checked = is_small if config.check_meaning is None else config.check_meaning
+        verifier = LocalVerifier(models.local) if is_checked else None
+        brief = is_small and "context_turns" not in config.model_fields_set
+        extractor = LLMExtractor(models.gateway, ontology, config, config, verifier, brief=brief)
     else:
         extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
     extractor = ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)

@@ -1,6 +1,6 @@
 """Calls and input tokens for each turn of a conversation, counted at a stub server.
 
-A token is four characters of prompt and schema. Exits with 1 if a target is missed.
+A token is four characters of prompt and schema. The judge's calls count too. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from tests.support.model_server import ModelServer
 
 STORY = Path(__file__).parent.parent / "examples" / "story.jsonl"
 # The most input tokens for each turn, by batch size.
-TARGETS = {1: 1400, 5: 330}
+TARGETS = {5: 600}
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ async def run(settings: Settings, inputs: dict[Topic, list[bytes]]) -> dict[Topi
             for record in records:
                 await runner.send(topic, record)
         assert runner.models.gateway
-        usage, flowing_at = runner.models.gateway.tally, time.monotonic()
+        usage, flowing_at = runner.models.gateway.stats, time.monotonic()
         while await runner.backlog():
             if not usage.hold:
                 flowing_at = time.monotonic()

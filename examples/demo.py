@@ -1,4 +1,4 @@
-"""`make demo`: a short conversation, four fact requests and one invalid record, through a throwaway Kafka.
+"""`make demo`: two short conversations, four fact requests and one invalid record, through a throwaway Kafka.
 
 Then three questions, answered from the store that the run has filled.
 """
@@ -18,7 +18,7 @@ from factmill.streams.stores import Searcher
 HERE = Path(__file__).parent
 HERE = HERE.relative_to(Path.cwd()) if HERE.is_relative_to(Path.cwd()) else HERE
 INPUTS = [
-    (Topic.FRAGMENTS, [HERE / "story.jsonl", HERE / "invalid.jsonl"]),
+    (Topic.FRAGMENTS, [HERE / "story.jsonl", HERE / "changes.jsonl", HERE / "invalid.jsonl"]),
     (Topic.FACTS, [HERE / "facts.jsonl"]),
 ]
 REPORT = Path("report.html")
@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def extract(settings: Settings) -> None:
-    print(f"Sending {HERE / 'story.jsonl'}, some facts to date, and one record that is invalid on purpose.", flush=True)
+    print(f"Sending {HERE / 'story.jsonl'}, some changes of mind, facts to date, and an invalid record.", flush=True)
     try:
         results = run_files(settings, INPUTS, direct=False, report=REPORT)
     except BrokerUnavailable as reason:

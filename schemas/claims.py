@@ -16,7 +16,11 @@ __all__ = [
     "Entity",
     "ProvenanceEntry",
     "Receipt",
+    "RejectedClaim",
 ]
+
+# What a later claim can do to an earlier one.
+Closing = Literal["replaces", "ends", "fulfils", "cancels", "contradicts"]
 
 
 class ConfidenceInterval(BaseModel):
@@ -68,7 +72,10 @@ class Claim(Message):
     source_count: int
     subject_id: str | None = None
     object_id: str | None = None
+    # The claim that closed it. On a claim that is still active, the plan that would replace it at `invalid_at`.
     superseded_by: str | None = None
+    # What that claim did to it.
+    verdict: Closing | None = None
     contradicts: list[str] = []
     modality: Modality = "asserted"
     # One of the ontology's claim types, such as `Instruction`. A relation has none.
@@ -106,6 +113,13 @@ class ClaimResult(BaseModel):
     confidence: ConfidenceInterval
 
 
+class RejectedClaim(BaseModel):
+    """A claim that the fragment's speaker asked to have forgotten."""
+
+    claim_id: str
+    raw_expression: str
+
+
 class ClaimFailure(BaseModel):
     reason: str
     raw_expression: str = ""
@@ -124,5 +138,6 @@ class Receipt(Message):
     revision: int | None = None
     claims_created: list[ClaimResult] = []
     claims_corroborated: list[ClaimResult] = []
+    claims_rejected: list[RejectedClaim] = []
     failures: list[ClaimFailure] = []
     retracted: int = 0

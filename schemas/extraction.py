@@ -16,6 +16,7 @@ __all__ = [
     "Extraction",
     "ExtractionResult",
     "Findings",
+    "ForgetRequest",
     "Modality",
     "Precision",
     "Provenance",
@@ -27,6 +28,10 @@ __all__ = [
 ConfidenceTier = Literal["high", "medium", "low"]
 # Anything wished, imagined or reported is also `hedged`, which is all that readers of version 1 look at.
 Modality = Literal["asserted", "planned", "wished", "imagined", "reported"]
+# How far a statement holds, in one word, as a model gives it and a judge is shown it.
+Status = Literal[
+    "true", "no longer", "false", "unsure", "planned", "cancelled", "wished", "imagined", "reported", "forget"
+]
 Precision = Literal["exact", "day", "month", "year", "approximate", "unknown"]
 
 
@@ -56,6 +61,8 @@ class ExtractedEntity(Item):
     aliases: list[str] = []
     disambiguating_context: str | None = None
     external_id: str | None = None
+    # The names that the fragment says are someone else's.
+    distinct_from: list[str] = []
 
 
 class Statement(Item):
@@ -76,6 +83,8 @@ class ExtractedRelation(Statement):
     from_entity: str
     to_entity: str
     relation_type: str
+    # The extractor's own sentence for it, if it wrote one.
+    content: str = ""
 
 
 class ExtractedClaim(Statement):
@@ -90,6 +99,12 @@ class ExtractedClaim(Statement):
     raw_expression: str = ""
     # Names a property of the subject that has one value at a time, such as "phone number". `object` is the value.
     attribute: str | None = None
+
+
+class ForgetRequest(Item):
+    """The speaker asks that something which they said be forgotten. `content` says what."""
+
+    content: str
 
 
 class Rejected(BaseModel):
@@ -114,6 +129,7 @@ class Findings(BaseModel):
     entities: list[ExtractedEntity] = []
     relations: list[ExtractedRelation] = []
     claims: list[ExtractedClaim] = []
+    forget_requests: list[ForgetRequest] = []
     rejected: list[Rejected] = []
     warnings: list[str] = []
     # The model offered statements and the checks refused every one. That is not the same as finding nothing.

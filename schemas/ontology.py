@@ -20,6 +20,9 @@ __all__ = ["Attribute", "EntityType", "Ontology", "RelationType", "default_ontol
 
 AttributeType = Literal["text", "number", "date", "enum"]
 
+# The claim type of a standing request about how to answer or act.
+INSTRUCTION = "Instruction"
+
 _LONGEST_TEXT = 1000
 _MOST_SHOWN = 12
 # "1,5" is refused: it means different numbers in different countries.
@@ -192,6 +195,8 @@ class RelationType(_Type, frozen=True):
     symmetric: bool = False
     # One object at a time: a new one ends the old.
     exclusive: bool = False
+    # It happens and may happen again, as a visit does, so two dates make two claims.
+    occasion: bool = False
     # A sentence with {from} and {to} that states the relation.
     phrase: str | None = None
 
@@ -206,7 +211,9 @@ class RelationType(_Type, frozen=True):
 class Ontology(BaseModel, frozen=True, extra="forbid"):
     entity_types: tuple[EntityType, ...] = Field(min_length=1)
     relation_types: tuple[RelationType, ...] = ()
-    claim_types: tuple[str, ...] = Field(("Fact", "Event", "Observation", "Decision", "Outcome"), min_length=1)
+    claim_types: tuple[str, ...] = Field(
+        ("Fact", "Event", "Observation", "Decision", "Outcome", INSTRUCTION), min_length=1
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

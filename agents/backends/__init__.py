@@ -4,19 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from factmill.agents.claims.judges import Judge, Verdict
+    from factmill.agents.claims.judging.judge import Judge, Told, Verdict
     from factmill.agents.core.embedding import Embedder
     from factmill.agents.extraction.passages import Extractor, Passage
 
-__all__ = ["Embedder", "Extractor", "Judge", "Passage", "Verdict"]
+__all__ = ["Embedder", "Extractor", "Judge", "Passage", "Told", "Verdict"]
 
 # Imported on first use, because the settings import this package.
 _MODULES = {
     "Embedder": "core.embedding",
     "Extractor": "extraction.passages",
     "Passage": "extraction.passages",
-    "Judge": "claims.judges",
-    "Verdict": "claims.judges",
+    "Judge": "claims.judging.judge",
+    "Told": "claims.judging.judge",
+    "Verdict": "claims.judging.judge",
 }
 
 

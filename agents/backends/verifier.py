@@ -1,29 +1,28 @@
-"""Checks an LLM's relations with the local entailment model."""
+"""Checks a small LLM's relations with the local entailment model."""
 
 from collections.abc import Sequence
 
 from factmill.agents.backends.builtin.english.language import is_english
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.core.turns import Turn
 from factmill.schemas import digest
 
-# With only yes and no to choose from, the model says yes to whatever is plausible.
-_QUESTION = "{}\n\nBased on that, is it true that {}?\nOPTIONS:\n- yes\n- it is not possible to tell\n- no"
+_QUESTION = '{} said: "{}"\n\nBased on that, is it true that {}?\nOPTIONS:\n- yes\n- it is not possible to tell\n- no'
 _ANSWERS = ("yes", "it", "no")
+_LEAST = 0.0
 
 
 class LocalVerifier:
-    """It loads the model at the first English text."""
+    """It loads the model at the first English text, and passes whatever is said in another language."""
 
-    fingerprint = digest("local", _QUESTION)
+    fingerprint = digest("local", _QUESTION, _LEAST)
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models
 
-    async def verify(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
-        readable = [pair for pair in pairs if is_english(pair[0])]
-        chances = dict(zip(readable, await self._models.run(self._chances, readable), strict=True)) if readable else {}
-        return [chances.get(pair) for pair in pairs]
-
-    def _chances(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        questions = [_QUESTION.format(text, statement.rstrip(".")) for text, statement in pairs]
-        return [chances[0] for chances in self._models.entailment.choose(questions, _ANSWERS)]
+    async def verify(self, turn: Turn, earlier: Sequence[Turn], statements: Sequence[str]) -> list[bool]:
+        if not is_english(turn.text):
+            return [True] * len(statements)
+        questions = [_QUESTION.format(turn.speaker or "user", turn.text, one.rstrip(".")) for one in statements]
+        chances = await self._models.run(lambda: self._models.entailment.choose(questions, _ANSWERS))
+        return [yes >= _LEAST for yes, *_ in chances]

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from factmill.agents.claims import upgrade
 from factmill.agents.claims.extraction_reader import ExtractionReader
-from factmill.agents.claims.judges import Judge
-from factmill.agents.claims.lookahead import Lookahead, Task
-from factmill.agents.claims.matcher import Matcher
+from factmill.agents.claims.forms import Phrasebook
+from factmill.agents.claims.judging.candidates import Candidates
+from factmill.agents.claims.judging.judge import Judge
+from factmill.agents.claims.judging.lookahead import Heard, Lookahead, Task
+from factmill.agents.claims.judging.matcher import Matcher
+from factmill.agents.claims.judging.neighbours import Neighbours
 from factmill.agents.claims.memory import APPLIED, Applied, Dependencies, Memory
-from factmill.agents.claims.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
-from factmill.agents.claims.phrasing import Phrasebook
-from factmill.agents.claims.wordings import Search, Verdicts
 from factmill.agents.core.contract import Agent, Step
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Delivery
@@ -27,7 +28,7 @@ from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome
 
 # Raise this when the same extractions would give another memory, so that a replay applies them again.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 _LETTERS_IN_A_STEP = 500
 _MOST_LETTERS = 100
 _MOST_READ_AT_ONCE = 100
@@ -51,7 +52,7 @@ class Job:
     reading: ExtractionReader | None = None
 
 
-class ClaimsAgent(Agent[Job, Task, Verdicts]):
+class ClaimsAgent(Agent[Job, Task, Heard]):
     name = "claims"
     topic = Topic.OUTCOMES
     # Fragments whose claims are embedded and judged together.
@@ -63,10 +64,10 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         self.concurrency = concurrency
         self._trusted = frozenset(config.trusted_roles.split(","))
         matcher, phrasebook = Matcher(judge), Phrasebook(ontology)
-        search = Search(Neighbours(embedder), config, matcher.version)
+        candidates = Candidates(Neighbours(embedder), config, ontology)
         rules = digest(_RULES_VERSION, matcher.version, config.trusted_roles)[:8]
-        self._dependencies = Dependencies(ontology, phrasebook, search, matcher, rules)
-        self._lookahead = Lookahead(search, matcher, ontology, phrasebook)
+        self._dependencies = Dependencies(ontology, phrasebook, candidates, matcher, rules)
+        self._lookahead = Lookahead(candidates, matcher)
 
     def read(self, delivery: Delivery) -> Job:
         try:
@@ -80,10 +81,16 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         fragment = _fragment_key(job.outcome)
         if extraction.status != "OK" or _is_large(extraction):
             return None
-        if not self._is_due(extraction, APPLIED.get(draft, fragment)):
+        applied = APPLIED.get(draft, fragment)
+        # A fragment that is applied again may have its verdicts already.
+        if (
+            not self._is_due(extraction, applied)
+            or (applied and applied.contributions)
+            or not upgrade.is_current(draft)
+        ):
             return None
         job.reading = self._read(fragment, extraction)
-        return self._lookahead.plan(job.delivery, fragment, job.reading, draft)
+        return self._lookahead.plan(job.delivery.group_id, job.reading.contributions, draft)
 
     def is_barrier(self, job: Job) -> bool:
         # The judge must not be shown what is being forgotten.
@@ -91,10 +98,10 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
             return False
         return outcome.kind == "retraction" or bool(outcome.extraction and outcome.extraction.status == "RETRACTED")
 
-    async def work(self, tasks: Sequence[Task]) -> Sequence[Verdicts]:
+    async def work(self, tasks: Sequence[Task]) -> Sequence[Heard]:
         return [await self._lookahead.work(tasks)] * len(tasks)
 
-    async def settle(self, job: Job, answer: Verdicts | RecordError | None, step: Step) -> None:
+    async def settle(self, job: Job, answer: Heard | RecordError | None, step: Step) -> None:
         if isinstance(outcome := job.outcome, RecordError):
             raise outcome
         # A look-ahead that failed was only a guess. If the fault is real, this step meets it too.
@@ -125,7 +132,7 @@ class ClaimsAgent(Agent[Job, Task, Verdicts]):
         applied = await self._apply(_fragment_key(outcome), extraction, reading, memory, step)
         if step.unfinished or (extraction and extraction.status == "RETRACTED"):
             return
-        receipt = await applied.full_receipt(step) if applied else None
+        receipt = await memory.receipt(applied) if applied else None
         if receipt is None or (extraction and extraction.revision != receipt.revision):
             receipt = skipped_receipt(step.delivery, outcome.fragment_id)
         step.publish(Topic.RECEIPTS, step.delivery.group_id, receipt)

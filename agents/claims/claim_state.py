@@ -1,16 +1,18 @@
 """What is stored of a claim, and the record that is published from it. All text is read from contributions."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import structlog
 from pydantic import BaseModel
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Observation
+from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Observation, Thread
 from factmill.agents.claims.intervals import moment
 from factmill.agents.claims.tables import CompactTable
 from factmill.agents.core.contract import Step
+from factmill.agents.core.state import State
 from factmill.schemas import Claim, ErrorCode, Precision, RecordError, Tier, Topic, digest
+from factmill.schemas.claims import Closing
 
 log = structlog.get_logger()
 
@@ -31,17 +33,35 @@ class Course(BaseModel):
     status: Status = "active"
     negated: bool = False
     hedged: bool = False
+    # It is a plan that has not come true.
+    planned: bool = False
     start: int | None = None
     end: int | None = None
     precision: Precision = "unknown"
     ended: bool = False
     ended_by: int | None = None
     superseded_by: str | None = None
+    verdict: Closing | None = None
+    # The statement that closed it by a ruling.
+    ruled_by: str | None = None
     contradicts: tuple[str, ...] = ()
     reliability: str = "F"
     contradicted_by: str | None = None
     requested_tier: Tier = "persistent"
     pinned: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self.ended
+
+
+class Filing(NamedTuple):
+    """How a claim was last filed for the judge. `sentence` and `standing` are digests."""
+
+    pool: str
+    sentence: str
+    standing: str
+    is_ruled: bool
 
 
 class ClaimState(BaseModel):
@@ -57,11 +77,38 @@ class ClaimState(BaseModel):
     published: str | None = None
     # The status of that record, while it differs from the status in `course`.
     published_status: Status | None = None
+    filed: Filing | None = None
 
 
 CLAIM_STATES = CompactTable("claim", ClaimState)
 # timeline/contribution.
 OBSERVATIONS = CompactTable("mark", Observation)
+
+
+class Standing(NamedTuple):
+    """Where a statement is now."""
+
+    timeline: str
+    observation: Observation
+    claim: ClaimState | None
+
+    @property
+    def thread(self) -> Thread:
+        position = self.observation.position
+        return Thread(self.timeline, position.thread, position.exclusive, position.occasion)
+
+
+def standing_of(state: State, key: str) -> Standing | None:
+    placed = contribution.placed if (contribution := CONTRIBUTIONS.get(state, key)) else None
+    if placed is None or (observation := OBSERVATIONS.get(state, f"{placed.timeline}/{key}")) is None:
+        return None
+    claim = CLAIM_STATES.get(state, observation.claim) if observation.claim else None
+    return Standing(placed.timeline, observation, claim)
+
+
+def is_supported(state: State, claim_id: str, stored: ClaimState) -> bool:
+    observation = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
+    return observation is not None and observation.claim == claim_id
 
 
 def check_size(step: Step, contribution: Contribution) -> None:
@@ -84,14 +131,15 @@ def publish(step: Step, claim_id: str, newcomer: str | None) -> None:
     state = step.state
     if (stored := CLAIM_STATES.get(state, claim_id)) is None:
         return
-    observation = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
-    if observation is None or observation.claim != claim_id:
+    if not is_supported(state, claim_id, stored):
         CLAIM_STATES.delete(state, claim_id)
         if stored.published:
             step.publish(Topic.CLAIMS, claim_id, None)
         return
-    claim = _claim(step, claim_id, stored)
-    if (fingerprint := digest(claim.model_dump_json())) == stored.published:
+    claim = record_of(step, claim_id, stored)
+    # Fingerprints of versions 1 and 2 were made without these fields.
+    unset = {name for name in ("verdict", "claim_type") if getattr(claim, name) is None}
+    if (fingerprint := digest(claim.model_dump_json(exclude=unset))) == stored.published:
         return
     if stored.published is None:
         claim.change = "created"
@@ -129,7 +177,7 @@ def _is_backed_by(step: Step, claim_id: str, stored: ClaimState, fragment: str) 
     return any(observation.claim == claim_id for _, observation in own)
 
 
-def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
+def record_of(step: Step, claim_id: str, stored: ClaimState) -> Claim:
     course = stored.course
     keys = dict.fromkeys([course.voice, *(key for _, key in stored.latest)])
     found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}
@@ -165,8 +213,10 @@ def _claim(step: Step, claim_id: str, stored: ClaimState) -> Claim:
         subject_id=placed.subject_id,
         object_id=placed.object_id,
         superseded_by=course.superseded_by,
+        verdict=course.verdict,
         contradicts=list(course.contradicts),
-        modality=voice.modality,
+        modality="asserted" if voice.observation.position.is_plan and not course.planned else voice.modality,
+        claim_type=voice.claim_type or None,
         attribute=voice.attribute,
         entity_ids=list(dict.fromkeys(filter(None, (placed.subject_id, placed.object_id, *placed.other_ids)))),
         properties={name: value for one in (voice, *latest) for name, value in (one.properties or {}).items()},

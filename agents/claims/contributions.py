@@ -1,7 +1,11 @@
 """What one fragment says of one claim. Everything else about claims is derived from these."""
 
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
 from pydantic import BaseModel, Field, JsonValue
 
+from factmill.agents.claims.judging.judge import Verdict
 from factmill.agents.claims.tables import CompactTable
 from factmill.schemas import Precision, ProvenanceEntry, Tier, digest
 from factmill.schemas.extraction import Modality
@@ -27,20 +31,15 @@ class Position(BaseModel, frozen=True):
     occasion: bool = False
     # A new object ends the one before.
     exclusive: bool = False
-    # An attribute's value, if the thread says more than that. Threads with one value do not supersede each other.
-    value: str = ""
+    # A relation or a value. It has no sentence of its own that could say that it is only planned.
+    is_triple: bool = False
+    # It came to this thread from other words, so the claim shows it only if nothing else is left.
+    follows: bool = False
     # It withdraws the dates that were given before it.
     corrects: bool = False
-    # The sides that a judge found it to contradict.
-    opposes: tuple[str, ...] = ()
-    # 1 or -1 for words that have an opposite, such as "loves" and "hates". Those share a timeline.
-    polarity: int = 0
-    # How an ending in other words finds it: see `endings`.
-    topic: str = ""
-    details: tuple[str, ...] = ()
     # The producer gave the time, so the order of arrival says nothing about statements of the same second.
     timed: bool = False
-    # It has a word such as "now" or "actually", which puts it after the others of that second.
+    # It comes after the others of that second.
     revises: bool = False
     pinned: bool = False
     reliability: str = "F"
@@ -53,6 +52,11 @@ class Position(BaseModel, frozen=True):
     @property
     def cancels(self) -> bool:
         return self.planned and self.negated
+
+    @property
+    def is_plan(self) -> bool:
+        """A plan to begin something. A plan to stop only gives what holds an end."""
+        return self.planned and not self.negated and (self.start is not None or not (self.ended or self.end))
 
 
 def side_of(thread: str, negated: bool) -> str:
@@ -91,12 +95,24 @@ class Observation(BaseModel, validate_by_name=True):
         return self.rank > other.rank
 
 
-class Reference(BaseModel):
-    """Where a sentence names an entity."""
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """What another statement does to one of a timeline's."""
 
-    start: int
-    end: int
-    name: str
+    # Besides the judge's verdicts: the other is contradicted by this one, or is pinned and so prevails.
+    verdict: Verdict | Literal["contests", "overrules"]
+    target: str
+    source: str
+    by: Observation
+    # Whether the other's own claim is not over.
+    stands: bool = True
+
+
+class Thread(NamedTuple):
+    timeline: str
+    id: str
+    exclusive: bool
+    occasion: bool
 
 
 class Placement(BaseModel):
@@ -111,12 +127,6 @@ class Placement(BaseModel):
     object_id: str | None = None
     # The ids of the entities that it involves besides those two.
     other_ids: tuple[str, ...] = ()
-    # For a relation, what it is listed under in its pair of entities; else its wording.
-    pair: str | None = None
-    link: str | None = None
-    wording: str | None = None
-    # The topics under which it is listed as an ending.
-    ends: tuple[str, ...] = ()
 
 
 class Contribution(BaseModel, validate_by_name=True):
@@ -129,22 +139,28 @@ class Contribution(BaseModel, validate_by_name=True):
     # The keys of the names that the subject and the object are.
     subject_name: str | None = None
     object_name: str | None = None
-    # Set when it states one of the ontology's relations. The next eight fields serve all other claims.
+    # Set when it states one of the ontology's relations. The next six fields serve all other claims.
     relation: str | None = None
     # Empty where it is `raw_expression`.
     sentence: str = ""
-    references: tuple[Reference, ...] = ()
     involved: tuple[str, ...] = ()
-    # Its normal form, in which `@` and a name's key stand for an entity. For an attribute, that of the value.
+    # Its folded words, in which `@` and a name's key stand for an entity.
     terms: tuple[str, ...] = ()
-    # What its sentence says beyond the triple, in the same form.
-    further: tuple[str, ...] = ()
-    # The normal form of a subject that is no entity, such as "Ines's sister".
+    # The same for a subject that is no entity, such as "Ines's sister".
     subject_terms: tuple[str, ...] = ()
     # The key of the name that the object contains without being it, as in "the Orbel choir".
     object_mention: str | None = None
     attribute: str | None = None
+    # Empty for a relation, and in what versions 1 and 2 stored.
+    claim_type: str = ""
     modality: Modality = "asserted"
+    # The sentence around its evidence, for the judge. Empty where the evidence is all of it.
+    quote: str = ""
+    # It states nothing, and asks that what it describes be forgotten.
+    forgets: bool = False
+    awaits_judge: bool = False
+    # The thread of a statement that it was judged to repeat.
+    joined: Thread | None = None
     # A role that is not trusted said it about a person.
     unconfirmed: bool = False
     properties: dict[str, JsonValue] | None = None
@@ -155,6 +171,11 @@ class Contribution(BaseModel, validate_by_name=True):
     @property
     def text(self) -> str:
         return self.sentence or self.raw_expression
+
+    @property
+    def has_words(self) -> bool:
+        """False for a producer's own triple, in which a judge would have nothing to read."""
+        return bool(self.provenance.evidence) or not (self.relation or self.attribute)
 
     @property
     def scope(self) -> str:

@@ -1,15 +1,17 @@
 """Reads an extraction as mentions and contributions. It looks at no state."""
 
-from collections.abc import Collection, Sequence
+from bisect import bisect_right
+from collections.abc import Collection
+from functools import cached_property
+from math import inf
 from typing import Any
 
-from factmill.agents.claims import attributes, names, normal_form, phrasing, ranks, trust
-from factmill.agents.claims.contributions import Contribution, Observation
+from factmill.agents.claims import forms, names, ranks, trust
+from factmill.agents.claims.contributions import Contribution, Observation, Position
 from factmill.agents.claims.entities import NameUse
+from factmill.agents.claims.forms import Phrasebook
 from factmill.agents.claims.fragment_names import LONGEST_NAME, FragmentNames
-from factmill.agents.claims.phrasing import Phrasebook
-from factmill.agents.claims.positions import position_of
-from factmill.agents.claims.words import is_past, root, words
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimFailure,
@@ -17,9 +19,11 @@ from factmill.schemas import (
     ExtractedClaim,
     ExtractedRelation,
     Extraction,
+    ForgetRequest,
     Ontology,
     ProvenanceEntry,
     Rejected,
+    RelationType,
     Statement,
     digest,
 )
@@ -30,7 +34,6 @@ _LONGEST_CLAIM = 5000
 _LONGEST_QUOTE, _MOST_QUOTES = 1000, 3
 _MOST_INVOLVED = 64
 _EVENT_TYPES = ("Event", "Decision", "Outcome")
-_CHANGES = {root(verb) for verb in ("move", "relocate", "join", "start", "leave", "quit", "marry")}
 
 
 class InvalidClaim(ValueError):
@@ -63,6 +66,8 @@ class ExtractionReader:
             self._read(relation, f"{relation.from_entity} {relation.relation_type} {relation.to_entity}")
         for claim in extraction.claims:
             self._read(claim, claim.raw_expression or claim.content)
+        for request in extraction.forget_requests if self._is_trusted else ():
+            self._request(request)
 
     @property
     def mentions(self) -> list[NameUse]:
@@ -82,9 +87,7 @@ class ExtractionReader:
             if any(_repeats(found, other) for other in between):
                 return
             between.append(found)
-        elif self._restates(found):
-            return
-        # Dates and further words play no part, so that a revision which mends those keeps its claim.
+        # Dates play no part, so that a revision which mends those keeps its claim.
         ends = sorted({found.subject_name or "", found.object_name or ""})
         key = digest(found.relation, ends, found.subject_name, found.terms, found.observation.position.negated)
         while (twin := self.contributions.get(f"{self._fragment}/{key}")) and _differ(twin, found):
@@ -97,20 +100,18 @@ class ExtractionReader:
         target = self._names.require(item.to_entity, kind.range if kind else ())
         if not (subject and target and 0 < len(item.relation_type.strip()) <= LONGEST_NAME):
             raise InvalidClaim(f"a relation needs a type and two names, each of 1 to {LONGEST_NAME} characters")
-        quoted = " ".join(evidence.quote for evidence in item.evidence[:_MOST_QUOTES])[:_LONGEST_CLAIM]
-        plain = f"{subject.spelling} {item.relation_type} {target.spelling}"
-        raw = quoted or (kind.sentence(subject.spelling, target.spelling) if kind else plain)
-        return self._link(item, subject, item.relation_type, target, raw, item.negated)
+        return self._link(item, subject, item.relation_type, target)
 
-    def _link(
-        self, item: Statement, subject: NameUse, relation: str, target: NameUse, raw: str, negated: bool
-    ) -> Contribution:
+    def _link(self, item: Statement, subject: NameUse, relation: str, target: NameUse) -> Contribution:
         self._names.keep_apart(subject, target)
+        kind = self._ontology.relations.get(relation) or RelationType(name=relation)
+        sentence = kind.sentence(subject.spelling, target.spelling)
+        plain = f"It is not the case that {sentence}" if item.negated and not item.ended else sentence
+        own = item.content.strip()[:_LONGEST_CLAIM] if isinstance(item, ExtractedRelation) else ""
         return self._contribution(
             item,
-            raw,
-            negated=negated,
-            occasion=self._phrasebook.is_occasion(relation),
+            _denial(own, item) if own and item.negated else own or plain,
+            sentence=sentence,
             subject=subject.spelling,
             predicate=relation,
             object=target.spelling,
@@ -120,103 +121,73 @@ class ExtractionReader:
         )
 
     def _claim(self, item: ExtractedClaim) -> Contribution:
-        given = filter(None, (part.strip() for part in (item.subject, item.predicate, item.object)))
-        sentence = item.content.strip() or item.raw_expression.strip() or " ".join(given)
+        triple = [part.strip() for part in (item.subject, item.predicate, item.object)]
+        sentence = item.content.strip() or item.raw_expression.strip() or " ".join(filter(None, triple))
         raw = item.raw_expression.strip() or sentence
         if not sentence:
             raise InvalidClaim("the claim has no text")
-        texts = sentence, raw, item.subject, item.predicate, item.object, item.attribute or ""
-        if max(len(text.strip()) for text in texts) > _LONGEST_CLAIM:
+        if max(map(len, (sentence, raw, *triple, item.attribute or ""))) > _LONGEST_CLAIM:
             raise InvalidClaim(f"the claim is longer than {_LONGEST_CLAIM:,} characters")
-        item = attributes.completed(item, sentence)
-        triple = [part.strip() for part in (item.subject, item.predicate, item.object)]
         subject, target = (self._names.find(name) if name else None for name in (triple[0], triple[2]))
-        if item.attribute and subject and target:
-            named = self._phrasebook.relation(phrasing.affirmed(words(item.predicate))[0])
-            # "Lives in" is superseded as a relation, whether or not the model also calls it an attribute.
-            item = item.model_copy(update={"attribute": None}) if named and named.exclusive else item
+        attribute = " ".join((item.attribute or "").split()) if triple[0] and triple[2] else ""
         known = self._names.spotted_in(sentence)
-        references = phrasing.find_names(sentence, known)
-        spoken = phrasing.terms(sentence, references)
-        form = normal_form.of(item, phrasing.without_stopping(spoken), known, subject, target)
+        spoken, parts = forms.terms(sentence, known), [forms.terms(part, known) for part in triple]
+        # The triple of a denial or an ending is what it denies or ends, and so puts it on that claim's thread.
+        form = [term for part in parts for term in part] if (item.negated or item.ended) and triple[1] else spoken
+        if stated := self._phrasebook.stated(form):
+            return self._link(item, self._names.mentions[stated[0]], stated[1].name, self._names.mentions[stated[2]])
         # A subject that was given stands: "Ines's cat died" is not about Ines.
-        subject = subject if triple[0] else self._named(form.subject)
-        target = target if triple[2] else self._named(form.rest[-1:])
-        negated = form.negated or item.negated or phrasing.opens_with_stopping(spoken)
-        kind = self._phrasebook.relation(form.rest[:-1])
-        if kind and subject and target and self._named(form.subject) and self._named(form.rest[-1:]):
-            if not form.omitted:
-                return self._link(item, subject, kind.name, target, raw, negated)
-            # The sentence says more than the relation, so both are kept.
-            plain = kind.sentence(subject.spelling, target.spelling)
-            self._add(self._link(item, subject, kind.name, target, plain, negated))
+        subject = subject if triple[0] else self._names.mentions.get("".join(forms.names_in(spoken[:1])))
         listed = filter(None, (subject, target, *map(self._names.find, item.involved_entities[:_MOST_INVOLVED])))
-        in_triple = (term[1:] for term in (*form.subject, *form.rest) if term[:1] == "@")
-        involved = dict.fromkeys([*(one.name for one in references), *(one.key for one in listed), *in_triple])
-        is_event = item.claim_type in _EVENT_TYPES or bool(form.rest and is_past(form.rest[0]))
+        in_triple = forms.names_in([*parts[0], *parts[2]])
+        involved = dict.fromkeys([*forms.names_in(spoken), *(one.key for one in listed), *in_triple])
+        mentioned = [name for name in forms.names_in([*parts[2], *spoken]) if name not in forms.names_in(parts[0])]
+        # An owner is the last choice: "Oskar's bike to Porto" is about Porto.
+        mentioned.sort(key=lambda name: f"{self._names.mentions[name].spelling}'" in sentence.replace("’", "'"))
         return self._contribution(
             item,
-            raw,
-            negated=negated,
-            occasion=is_event and not item.attribute,
+            _denial(raw, item) if item.negated and triple[0] and not triple[1] else raw,
+            occasion=(item.claim_type in _EVENT_TYPES or item.modality == "planned") and not attribute,
             subject=triple[0] or (subject.spelling if subject else ""),
             predicate=triple[1],
             object=triple[2],
             subject_name=subject.key if subject else None,
-            object_name=target.key if target and triple[2] else None,
-            sentence="" if sentence == raw else sentence,
-            references=references,
+            object_name=target.key if target else None,
+            sentence=sentence,
             involved=list(involved)[:_MOST_INVOLVED],
-            terms=[*([] if item.attribute else form.subject), *form.rest, *form.figures] or [f"#{sentence}"],
-            further=form.omitted,
-            subject_terms=[] if subject else normal_form.terms(triple[0], known),
+            terms=form or [f"#{sentence}"],
+            subject_terms=[] if subject else parts[0],
             object_mention=None
-            if target and triple[2]
-            else normal_form.object_mention(item, sentence, references, known, form),
-            attribute=item.attribute,
+            if target
+            else next((one for one in mentioned if not subject or one != subject.key), None),
+            attribute=attribute or None,
+            claim_type=item.claim_type,
         )
 
-    def _named(self, terms: Sequence[str]) -> NameUse | None:
-        return self._names.mentions.get(terms[0][1:]) if len(terms) == 1 and terms[0][:1] == "@" else None
+    def _request(self, request: ForgetRequest) -> None:
+        text = request.content[:_LONGEST_CLAIM]
+        found = self._contribution(Statement(evidence=request.evidence), text, subject="", terms=[text], forgets=True)
+        self._add(found)
 
-    def _restates(self, claim: Contribution) -> bool:
-        """Whether the claim says no more than relations of this fragment do."""
-        involved = set(claim.involved)
-        pairs = (self._relations[a].get(b, ()) for a in claim.involved if a in self._relations for b in claim.involved)
-        related = [one for between in pairs for one in between if one.scope == claim.scope]
-        if not related or involved - {name for one in related for name in (one.subject_name, one.object_name)}:
-            return False
-        positions = [one.observation.position for one in related]
-        if claim.observation.position.negated and not any(one.negated or one.ended for one in positions):
-            return False
-        if claim.properties and all(one.properties != claim.properties for one in related):
-            return False
-        said = phrasing.terms(claim.text, claim.references)
-        extra, unspoken = phrasing.substance(said), 0
-        for relation in related:
-            own = self._phrasebook.substance(relation.relation or "")
-            quoted = phrasing.substance(phrasing.terms(relation.raw_expression, ()))
-            # A relation whose own verb is not in its evidence was read from another: "joined", "left", "moved".
-            unspoken += own.isdisjoint(quoted) and not extra.isdisjoint(quoted)
-            extra -= own
-        return len(extra) <= unspoken and extra <= {root(word) for word in said if _is_change(word)}
-
-    def _contribution(self, item: Statement, raw: str, *, negated: bool, occasion: bool, **fields: Any) -> Contribution:
+    def _contribution(
+        self, item: Statement, raw: str, *, sentence: str = "", occasion: bool = False, **fields: Any
+    ) -> Contribution:
         extraction, said_at = self._extraction, ranks.said_at(self._extraction)
         is_triple = bool(fields.get("relation") or fields.get("attribute"))
-        position = position_of(item, extraction, fields.get("sentence") or raw, raw, negated, occasion, is_triple)
         model = extraction.provenance.model if extraction.provenance else "an unknown model"
         found = Contribution(
             namespace=self._namespace,
             raw_expression=raw,
-            modality="planned" if position.planned else item.modality,
+            sentence="" if sentence == raw else sentence,
+            modality=item.modality,
             properties=item.properties or None,
+            quote=self._around(item.evidence),
             observation=Observation(
-                position=position,
+                position=_position(item, extraction, occasion=occasion, is_triple=is_triple),
                 rank=self.rank,
                 said=int(said_at.timestamp()),
                 source=self._source,
-                speaker=self._speaker(fields["subject"]),
+                speaker=self._speaker(fields["subject"], is_request="forgets" in fields),
                 confidence=round(item.confidence * 1000),
             ),
             provenance=ProvenanceEntry(
@@ -235,15 +206,30 @@ class ExtractionReader:
             ),
             **fields,
         )
+        found.awaits_judge = found.has_words
         if not self._is_trusted:
             self._await_confirmation(found)
         return found
 
-    def _speaker(self, subject: str) -> str:
+    @cached_property
+    def _sentences(self) -> list[tuple[int, int]]:
+        return sentence_spans(self._extraction.content)
+
+    def _around(self, evidence: list[Evidence]) -> str:
+        """The whole sentence, where the evidence is only a clause of it."""
+        if len(evidence) != 1:
+            return ""
+        [(start, end, quote)] = ((one.start, one.end, one.quote) for one in evidence)
+        at = bisect_right(self._sentences, (start, inf)) - 1
+        low, high = self._sentences[at] if at >= 0 else (0, 0)
+        whole = self._extraction.content[low:high]
+        return whole if high >= end and len(whole) > len(quote) + 1 and quote in whole else ""
+
+    def _speaker(self, subject: str, *, is_request: bool) -> str:
         """Someone who speaks of themselves is one author, even in fragments that name no speaker."""
         extraction = self._extraction
         speaker = extraction.speaker_id or extraction.speaker
-        if not speaker and subject and names.is_role(subject.partition("'")[0] or subject):
+        if not speaker and (is_request or (subject and names.is_role(subject.partition("'")[0] or subject))):
             speaker = extraction.role
         found = ranks.speaker_digest(speaker) if speaker else ""
         return "" if found == self._source else found
@@ -251,15 +237,36 @@ class ExtractionReader:
     def _await_confirmation(self, found: Contribution) -> None:
         keys = dict.fromkeys(filter(None, (found.subject_name, found.object_name, *found.involved)))
         involved = [self._names.mentions[key] for key in keys]
-        if trust.is_about_a_person(found, involved, self._extraction.speaker or self._extraction.role):
+        if trust.needs_confirming(found, involved):
             found.unconfirmed = True
             found.modality = "reported" if found.modality in ("asserted", "planned") else found.modality
             found.observation.position = found.observation.position.model_copy(update={"hedged": True})
 
 
-def _is_change(word: str) -> bool:
-    """Whether it may be a verb that begins or ends a relation, as in "joined" and "is moving"."""
-    return is_past(word) or word.endswith("ing") or root(word) in _CHANGES
+def _position(item: Statement, extraction: Extraction, *, occasion: bool, is_triple: bool) -> Position:
+    said = int(ranks.said_at(extraction).timestamp())
+    start, end = (int(date.timestamp()) if date else None for date in (item.valid_at, item.invalid_at))
+    planned = item.modality == "planned"
+    # Denied and ended together is "no longer", which ends the claim and contradicts nothing.
+    stopped = item.negated and item.ended and not planned
+    if end is None and (stopped or (planned and item.ended)):
+        start, end = None, start
+    # A plan to stop, with no date to wait for, must not end anything yet.
+    is_vague_end = planned and item.ended and not item.negated and end is None
+    return Position(
+        negated=item.negated and not stopped,
+        hedged=item.hedged or item.modality not in ("asserted", "planned") or is_vague_end,
+        planned=planned,
+        start=start,
+        end=end,
+        precision=item.precision,
+        ended=item.ended and not (planned and (item.negated or (end is not None and end > said))),
+        occasion=occasion,
+        is_triple=is_triple,
+        timed=ranks.is_timed(extraction),
+        reliability=(extraction.source_confidence or "F")[0].upper(),
+        tier=extraction.tier,
+    )
 
 
 def _check(item: Statement, namespace: str) -> None:
@@ -276,15 +283,7 @@ def _check(item: Statement, namespace: str) -> None:
 
 def _differ(a: Contribution, b: Contribution) -> bool:
     def essence(one: Contribution) -> tuple[object, ...]:
-        return (
-            one.observation.position,
-            one.terms,
-            one.further,
-            one.subject_terms,
-            one.attribute,
-            one.scope,
-            one.properties,
-        )
+        return one.observation.position, one.terms, one.subject_terms, one.attribute, one.scope, one.properties
 
     return essence(a) != essence(b)
 
@@ -304,9 +303,20 @@ def _clipped(evidence: Evidence) -> Evidence:
     return Evidence(start=evidence.start, end=evidence.start + _LONGEST_QUOTE, quote=evidence.quote[:_LONGEST_QUOTE])
 
 
+def _denial(sentence: str, item: Statement) -> str:
+    """A model words what is denied, and may leave the negation in. This reads rightly either way."""
+    quote = " ".join(span.quote for span in item.evidence)[:_LONGEST_QUOTE]
+    return f'{sentence.rstrip(".。")}? No: "{quote}"' if quote and quote != sentence else sentence
+
+
 def _refused(rejected: Rejected) -> ClaimFailure:
     item = rejected.item
     if isinstance(item, dict):
         triple = (item.get(field) for field in ("from_entity", "relation_type", "to_entity"))
-        item = item.get("raw_expression") or item.get("content") or " ".join(str(part) for part in triple if part)
+        item = (
+            item.get("raw_expression")
+            or item.get("content")
+            or item.get("text")
+            or " ".join(str(part) for part in triple if part)
+        )
     return ClaimFailure(reason=rejected.reason, raw_expression=str(item or "")[:_LONGEST_QUOTE])

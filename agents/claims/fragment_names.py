@@ -1,13 +1,13 @@
 """The names that one fragment uses."""
 
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 from factmill.agents.claims import names
 from factmill.agents.claims.curation.references import entity_meant
 from factmill.agents.claims.identity import clues, descriptions
 from factmill.agents.claims.identity.descriptions import SPEAKER, Person
 from factmill.agents.claims.identity.records import NameUse, name_key, placeholders
-from factmill.agents.claims.identity.statements import Occurrence, equations
 from factmill.agents.claims.words import FIRST_PERSON, fold, vocabulary
 from factmill.schemas import ExtractedEntity, Extraction, Ontology, Statement, digest
 from factmill.schemas.curation import Curation
@@ -33,13 +33,13 @@ class FragmentNames:
         self._by_id: dict[str, list[NameUse]] = {}
         self._known: dict[tuple[str, ...], str] | None = None
         # For a name that two people bear in this fragment: where each is written, and who is meant just now.
-        self._namesakes: list[Occurrence[NameUse]] = []
+        self._namesakes: list[tuple[int, NameUse]] = []
         self._meant: dict[str, NameUse] = {}
         self.mentions: dict[str, NameUse] = {}
         usable = (entity for entity in extraction.entities if _is_usable(entity.name))
         listed = [(entity, self._list(entity)) for entity in sorted(usable, key=lambda one: not one.external_id)]
-        self._read_text()
-        self._read_extraction(listed)
+        self._read_other_names(listed)
+        self._read_descriptions(listed)
 
     def _speaker_as_person(self) -> Person:
         # A correction has the id of the speaker whom it corrects, so that it is forgotten with them.
@@ -115,38 +115,44 @@ class FragmentNames:
             mention.base, mention.key = mention.key, digest("namesake", mention.key, names.with_accents(spelling))
         return mention
 
-    def _read_text(self) -> None:
-        """Notes the descriptions that stand beside names, and which names the text equates."""
-        text = self._extraction.content
-        listed = list(self.mentions.values())
-        written = {clues.folded(alias): one for one in listed for alias in one.aliases}
-        occurrences = clues.find_occurrences(text, written | {clues.folded(one.spelling): one for one in listed})
-        if namesakes := clues.tell_apart(text, occurrences, self._person):
-            self.mentions |= {one.key: one for one in namesakes}
-            shared = {one.base for one in namesakes}
-            self._namesakes = [one for one in occurrences if (one.named.base or one.named.key) in shared]
-        spelt = {(one.named.key, clues.folded(text[one.start : one.end])) for one in occurrences}
-        for mention in listed:
+    def _read_other_names(self, listed: Sequence[tuple[ExtractedEntity, NameUse]]) -> None:
+        """Notes which names are one entity's, and which are not."""
+        text = f" {' '.join(clues.folded(self._extraction.content))} "
+        for mention in self.mentions.values():
             short = names.short_forms(mention.spelling, mention.kind)
+            elsewhere = text.replace(f" {' '.join(clues.folded(mention.spelling))} ", "  ")
             for alias in filter(names.is_proper, mention.aliases):
                 # That Anna Kowal is also called Anna says nothing of any other Anna.
-                is_used = mention.kind != "person" and (mention.key, clues.folded(alias)) in spelt
+                is_used = mention.kind != "person" and f" {' '.join(clues.folded(alias))} " in elsewhere
                 if names.normal(alias) not in short or is_used or mention.is_official:
                     mention.same.append(name_key(mention.type, names.normal(alias)))
-        for a, b, are_same in equations(text, occurrences) if self._is_trusted else ():
-            lesser, fuller = _by_fullness(a, b)
-            if a is not b and a.type == b.type and not (lesser.external_id or lesser.base):
-                keys, key = (fuller.same, lesser.key) if are_same else (lesser.apart, fuller.key)
-                keys.extend({key} - set(keys))
+        for entity, mention in listed if self._is_trusted else ():
+            for other in filter(None, map(self.find, entity.distinct_from[:_MOST_ALIASES])):
+                lesser, fuller = _by_fullness(mention, other)
+                if other is not mention and other.type == mention.type and not (lesser.external_id or lesser.base):
+                    lesser.apart.extend({fuller.key} - set(lesser.apart))
 
-    def _read_extraction(self, listed: Sequence[tuple[ExtractedEntity, NameUse]]) -> None:
-        """Adds what the extractor says of people, where the text's own words gave nothing."""
+    def _read_descriptions(self, listed: Sequence[tuple[ExtractedEntity, NameUse]]) -> None:
+        """Notes who each person is to whom. A name that is listed twice, as two different people, gets two mentions."""
+        places: list[tuple[int, NameUse]] = []
         for entity, mention in listed:
-            if entity.disambiguating_context and mention.kind == "person" and mention is not self._own():
-                given = descriptions.from_context(entity.disambiguating_context, self._person)
-                # It may know whose "your husband" is.
-                if given and all(one.not_of and descriptions.agree([one], given) for one in mention.descriptions):
-                    mention.descriptions = given
+            if mention.kind != "person" or mention is self._own():
+                continue
+            given = descriptions.from_context(entity.disambiguating_context or "", self._person)
+            if (
+                mention.speaker
+                and given
+                and mention.descriptions
+                and not descriptions.agree(mention.descriptions, given)
+            ):
+                namesake = clues.namesake(mention, given)
+                mention = self.mentions.setdefault(namesake.key, namesake)
+            clues.describe(mention, given)
+            places += ((evidence.start, mention) for evidence in entity.evidence)
+        shared = {mention.base for _, mention in places}
+        self._namesakes = sorted(
+            ((at, one) for at, one in places if (one.base or one.key) in shared), key=itemgetter(0)
+        )
         for relation in self._extraction.relations:
             if not (relation.negated or relation.hedged):
                 self._read_end(relation.relation_type, relation.from_entity, relation.to_entity, is_subject=True)
@@ -172,8 +178,8 @@ class FragmentNames:
         if not self._namesakes:
             return
         start, end = (statement.evidence[0].start, statement.evidence[-1].end) if statement.evidence else (0, 0)
-        before = [one.named for one in self._namesakes if one.start < start]
-        within = [one.named for one in self._namesakes if start <= one.start < end]
+        before = [one for at, one in self._namesakes if at < start]
+        within = [one for at, one in self._namesakes if start <= at < end]
         self._meant = {one.base or one.key: one for one in (*before, *reversed(within))}
 
     def find(self, name: str, types: Sequence[str] = ()) -> NameUse | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import inf
 
-from factmill.agents.claims.contributions import Observation, Position
+from factmill.agents.claims.contributions import Effect, Observation, Position
 from factmill.schemas import Precision
 
 DAY = 86_400
@@ -74,6 +74,12 @@ class Interval:
     supporters: dict[str, Observation] = field(default_factory=dict)
     # Up to this time it matters who said it, because its opposite was said too.
     disputed_until: float = -inf
+    # What closed it, if that was no statement of its own or of a successor.
+    ruled: Effect | None = None
+    # The statements of other timelines that are at odds with it.
+    opposed_by: list[str] = field(default_factory=list)
+    # The date and the key of a plan that would replace it.
+    expected: tuple[Date, str] | None = None
 
     @property
     def finishes(self) -> float:
@@ -114,7 +120,7 @@ class Interval:
             return start.at < self.certain_until
         if observation.is_ending:
             return end is None or told_end is None or position.corrects or end.at <= told_end + _SLACK
-        if position.occasion and self.successor is None:
+        if position.occasion and self.cut is None:
             return True
         if self.successor and self.successor.start and observation.said < self.successor.start.latest:
             return True
@@ -150,6 +156,17 @@ class Interval:
         # A successor's own start dates the change only if it falls within this interval.
         start = successor.start
         self.cut_date = start if start and (self.start is None or start.at >= self.start.at) else None
+
+    def yield_to(self, effect: Effect, at: int, date: Date | None) -> None:
+        self.ruled, self.cut = effect, at
+        self.cut_date = date if date and (self.start is None or date.at >= self.start.at) else None
+
+    def expect(self, date: Date, plan: str) -> None:
+        """Unless it is over, or was affirmed after that date. Of two plans the sooner counts."""
+        is_open = self.cut is None and not self.has_ended and (self.end is None or self.end.at > date.at)
+        is_sooner = self.expected is None or date.at < self.expected[0].at
+        if is_open and is_sooner and self.last_said < date.until and (self.start is None or self.start.at < date.at):
+            self.expected = date, plan
 
     def overlaps(self, other: "Interval") -> bool:
         if self.successor is other or other.successor is self:

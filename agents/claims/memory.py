@@ -1,27 +1,38 @@
 """One group's memory, for the length of one step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims import claim_state, confidence
-from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS
+from factmill.agents.claims import claim_state, confidence, upgrade
+from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.curation import rejected_words
 from factmill.agents.claims.curation.claim_rules import Curations
-from factmill.agents.claims.endings import Endings
+from factmill.agents.claims.curation.references import refer_to_claim
 from factmill.agents.claims.entities import Entities, NameUse
 from factmill.agents.claims.extraction_reader import ExtractionReader
-from factmill.agents.claims.matcher import Matcher
-from factmill.agents.claims.phrasing import Phrasebook
+from factmill.agents.claims.forms import Phrasebook
+from factmill.agents.claims.judging.candidates import Candidates
+from factmill.agents.claims.judging.cases import Case
+from factmill.agents.claims.judging.docket import Docket
+from factmill.agents.claims.judging.hearing import Hearing
+from factmill.agents.claims.judging.lookahead import Heard
+from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.claims.placing import Placing
-from factmill.agents.claims.queries import Queries
+from factmill.agents.claims.rulings import Rulings
 from factmill.agents.claims.tables import CompactTable
 from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.wordings import Search, Verdicts, Wordings
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
-from factmill.schemas import ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
+from factmill.schemas import ClaimFailure, ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
+
+_JUDGED_AT_ONCE = 50
+_LISTS = ("claims_created", "claims_corroborated", "claims_rejected", "failures")
+_NOTHING_TO_FORGET = "nothing that this speaker has said matches the request to forget"
 
 
 class Result(NamedTuple):
@@ -50,25 +61,8 @@ class Applied(BaseModel):
     is_first: bool = True
     # What it was applied under: see `Dependencies.rules`.
     rules: str = ""
-
-    async def full_receipt(self, step: Step) -> Receipt | None:
-        if self.receipt is None or not self.results:
-            return self.receipt
-        receipt = self.receipt.model_copy(update={"claims_created": [], "claims_corroborated": []})
-        for result in self.results:
-            await step.pause()
-            if said := CONTRIBUTIONS.get(step.state, self.contributions[result.contribution]):
-                line = ClaimResult(
-                    claim_id=result.claim_id,
-                    status="created" if result.created else "corroborated",
-                    subject=said.subject,
-                    predicate=said.predicate,
-                    object=said.object,
-                    raw_expression=said.raw_expression,
-                    confidence=ConfidenceInterval(lower=result.lower, upper=result.upper),
-                )
-                (receipt.claims_created if result.created else receipt.claims_corroborated).append(line)
-        return receipt
+    # Its contributions that are requests to forget.
+    requests: tuple[str, ...] = ()
 
 
 APPLIED = CompactTable("fragment", Applied)
@@ -80,25 +74,29 @@ class Dependencies:
 
     ontology: Ontology
     phrasebook: Phrasebook
-    search: Search
+    candidates: Candidates
     matcher: Matcher
     # A digest of the rules, the judge and the trusted roles. A replay applies again what was applied under others.
     rules: str
 
 
 class Memory:
-    def __init__(self, step: Step, dependencies: Dependencies, verdicts: Verdicts) -> None:
+    def __init__(self, step: Step, dependencies: Dependencies, heard_ahead: Heard) -> None:
         self._step = step
         self._state = state = step.state
         self._rules = dependencies.rules
+        # The revision of the fragment that this step has stored, which `APPLIED` does not have yet.
+        self._revisions: dict[str, int] = {}
         self._queue = queue = WorkQueue(step)
+        ontology, candidates, rulings = dependencies.ontology, dependencies.candidates, Rulings(state)
         self._entities = Entities(step, queue)
-        self._endings = Endings(state, queue)
-        self._timelines = Timelines(step, queue, self._endings)
-        self._wordings = Wordings(step, queue, dependencies.search, dependencies.matcher, verdicts)
-        queries = Queries(state, self._entities.resolve, dependencies.ontology, dependencies.phrasebook)
-        self._placing = Placing(state, queue, queries, self._timelines, self._wordings, self._endings)
-        self._curations = Curations(state, queue, self._entities, dependencies.ontology, self._placing.drop)
+        self._timelines = timelines = Timelines(step, queue, rulings)
+        self._placing = placing = Placing(state, queue, self._entities.resolve, ontology, timelines, rulings)
+        self._docket = Docket(state, queue, candidates.neighbours, rulings, timelines)
+        self._hearing = Hearing(step, candidates, dependencies.matcher, rulings, placing, heard_ahead, self._take_back)
+        self._curations = Curations(state, queue, self._entities, ontology, placing.drop)
+        self._upgrade = upgrade.Upgrade(state, queue, ontology, placing, rulings, timelines)
+        upgrade.begin(state, queue)
 
     async def replace(
         self, fragment: str, old: Applied | None, extraction: Extraction, reading: ExtractionReader
@@ -106,11 +104,13 @@ class Memory:
         """Stores a revision in place of the one before, and queues what follows from that."""
         for contribution in reading.contributions.values():
             claim_state.check_size(self._step, contribution)
+        contributions = self._under_old_keys(reading.contributions, old)
         new = Applied(
             revision=extraction.revision,
             rank=reading.rank,
             mentions=[mention.for_removal() for mention in reading.mentions],
-            contributions=list(reading.contributions),
+            contributions=list(contributions),
+            requests=tuple(key for key, one in contributions.items() if one.forgets),
             receipt=Receipt(
                 id=digest("receipt", extraction.id),
                 group_id=extraction.group_id,
@@ -122,19 +122,29 @@ class Memory:
             is_first=not (old and old.contributions),
             rules=self._rules,
         )
-        self._curations.replace(fragment, extraction, new.rank, kept=reading.contributions)
-        await self._remove(fragment, old, kept=reading.contributions)
+        self._revisions[fragment] = new.revision
+        self._curations.replace(fragment, extraction, new.rank, kept=contributions)
+        await self._remove(fragment, old, kept=contributions)
         for mention in reading.mentions:
             self._entities.add(mention, new.rank, fragment)
             await self._step.pause()
-        for key, contribution in reading.contributions.items():
+        for key, contribution in contributions.items():
             if old and (before := CONTRIBUTIONS.get(self._state, key)):
-                _carry_over(before, contribution)
+                _carry_over(before, contribution, has_same_judge=old.rules == new.rules)
             CONTRIBUTIONS.put(self._state, key, contribution)
             await self._step.pause()
-        if reading.contributions:
+        if contributions:
             self._queue.add(Phase.PLACE, fragment)
+            self._queue.add(Phase.JUDGE, fragment)
+        if new.requests:
+            self._queue.add(Phase.REJECTION, fragment)
         return new
+
+    def _under_old_keys(self, new: dict[str, Contribution], old: Applied | None) -> dict[str, Contribution]:
+        """A statement keeps its key, and so its claim's id, though earlier rules gave its words another."""
+        gone = (key for key in (old.contributions if old else ()) if key not in new)
+        keys = {_words(one): key for key in gone if (one := CONTRIBUTIONS.get(self._state, key))}
+        return {keys.pop(_words(one), key): one for key, one in new.items()}
 
     async def withdraw(self, fragment: str, old: Applied | None, revision: int) -> Applied:
         """Only queues the work, so that a claim is published once when many of its fragments are retracted."""
@@ -146,6 +156,8 @@ class Memory:
     async def _remove(self, fragment: str, old: Applied | None, kept: dict[str, Contribution]) -> None:
         if old is None:
             return
+        if old.requests:
+            self._queue.add(Phase.REJECTION, fragment)
         for mention in old.mentions:
             self._entities.remove(mention, old.rank, fragment)
             await self._step.pause()
@@ -159,28 +171,70 @@ class Memory:
             await self._step.pause()
             phase, key, cursor = item
             match phase:
+                case Phase.UPGRADE:
+                    self._upgrade.advance(key, cursor)
                 case Phase.NAME:
                     self._entities.review(key)
                 case Phase.MENTIONS:
                     self._entities.requeue_users(key, cursor)
                 case Phase.DROP:
                     self._placing.drop(key)
-                case Phase.PAIR:
-                    self._placing.requeue_worded(key, cursor)
-                case Phase.WORDING:
-                    self._wordings.requeue_users(key, cursor)
                 case Phase.PLACE:
                     self._curations.screen(key)
-                    await self._placing.place(key, cursor)
-                case Phase.TOPIC:
-                    for timeline in self._endings.timelines(key, cursor):
-                        self._timelines.outdate(timeline)
+                    self._placing.place(key, cursor)
                 case Phase.TIMELINE:
                     self._timelines.rebuild(key)
+                case Phase.FILE:
+                    self._docket.file(key)
+                case Phase.JUDGE:
+                    await self._judge(key, cursor)
                 case Phase.ENTITY:
                     self._entities.publish(key)
                 case Phase.CLAIM:
                     claim_state.publish(self._step, key, newcomer)
+                case Phase.REJECTION:
+                    self._publish_rejection(key)
+                case Phase.REVIEW if self._step.outputs:
+                    # What has been erased is committed first, since the judge may be out of reach.
+                    self._queue.add(phase, key)
+                    self._queue.put_off()
+                    return
+                case Phase.REVIEW:
+                    await self._review(key)
+
+    async def _judge(self, fragment: str, cursor: str) -> None:
+        listed = CONTRIBUTIONS.scan(self._state, f"{fragment}/", after=f"{fragment}/{cursor}")
+        page = list(islice(listed, _JUDGED_AT_ONCE))
+        if len(page) == _JUDGED_AT_ONCE:
+            self._queue.add(Phase.JUDGE, fragment, page[-1][0].partition("/")[2])
+        await self._hearing.hear([Case(key, one) for key, one in page if one.awaits_judge])
+
+    async def _review(self, claim: str) -> None:
+        stored = CLAIM_STATES.get(self._state, claim)
+        if stored and stored.course.is_open and (last := CONTRIBUTIONS.get(self._state, key := stored.latest[-1][1])):
+            await self._hearing.hear([Case(key, last)], only_later=True)
+
+    def _take_back(self, request: Case, named: Sequence[Case]) -> None:
+        """Rejects what the request's speaker has said of these claims. What others said of them stands."""
+        for case in named:
+            standing = standing_of(self._state, case.key)
+            if not (standing and standing.claim and (claim_id := standing.observation.claim)):
+                continue
+            claim, author = (
+                claim_state.record_of(self._step, claim_id, standing.claim),
+                case.contribution.observation.author,
+            )
+            earlier = (
+                CONTRIBUTIONS.get(self._state, key) for rank, key in standing.claim.latest if rank < request.rank
+            )
+            claim.provenance = [one.provenance for one in earlier if one and one.observation.author == author]
+            self._curations.take_back(request.key, refer_to_claim(claim, None, covers_repeats=False), case.key)
+
+    def _publish_rejection(self, fragment: str) -> None:
+        applied = APPLIED.get(self._state, fragment)
+        revision = self._revisions.get(fragment) or (applied.revision if applied else 0)
+        requests = [one for _, one in CONTRIBUTIONS.scan(self._state, f"{fragment}/") if one.forgets]
+        rejected_words.publish(self._step, fragment, revision, [*self._curations.rejected(fragment), *requests])
 
     async def complete(self, fragment: str, applied: Applied) -> None:
         """Fills in the receipt."""
@@ -188,6 +242,9 @@ class Memory:
         for index, key in enumerate(applied.contributions):
             await self._step.pause()
             said = CONTRIBUTIONS.get(self._state, key)
+            if said and said.awaits_judge:
+                # The judge gave no usable verdict, so a replay must apply it again.
+                applied.rules = ""
             placed = OBSERVATIONS.get(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
             if placed and placed.claim and (claim := CLAIM_STATES.get(self._state, placed.claim)):
                 bounds = confidence.interval(claim.sources)
@@ -195,8 +252,39 @@ class Memory:
                 results.setdefault(placed.claim, result)
         applied.results, applied.is_complete = tuple(results.values()), True
 
+    async def receipt(self, applied: Applied) -> Receipt | None:
+        if applied.receipt is None:
+            return None
+        receipt = applied.receipt.model_copy(update={name: list(getattr(applied.receipt, name)) for name in _LISTS})
+        for result in applied.results:
+            await self._step.pause()
+            if said := CONTRIBUTIONS.get(self._state, applied.contributions[result.contribution]):
+                line = ClaimResult(
+                    claim_id=result.claim_id,
+                    status="created" if result.created else "corroborated",
+                    subject=said.subject,
+                    predicate=said.predicate,
+                    object=said.object,
+                    raw_expression=said.raw_expression,
+                    confidence=ConfidenceInterval(lower=result.lower, upper=result.upper),
+                )
+                (receipt.claims_created if result.created else receipt.claims_corroborated).append(line)
+        for key in applied.requests:
+            receipt.claims_rejected += (named := self._curations.taken_back(key))
+            if not named and (request := CONTRIBUTIONS.get(self._state, key)):
+                receipt.failures.append(ClaimFailure(reason=_NOTHING_TO_FORGET, raw_expression=request.text))
+        return receipt
 
-def _carry_over(old: Contribution, new: Contribution) -> None:
+
+def _words(one: Contribution) -> tuple[object, ...]:
+    return one.relation, one.subject, one.text, one.observation.position.negated
+
+
+def _carry_over(old: Contribution, new: Contribution, *, has_same_judge: bool) -> None:
     new.placed = old.placed
+    if old.text == new.text:
+        new.joined = old.joined
     if (old.raw_expression, old.observation.position) == (new.raw_expression, new.observation.position):
         new.provenance.timestamp = old.provenance.timestamp
+        if has_same_judge and old.quote == new.quote:
+            new.awaits_judge = old.awaits_judge

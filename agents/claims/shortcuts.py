@@ -10,7 +10,7 @@ from itertools import groupby
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims.contributions import Observation, Position
+from factmill.agents.claims.contributions import Effect, Observation, Position
 from factmill.agents.claims.intervals import Interval, dates_of
 from factmill.agents.claims.sweep import SortKey, sort_key
 
@@ -58,7 +58,7 @@ class Tail(BaseModel):
 
 def _is_simple(observation: Observation) -> bool:
     position = observation.position
-    special = position.negated or position.corrects or position.occasion or position.topic or position.polarity
+    special = position.negated or position.corrects or position.occasion or position.planned
     return position.exclusive and not (special or position.pinned)
 
 
@@ -67,7 +67,7 @@ def find_tail(intervals: Sequence[Interval], before: Tail | None) -> Tail | None
     everything = [one for interval in intervals for one in interval.observations.values()]
     if (before is None and len(everything) < _TAIL_FROM) or not any(one.position.exclusive for one in everything):
         return None
-    if any(one.position.pinned or one.position.topic for one in everything):
+    if any(one.position.pinned or one.position.planned for one in everything):
         return None
     last, until = max(map(sort_key, everything)), _last_date(everything)
     live: set[Interval] = set()
@@ -91,11 +91,14 @@ def find_tail(intervals: Sequence[Interval], before: Tail | None) -> Tail | None
     return Tail(keys=keys, last=last, rank=rank, until=until)
 
 
-def find_runs(ids: Mapping[Interval, str], endings: Sequence[Observation]) -> list[Run]:
+def find_runs(ids: Mapping[Interval, str], effects: Sequence[Effect]) -> list[Run]:
     """The longest few."""
     ordered = [(one, interval) for interval in ids for one in interval.observations.values()]
-    if len(ordered) < _SHORTEST_RUN or any(one.position.pinned for one, _ in ordered):
+    if len(ordered) < _SHORTEST_RUN or any(one.position.pinned or one.position.planned for one, _ in ordered):
         return []
+    if any(interval.expected or interval.opposed_by for interval in ids):
+        return []
+    endings = [effect.by for effect in effects]
     ordered.sort(key=lambda entry: entry[0].rank)
     last_date = _last_date([*(one for one, _ in ordered), *endings])
     found: list[tuple[int, Run]] = []

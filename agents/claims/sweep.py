@@ -5,31 +5,57 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from math import inf
 
-from factmill.agents.claims.contributions import Observation, side_of
+from factmill.agents.claims import plans
+from factmill.agents.claims.contributions import Effect, Observation, side_of
 from factmill.agents.claims.intervals import Date, Interval, dates_of
 
 SortKey = tuple[int, int, int, int, str]
 
 
-def derive(observations: Mapping[str, Observation], endings: Sequence[Observation] = ()) -> list[Interval]:
-    """`endings` come from other timelines. Each may end the thread that it names, and becomes part of no claim."""
-    cancellations = {key: one for key, one in observations.items() if one.position.cancels}
-    cancelled = _cancelled(observations, [*cancellations.values(), *endings])
-    kept = {key: one for key, one in observations.items() if key not in cancellations and key not in cancelled}
+def derive(observations: Mapping[str, Observation], effects: Sequence[Effect] = ()) -> list[Interval]:
+    facts, planned = plans.sort_out(observations, effects)
+    effects = _with_revisions(facts, effects)
     starts: dict[str, set[int]] = defaultdict(set)
-    for one in kept.values():
+    for one in facts.values():
         if one.position.start is not None and not one.is_ending:
             starts[one.position.side].add(one.position.start)
-    entries = [(sort_key(one, starts[one.position.side]), key, one) for key, one in kept.items()]
-    entries += ((sort_key(one), "", one) for one in endings if not one.position.cancels)
+    keys = {key: sort_key(one, starts[one.position.side]) for key, one in facts.items()}
+    entries: list[tuple[SortKey, int, str, Effect | None]] = [(at, 0, key, None) for key, at in keys.items()]
+    # Whatever its date, a verdict takes effect after the statement that it is about.
+    entries += ((max(sort_key(_as_ending(one)), keys[one.target]), 1, one.source, one) for one in effects)
     sweep = _Sweep()
-    for _, key, observation in sorted(entries, key=lambda entry: entry[:2]):
-        if key:
-            sweep.take(key, observation)
+    for at, _, key, effect in sorted(entries, key=lambda entry: entry[:3]):
+        if effect:
+            sweep.obey(effect, at[0])
         else:
-            sweep.end(observation)
+            sweep.take(key, facts[key])
     sweep.contest()
-    return sweep.intervals + _abandoned(observations, cancellations, cancelled)
+    plans.foresee(planned, sweep.intervals)
+    for interval in (*sweep.intervals, *planned):
+        # A fulfilled or revised statement was read as a copy.
+        interval.observations = {key: observations[key] for key in interval.observations}
+    return sweep.intervals + planned
+
+
+def _with_revisions(facts: dict[str, Observation], effects: Sequence[Effect]) -> list[Effect]:
+    """Within a timeline, "replaces" only corrects a date or breaks a tie. Returns the effects that do more."""
+    others = []
+    for effect in (effect for effect in effects if effect.target in facts):
+        target, source = facts[effect.target].position, facts.get(effect.source)
+        is_repeat = source is not None and source.position.thread == target.thread
+        if source and effect.verdict == "replaces" and (is_repeat or target.exclusive):
+            position = source.position.model_copy(update={"corrects" if is_repeat else "revises": True})
+            facts[effect.source] = source.model_copy(update={"position": position})
+        elif not (is_repeat or (source and target.exclusive and effect.verdict in ("contradicts", "contests"))):
+            others.append(effect)
+    return others
+
+
+def _as_ending(effect: Effect) -> Observation:
+    """The other statement, with the date on which it ends this one. An event's date is its start."""
+    position = effect.by.position
+    end = position.end if position.start is None or effect.by.is_ending else position.start
+    return effect.by.model_copy(update={"position": position.model_copy(update={"start": None, "end": end})})
 
 
 def sort_key(observation: Observation, starts: Iterable[int] = ()) -> SortKey:
@@ -60,59 +86,17 @@ def _before_return(observation: Observation, starts: Iterable[int]) -> tuple[int
     return (end.at, 0) if between else None
 
 
-def _cancelled(observations: Mapping[str, Observation], others: Sequence[Observation]) -> dict[str, Observation]:
-    """For each plan that was called off, the first statement that did so."""
-    found: dict[str, Observation] = {}
-    sure = (one for one in others if one.position.cancels and not one.position.hedged)
-    for cancellation in sorted(sure, key=lambda one: one.rank):
-        for key, one in observations.items():
-            position = one.position
-            is_plan = position.planned or (position.start is not None and position.start > one.said)
-            is_meant = position.side == side_of(cancellation.position.thread, False)
-            if is_plan and is_meant and not one.is_after(cancellation):
-                found.setdefault(key, cancellation)
-    return found
-
-
-def _abandoned(
-    observations: Mapping[str, Observation],
-    cancellations: Mapping[str, Observation],
-    cancelled: Mapping[str, Observation],
-) -> list[Interval]:
-    """Cancelled plans and their cancellations. They stay as history, and have no effect on other intervals."""
-    found: dict[tuple[str, str], Interval] = {}
-    for key in sorted([*cancellations, *cancelled], key=lambda key: (observations[key].rank, key)):
-        one = observations[key]
-        group = one.position.side, cancelled[key].rank if key in cancelled else ""
-        interval = found.setdefault(group, Interval(one.position, _event_time(one)[0]))
-        interval.add(key, one, *dates_of(one))
-        if cancellation := cancelled.get(key):
-            interval.hedged, interval.over_by, interval.end = True, cancellation.said, interval.start
-    for (_, cancelled_at), interval in found.items():
-        if cancelled_at:
-            interval.successor = found.get((side_of(interval.position.thread, True), ""))
-    return list(found.values())
-
-
 class _Sweep:
     def __init__(self) -> None:
         self.intervals: list[Interval] = []
         self._sides: dict[str, list[Interval]] = defaultdict(list)
-        self._opposed: dict[str, set[str]] = defaultdict(set)
-        self._poles: dict[int, set[str]] = defaultdict(set)
+        self._by_statement: dict[str, Interval] = {}
         # The intervals of an exclusive relation that nothing has replaced yet.
         self._holders: list[Interval] = []
 
     def take(self, key: str, observation: Observation) -> None:
         position, side = observation.position, observation.position.side
         start, end = dates_of(observation)
-        opposites = [side_of(position.thread, not position.negated), *position.opposes]
-        if position.polarity:
-            self._poles[position.polarity].add(side)
-            opposites += self._poles[-position.polarity] - {side}
-        for opposite in opposites:
-            self._opposed[side].add(opposite)
-            self._opposed[opposite].add(side)
         earlier = self._sides[side]
         interval = earlier[-1] if earlier else None
         at = _event_time(observation)[0]
@@ -121,26 +105,40 @@ class _Sweep:
             earlier.append(interval)
             self.intervals.append(interval)
         interval.add(key, observation, start, end)
-        for opposite in sorted(self._opposed[side]):
-            for other in self._sides[opposite][-1:]:
-                if start and not position.hedged and _is_overtaken(other, start):
-                    other.give_way_to(interval, start.at)
-                elif not observation.is_ending and interval.overlaps(other) and other.finishes >= at:
-                    _reconsider(interval, other, observation, at)
+        self._by_statement[key] = interval
+        for other in self._sides[side_of(position.thread, not position.negated)][-1:]:
+            if other.ruled:
+                continue
+            if start and not position.hedged and _is_overtaken(other, start):
+                other.give_way_to(interval, start.at)
+            elif not observation.is_ending and interval.overlaps(other) and other.finishes >= at:
+                _reconsider(interval, other, observation, at)
         holds = not position.negated and (start or not observation.is_ending) and interval.cut is None
         if position.exclusive and holds:
             self._displace(interval, observation, at)
 
-    def end(self, ending: Observation) -> None:
-        """Ends the thread's open interval. A plain denial does so only once all who affirmed it have denied it."""
-        for interval in self._sides[side_of(ending.position.thread, False)][-1:]:
-            if interval.has_ended or interval.finishes < _event_time(ending)[0]:
-                return
-            if ending.position.negated:
-                interval.disputed_until = inf
-                if not _withdraw(interval, ending):
-                    return
-            interval.close(ending, dates_of(ending)[1])
+    def obey(self, effect: Effect, at: int) -> None:
+        interval, by = self._by_statement[effect.target], effect.by
+        date = dates_of(_as_ending(effect))[1]
+        is_over = interval.has_ended or interval.cut is not None
+        if is_over or effect.verdict == "fulfils" or by.position.cancels or by.position.hedged:
+            return
+        if by.position.planned:
+            if date and effect.stands and effect.verdict != "contests":
+                interval.expect(date, effect.source)
+        elif effect.verdict == "overrules":
+            interval.yield_to(effect, at, None)
+        elif effect.verdict == "contests":
+            interval.opposed_by.append(effect.source)
+        elif effect.verdict != "contradicts" or by.is_ending or (date and _is_overtaken(interval, date)):
+            interval.yield_to(effect, at, date)
+        else:
+            # An author's last word counts, and a claim is over once all who affirmed it have taken it back.
+            interval.disputed_until = inf
+            if _withdraw(interval, by):
+                interval.yield_to(effect, at, date)
+            elif effect.stands:
+                interval.opposed_by.append(effect.source)
 
     def _displace(self, interval: Interval, observation: Observation, at: int) -> None:
         self._holders = [other for other in self._holders if other is not interval and other.cut is None]
@@ -150,7 +148,7 @@ class _Sweep:
             for other in self._holders:
                 if other.finishes < at:
                     continue
-                if (other.position.value or other.position.thread) == (position.value or position.thread):
+                if other.position.thread == position.thread:
                     kept.append(other)
                 elif position.start is None and not other.hedged and other.start and at < other.start.latest:
                     # Said on the 10th, and the move "in March" was told of on the 28th.
@@ -166,11 +164,11 @@ class _Sweep:
         self._holders.append(interval)
 
     def contest(self) -> None:
-        for side, opposed in self._opposed.items():
-            others = [interval for other in opposed for interval in self._sides[other]]
-            for interval, other in product(self._sides[side], others):
-                if interval is not other and interval.overlaps(other):
+        for thread in {interval.position.thread for interval in self.intervals}:
+            for interval, other in product(self._sides[side_of(thread, False)], self._sides[side_of(thread, True)]):
+                if interval.overlaps(other):
                     interval.rivals.add(other)
+                    other.rivals.add(interval)
 
 
 def _is_overtaken(other: Interval, start: Date) -> bool:

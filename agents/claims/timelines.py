@@ -6,17 +6,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import BaseModel, Field
 
 from factmill.agents.claims import confidence
-from factmill.agents.claims.claim_state import CLAIM_STATES, MOST_SHOWN, OBSERVATIONS, ClaimState, Course
-from factmill.agents.claims.contributions import Observation
+from factmill.agents.claims.claim_state import (
+    CLAIM_STATES,
+    MOST_SHOWN,
+    OBSERVATIONS,
+    ClaimState,
+    Course,
+    Status,
+    standing_of,
+)
+from factmill.agents.claims.contributions import Effect, Observation
 from factmill.agents.claims.curation.pins import enforce_pins
-from factmill.agents.claims.endings import Endings
 from factmill.agents.claims.intervals import Interval
+from factmill.agents.claims.rulings import Rulings
 from factmill.agents.claims.shortcuts import Run, Tail, find_runs, find_tail
 from factmill.agents.claims.sweep import derive
 from factmill.agents.claims.tables import CompactTable
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.schemas import digest
+from factmill.schemas.claims import Closing
 
 
 class Supporter(BaseModel, validate_by_name=True):
@@ -34,11 +43,11 @@ _SOURCES = CompactTable("source", Supporter)
 
 
 class Timelines:
-    def __init__(self, step: Step, queue: WorkQueue, endings: Endings) -> None:
+    def __init__(self, step: Step, queue: WorkQueue, rulings: Rulings) -> None:
         self._step = step
         self._state = step.state
         self._queue = queue
-        self._endings = endings
+        self._rulings = rulings
 
     def add(self, timeline: str, key: str, observation: Observation) -> None:
         """`observation.claim` is the claim that it had before, whose id its new one inherits if that is free."""
@@ -50,13 +59,17 @@ class Timelines:
         if (observation := OBSERVATIONS.get(self._state, f"{timeline}/{key}")) is None:
             return
         OBSERVATIONS.delete(self._state, f"{timeline}/{key}")
-        if not self._leave_run(timeline, key, observation):
+        if self._rulings.of(key) or not self._leave_run(timeline, key, observation):
             self.outdate(timeline)
-            self._endings.unlist(timeline, observation.position.topic)
             if observation.claim:
                 _SOURCES.delete(self._state, f"{observation.claim}/{observation.source}")
         if observation.claim:
-            self._queue.add(Phase.CLAIM, observation.claim)
+            self.touch(observation.claim)
+
+    def touch(self, claim: str) -> None:
+        """Has a claim filed and published again, if it has changed."""
+        self._queue.add(Phase.FILE, claim)
+        self._queue.add(Phase.CLAIM, claim)
 
     def outdate(self, timeline: str) -> None:
         """Has the whole timeline derived again."""
@@ -115,9 +128,9 @@ class Timelines:
     def rebuild(self, timeline: str) -> None:
         """If the step fills up first, this is queued again and finds less to do."""
         tail, observations = self._read(timeline)
-        endings = self._endings.of(timeline, observations)
-        ids = self._identify(timeline, enforce_pins(derive(observations, endings)))
-        if not (self._assign(timeline, ids) and self._store_shortcuts(timeline, ids, endings, tail)):
+        effects = self._rulings.effects(observations)
+        ids = self._identify(timeline, enforce_pins(derive(observations, effects)))
+        if not (self._assign(timeline, ids) and self._store_shortcuts(timeline, ids, effects, tail)):
             self._queue.add(Phase.TIMELINE, timeline)
 
     def _read(self, timeline: str) -> tuple[Tail | None, dict[str, Observation]]:
@@ -140,8 +153,10 @@ class Timelines:
                 if observation.claim == claim:
                     continue
                 if observation.claim:
-                    self._queue.add(Phase.CLAIM, observation.claim)
+                    self.touch(observation.claim)
                     _SOURCES.delete(self._state, f"{observation.claim}/{observation.source}")
+                    for tied in set(self._rulings.tied_timelines(key)) - {timeline}:
+                        self.outdate(tied)
                 observation.claim = claim
                 OBSERVATIONS.put(self._state, f"{timeline}/{key}", observation)
                 if self._queue.is_full:
@@ -149,14 +164,14 @@ class Timelines:
         return True
 
     def _store_shortcuts(
-        self, timeline: str, ids: Mapping[Interval, str], endings: Sequence[Observation], old_tail: Tail | None
+        self, timeline: str, ids: Mapping[Interval, str], effects: Sequence[Effect], old_tail: Tail | None
     ) -> bool:
         """A timeline has a tail or runs, never both. False if the step filled up first."""
         if (tail := find_tail(list(ids), old_tail)) and _stands_alone(tail, ids):
             _TAILS.put(self._state, timeline, tail)
         elif old_tail:
             _TAILS.delete(self._state, timeline)
-        elif runs := find_runs(ids, endings):
+        elif runs := find_runs(ids, effects):
             claims = {run.claim for run in runs}
             if not all(self._list_sources(claim, interval) for interval, claim in ids.items() if claim in claims):
                 return False
@@ -194,17 +209,35 @@ class Timelines:
         old = CLAIM_STATES.get(self._state, ids[interval])
         stored = ClaimState(
             timeline=timeline,
-            course=_course(interval, ids),
+            course=self._with_other_claims(_course(interval, ids), interval, ids),
             sources=Counter(source.confidence for source in _sources(interval).values()),
             latest=sorted((one.rank, key) for key, one in interval.observations.items())[-MOST_SHOWN:],
             founder=old.founder if old else _founder(interval),
             published=old.published if old else None,
+            filed=old.filed if old else None,
         )
         if old and (before := old.published_status or old.course.status) != stored.course.status:
             stored.published_status = before
         if stored != old:
             CLAIM_STATES.put(self._state, ids[interval], stored)
-            self._queue.add(Phase.CLAIM, ids[interval])
+            self.touch(ids[interval])
+
+    def _with_other_claims(self, course: Course, interval: Interval, ids: Mapping[Interval, str]) -> Course:
+        """Adds the ids of the claims that closed or contest it by a ruling, or that are planned to replace it."""
+
+        def claim_of(key: str) -> str | None:
+            own = next((claim for one, claim in ids.items() if key in one.observations), None)
+            return own or ((standing := standing_of(self._state, key)) and standing.observation.claim) or None
+
+        if source := course.ruled_by or (interval.expected[1] if interval.expected and course.is_open else None):
+            course.superseded_by = claim_of(source)
+        if course.status == "contested" and interval.opposed_by:
+            others = filter(None, map(claim_of, interval.opposed_by))
+            course.contradicts = tuple(dict.fromkeys([*course.contradicts, *others]))[-MOST_SHOWN:]
+            standings = filter(None, (standing_of(self._state, key) for key in interval.opposed_by))
+            letters = [one.observation.position.reliability for one in standings]
+            course.contradicted_by = min([*letters, course.contradicted_by or "F"])
+        return course
 
     def _list_sources(self, claim: str, interval: Interval) -> bool:
         for name, source in _sources(interval).items():
@@ -247,20 +280,28 @@ def _sources(interval: Interval) -> dict[str, Supporter]:
 
 
 def _course(interval: Interval, ids: Mapping[Interval, str]) -> Course:
-    def preference(key: str) -> tuple[bool, bool, bool, str, str]:
+    def preference(key: str) -> tuple[bool, bool, bool, bool, str, str]:
         """The claim shows the first statement that plainly affirms it."""
         position = (observation := interval.observations[key]).position
-        return position.hedged, position.ended and position.start is None, position.planned, observation.rank, key
+        is_bare_ending = position.ended and position.start is None
+        is_second_hand = position.follows and not position.is_triple
+        return position.hedged, is_bare_ending, position.planned, is_second_hand, observation.rank, key
 
     start, end = interval.start, interval.last_date
-    ended = interval.has_ended or interval.successor is not None
+    verdict = _verdict(interval)
+    ended = interval.has_ended or verdict is not None
+    if interval.expected and not ended:
+        end = interval.expected[0]
     dated = start or end
     rivals = sorted(interval.rivals, key=lambda rival: (rival.begins, ids[rival]))
+    is_contested = rivals or (interval.opposed_by and not ended)
+    over: Status = "superseded" if verdict not in (None, "ends") else "ended"
     return Course(
         voice=min(interval.observations, key=preference),
-        status="contested" if rivals else "superseded" if interval.successor else "ended" if ended else "active",
+        status="contested" if is_contested else over if ended else "active",
         negated=interval.position.negated,
-        hedged=interval.hedged,
+        hedged=interval.hedged or (interval.position.is_plan and interval.position.is_triple),
+        planned=interval.position.is_plan,
         start=start.at if start else None,
         # "Joined in June 2019" and "left in 2019" must not end before it began.
         end=max(end.at, start.at if start else end.at) if end else None,
@@ -268,12 +309,24 @@ def _course(interval: Interval, ids: Mapping[Interval, str]) -> Course:
         ended=ended,
         ended_by=int(interval.finishes) if ended and end is None else None,
         superseded_by=ids[interval.successor] if interval.successor else None,
+        verdict=verdict,
+        ruled_by=interval.ruled.source if interval.ruled else None,
         contradicts=tuple(ids[rival] for rival in rivals[-MOST_SHOWN:]),
         reliability=_best_reliability(interval),
         contradicted_by=min(map(_best_reliability, rivals), default=None),
         requested_tier=confidence.highest(one.position.tier for one in interval.observations.values()),
         pinned=any(one.position.pinned for one in interval.observations.values()),
     )
+
+
+def _verdict(interval: Interval) -> Closing | None:
+    """What another claim has done to it."""
+    if ruled := interval.ruled:
+        given = ruled.verdict
+        return given if given in ("replaces", "ends", "fulfils", "cancels") else "contradicts"
+    if interval.successor:
+        return "contradicts" if interval.successor.position.thread == interval.position.thread else "replaces"
+    return None
 
 
 def _best_reliability(interval: Interval) -> str:

@@ -15,21 +15,23 @@ _PAGE = 200
 class Phase(IntEnum):
     """Of those that have work, the first in this list goes first. The numbers are stored."""
 
+    UPGRADE = 11  # Convert what an earlier version stored.
     NAME = 1  # Decide whom a name stands for.
     MENTIONS = 2  # Find the fragments that use a name whose meaning has changed.
     DROP = 3  # Remove a contribution.
-    PAIR = 4  # Find the claims in free words about two entities whose relations have changed.
-    WORDING = 9  # Find the contributions whose wording a new judge has placed elsewhere.
     PLACE = 5  # Put a fragment's contributions on their timelines.
-    TOPIC = 10  # Find the timelines on a topic whose endings have changed.
     TIMELINE = 6  # Derive a timeline's claims.
+    FILE = 12  # Put a claim where later statements will find it.
+    JUDGE = 13  # Have a fragment's new statements judged.
     ENTITY = 7  # Publish an entity.
     CLAIM = 8  # Publish a claim.
+    REJECTION = 14  # Publish which words of a fragment are rejected.
+    REVIEW = 15  # Have a claim that has come back judged against what was said since.
 
 
 # Each value says where the item's work goes on from.
 _ITEMS = Table("agenda", str)
-_WAITING = Table("agenda-stages", list[Phase])
+_WAITING = Table("agenda-stages", list[int])
 
 
 def is_waiting(state: State) -> bool:
@@ -41,7 +43,9 @@ class WorkQueue:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._items: dict[Phase, dict[str, str]] = {phase: {} for phase in Phase}
-        self._stored = set(_WAITING.get(step.state, "") or ())
+        self._stored = (
+            {phase for phase in Phase if phase in stored} if (stored := _WAITING.get(step.state, "")) else set()
+        )
 
     def add(self, phase: Phase, key: str, cursor: str = "") -> None:
         """An item that is added twice is done once, from the earlier cursor."""
@@ -60,8 +64,7 @@ class WorkQueue:
     def take(self) -> tuple[Phase, str, str] | None:
         """The next item and its cursor. With None the step is over, and `unfinished` if anything is left."""
         if self.is_full:
-            self.store()
-            self._step.unfinished = True
+            self.put_off()
             return None
         for phase, items in self._items.items():
             if not items and phase in self._stored:
@@ -71,6 +74,11 @@ class WorkQueue:
                 return phase, key, items.pop(key)
         _WAITING.delete(self._step.state, "")
         return None
+
+    def put_off(self) -> None:
+        """Ends the step here."""
+        self.store()
+        self._step.unfinished = True
 
     def _load(self, phase: Phase) -> None:
         state = self._step.state

@@ -1,33 +1,29 @@
 """Checks the items of a reply against one passage, and builds its findings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from pydantic import JsonValue
 
 from factmill.agents.extraction import statements
-from factmill.agents.extraction.clauses import stems_of
-from factmill.agents.extraction.facts import FactReader, RelationalClaim
+from factmill.agents.extraction.facts import FactReader
+from factmill.agents.extraction.figures import is_given
 from factmill.agents.extraction.offers import (
-    FactClaim,
     OfferedClaim,
     OfferedEntity,
     OfferedFact,
     OfferedName,
     OfferedRelation,
+    OfferedStatement,
 )
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import fold
 from factmill.agents.extraction.rejected import WORDED, without_others_words
 from factmill.agents.extraction.reply import Offered
-from factmill.agents.extraction.roles import same_person
 from factmill.agents.extraction.rules import ListedNames, Rules
-from factmill.agents.extraction.support import OTHER_WAY_ROUND, Support, Unsupported
-from factmill.agents.extraction.values import is_given
+from factmill.agents.extraction.support import Support, Unsupported
 from factmill.agents.temporal.dating import Dating
-from factmill.agents.text.framing import Frame, find_frames, frame_of
 from factmill.schemas import (
     EntityType,
     Evidence,
@@ -35,6 +31,7 @@ from factmill.schemas import (
     ExtractedEntity,
     ExtractedRelation,
     Findings,
+    ForgetRequest,
     Rejected,
     RelationType,
 )
@@ -43,13 +40,13 @@ from factmill.schemas import (
 class Accepted:
     """One passage, and what has been accepted for it so far."""
 
-    def __init__(self, rules: Rules, passage: Passage, names: ListedNames) -> None:
+    def __init__(self, rules: Rules, passage: Passage, names: ListedNames, beside: Sequence[Passage]) -> None:
         self.findings = Findings(entities=[], relations=[], claims=[], rejected=[], warnings=[])
         self._rules = rules
         self._passage = passage
         self._names = names
         self._has_facts = False
-        self._support = Support(passage)
+        self._support = Support(passage, beside)
         self._source = self._support.source
         self._seen: set[object] = set()
         # The names that accepted statements use, each with its spelling and evidence in the first of them.
@@ -74,18 +71,11 @@ class Accepted:
 
     def finish(self) -> Findings:
         if self._has_facts:
-            self._add_roles()
             self._add_unlisted_names()
         return self.findings
 
     def knows(self, name: str) -> bool:
-        """Whether the name is in the passage, in what came before it, or is its speaker's."""
-        return bool(self._source.name(name)) or self._support.is_known(name) or self._support.is_speaker(name)
-
-    def share_of(self, sentence: str) -> float:
-        """How much of a sentence the text, its speaker's name and the question that it answers account for."""
-        words = stems_of(sentence)
-        return len(words & self._stems) / max(1, len(words))
+        return self._support.knows(name)
 
     def overlap(self, offer: Offered) -> int:
         given = map(offer.written.get, WORDED) if isinstance(offer.written, dict) else ()
@@ -99,60 +89,30 @@ class Accepted:
         item = without_others_words(offer.written, self._support, others)
         self.findings.rejected.append(Rejected(kind=kind, item=item, reason=reason))
 
-    @cached_property
-    def _stems(self) -> frozenset[str]:
-        return stems_of(f"{self._support.speaker}\n{self._source.text}\n{self._support.question}")
-
-    @cached_property
-    def _facts(self) -> FactReader:
-        return FactReader(self._support, self._names.spellings)
-
-    @cached_property
-    def _frames(self) -> list[Frame]:
-        turn = self._passage.turn
-        own = [earlier.text for earlier in self._passage.context if earlier.speaker == turn.speaker]
-        return find_frames(turn.text, own[-1] if own else "")
-
     def _relation_type(self, fact: OfferedFact) -> RelationType | None:
         return self._rules.ontology.relations.get(self._rules.spelling("relation", fact.relation) or "")
 
     def _fact(self, fact: OfferedFact) -> None:
         self._has_facts = True
+        evidence = self._support.cited(fact.at, fact.text)
+        if fact.status == "forget":
+            self.findings.forget_requests.append(ForgetRequest(content=fact.text, evidence=[evidence]))
+            return
         claim_type = self._rules.spelling("claim", fact.relation) or ""
-        kind = self._relation_type(fact)
-        is_vague = kind and not kind.domain and self._is_person(fact.subject) and self._facts.lacks_verb_of(kind)
-        relation, claim = self._facts.read(fact, None if is_vague else kind, claim_type)
-        if claim and not relation:
-            self._claim(claim, RelationalClaim if kind else ExtractedClaim)
-        elif claim:
-            # The sentence may be true though the relation's type or direction is not.
-            with suppress(Unsupported):
-                self._claim(claim, RelationalClaim)
-        if relation:
-            self._relation(relation)
-
-    def _is_person(self, name: str) -> bool:
-        is_listed = not set(self._names.types(name)).isdisjoint(self._rules.speaker_types("user"))
-        return is_listed or self._support.is_speaker(name) or any(role.holder == name for role in self._support.roles)
-
-    def _add_roles(self) -> None:
-        """Adds the relation of each relative or manager whom an accepted statement names, if the model gave none."""
-        for role in self._support.roles:
-            kind = self._rules.ontology.relations.get(role.relation)
-            given = (one for one in self.findings.relations if one.relation_type == role.relation)
-            if not kind or kind.name == "KNOWS" or any(role.links(one.from_entity, one.to_entity) for one in given):
-                continue
-            if role.holder and (self._names.types(role.holder) or fold(role.holder) in self._used):
-                with suppress(Unsupported):
-                    if relation := self._facts.read(self._facts.of_role(role), kind, "")[0]:
-                        self._relation(relation)
+        offer = FactReader(self._support, self._names).read(fact, evidence, self._relation_type(fact), claim_type)
+        if isinstance(offer, OfferedRelation):
+            self._relation(offer)
+        else:
+            self._claim(offer)
 
     def _add_unlisted_names(self) -> None:
-        """Adds the names that statements use and that the reply lists elsewhere, and the people whom it left out."""
+        """Adds the names that statements use and that the reply lists elsewhere, and the speaker."""
         listed = {fold(entity.name) for entity in self.findings.entities}
         for folded, (name, _) in self._used.items():
             role = self._passage.turn.role if self._support.is_speaker(name) else "user"
-            types = self._names.types(name) or (self._rules.speaker_types(role) if self._is_person(name) else [])
+            types = self._names.types(name) or (
+                self._rules.speaker_types(role) if self._support.is_speaker(name) else []
+            )
             if types and folded not in listed:
                 with suppress(Unsupported):
                     self._entity(OfferedName(name=name, type=types[0]))
@@ -165,12 +125,12 @@ class Accepted:
         if not evidence:
             raise Unsupported("the name is not in the source")
         kind = self._type("entity", offer.type)
-        context = offer.disambiguating_context or self._described(name)
+        context = offer.disambiguating_context or None
         if self._is_new(fold(name), kind, context):
             aliases = [
                 alias
                 for alias in dict.fromkeys(offer.aliases)
-                if self._rules.keep_hints or (self._support.is_alias(alias) and alias != name)
+                if self._rules.keep_hints or (alias != name and not alias.islower() and self._source.name(alias))
             ]
             entity = ExtractedEntity(
                 name=name,
@@ -180,11 +140,6 @@ class Accepted:
                 **_item_fields(self._properties(self._rules.ontology.entities[kind], offer.properties), evidence),
             )
             self.findings.entities.append(entity)
-
-    def _described(self, name: str) -> str | None:
-        """Such as "Ann's brother", if the text gives the name one role."""
-        roles = {f"{role.owner}'s {role.noun}" for role in self._support.roles if role.holder == name}
-        return roles.pop() if len(roles) == 1 else None
 
     def _properties(self, kind: EntityType | RelationType, given: dict[str, JsonValue] | None) -> dict[str, JsonValue]:
         if not given:
@@ -199,99 +154,96 @@ class Accepted:
         return valid
 
     def _relation(self, offer: OfferedRelation) -> None:
-        quote = self._support.quote(offer.quote)
-        names = (self._support.who(offer.from_entity), self._support.who(offer.to_entity))
-        named = self._support.names(names, quote)
+        support = self._support
+        quote = offer.cited or support.quote(offer.quote)
+        names = (support.who(offer.from_entity), support.who(offer.to_entity))
+        support.check_names(names)
         kind = self._rules.ontology.relations[self._type("relation", offer.relation_type)]
         ends = [fold(name) for name in names]
         if ends[0] == ends[1]:
             raise Unsupported("it relates an entity to itself")
         for side, name, allowed in zip(("start from", "point to"), names, (kind.domain, kind.range), strict=True):
-            if allowed and (types := self._names.types(name)) and set(allowed).isdisjoint(types):
+            types = self._names.types(name) or (self._rules.speaker_types("user") if support.is_speaker(name) else [])
+            if allowed and types and set(allowed).isdisjoint(types):
                 raise Unsupported(f"{kind.name} must {side} the type {' or '.join(allowed)}")
-        self._support.check_subject(names[0], names[1], quote)
-        stated = [role for role in self._support.roles if role.relation == kind.name and role.links(*names)]
-        if stated and not any(role.is_mutual or same_person(role.ends[0], names[0]) for role in stated):
-            raise Unsupported(OTHER_WAY_ROUND)
-        evidence = [quote] if quote else sorted(named, key=lambda found: found.start)
-        words = quote.quote if quote else self._source.text[slice(*self._source.sentence(*_span(evidence[-1:])))]
-        certainty = statements.certainty(offer, words, self._frame(evidence), quoted=quote is not None)
-        dating = self._date(offer, kind.sentence(*names), evidence)
-        if self._is_new(*ends, kind.name, certainty["negated"], dating.valid_at, dating.invalid_at, dating.ended):
+        evidence = [quote] if quote else sorted(filter(None, map(support.mention, names)), key=lambda one: one.start)
+        if not evidence:
+            raise Unsupported("a name is not in the source, and there is no quote")
+        if _is_plain(offer) and not any(map(support.mention, names[1:])):
+            support.check_is_new(offer.content or kind.sentence(*names), names[0])
+        dating, content = self._date(offer, evidence), ""
+        try:
+            content = offer.content and self._sentence(offer.content, offer.from_entity, dating)
+        except Unsupported as refusal:
+            self.findings.warnings.append(f"{kind.name}: its sentence is left out, since {refusal}")
+        if self._is_new(*ends, kind.name, offer.negated, dating.valid_at, dating.invalid_at, dating.ended):
             relation = ExtractedRelation(
                 from_entity=names[0],
                 to_entity=names[1],
                 relation_type=kind.name,
-                **certainty,
+                content=content,
+                **statements.certainty(offer, quoted=quote is not None),
                 **dating.statement_fields(),
                 **_item_fields(self._properties(kind, offer.properties), evidence),
             )
             self.findings.relations.append(relation)
             self._note(names, evidence, kind.name, dating)
 
-    def _claim(self, offer: OfferedClaim, model: type[ExtractedClaim] = ExtractedClaim) -> None:
-        quote = self._support.quote(offer.quote) or (
-            self._source.quote(offer.raw_expression) if offer.raw_expression else None
-        )
-        if (subject := self._support.who(offer.subject)) != offer.subject:
-            offer = offer.model_copy(update={"subject": subject})
+    def _claim(self, offer: OfferedClaim) -> None:
+        support = self._support
+        quote = offer.cited or support.quote(offer.quote)
+        quote = quote or (self._source.quote(offer.raw_expression) if offer.raw_expression else None)
+        offer = offer.model_copy(update={"subject": offer.subject and support.who(offer.subject)})
         triple = " ".join(filter(None, (offer.subject, offer.predicate, offer.object)))
         said = offer.content or offer.raw_expression or triple
-        names = [*offer.involved_entities, *filter(self._is_name, (offer.subject, offer.object))]
-        named = self._support.names(names, quote, alone=True)
-        is_sentence = isinstance(offer, FactClaim)
-        self._support.check_wording(said, names, quote, is_triple=is_sentence or not offer.content)
-        self._support.check_subject(offer.subject, said, quote)
-        self._support.check_roles(said)
-        claim_types = self._rules.ontology.claim_types
-        kind = self._type("claim", offer.claim_type) if offer.claim_type else claim_types[0]
-        stated = quote or self._source.quote(said)
-        evidence = (
-            [stated] if stated else sorted(named, key=lambda found: found.start) or self._support.nearest_sentence(said)
-        )
-        words = offer.content or (quote.quote if quote else said)
-        certainty = statements.certainty(offer, words, self._frame(evidence), quoted=quote is not None)
-        if quote and not offer.content and (certainty["negated"] or certainty["hedged"]):
+        names = [*offer.involved_entities, *filter(self._names.types, (offer.subject, offer.object))]
+        support.check_names(names)
+        kind = self._type("claim", offer.claim_type) if offer.claim_type else self._rules.ontology.claim_types[0]
+        if not (quote or support.overlap(said) > 1):
+            raise Unsupported("the claim is not in the source")
+        evidence = [quote or support.cited(None, said)]
+        if _is_plain(offer):
+            support.check_is_new(said, offer.subject or next(iter(names), ""))
+        dating = self._date(offer, evidence)
+        if quote and not offer.content and (offer.negated or offer.hedged):
             said = offer.raw_expression or quote.quote
-        dating = self._date(offer, said, evidence)
-        if self._is_new(fold(said), triple, certainty["negated"], dating.valid_at, dating.invalid_at, dating.ended):
+        said = self._sentence(said, offer.subject, dating)
+        if self._is_new(fold(said), triple, offer.negated, dating.valid_at, dating.invalid_at, dating.ended):
             subject, predicate, target = statements.triple(offer, said)
-            involved = [*offer.involved_entities, *(name for name in names if self._names.types(name))]
             hint = offer.temporal_info if self._rules.keep_hints else None
-            claim = model(
+            claim = ExtractedClaim(
                 content=said,
                 claim_type=kind,
                 subject=subject,
                 predicate=predicate,
-                object=target,
+                object=self._sentence(target, "-", dating) if offer.cited else target,
                 attribute=offer.attribute or None,
-                raw_expression=quote.quote if quote and not is_sentence else offer.raw_expression or said,
-                involved_entities=list(dict.fromkeys(involved)),
+                raw_expression=said if offer.cited else quote.quote if quote else offer.raw_expression or said,
+                involved_entities=list(dict.fromkeys(map(support.who, names))),
                 confidence_hint=offer.confidence_hint,
                 temporal_info=hint or statements.temporal_info(dating),
-                **certainty,
+                **statements.certainty(offer, quoted=quote is not None),
                 **dating.statement_fields(),
                 **_item_fields(offer.properties, evidence),
             )
             self.findings.claims.append(claim)
-            self._note(names, evidence, "claim", dating)
+            self._note(claim.involved_entities, evidence, "claim", dating)
+
+    def _sentence(self, said: str, subject: str, dating: Dating) -> str:
+        """As it is published. Raises Unsupported."""
+        standing, unchecked = statements.settle_times(said, self._passage, dating, self._rules.dates)
+        dates = " ".join(str(day.date()) for day in (dating.valid_at, dating.invalid_at) if day)
+        self._support.check_sentence(unchecked, subject, dates=dates.replace("-", "\n"))
+        return standing
 
     def _type(self, kind: str, name: str) -> str:
         if spelling := self._rules.spelling(kind, name):
             return spelling
         raise Unsupported(f"the ontology has no such {kind} type")
 
-    def _is_name(self, words: str) -> bool:
-        """As opposed to a description, such as "Ines's flat", which a model may reword."""
-        capitalised = all(word[0].isupper() for word in words.split()) and not {"'", "’"} & set(words)
-        return bool(words) and (capitalised or bool(self._names.types(words)))
-
-    def _date(self, offer: OfferedRelation | OfferedClaim, fact: str, evidence: list[Evidence]) -> Dating:
-        focus = _span(evidence) if evidence else None
-        return statements.date(offer, fact, self._passage, self._source, focus, self._rules.dates)
-
-    def _frame(self, evidence: list[Evidence]) -> Frame | None:
-        return frame_of(self._frames, *_span(evidence)) if evidence else None
+    def _date(self, offer: OfferedStatement, evidence: list[Evidence]) -> Dating:
+        focus = evidence[0].start, evidence[-1].end
+        return statements.date(offer, self._passage, self._source, focus, self._rules.dates)
 
     def _is_new(self, *identity: object) -> bool:
         known = identity in self._seen
@@ -311,5 +263,6 @@ def _item_fields(properties: dict[str, Any] | None, evidence: list[Evidence]) ->
     return {"properties": properties or {}, "source_fragment_ids": [], "evidence": evidence}
 
 
-def _span(evidence: list[Evidence]) -> tuple[int, int]:
-    return evidence[0].start, evidence[-1].end
+def _is_plain(offer: OfferedStatement) -> bool:
+    """A change, as in "I sold it", rightly has the words of what it changes."""
+    return not (offer.ended or offer.negated) and offer.modality != "planned"

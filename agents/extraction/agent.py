@@ -1,7 +1,7 @@
 """The agent of the `fragments` topic."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +11,8 @@ from factmill.agents.core.turns import Turn
 from factmill.agents.extraction import context
 from factmill.agents.extraction.document_structure import SkipsCriteria, with_structure
 from factmill.agents.extraction.options import ExtractionOptions
-from factmill.agents.extraction.passages import Extractor, Passage
+from factmill.agents.extraction.passages import Extractor, Passage, lenders
+from factmill.agents.extraction.quotes import words_of
 from factmill.agents.ledger import Entry, Job, RecordedAgent
 from factmill.agents.ledger.borrowed import without_borrowed
 from factmill.agents.ledger.entries import ENTRIES, OUTDATED
@@ -34,6 +35,11 @@ _CREDIBILITIES = frozenset("123456")
 # NATO's "possibly true", for a source that gives no digit of its own.
 _USUAL_CREDIBILITY = "3"
 _REREAD = "reread"
+
+
+@dataclass(frozen=True, slots=True)
+class _Task(Passage):
+    job: Job[Fragment] = field(kw_only=True, compare=False)
 
 
 class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
@@ -64,7 +70,8 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         fragment, depth = job.request, self._context_depth(job.request)
         earlier = context.context_of(state, job.key, fragment.conversation_id) if depth else {}
         job.quoted = tuple(key for key in earlier if not self.is_being_retracted(key, state))[-depth:]
-        return Passage(fragment, _turn(fragment, entry), [earlier[key] for key in job.quoted], job.delivery.group_id)
+        turns = [earlier[key] for key in job.quoted]
+        return _Task(fragment, _turn(fragment, entry), turns, job.delivery.group_id, shares_names=depth > 0, job=job)
 
     def refresh(self, job: Job[Fragment] | Erasure | Invalid, task: Passage, draft: State) -> Passage | None:
         if not isinstance(job, Job) or super().refresh(job, task, draft) is None:
@@ -79,7 +86,8 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         if isinstance(answer, RecordError):
             # The fault may lie with a turn of its context that has failed since.
             return not all(self._may_quote(key, state) for key in job.quoted)
-        return any(not context.has_turn(state, key) or self.is_being_retracted(key, state) for key in job.quoted)
+        used = (*job.quoted, *job.lenders)
+        return any(not context.has_turn(state, key) or self.is_being_retracted(key, state) for key in used)
 
     def _may_quote(self, key: str, state: State) -> bool:
         stored = context.find_turn(state, key)
@@ -87,7 +95,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
 
     def remember(self, job: Job[Fragment], entry: Entry, state: State) -> None:
         if depth := self._context_depth(job.request):
-            context.store_turn(state, job.key, job.request, _turn(job.request, entry), depth=depth)
+            context.store_turn(state, job.key, job.request, _turn(job.request, entry), depth=depth, lenders=job.lenders)
         else:
             context.clear_turn(state, job.key)
 
@@ -104,6 +112,9 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             # The refusal may have been of an earlier turn.
             if task.context and isinstance(answer, RecordError) and answer.info.error_code is ErrorCode.MODEL_REFUSED:
                 [answers[index]] = await self._extractor.extract([replace(task, context=())])
+            if isinstance(task, _Task) and isinstance(found := answers[index], Findings):
+                used = (one for one in lenders(task, tasks) if _has_words_of(one.turn, found, task))
+                task.job.lenders = tuple(one.job.key for one in used if isinstance(one, _Task))
         return answers
 
     def publish(
@@ -185,7 +196,7 @@ def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Finding
         document=fragment.document,
         extra=fragment.passed_on,
     )
-    for item in (*extraction.entities, *extraction.relations, *extraction.claims):
+    for item in (*extraction.entities, *extraction.relations, *extraction.claims, *extraction.forget_requests):
         item.source_fragment_ids = [entry.id]
     return extraction
 
@@ -202,8 +213,24 @@ def _withdrawal(entry: Entry, step: Step) -> Extraction:
     )
 
 
+def _has_words_of(other: Turn, findings: Findings, task: Passage) -> bool:
+    """Whether the findings have a name or a figure that only the other turn can have given."""
+    own = words_of(" ".join(f"{turn.speaker or ''} {turn.text}" for turn in (task.turn, *task.context)))
+    said = [one.content for one in findings.claims] + [one.name for one in findings.entities]
+    said += [words for one in findings.relations for words in (one.from_entity, one.to_entity, one.content)]
+    particular = " ".join(word for text in said for word in text.split() if not word.islower())
+    return not (words_of(particular) - own).isdisjoint(words_of(f"{other.speaker or ''} {other.text}"))
+
+
 def _items(findings: Findings) -> tuple[list[Any], ...]:
-    return findings.entities, findings.relations, findings.claims, findings.rejected, findings.warnings
+    return (
+        findings.entities,
+        findings.relations,
+        findings.claims,
+        findings.forget_requests,
+        findings.rejected,
+        findings.warnings,
+    )
 
 
 def _turn(fragment: Fragment, entry: Entry) -> Turn:

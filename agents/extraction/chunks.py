@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from semantic_text_splitter import TextSplitter
 
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Extractor, Passage
 from factmill.agents.llm.gateway import Division, together
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import Evidence, ExtractedEntity, Findings, RecordError, Usage, digest
 
 Span = tuple[int, int]
@@ -21,8 +23,6 @@ _SHORTEST_HALVED = 200
 _CHARACTERS_PER_TOKEN = 4
 _HEADING = re.compile(r"^(?=#{1,6}[ \t]|[^\n]+\n(?:={3,}|-{3,})[ \t\r]*$)", re.MULTILINE)
 _WORD = re.compile(r"\S+")
-# Not after an initial or a short title such as "Dr.".
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)\s+|(?<=[。！？])|\n\s*")
 
 
 class ChunkingExtractor:
@@ -76,7 +76,7 @@ def halve(passage: Passage) -> Division[Passage, Findings] | None:
     """Cuts at the sentence break nearest the middle. A single sentence is cut only if it is long."""
     text = passage.turn.text
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    breaks = [found.span() for found in _SENTENCE_BREAK.finditer(text, start, end) if found.end() < end]
+    breaks = [(before[1], after[0]) for before, after in pairwise(sentence_spans(text))]
     if not breaks and end - start >= _SHORTEST_HALVED:
         middle = (start + end) // 2
         breaks = [found.span() for found in re.compile(r"\s+").finditer(text, start, end)] or [(middle, middle)]
@@ -125,7 +125,7 @@ def _join(offsets: Sequence[int], parts: Sequence[Findings]) -> Findings:
     whole = Findings()
     entities: dict[tuple[str, str, str | None], ExtractedEntity] = {}
     for offset, part in zip(offsets, parts, strict=True):
-        for item in (*part.entities, *part.relations, *part.claims):
+        for item in (*part.entities, *part.relations, *part.claims, *part.forget_requests):
             item.evidence = [Evidence(start=e.start + offset, end=e.end + offset, quote=e.quote) for e in item.evidence]
         for entity in part.entities:
             identity = (entity.name, entity.type, entity.disambiguating_context)
@@ -135,6 +135,7 @@ def _join(offsets: Sequence[int], parts: Sequence[Findings]) -> Findings:
                 first.aliases = list(dict.fromkeys([*first.aliases, *entity.aliases]))
         whole.relations += part.relations
         whole.claims += part.claims
+        whole.forget_requests += part.forget_requests
         whole.rejected += part.rejected
         whole.warnings += part.warnings
     whole.entities = list(entities.values())

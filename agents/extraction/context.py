@@ -1,7 +1,7 @@
 """The earlier turns that a fragment is read with, and the way back from a turn to those that were read with it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, JsonValue
 
@@ -56,6 +56,8 @@ _TURNS = _Turns("turn", StoredTurn, omit_defaults=True)
 _RECENT = Table("recent", list[str])
 # By a turn's key, the turns whose context ends with it. That is one, unless a turn was erased between them.
 _NEXT = Table("next-turn", list[str])
+# By a turn's key, the turns of its batch that took words from it without having it as context.
+_BORROWERS = Table("borrowers", list[str])
 _LINKING = Backfill("next-turn", _TURNS)
 
 
@@ -75,7 +77,9 @@ def context_of(state: State, key: str, conversation_id: str | None) -> dict[str,
     return {other: found.turn for other, found in earlier if found and found.turn}
 
 
-def store_turn(state: State, key: str, fragment: Fragment, turn: Turn | None, *, depth: int) -> None:
+def store_turn(
+    state: State, key: str, fragment: Fragment, turn: Turn | None, *, depth: int, lenders: Sequence[str] = ()
+) -> None:
     """Keeps a turn in its place, or gives a new one the last place in its conversation."""
     if stored := _TURNS.get(state, key):
         before = stored.before
@@ -94,7 +98,9 @@ def store_turn(state: State, key: str, fragment: Fragment, turn: Turn | None, *,
     if turn and is_long:
         turn = turn.model_copy(update={"text": turn.text[-_KEPT_CHARACTERS:]})
     fields = None
-    if turn and before:
+    for lender in lenders:
+        _BORROWERS.put(state, lender, list(dict.fromkeys([*(_BORROWERS.get(state, lender) or []), key])))
+    if turn and (before or lenders or (stored and stored.fields)):
         left_out = {"content"} if turn.text == fragment.content else None
         fields = fragment.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
     _TURNS.put(state, key, StoredTurn(turn=turn, before=before, fields=fields))
@@ -112,7 +118,7 @@ def link_old_turns(state: State) -> bool:
 
 
 def erase_turn(state: State, key: str, conversation_id: str | None) -> dict[str, StoredTurn]:
-    """Takes a turn out of its conversation, and returns the turns that had it as context."""
+    """Takes a turn out of its conversation, and returns the turns that were read with it."""
     if (erased := _TURNS.get(state, key)) is None:
         return {}
     readers: dict[str, StoredTurn] = {}
@@ -130,6 +136,9 @@ def erase_turn(state: State, key: str, conversation_id: str | None) -> dict[str,
         if stored.before:
             _link(state, stored.before[-1], other)
     _replace_list(_RECENT, state, digest(conversation_id), without=key)
+    borrowers = ((other, _TURNS.get(state, other)) for other in _BORROWERS.get(state, key) or [])
+    readers |= {other: stored for other, stored in borrowers if stored}
+    _BORROWERS.delete(state, key)
     _NEXT.delete(state, key)
     _TURNS.delete(state, key)
     return readers

@@ -6,12 +6,12 @@ from importlib.resources import files
 from typing import Any
 
 from factmill.agents.core.turns import Turn
-from factmill.agents.extraction.reply_form import ReplyForm, Schema, opening_of
+from factmill.agents.extraction.reply_form import ReplyForm, Schema
 from factmill.schemas import Attribute, Ontology
 
 Answer = dict[str, Any]
 
-_EXAMPLE = json.loads(files(__package__).joinpath("prompts/example.v2.json").read_bytes())
+_EXAMPLE = json.loads(files(__package__).joinpath("prompts/example.v3.json").read_bytes())
 EARLIER: dict[str, str] = _EXAMPLE["earlier"]
 
 # For each type of attribute, a value as a message says it and as a reply gives it.
@@ -32,7 +32,6 @@ def messages(ontology: Ontology, form: ReplyForm) -> Iterator[tuple[Turn, Answer
             if "relation" in fact and fact["relation"] not in ontology.relations:
                 fact["relation"] = ontology.claim_types[0]
         answer = {
-            "starts": opening_of(message["text"]),
             "facts": [_complete(fact, form.fact_fields(fact.get("relation"))) for fact in facts],
             "names": [_complete(name, form.name_fields(name["type"])) for name in message["names"]],
         }
@@ -45,11 +44,13 @@ def _with_attributes(ontology: Ontology) -> Iterator[dict[str, Any]]:
         values = {one.name: _value(one) for one in kind.attributes[:_MOST_ATTRIBUTES]}
         facts = [
             {
+                "at": 1,
                 "text": f"Corvo's {name} is {said}",
                 "subject": "Corvo",
                 "attribute": name,
                 "object": said,
                 "status": "true",
+                "when": "",
             }
             for name, (said, _) in values.items()
         ]
@@ -63,12 +64,12 @@ def _with_attributes(ontology: Ontology) -> Iterator[dict[str, Any]]:
     if link := next((link for link in ontology.relation_types if link.attributes), None):
         name, (said, given) = link.attributes[0].name, _value(link.attributes[0])
         stated = link.sentence("Nils", "Ambra").rstrip(".")
-        fact = {"text": stated, "subject": "Nils", "relation": link.name, "object": "Ambra", "status": "true"}
+        fact = {"at": 1, "text": stated, "subject": "Nils", "relation": link.name, "object": "Ambra"}
         ends = zip(("Nils", "Ambra"), (link.domain, link.range), strict=True)
         yield {
             "by": "Eva",
             "text": f"{stated}, with the {name} {said}.",
-            "facts": [fact | {"properties": {name: given}}],
+            "facts": [fact | {"status": "true", "when": "", "properties": {name: given}}],
             "names": [{"name": end, "type": types[0]} for end, types in ends if types],
         }
 

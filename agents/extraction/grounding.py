@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from factmill.agents.extraction.accepted import Accepted
 from factmill.agents.extraction.offers import OfferedEntity, OfferedFact, OfferedName
-from factmill.agents.extraction.passages import Passage
+from factmill.agents.extraction.passages import Passage, lenders
 from factmill.agents.extraction.reply import Offered, read_reply
 from factmill.agents.extraction.rules import ListedNames, Rules
 from factmill.agents.llm import Missing
@@ -12,7 +12,7 @@ from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Findings, Ontology
 
 # Part of the fingerprint. Raise it with any change to the checks that changes a result.
-VERSION = 2
+VERSION = 3
 
 _UNANSWERED = Missing("a message has no answer; give empty lists if it states nothing")
 
@@ -27,14 +27,14 @@ class Grounding:
         """The findings of each passage that the reply answers for. Raises ValueError if it answers for none."""
         parsed = read_reply(reply, passages, is_cut_off=is_cut_off)
         names = ListedNames((one.item for one in parsed.offered if isinstance(one.item, OfferedEntity)), self._rules)
-        batch = [Accepted(self._rules, passage, names) for passage in passages]
+        batch = [Accepted(self._rules, passage, names, lenders(passage, passages)) for passage in passages]
         answered = [one for position, one in enumerate(batch) if position not in parsed.unanswered]
         # Entities come last: one that the text does not name stands on the statements that use it.
         for offer in sorted(parsed.offered, key=lambda offer: offer.kind == "entity"):
             credited = [batch[position] for position in offer.credited]
-            if isinstance(offer.item, OfferedFact):
-                credited = [_true_source(offer.item, credited[0], batch)] if credited else []
             refusals = _offer_to(credited, offer) if credited else _offer_to_likeliest(answered, offer)
+            if refusals and isinstance(offer.item, OfferedFact) and _is_taken_later(offer, batch, answered):
+                continue
             for accepted, reason in refusals:
                 # Models list the names of the whole conversation. Those of other turns are out of place, not invented.
                 if not (isinstance(offer.item, OfferedName) and any(one.knows(offer.item.name) for one in batch)):
@@ -42,13 +42,11 @@ class Grounding:
         return [one.finish() if one in answered else _UNANSWERED for one in batch]
 
 
-def _true_source(fact: OfferedFact, credited: Accepted, batch: Sequence[Accepted]) -> Accepted:
-    """Small models file facts under the wrong number. A fact moves if another passage has clearly more of its words."""
-    own = credited.share_of(fact.text)
-    if own > 1 / 2:
-        return credited
-    best = max(batch, key=lambda one: one.share_of(fact.text))
-    return best if best.share_of(fact.text) >= own + 1 / 3 else credited
+def _is_taken_later(offer: Offered, batch: Sequence[Accepted], answered: Sequence[Accepted]) -> bool:
+    """Small models file facts under too early a number. One that is refused there may belong to a later passage."""
+    first, *later = batch[min(offer.credited, default=len(batch) - 1) :]
+    best = max((one for one in later if one in answered), key=lambda one: one.overlap(offer), default=first)
+    return best.overlap(offer) > max(first.overlap(offer), 1) and not best.take(offer)
 
 
 def _offer_to(candidates: Iterable[Accepted], offer: Offered) -> list[tuple[Accepted, str]]:

@@ -9,15 +9,13 @@ from pathlib import Path
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction import grounding
 from factmill.agents.extraction.chunks import halve
-from factmill.agents.extraction.meaning import MeaningCheck, Verifier
+from factmill.agents.extraction.meaning import Verifier, check_meaning
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import TEMPLATE_ID, ExtractionPrompt
-from factmill.agents.extraction.support import Support
 from factmill.agents.llm import Gateway, Missing
 from factmill.agents.temporal.dating import RULES_VERSION
 from factmill.agents.temporal.options import DateOptions
-from factmill.agents.text import framing
 from factmill.schemas import Findings, Fragment, Ontology, Provenance, RecordError, SetupError, digest
 
 _EASY_TEXT = "The shop opens at nine."
@@ -25,7 +23,7 @@ _CANARY = Passage(Fragment(content=_EASY_TEXT), Turn(text=_EASY_TEXT))
 
 
 class LLMExtractor:
-    """Without a `verifier`, only the words of a reply are checked."""
+    """Without a `verifier`, only the words of a reply are checked. With `brief`, few earlier turns are shown."""
 
     def __init__(
         self,
@@ -34,20 +32,18 @@ class LLMExtractor:
         config: ExtractionOptions,
         dates: DateOptions,
         verifier: Verifier | None = None,
+        *,
+        brief: bool = False,
     ) -> None:
-        verifier = verifier if config.check_meaning else None
+        self._brief = brief
+        self._verifier = verifier
+        self._ontology = ontology
         self._gateway = gateway
         # A slow model that is still writing is not timed out, unless the user has set a limit.
         self._time_limit = config.extraction_timeout if "extraction_timeout" in config.model_fields_set else math.inf
-        self._prompt = ExtractionPrompt(
-            ontology,
-            config,
-            instructions=_read_instructions(config.instructions),
-            pins_answers=gateway.model.startswith("ollama:"),
-        )
+        self._prompt = ExtractionPrompt(ontology, config, instructions=_read_instructions(config.instructions))
         self._grounding = grounding.Grounding(ontology, dates)
-        self._meaning = verifier and MeaningCheck(verifier, ontology)
-        checks = (grounding.VERSION, framing.VERSION, RULES_VERSION, verifier and verifier.fingerprint)
+        checks = (grounding.VERSION, RULES_VERSION, verifier and verifier.fingerprint, brief)
         self.fingerprint = digest(
             gateway.model, self._prompt.fingerprint, ontology.fingerprint, dates.date_order, checks
         )
@@ -62,10 +58,11 @@ class LLMExtractor:
             answers[n] = findings = _merged(first, second) if isinstance(second, Findings) else first
             if findings.all_rejected:
                 findings.warnings.append("every statement that the model offered was rejected")
-                self._gateway.tally.all_rejected += 1
+                self._gateway.stats.all_rejected += 1
         return answers
 
     async def _ask(self, passages: Sequence[Passage]) -> list[Findings | RecordError]:
+        passages = [_briefly(one, passages) for one in passages] if self._brief else passages
         answers = await self._gateway.ask(
             passages,
             self._prompt.render,
@@ -80,8 +77,8 @@ class LLMExtractor:
         for passage, answer in zip(passages, answers, strict=True):
             if isinstance(answer, RecordError):
                 continue
-            if self._meaning:
-                await self._meaning.apply(passage, answer.value)
+            if self._verifier:
+                await check_meaning(self._verifier, self._ontology, passage, answer.value)
             answer.value.all_rejected = _is_all_rejected(answer.value)
             answer.value.provenance = Provenance(
                 model=self._gateway.model,
@@ -103,16 +100,20 @@ class LLMExtractor:
         return [findings]
 
 
+def _briefly(passage: Passage, batch: Sequence[Passage]) -> Passage:
+    """A small model answers for earlier turns in place of the new ones, so it sees only a question that is open."""
+    asked, question = [one.turn for one in batch], passage.context[-1] if passage.question else None
+    return replace(passage, context=[turn for turn in passage.context if turn is question or turn in asked])
+
+
 def _is_all_rejected(findings: Findings) -> bool:
-    if findings.relations or findings.claims:
+    if findings.relations or findings.claims or findings.forget_requests:
         return False
     return any(item.kind != "entity" or not findings.entities for item in findings.rejected)
 
 
 def _second_request(passage: Passage, first: Findings) -> Passage:
-    """Without earlier turns, if it needs none: a model that went wrong once tends to answer for those."""
-    context = () if Support(passage).stands_alone else passage.context
-    return replace(passage, context=context, refusals=list(dict.fromkeys(item.reason for item in first.rejected)))
+    return replace(passage, refusals=list(dict.fromkeys(item.reason for item in first.rejected)))
 
 
 def _merged(first: Findings, second: Findings) -> Findings:

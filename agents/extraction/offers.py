@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field, JsonValue, field_validator, model_validator
+from pydantic import BaseModel, Field, InstanceOf, JsonValue, field_validator, model_validator
 
-from factmill.schemas import Modality, TemporalInfo
+from factmill.schemas import Evidence, Modality, TemporalInfo
+from factmill.schemas.extraction import Status
 
 
 class Offer(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):
@@ -35,24 +36,19 @@ class OfferedName(OfferedEntity):
 
 
 class OfferedStatement(Offer):
-    # None when the reply has no place for them, as opposed to none that apply.
-    flags: list[str] | None = None
-    negated: bool | None = None
-    hedged: bool | None = None
+    # The sentence that a fact cites. Only code sets it.
+    cited: InstanceOf[Evidence] | None = None
+    content: str = ""
+    negated: bool = False
+    hedged: bool = False
     ended: bool = False
     modality: Modality = "asserted"
     began: str = ""
     stopped: str = ""
-    dates: str = ""
     valid_at: str = ""
     invalid_at: str = ""
     temporal_info: TemporalInfo | None = None
     confidence: float | str | None = None
-
-    @field_validator("flags")
-    @classmethod
-    def _in_any_case(cls, flags: list[str]) -> list[str]:
-        return [flag.lower() for flag in flags]
 
 
 class OfferedRelation(OfferedStatement):
@@ -62,7 +58,6 @@ class OfferedRelation(OfferedStatement):
 
 
 class OfferedClaim(OfferedStatement):
-    content: str = ""
     subject: str = ""
     predicate: str = ""
     object: str = ""
@@ -79,26 +74,20 @@ class OfferedClaim(OfferedStatement):
         return self
 
 
-class FactRelation(OfferedRelation):
-    """A relation that code made of an `OfferedFact`. Its quote was found by code."""
-
-
-class FactClaim(OfferedClaim):
-    """A claim that code made of an `OfferedFact`. Its quote was found by code, and `content` is its sentence."""
-
-
 class OfferedFact(Offer):
-    """An item of the form that the prompt asks for. It becomes a relation, a claim or both."""
+    """An item of the form that the prompt asks for. It becomes a relation or a claim."""
 
+    # The number of the sentence that says it.
+    at: int | None = None
     text: str = Field(min_length=1)
     # A relation type or a claim type.
     relation: str = ""
     attribute: str = ""
     subject: str = ""
     object: str = ""
-    status: str = "true"
-    # Asked for only in languages whose time phrases code cannot read.
+    status: Status = "true"
     when: str = ""
+    # Asked for only in languages whose time phrases code cannot read.
     date: str = ""
     confidence_hint: str | None = None
 

@@ -11,7 +11,9 @@ class ExtractionOptions(BaseModel):
     context_claims_limit: int = Field(20, ge=0, description="Known claims shown from `existing_context`")
     extraction_timeout: float = Field(120, gt=0, description="If set, seconds of model time for one fragment")
     instructions: Path | None = Field(None, description="A text file that is added to the extraction prompt")
-    check_meaning: bool = Field(True, description="Have the local entailment model check an LLM's relations")
+    check_meaning: bool | None = Field(
+        None, description="Have the local entailment model check an LLM's relations; if unset, only for `ollama:`"
+    )
     ask_properties: bool = Field(False, description="Ask an LLM for `properties` that the ontology does not declare")
     ask_entity_context: bool = Field(False, description="Ask an LLM for `aliases` and `disambiguating_context`")
     ask_confidence_hint: bool = Field(False, description="Ask an LLM for each claim's `confidence_hint`")

@@ -5,22 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import pairwise
 from string import Template
 from typing import Any
 
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction import example
+from factmill.agents.extraction.facts import STATUSES
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import words_of
 from factmill.agents.extraction.reply_form import ReplyForm, answer_key
-from factmill.agents.extraction.status import STATUSES, is_plainly_english
 from factmill.agents.llm import Prompt
 from factmill.agents.temporal.vocabulary import in_other_language
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import Ontology, default_ontology, digest
 
 TEMPLATE_ID = "extraction"
-_VERSION = "2"
+_VERSION = "3"
 _TEMPLATE = Template(files(__package__).joinpath(f"prompts/extraction.v{_VERSION}.txt").read_text(encoding="utf-8"))
 
 _MARK = "@@"
@@ -34,11 +36,12 @@ _TIER_GUIDANCE = (
     "project: decisions, goals and results. persistent: only what will still matter in a year."
 )
 # These follow the blocks, and only when a fragment calls for them.
-_ROLE_NOTE = 'In a message with a role, "you" is the person spoken to. Keep what the writer did or says of others.'
-_KNOWN_NOTE = "Leave out facts that are known."
-_DATES_NOTE = (
-    'when: the fact\'s time words, copied. date: the day that they mean, as YYYY-MM-DD. Both are "" without any.'
+_ROLE_NOTE = (
+    'In a message with a role, "you" is the person spoken to. From an assistant keep only what it did or promised: '
+    "never its advice, nor what it repeats of what it was told."
 )
+_KNOWN_NOTE = "Leave out facts that are known."
+_DATES_NOTE = 'date: what "when" means, as YYYY-MM-DD, YYYY-MM or YYYY. Give a span as start/end, and "until" as /end.'
 
 
 @dataclass(slots=True)
@@ -57,12 +60,7 @@ class _Thread:
 
 
 class ExtractionPrompt:
-    """`full_headers` also shows a fragment's id, and its type, confidence, participants and sources if it sets none.
-
-    A small model may answer for the earlier turns, unless the schema gives it each fragment's first words. That takes a
-    new schema for each call, which hosted providers are slow to compile. So it is done for a second request, and from
-    the start only with `pins_answers`.
-    """
+    """`full_headers` also shows a fragment's id, and its type, confidence, participants and sources if it sets none."""
 
     def __init__(
         self,
@@ -71,12 +69,10 @@ class ExtractionPrompt:
         *,
         instructions: str = "",
         full_headers: bool = False,
-        pins_answers: bool = False,
     ) -> None:
         self._known_claims = options.context_claims_limit
         self._shows_tier = options.tier_guidance
         self._full_headers = full_headers
-        self._pins_answers = pins_answers
         self._form = ReplyForm(ontology, options)
         further = self._form.explanations()
         further += [_TIER_GUIDANCE] if options.tier_guidance else []
@@ -98,7 +94,7 @@ class ExtractionPrompt:
         for index, thread in enumerate(threads):
             blocks += ["another conversation"] if index else []
             for turn, number in zip(thread.turns, thread.numbers, strict=True):
-                details = self._details(passages[number - 1], with_dates) if number else {}
+                details = self._details(passages[number - 1]) if number else {}
                 blocks.append(_block(number, turn, details))
         # Text goes in unescaped, so that it can be copied exactly. It cannot open a block, because a mark
         # that it contains gives way to one that depends on the text itself.
@@ -106,11 +102,7 @@ class ExtractionPrompt:
         while any(mark in block for block in blocks):
             mark = _MARK + digest(mark, blocks)[:8]
         user = f"\n{mark} ".join([f"Block mark: {mark}", *blocks, "end"])
-        has_context = any(None in thread.numbers for thread in threads)
-        if has_context and (self._pins_answers or any(passage.refusals for passage in passages)):
-            schema = self._form.pinned_schema([passage.turn.text for passage in passages], with_dates=with_dates)
-        else:
-            schema = self._form.schema(len(passages), with_dates=with_dates)
+        schema = self._form.schema(len(passages), with_dates=with_dates)
         return Prompt(self._system, "\n".join([user, *self._notes(passages, with_dates)]), schema, TEMPLATE_ID)
 
     def _notes(self, passages: Sequence[Passage], with_dates: bool) -> Iterator[str]:
@@ -125,12 +117,11 @@ class ExtractionPrompt:
                 reasons = "; ".join(passage.refusals)
                 yield f"Your last answer for {answer_key(number)} was refused: {reasons}. Give only what it says."
 
-    def _details(self, passage: Passage, with_dates: bool) -> dict[str, Any]:
+    def _details(self, passage: Passage) -> dict[str, Any]:
         fragment, said_at = passage.fragment, passage.turn.local_time
         about = {
             "id": self._full_headers and fragment.id,
-            # A small model takes any date that it is shown for part of the text.
-            "written": with_dates and said_at and said_at.date().isoformat(),
+            "written": said_at and said_at.date().isoformat(),
             "namespace": fragment.namespace,
             "tier": self._shows_tier and fragment.tier,
             "known": fragment.existing_context and self._most_relevant(passage),
@@ -183,14 +174,22 @@ def _block(number: int | None, turn: Turn, details: dict[str, Any]) -> str:
     header = answer_key(number) if number else "already done"
     header += f", by {_compact(turn.speaker)}" if turn.speaker else ""
     details = details if turn.role == "user" else {"role": turn.role} | details
-    return f"{header} {_compact(details)}\n{turn.text}" if details else f"{header}\n{turn.text}"
+    text = _with_numbers(turn.text) if number else turn.text
+    return f"{header} {_compact(details)}\n{text}" if details else f"{header}\n{text}"
+
+
+def _with_numbers(text: str) -> str:
+    """A number before each sentence, if there are several."""
+    starts = [start for start, _ in sentence_spans(text)]
+    if len(starts) < 2:
+        return text
+    numbered = (f"[{n}] {text[start:end]}" for n, (start, end) in enumerate(pairwise([*starts, len(text)]), 1))
+    return text[: starts[0]] + "".join(numbered)
 
 
 def _has_unknown_language(text: str) -> bool:
     """Whether code may be unable to read its time phrases."""
-    if (text.isascii() and len(text) < _SHORTEST_FOREIGN) or is_plainly_english(text):
-        return False
-    return in_other_language(text)
+    return in_other_language(text) and not (text.isascii() and len(text) < _SHORTEST_FOREIGN)
 
 
 def _example(ontology: Ontology, form: ReplyForm) -> str:

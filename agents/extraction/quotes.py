@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, wraps
 from typing import TypeVar
 
+from factmill.agents.temporal.vocabulary import in_other_language, likely_languages
 from factmill.schemas import Evidence
 
 ResultT = TypeVar("ResultT")
@@ -19,12 +20,8 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _LONGEST_REMEMBERED = 2000
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ASCII_IGNORED = dict.fromkeys(code for code in range(128) if chr(code).isspace() or chr(code) in _QUOTE_MARKS)
-_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
-# A name of some length may carry a case ending, as in "Tallinnas". One letter more makes another name.
-_SHORTEST_INFLECTED = 5
-_CASE_ENDING = re.compile(r"[^\W\d_]{2,3}\b")
-# In Cyrillic and Greek a case ending takes the place of the name's own: Москва, в Москве.
-_DECLINED_WORD = re.compile(r"(?=[\u0370-\u04ff]{3,}$)(.{3,}?)[аеёиійоуыьэюяєїαάεέηήιίοόυύωώς]{0,2}")
+# Two words that begin with this many of the same letters are taken for forms of one.
+_STEM = 5
 
 
 def remembered(function: Callable[[str], ResultT]) -> Callable[[str], ResultT]:
@@ -36,6 +33,12 @@ def remembered(function: Callable[[str], ResultT]) -> Callable[[str], ResultT]:
 @remembered
 def words_of(text: str) -> frozenset[str]:
     return frozenset((_ASCII_WORD if text.isascii() else _WORD).findall(text.casefold()))
+
+
+@remembered
+def stems_of(text: str) -> frozenset[str]:
+    """Its words, cut so that the forms of one are mostly equal, in any language. One with a digit stays whole."""
+    return frozenset(word[:_STEM] if word.isalpha() else word for word in words_of(text))
 
 
 @remembered
@@ -69,16 +72,6 @@ class SearchableText:
             self._names[name] = self._find_name(name)
         return self._names[name]
 
-    def sentence(self, start: int, end: int) -> tuple[int, int]:
-        """The span widened to whole sentences."""
-        before = [match.end() for match in _SENTENCE_END.finditer(self.text, max(0, start - 500), start)]
-        after = _SENTENCE_END.search(self.text, max(start, end - 1))
-        return before[-1] if before else max(0, start - 500), after.start() + 1 if after else len(self.text)
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return words_of(self.text)
-
     @cached_property
     def _origins(self) -> list[int]:
         return [index for index, character in enumerate(self.text) for _ in _fold_character(character)]
@@ -87,13 +80,10 @@ class SearchableText:
         start = self.text.find(name) if name else -1
         if start >= 0 and self._is_edge(start) and self._is_edge(start + len(name)):
             return self._evidence(start, start + len(name))
-        if (folded := fold(name)) not in self._folded:
-            return None if name.isascii() else self._declined(name)
-        spans = [span for span in self._folded_spans(folded) if self._is_edge(span[0])]
-        whole = [span for span in spans if self._is_edge(span[1])]
-        if not whole and len(name) >= _SHORTEST_INFLECTED:
-            whole = [span for span in spans if self._is_inflected(name, *span)]
-        return self._evidence(*whole[0]) if whole else self._declined(name)
+        folded = fold(name)
+        spans = self._folded_spans(folded) if folded in self._folded else ()
+        whole = next((span for span in spans if self._is_edge(span[0]) and self._is_edge(span[1])), None)
+        return self._evidence(*whole) if whole else self._inflected(name)
 
     def _folded_spans(self, wanted: str) -> Iterator[tuple[int, int]]:
         at = self._folded.find(wanted) if wanted else -1
@@ -105,19 +95,32 @@ class SearchableText:
         text = self.text
         return not (0 < index < len(text) and _joins(text[index - 1]) and _joins(text[index]))
 
-    def _is_inflected(self, name: str, start: int, end: int) -> bool:
-        return self.text[start] == name[0] and bool(_CASE_ENDING.match(self.text, end))
-
-    def _declined(self, name: str) -> Evidence | None:
-        words = [_DECLINED_WORD.fullmatch(word) for word in name.split()]
-        stems = [re.escape(word[1]) + r"\w{0,3}" for word in words if word]
-        found = re.search(r"\b" + r"\s+".join(stems) + r"\b", self.text) if words and all(words) else None
+    def _inflected(self, name: str) -> Evidence | None:
+        """A name may change its ending (Москва, в Москве), or lose a letter before it (Marek, Marka)."""
+        words = _unaccented(name).split()
+        if not words or not all(word.isalpha() and not word.islower() for word in words):
+            return None
+        if likely_languages(self.text) == ("en",) and not in_other_language(self.text):
+            return None
+        found = re.search(r"\b" + r"\s+".join(map(_forms, words)) + r"\b", _unaccented(self.text))
         return self._evidence(*found.span()) if found else None
 
     def _evidence(self, start: int, end: int) -> Evidence:
         while end < len(self.text) and unicodedata.combining(self.text[end]):
             end += 1
         return Evidence(start=start, end=end, quote=self.text[start:end])
+
+
+def _forms(word: str) -> str:
+    """A pattern for the word's inflected forms."""
+    stem = word[: max(len(word) - 2, 3 if word.isascii() else 2, min(len(word) - 1, 4))]
+    contracted = rf"|{re.escape(word[:-2] + word[-1])}\w{{1,3}}" if len(word) > 3 else ""
+    return rf"(?:{re.escape(stem)}\w{{0,{len(word) - len(stem) + 4}}}{contracted})"
+
+
+def _unaccented(text: str) -> str:
+    """With one character for each, so that spans stay right."""
+    return text if text.isascii() else "".join(unicodedata.normalize("NFD", character)[0] for character in text)
 
 
 @lru_cache(maxsize=8192)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from factmill.agents.extraction.clauses import stems_of
-from factmill.agents.extraction.quotes import SearchableText
+from factmill.agents.extraction.quotes import SearchableText, stems_of
 from factmill.agents.extraction.support import Support
 
 _ANOTHER_TURN = "(words of another turn)"
@@ -15,6 +14,8 @@ WORDED = (*_SENTENCES, "text", "name", "from_entity", "to_entity", "subject", "p
 
 def without_others_words(written: JsonValue, support: Support, others: Sequence[SearchableText]) -> JsonValue:
     borrowed = set().union(*(stems_of(other.text) for other in others))
+    # Little words are anyone's.
+    borrowed = {stem for stem in borrowed if len(stem) > 3 or not stem.isascii() or not stem.isalpha()}
     borrowed -= stems_of(f"{support.speaker}\n{support.source.text}")
     if not isinstance(written, dict):
         return _ANOTHER_TURN if stems_of(str(written)) & borrowed else written

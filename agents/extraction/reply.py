@@ -1,8 +1,8 @@
-"""Takes a reply apart into items. It reads the form that the prompt asks for, and two older ones.
+"""Takes a reply apart into items. It reads three forms.
 
 {"message_1": {"facts": [], "names": []}}                                 what the prompt asks for
-{"fragments": [{"n": 1, "entities": [], "relations": [], "claims": []}]}  what version 1 of the prompt asked for
 {"entities": [], "relations": [], "claims": []}                           `ExtractionResult`
+{"fragments": [{"n": 1, "entities": [], "relations": [], "claims": []}]}  the same, for each fragment
 """
 
 import re
@@ -23,7 +23,6 @@ from factmill.agents.extraction.offers import (
 )
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import fold
 from factmill.agents.extraction.reply_form import ReplyForm
 from factmill.schemas import default_ontology
 from factmill.schemas.errors import describe_problems
@@ -70,11 +69,8 @@ def read_reply(text: str, passages: Sequence[Passage], *, is_cut_off: bool = Fal
     if not isinstance(reply, dict):
         raise ValueError(_WRONG_SHAPE)
     answers = _numbered_answers(reply, len(passages))
-    if not answers and not is_cut_off:
-        if _has_lists(reply):
-            return ParsedReply(list(_items(reply, passages, None)), set())
-        if reply.get("fragments") == []:
-            return ParsedReply([], set())
+    if not answers and not is_cut_off and (_has_lists(reply) or reply.get("fragments") == []):
+        return ParsedReply(list(_items(reply, passages, None)), set())
     if is_cut_off:
         answers = [(number, answer) for number, answer in answers if number != answers[-1][0]]
     positions = {str(position + 1): position for position in range(len(passages))}
@@ -99,20 +95,12 @@ def _has_lists(answer: object) -> bool:
 
 
 def _items(lists: dict[str, Any], passages: Sequence[Passage], position: int | None) -> Iterator[Offered]:
-    if position is not None and _is_for_an_earlier_turn(lists.get("starts"), passages[position]):
-        yield Offered("claim", None, "the answer is for an earlier message", (position,))
-        return
     for name, (kind, model) in _LISTS.items():
         for written in lists.get(name) or ():
             given = written.items() if isinstance(written, dict) else ()
             fields = {key: value for key, value in given if value is not None}
             item = _validated(model, fields) if isinstance(written, dict) else "an item must be an object"
             yield Offered(kind, written, item, _cited(fields, passages) if position is None else (position,))
-
-
-def _is_for_an_earlier_turn(starts: object, passage: Passage) -> bool:
-    opening = fold(starts).rstrip(".") if isinstance(starts, str) else ""
-    return opening not in fold(passage.turn.text) and any(fold(one.text).startswith(opening) for one in passage.context)
 
 
 def _validated(model: type[Offer], fields: dict[str, Any]) -> Offer | str:

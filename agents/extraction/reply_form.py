@@ -1,26 +1,22 @@
 """The reply that extraction asks for: its JSON schema, and the words that explain its optional fields."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from factmill.agents.extraction.facts import STATUSES
 from factmill.agents.extraction.options import ExtractionOptions
-from factmill.agents.extraction.status import STATUSES
 from factmill.schemas import Attribute, EntityType, Ontology, RelationType
+from factmill.schemas.ontology import INSTRUCTION
 
 Schema = dict[str, Any]
 
 _TEXT: Schema = {"type": "string"}
-# Servers differ in how they turn escaped characters into a grammar.
-_PLAIN = re.compile(r"[\w ,.!?:;'’-]{1,30}")
+_CONTEXT: dict[str, Schema] = {"aliases": {"type": "array", "items": _TEXT}, "disambiguating_context": _TEXT}
+_INSTRUCTIONS = f'An {INSTRUCTION} is a standing request about how to answer or act: "Ian wants short answers".'
 
 
 def answer_key(number: int) -> str:
     return f"message_{number}"
-
-
-def opening_of(text: str) -> str:
-    return " ".join(text.split(maxsplit=3)[:3])
 
 
 class ReplyForm:
@@ -37,7 +33,7 @@ class ReplyForm:
         return self._properties(self._ontology.relations.get(relation or "")) | hint
 
     def name_fields(self, entity_type: str | None) -> dict[str, Schema]:
-        context = {"aliases": _list(_TEXT), "disambiguating_context": _TEXT} if self._options.ask_entity_context else {}
+        context = _CONTEXT if self._options.ask_entity_context else {}
         return self._properties(self._ontology.entities.get(entity_type or "")) | context
 
     def schema(self, count: int, *, with_dates: bool = False) -> Schema:
@@ -49,50 +45,43 @@ class ReplyForm:
         keys = map(answer_key, range(1, count + 1))
         return _object({key: {"$ref": "#/$defs/answer"} for key in keys}) | {"$defs": {"answer": answer}}
 
-    def pinned_schema(self, texts: Sequence[str], *, with_dates: bool = False) -> Schema:
-        """Like `schema`, but each answer must start with its own text's first words."""
-        lists = {name: form for name, form in self._answers[with_dates]["properties"].items() if name != "starts"}
-        shared = {name: {"$ref": f"#/$defs/{name}"} for name in lists}
-        answers = {}
-        for number, text in enumerate(texts, 1):
-            opening = _PLAIN.match(opening_of(text))
-            answers[answer_key(number)] = _object({"starts": _choice([opening[0]]) if opening else _TEXT} | shared)
-        return _object(answers) | {"$defs": lists}
-
     def explanations(self) -> list[str]:
         """A line of the prompt for each optional field."""
         kinds = (*self._ontology.entity_types, *self._ontology.relation_types)
         declared = [
             f"{kind.name} has {', '.join(map(_explained, kind.attributes))}" for kind in kinds if kind.attributes
         ]
-        lines = []
+        lines = [_INSTRUCTIONS] if INSTRUCTION in self._ontology.claim_types else []
         if declared or self._options.ask_properties:
             lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
         if self._options.ask_confidence_hint:
             lines.append("confidence_hint: a NATO code for the fact, from A1 (certain) to F6 (cannot be judged).")
-        if self._options.ask_entity_context:
-            lines.append("aliases: other names that the message gives for the same one.")
-            lines.append('disambiguating_context: in English, what tells it from a namesake, such as "Ian\'s sister".')
+        given = "" if self._options.ask_entity_context else "Only where the message gives them: "
+        lines.append(
+            f"{given}aliases, its other names for the same one; and disambiguating_context, "
+            'what a person is to whom, in English, such as "Ian\'s dentist".'
+        )
         return lines
 
     def _answer(self, with_dates: bool) -> Schema:
-        dates = {"when": _TEXT, "date": _TEXT} if with_dates else {}
+        dates = {"when": _TEXT} | ({"date": _TEXT} if with_dates else {})
         kinds = [*self._ontology.relations, *self._ontology.claim_types]
         # The order matters: a small model that has written the sentence first gets its parts right. Where `status`
         # is optional, it gives one to facts that need none.
         rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates
         links = [({"relation": choice}, fields) for choice, fields in _by_fields(kinds, self.fact_fields)]
         facts = [
-            _object({"text": _TEXT, "subject": _TEXT} | link | rest | fields)
+            _object({"at": {"type": "integer"}, "text": _TEXT, "subject": _TEXT} | link | rest | fields)
             for link, fields in (*links, ({"attribute": _TEXT}, self.fact_fields(None)))
         ]
         names = [
             _object({"name": _TEXT, "type": choice} | fields)
             for choice, fields in _by_fields(self._ontology.entities, self.name_fields)
         ]
+        if not self._options.ask_entity_context:
+            names += [_object(name["properties"] | _CONTEXT) for name in names]
         name = names[0] if len(names) == 1 else {"anyOf": names}
-        # Without `starts` a small model answers for earlier turns, or the whole batch at once.
-        return _object({"starts": _TEXT, "facts": _list({"anyOf": facts}), "names": _list(name)})
+        return _object({"facts": _list({"anyOf": facts}), "names": _list(name)})
 
     def _properties(self, kind: EntityType | RelationType | None) -> dict[str, Schema]:
         """A small model leaves a list of properties empty, but answers for each attribute that has a key."""

@@ -1,67 +1,76 @@
-"""What relations and claims share: confidence, negation, hedges and dates."""
+"""What relations and claims share: confidence, flags and dates."""
 
 import math
 import re
 from typing import Any
 
 from factmill.agents.core.calibration import Calibrated, calibrate
-from factmill.agents.extraction.offers import OfferedClaim, OfferedRelation, OfferedStatement
+from factmill.agents.extraction.offers import OfferedClaim, OfferedStatement
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.quotes import SearchableText
-from factmill.agents.extraction.status import HEDGE, NEGATION
 from factmill.agents.temporal.dating import ClaimedDates, Dating, Question, check_dates
+from factmill.agents.temporal.mentions import Episode
 from factmill.agents.temporal.options import DateOptions
-from factmill.agents.text.framing import Frame
-from factmill.schemas import TemporalInfo
+from factmill.agents.temporal.standing_alone import as_date, with_date
+from factmill.schemas import Precision, TemporalInfo
 
-_CONTRAST = re.compile(r"\bbut\b|;")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
-_NO_DATES, _UNDATED = ClaimedDates(), Dating()
+_PRECISIONS: dict[int, Precision] = {4: "year", 7: "month", 10: "day"}
 _NO_HINT = TemporalInfo()
 
 
-def certainty(
-    offer: OfferedRelation | OfferedClaim, words: str, frame: Frame | None, *, quoted: bool
-) -> dict[str, Any]:
-    """A statement's fields that say how far it holds. `words` are those that state it, and `frame` is around them.
-
-    Without a quote, no confidence earns more than the low tier.
-    """
-    modality = frame.modality if frame else offer.modality
+def certainty(offer: OfferedStatement, *, quoted: bool) -> dict[str, Any]:
+    """A statement's fields that say how far it holds. Without a quote, no confidence earns more than the low tier."""
     confidence = _confidence(offer.confidence) if quoted else calibrate()
-    if offer.flags is not None:
-        negated, hedged = "negated" in offer.flags, "hedged" in offer.flags
-    else:
-        negated, hedged = _reads_negated(offer, words), bool(HEDGE.search(words))
     return {
         "confidence": confidence.score,
         "confidence_tier": confidence.tier,
-        "negated": negated if offer.negated is None else offer.negated,
-        "hedged": modality not in ("asserted", "planned") or (hedged if offer.hedged is None else offer.hedged),
-        "modality": modality,
+        "negated": offer.negated,
+        "hedged": offer.hedged or offer.modality not in ("asserted", "planned"),
+        "modality": offer.modality,
     }
 
 
 def date(
     offer: OfferedStatement,
-    fact: str,
     passage: Passage,
     source: SearchableText,
     focus: tuple[int, int] | None,
     options: DateOptions,
 ) -> Dating:
     hint = offer.temporal_info or _NO_HINT
-    start, _, end = offer.dates.partition("/")
+    start, end = offer.valid_at or hint.occurred_at or "", offer.invalid_at or hint.occurred_until or ""
+    if not (offer.began or offer.stopped or start or end):
+        return Dating(ended=offer.ended)
     claimed = ClaimedDates(
         began=_as_written(offer.began, source),
         stopped=_as_written(offer.stopped, source),
-        valid_at=_in_full(start or offer.valid_at or hint.occurred_at),
-        invalid_at=_in_full(end or offer.invalid_at or hint.occurred_until),
-        ended=offer.ended or "ended" in (offer.flags or ()),
+        valid_at=_in_full(start),
+        invalid_at=_in_full(end),
+        ended=offer.ended,
+        precision=_PRECISIONS.get(len((start or end).strip()), "approximate"),
+        tense="future" if offer.modality == "planned" else None if offer.stopped else "past",
     )
-    if claimed == _NO_DATES:
-        return _UNDATED
-    return check_dates(Question(fact, passage.turn, passage.context, focus, passage.group_id), claimed, options)
+    return check_dates(Question("", passage.turn, passage.context, focus, passage.group_id), claimed, options)
+
+
+def settle_times(sentence: str, passage: Passage, dating: Dating, options: DateOptions) -> tuple[str, str]:
+    """The sentence with a date for each "yesterday"; and without the dates that the model rightly worked out."""
+    if not (own := Episode(sentence, passage.turn.local_time, None, options.date_order).mentions):
+        return sentence, sentence
+    source = Question("", passage.turn).sources(options)[0]
+    said = {mention.text.casefold(): mention for mention in source.mentions}
+    days = [day for day in (dating.valid_at, dating.invalid_at, source.reference) if day]
+    days += [mention.time.start for mention in said.values() if mention.time]
+    standing, unchecked = sentence, sentence
+    for mention in own:
+        if (original := said.get(mention.text.casefold())) and (day := as_date(original)):
+            # Only the phrase that dates the fact is known to be no habit or value.
+            is_dating = any(mention.text.casefold() in used.quote.casefold() for used in dating.evidence)
+            standing = with_date(standing, mention.text, day) if is_dating else standing
+        elif (time := mention.time) and any(time.start <= day < (time.end or day) or time.start == day for day in days):
+            unchecked = unchecked.replace(mention.text, " ")
+    return standing, unchecked
 
 
 def temporal_info(dating: Dating) -> TemporalInfo | None:
@@ -73,7 +82,7 @@ def temporal_info(dating: Dating) -> TemporalInfo | None:
 
 def triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
     """The model's triple, or for a bare sentence the nearest that its names allow."""
-    if offer.subject and offer.predicate:
+    if offer.subject and (offer.predicate or offer.cited):
         return offer.subject, offer.predicate, offer.object
     sentence, names = SearchableText(said.rstrip(".。")), offer.involved_entities
     found = sorted(filter(None, map(sentence.name, names)), key=lambda name: name.start)
@@ -85,22 +94,6 @@ def triple(offer: OfferedClaim, said: str) -> tuple[str, str, str]:
         if predicate and target:
             return subject, predicate, target
     return offer.subject or next(iter(names), ""), "states", sentence.text
-
-
-def _reads_negated(offer: OfferedRelation | OfferedClaim, words: str) -> bool:
-    """Whether a "not" stands in the clause before the second of the statement's two ends."""
-    if not NEGATION.search(words):
-        return False
-    if isinstance(offer, OfferedRelation):
-        ends = (offer.from_entity, offer.to_entity)
-    elif NEGATION.search(f"{offer.predicate} {offer.object}"):
-        # The triple holds the "not" itself, and must not be negated twice.
-        return False
-    else:
-        ends = (offer.subject, offer.object)
-    starts = sorted(found.start for found in map(SearchableText(words).name, ends) if found)
-    between = words[starts[0] : starts[1]] if len(starts) == 2 else words
-    return bool(NEGATION.search(_CONTRAST.split(between)[-1]))
 
 
 def _confidence(given: float | str | None) -> Calibrated:
@@ -118,8 +111,7 @@ def _as_written(phrase: str, source: SearchableText) -> str:
     return found.quote if found else phrase
 
 
-def _in_full(day: str | None) -> str:
-    day = (day or "").strip()
-    if parts := _DATE.fullmatch(day):
+def _in_full(day: str) -> str:
+    if parts := _DATE.fullmatch(day := day.strip()):
         return f"{parts[1]}-{parts[2] or '01'}-{parts[3] or '01'}T00:00:00Z"
     return day

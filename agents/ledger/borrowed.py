@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from factmill.agents.core.turns import Turn
-from factmill.schemas import ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings
+from factmill.schemas import ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings, ForgetRequest
 
-ItemT = TypeVar("ItemT", ExtractedEntity, ExtractedRelation, ExtractedClaim)
+ItemT = TypeVar("ItemT", ExtractedEntity, ExtractedRelation, ExtractedClaim, ForgetRequest)
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
@@ -37,6 +37,7 @@ def without_borrowed(findings: Findings, own: str, forgotten: Turn | None) -> Fi
         entities=entities,
         relations=[each for each in kept(findings.relations) if gone.isdisjoint((each.from_entity, each.to_entity))],
         claims=[each for each in kept(findings.claims) if gone.isdisjoint(each.involved_entities)],
+        forget_requests=kept(findings.forget_requests),
         rejected=[each for each in findings.rejected if lent.isdisjoint(_words(" ".join(_strings(dict(each)))))],
         warnings=[each for each in findings.warnings if lent.isdisjoint(_words(each))],
         provenance=findings.provenance,

@@ -24,6 +24,8 @@ class Job(Generic[RequestT]):
     arrival: Arrival
     # The keys of the other entries whose text its task quotes.
     quoted: tuple[str, ...] = ()
+    # The keys of other records of its batch whose words its result has.
+    lenders: tuple[str, ...] = ()
     # A later retraction that is being carried out first.
     overtaking: "Erasure | None" = None
 

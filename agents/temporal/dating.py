@@ -11,14 +11,14 @@ from pydantic import BaseModel
 from factmill.agents.core.turns import Turn
 from factmill.agents.temporal.mentions import Episode
 from factmill.agents.temporal.options import DateOptions
+from factmill.agents.temporal.periods import Tense
 from factmill.agents.temporal.phrases import symbols_in
 from factmill.agents.temporal.quotes import Bound, fault_in_reading, locate, quoted_bound, strict_utc, supporting_bound
 from factmill.agents.temporal.resolve import ResolvedTime
-from factmill.agents.temporal.tense import says_it_is_over
 from factmill.schemas import Precision, Provenance, RecordError, TimeEvidence, UtcTime
 
 # Goes into the fingerprint of every back end that dates facts. Raise it when the grammar or the checks change.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 _FINEST_FIRST: tuple[Precision, ...] = ("exact", "day", "month", "year", "approximate")
 
@@ -52,6 +52,10 @@ class ClaimedDates:
     valid_at: str = ""
     invalid_at: str = ""
     ended: bool = False
+    # How exact that reading is.
+    precision: Precision = "approximate"
+    # Which October "in October" is, where the model gave no reading.
+    tense: Tense | None = None
 
 
 class Dating(BaseModel):
@@ -79,13 +83,12 @@ class Dater(Protocol):
 
 def check_dates(question: Question, claimed: ClaimedDates, options: DateOptions) -> Dating:
     """Pure and quick: no model, no clock. Its problems and warnings never quote the text."""
-    start, end = question.focus or (0, None)
-    ended = claimed.ended or says_it_is_over(question.turn.text[start:end], question.fact)
+    ended = claimed.ended
     if not (claimed.began or claimed.stopped or claimed.valid_at or claimed.invalid_at):
         return Dating(ended=ended)
     sources, notes = question.sources(options), Dating()
-    began = _checked("valid_at", claimed.began, claimed.valid_at, sources, question.focus, notes)
-    stopped = _checked("invalid_at", claimed.stopped, claimed.invalid_at, sources, question.focus, notes)
+    began = _checked("valid_at", claimed.began, claimed.valid_at, claimed, sources, question.focus, notes)
+    stopped = _checked("invalid_at", claimed.stopped, claimed.invalid_at, claimed, sources, question.focus, notes)
     dating = date_between(began, stopped, ended=ended or stopped is not None)
     dating.problems += notes.problems
     return dating
@@ -124,7 +127,13 @@ def date_between(began: Bound | None, stopped: Bound | None, *, ended: bool) -> 
 
 
 def _checked(
-    field: str, quote: str, guess: str, sources: Sequence[Episode], focus: tuple[int, int] | None, notes: Dating
+    field: str,
+    quote: str,
+    guess: str,
+    claimed: ClaimedDates,
+    sources: Sequence[Episode],
+    focus: tuple[int, int] | None,
+    notes: Dating,
 ) -> Bound | None:
     value = strict_utc(guess)
     badly_formed = f"{field} must have the form YYYY-MM-DDTHH:MM:SSZ"
@@ -135,6 +144,8 @@ def _checked(
             return None
         if value and (reference := mention.source.reference):
             mention = mention.assuming("future" if value > reference else "past")
+        else:
+            mention = mention.assuming(claimed.tense)
         bound: Bound | None = quoted_bound(mention)
     elif value:
         bound = supporting_bound(value, sources, focus)
@@ -151,7 +162,7 @@ def _checked(
     elif fault := fault_in_reading(value, bound.mention):
         notes.problems.append(f"the phrase for {field} {fault}")
     else:
-        return replace(bound, time=ResolvedTime(value, None, "approximate"))
+        return replace(bound, time=ResolvedTime(value, None, claimed.precision))
     return None
 
 
@@ -181,6 +192,9 @@ def _apply_duration(
         # "We moved on Friday. We had lived there for nine years."
         moment = mention.previous.time if mention.previous else None
         end = moment.start if moment and moment.kind == "period" else None
+    if duration.side == "start" and not (start or end):
+        # It begins as it is said.
+        start = time.end
     try:
         if start:
             return start, time.length.added_to(start)

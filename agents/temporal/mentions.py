@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from factmill.agents.temporal.periods import DateOrder, Tense
-from factmill.agents.temporal.phrases import find_time_phrases
+from factmill.agents.temporal.phrases import find_time_phrases, symbols_in
 from factmill.agents.temporal.resolve import ResolvedTime, resolve_time
 from factmill.agents.temporal.tense import tense_at
 from factmill.agents.temporal.vocabulary import likely_languages
@@ -68,7 +68,7 @@ class TimeMention:
 
     @cached_property
     def time(self) -> ResolvedTime | None:
-        return self._in_context(_MOST_LINKS)
+        return None if self._is_habit() else self._in_context(_MOST_LINKS)
 
     @property
     def is_ahead(self) -> bool:
@@ -111,6 +111,12 @@ class TimeMention:
         if counted and anchor.precision == "year" and counted.precision in ("day", "exact"):
             return replace(counted, precision="approximate")
         return counted
+
+    def _is_habit(self) -> bool:
+        """Whether it names a weekday in the plural, as "los martes" does."""
+        before = self.source.text[max(0, self.start - 10) : self.start].split()[-1:]
+        symbols = symbols_in(" ".join([*before, self.text]), self.source.text)
+        return "WEEKDAYS" in symbols and symbols.isdisjoint({"NUMBER", "DIGITS", "AGO"})
 
     def _continues_a_history(self) -> bool:
         """Whether this is the "June" of "He came in May 1940 and left in June"."""

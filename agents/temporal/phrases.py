@@ -192,7 +192,9 @@ class _Finder:
             or "LARGE" in alone
             or (isinstance(edge.value, TimeSpan) and self._word(end - 1).isdigit())
         ):
-            if after in self._listed("counted") or after == "%":
+            # A card or account number is written in groups.
+            is_grouped = any(word.isdigit() and len(word) > 2 for word in (before, after))
+            if after in self._listed("counted") or after == "%" or is_grouped:
                 return False
             if "YEAR" in alone:
                 return self._is_year(edge.value.start.year, start, end, led)

@@ -21,7 +21,7 @@ _SLACK = timedelta(1)
 
 @dataclass(frozen=True)
 class Bound:
-    """The phrase that begins or ends a fact. `side` is set when only one end of a range is meant."""
+    """The phrase that begins or ends a fact. `side` is set for one end of a range, or of a duration from now on."""
 
     mention: TimeMention
     time: ResolvedTime | None

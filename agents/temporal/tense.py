@@ -8,11 +8,6 @@ from factmill.agents.temporal.vocabulary import word_list
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _WORD = re.compile(r"[a-z]+(?:n't)?")
-_OVER = re.compile(r"(?<!\S)(\S+) (?:used to|no longer) (?:be |an? |the )*+([^\W\d_]{3,})", re.IGNORECASE)
-# "Live" and "lives" both match "living". Three letters stay, since fewer would match unrelated words.
-_ENDING = re.compile(r"(?<=\w{3})(?:es?|s)$")
-# "I am used to working".
-_ACCUSTOMED = re.compile(r"am|is|are|was|were|be|been|get|gets|got|getting|not|\w+['’](?:m|re|s)", re.IGNORECASE)
 # "Has been moved to", "was put off until": the verb is past, and the time is still to come.
 _RESCHEDULED = re.compile(
     r"\b(?:(?:moved|pushed|shifted|switched|changed|postponed|rescheduled|delayed|deferred|extended|bumped)"
@@ -43,18 +38,6 @@ def tense_at(text: str, start: int, end: int) -> Tense | None:
     # "..., and on Friday I fly home" opens a clause of its own.
     opens = {"and", "but", "then", "so"} & set(before[-2:]) and set(after[:1]) & {"i", "we", "he", "she", "they"}
     return next(filter(None, chain(forwards, backwards) if opens else chain(backwards, forwards)), None)
-
-
-def says_it_is_over(text: str, fact: str) -> bool:
-    """Whether the text has "used to" or "no longer" before one of the fact's own words."""
-    fact = fact.lower()
-    if "no longer" in fact or " not " in fact:
-        return False
-    return any(
-        re.search(rf"\b{re.escape(_ENDING.sub('', match[2].lower()))}", fact)
-        and not ("used" in match[0].lower() and _ACCUSTOMED.fullmatch(match[1]))
-        for match in _OVER.finditer(text)
-    )
 
 
 def _is_past_form(word: str) -> bool:

@@ -29,6 +29,7 @@ Row = tuple[object, ...]
 
 _MOST_NAMES = 12
 _MOST_WARNINGS = 20
+_OUTCOMES = {"cancels": " (cancelled)", "fulfils": " (fulfilled)"}
 
 
 class Results:
@@ -144,14 +145,19 @@ def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
         rows = [
             (
                 subject(claim),
-                f"{predicate_text(claim)} {claim.object}" if claim.predicate else claim.raw_expression,
+                _words(claim),
                 *_period(claim),
-                claim.status,
+                claim.status + _OUTCOMES.get(claim.verdict or "", ""),
             )
             for claim in own
         ]
         title = "Claims" if len(groups) == 1 else f"Claims of {group_id}"
         show_table(title, ("Subject", "Claim", "From", "Until", "Status"), rows)
+
+
+def _words(claim: Claim) -> str:
+    is_triple = claim.predicate.isupper() or (claim.predicate and not (claim.negated or claim.modality == "planned"))
+    return f"{predicate_text(claim)} {claim.object}" if is_triple else claim.raw_expression
 
 
 def _period(claim: Claim) -> tuple[str, str]:

@@ -20,7 +20,8 @@ def date_text(moment: datetime | None, precision: str) -> str:
 
 def predicate_text(claim: Claim) -> str:
     words = claim.predicate.replace("_", " ").lower() if claim.predicate.isupper() else claim.predicate
-    return ("NOT " if claim.negated else "") + words + (" (perhaps)" if claim.hedged else "")
+    doubt = " (planned)" if claim.modality == "planned" else " (perhaps)"
+    return ("NOT " if claim.negated else "") + words + (doubt if claim.hedged else "")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

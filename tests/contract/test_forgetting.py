@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 
 import pytest
 
@@ -176,7 +177,8 @@ async def test_any_history_ends_in_the_memory_of_its_surviving_records_or_in_les
             await chance.choice([runner.drain, *[lambda: asyncio.sleep(0)] * 5])()
         remembered = await jobs(runner)
         outputs = json.dumps([await current(runner, topic) for topic in ("claims", "entities")])
-        state = repr([layer.changes for layer in runner.state.values()])
+        # A vector's base64 can spell any short word.
+        state = re.sub('"base64":"[^"]*"', "", repr([layer.changes for layer in runner.state.values()]))
         reader.shown.clear()
         await replay(runner, "fragments", fresh=True)
     for record in forgotten:

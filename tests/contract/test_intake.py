@@ -11,7 +11,7 @@ async def test_a_fragment_and_a_fact_get_their_results(runner):
         [answer] = await values(runner, "fact-dates")
 
     assert (extraction["fragment_id"], extraction["group_id"], extraction["revision"]) == ("a", "default", 1)
-    assert extraction["relations"][0]["evidence"] == [{"start": 4, "end": 23, "quote": "Ines works at Orbel"}]
+    assert extraction["relations"][0]["evidence"] == [{"start": 0, "end": 24, "quote": "So, Ines works at Orbel."}]
     assert (answer["request_id"], answer["status"]) == ("r", "OK")
     assert answer["output"] == {"valid_at": "2019-01-01T00:00:00Z", "invalid_at": None}
 

@@ -18,6 +18,8 @@ def test_the_demo_prints_dated_claims_and_a_dead_letter_and_writes_a_report(tmp_
     assert "without a broker" not in ran.stdout
     assert any(line.startswith("Marta Ilves works at Norvik Freight 2019-06") for line in lines)
     assert any(line.startswith("Dev lives in Berlin. 2025-08-01") for line in lines)
+    for words, status in [("on Mondays", "superseded"), ("in French", "superseded"), ("going to run", "(cancelled)")]:
+        assert any(words in line and line.endswith(status) for line in lines), words
     assert ran.stdout.count("INVALID_ARGUMENT") == 1
     assert "Norvik Freight" in (tmp_path / "report.html").read_text("utf-8")
     answers = [block.splitlines()[:2] for block in ran.stdout.split("\n\n")[-3:]]

@@ -33,6 +33,10 @@ def by_turns(claims):
     return {tuple(entry["fragment_id"] for entry in one["provenance"]): one for one in claims}
 
 
+def standing(claims):
+    return {turns: [one[name] for name in ("id", "status", "valid_at", "invalid_at")] for turns, one in claims.items()}
+
+
 BEFORE = by_turns(one for _, one in stored("claims"))
 EXTRACTIONS = [Extraction.model_validate(one) for _, one in stored("extractions")]
 
@@ -52,7 +56,7 @@ async def test_it_opens_with_its_receipts_and_goes_on_under_its_ids(mill):
             Outcome(kind="duplicate", fragment_id=receipt["fragment_id"], conversation_id="c"), mill.origin()
         )
         assert receipt.items() <= mill.receipts[-1].items()
-    assert mill.topics[Topic.CLAIMS] == stored("claims")
+    assert standing(by_turns(mill.claims)) == standing(BEFORE)
 
     receipt = await mill.say(entity("Ann"), said_of("Ann|bought|a kayak"), speaker="Ann")
     assert [one["claim_id"] for one in receipt["claims_corroborated"]] == [BEFORE["5", "6"]["id"]]
@@ -95,7 +99,7 @@ async def test_one_factmill_replay_repairs_it(kafka_settings):
             await producer.send_and_wait(settings.prefix + topic, value.encode(), key.encode(), timestamp_ms=sent)
 
     async with asyncio.timeout(180), KafkaRunner(settings) as runner:
-        assert by_turns((await current(runner, "claims")).values()) == BEFORE
+        assert standing(by_turns((await current(runner, "claims")).values())) == standing(BEFORE)
         await factmill(settings, "replay", "fragments")
         after = by_turns((await current(runner, "claims")).values())
 

@@ -56,6 +56,7 @@ class AssertedExtractor:
             entities=known.entities + found.entities,
             relations=known.relations + found.relations,
             claims=known.claims + found.claims,
+            forget_requests=found.forget_requests,
             rejected=known.rejected + found.rejected,
             warnings=problems[:_MOST_PROBLEMS] + found.warnings,
             provenance=found.provenance,

@@ -60,7 +60,10 @@ _OPEN_QUESTIONS = [
         ),
     )
 ]
-_WHICH = WordPattern(r"(?:which|what) (?:[a-z]+ ){1,2}(?P<question>(?:do|did|are|have) you (?:[a-z]+ ){1,3})\? $")
+_WHICH = WordPattern(
+    r"(?:which|what) (?:[a-z]+ ){1,2}(?P<question>(?:do|did|are|have) you (?!think |mean |say |want )"
+    r"(?:[a-z]+ ){1,3})\? $"
+)
 _VALUE = WordPattern(
     rf"{_FILLER}(?:sure [,.] )?(?:it is |that would be |probably |definitely )?(?:in |at |for |from )?"
     r"(?P<value>(?:(?![,.!?] )_ ){1,6}?)(?:[.!,] |$)"
@@ -165,7 +168,7 @@ def _with_value(question: Sequence[Word], reply: Sequence[Word], speaker: Refere
         return None
     value = given["value"]
     start, end = value[0].start, value[-1].end
-    if (asked := _WHICH.search(question)) and any(word.kind == "name" for word in value) and find_verb(value) is None:
+    if (asked := _WHICH.search(question)) and find_verb(value) is None:
         # "Which team did you join?" is "Did you join the Owls?", answered with yes.
         return _proposed([*asked["question"], *spaced(value), question[-1]], value, speaker)
     for pattern, verb in _OPEN_QUESTIONS:

@@ -64,7 +64,7 @@ _VERBS = [
         ),
         (
             "preferred name",
-            r"(?:(?:wants?|prefers?|likes?) to be called|go(?:es)? by) (?P<value>(?:_ \. )?(?:[A-Z]+ )+|_ $)",
+            r"(?:(?:wants?|prefers?|likes?) to be called|go(?:es)? by) (?P<value>(?:_ (?:\. )?)?(?:[A-Z]+ )+|_ $)",
         ),
     )
 ]

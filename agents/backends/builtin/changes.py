@@ -81,7 +81,10 @@ def called_off(
             lemmas = [lexicon.lemma(word.low) for word in plan.words[plan.verb :]]
             is_meant = named <= {noun for lemma in lemmas for noun in (lemma, *_PLAN_NOUNS.get(lemma, "").split())}
             is_own = any(speaker in word.referents for word in plan.subject_words)
-            if stance.modality == "planned" and not stance.negated and is_own and is_meant:
+            is_dated = any(word.label == "TIME" for word in plan.words) and not any(
+                "VBD" in lexicon.verb_forms(word.low) for word in verb_group(plan)
+            )
+            if (stance.modality == "planned" or is_dated) and not stance.negated and is_own and is_meant:
                 words = [replace(word, start=clause.start, end=clause.end) for word in plan.words]
                 return denied(replace(plan, words=words, start=clause.start, end=clause.end))
     return None

@@ -1,15 +1,14 @@
 """Turns a clause into a sentence that can be read on its own, with its subject, predicate and object."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from factmill.agents.backends.builtin.attributes import find_attribute
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.builtin.english.patterns import spaced
+from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
 from factmill.agents.backends.builtin.english.predicates import affirmed, verb_group
-from factmill.agents.backends.builtin.english.rendering import as_sentence, render
+from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
 from factmill.agents.backends.builtin.english.words import Word
 from factmill.agents.backends.builtin.reading import Assertion
@@ -17,6 +16,9 @@ from factmill.agents.backends.builtin.reading import Assertion
 _DECISION = re.compile(r"\b(?:decided|decides?|chose|chosen|agreed|opted|resolved|settled on|approved|rejected)\b")
 _OUTCOME = re.compile(r"\b(?:resulted|led to|succeeded|failed|won|ended up|paid off|turned out)\b")
 _OBSERVATION = re.compile(r"\b(?:noticed|observed|saw|spotted|seems?|appears?|feels?|felt)\b")
+_NOW = WordPattern(
+    r"(?:right now|from now on|these days|at the moment|nowadays|currently|now(?! (?:and|that))|recently) "
+)
 _PARTICLES = lexicon.word_set("up down out off away back over")
 _RANGE_LINKS = lexicon.word_set("and to until till through - –")
 _BEFORE_DATES = lexicon.word_set("in on since until at between from ,")
@@ -25,7 +27,7 @@ _CIRCUMSTANCES = lexicon.word_set("when after before because since while until a
 
 @dataclass(frozen=True, slots=True)
 class Proposition:
-    # What `content` is written from.
+    # What the sentence is written from.
     words: list[Word]
     subject: str
     predicate: str
@@ -35,56 +37,56 @@ class Proposition:
     is_anchored: bool
     attribute: str | None = None
 
-    @property
-    def content(self) -> str:
-        return as_sentence(self.words)
-
 
 def propose(assertion: Assertion) -> Proposition:
     clause, stance = tidied(assertion.clause), assertion.stance
-    plain = affirmed(clause)
+    plain, kind = affirmed(clause), assertion.claim_type
     if not stance.is_unreal and (attribute := find_attribute(plain)):
         words = clause.words if stance.negated else attribute.statement
         owner, value = render(attribute.owner), render(attribute.value)
-        return Proposition(words, owner, f"has {attribute.name}", value, "Fact", True, attribute.name)
+        return Proposition(words, owner, f"has {attribute.name}", value, kind or "Fact", True, attribute.name)
     group = verb_group(plain)
     end = limit = plain.verb + len(group)
     while end < min(len(plain.words) - 1, limit + 2) and _extends_verb(plain.words[end], plain.words[end + 1]):
         end += 1
-    rest, words = _without_dates(plain.words[end:]), clause.words
+    rest, words = _without_dates(with_dates(plain.words[end:], lambda _: None)), clause.words
     if assertion.as_said:
         # "Ines smokes two years ago" would be nonsense, so with a date or a reason the ending stays in the sentence.
         cut = next((at for at, word in enumerate(rest) if word.low in _CIRCUMSTANCES - {"for", "as"}), len(rest))
         if cut < len(rest) or any(word.label == "TIME" or word.low == "used" for word in assertion.as_said.words):
             rest, words = rest[:cut], tidied(assertion.as_said).words
     subject = render(plain.subject_words)
-    predicate = render(plain.words[plain.subject : end]).removeprefix(subject).strip()
+    predicate = render(with_dates(plain.words[plain.subject : end], lambda _: None)).removeprefix(subject).strip()
     is_anchored = any(word.is_thing for word in plain.subject_words)
-    kind = _type(group, plain.words[plain.verb :])
+    kind = kind or _type(group, plain.words[plain.verb :])
     return Proposition(words, subject, predicate, render(rest).removeprefix("no "), kind, is_anchored)
 
 
-def joined_words(first: Sequence[Word], second: Sequence[Word], link: str) -> list[Word]:
-    """Two clauses as one sentence: "Ann took a class; it was about welding"."""
-    link = "although" if link == "though" else link
-    if link not in ("and", "but", "because", "so", "although") or second[0].low in ("though", "although", "because"):
-        link = ";"
-    joint = Word(link, second[0].start, second[0].start, spaced=link != ";", low=link)
-    shared = sum(1 for _ in takewhile(lambda word: any(_is_same(word, other) for other in first), second))
-    if link == "and" and first[0].low == second[0].low == "i" and all(word.low != ";" for word in first):
-        shared = 1
-    if shared and link != ";":
-        # The subject is not said twice, but the second verb must still agree with it.
-        subject, verb, *rest = second[shared - 1 :]
-        text = (
-            render([subject, verb]).split()[-1] if subject.low == "i" and not lexicon.is_adverb(verb.low) else verb.text
-        )
-        return [*first, joint, replace(verb, text=text, low=text.lower()), *rest]
-    return [*first, joint, *spaced(second)]
-
-
-def _is_same(one: Word, other: Word) -> bool:
-    return (one.start, one.end, one.low) == (other.start, other.end, other.low)
+def with_dates(words: Sequence[Word], date_of: Callable[[Word], str | None]) -> list[Word]:
+    """Without "now", and with a date for "yesterday", so that the sentence reads the same on any day."""
+    kept: list[Word] = []
+    opening: list[Word] = []
+    at = 0
+    while at < len(words):
+        word, lead = words[at], "".join(one.low for one in kept[-1:])
+        if (present := _NOW.match(words[at:])) and lead not in lexicon.PREPOSITIONS and not word.quoted:
+            at += len(present[0]) + (not kept and "".join(one.low for one in present.rest[:1]) == ",")
+            continue
+        at += 1
+        if not (day := date_of(word) if word.label == "TIME" and lead not in lexicon.POSSESSIVES else None):
+            kept.append(word)
+            continue
+        if is_owner := "".join(one.low for one in words[at : at + 1]) == "'s":
+            day, at = f"the {day}", at + 1
+        link = "in the week of" if "week" in word.text.lower() and len(day) > 7 else "on" if len(day) > 7 else "in"
+        dated = supplied(day if is_owner or lead in lexicon.PREPOSITIONS else f"{link} {day}", word)
+        if kept or is_owner:
+            kept += dated
+        else:
+            opening, at = dated, at + ("".join(one.low for one in words[at : at + 1]) == ",")
+    while kept and kept[-1].low == ",":
+        kept.pop()
+    return kept + opening or list(words)
 
 
 def _extends_verb(word: Word, following: Word) -> bool:

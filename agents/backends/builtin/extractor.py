@@ -14,14 +14,13 @@ from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.text import framing
 from factmill.schemas import Findings, Ontology, Provenance, RecordError, digest
 
 if TYPE_CHECKING:
     from factmill.agents.backends.builtin.findings import Finder
 
 # The version must rise with any change to the rules that changes a result.
-PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="2")
+PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="3")
 _LONG_TEXT = 2000
 
 
@@ -34,7 +33,6 @@ class BuiltinExtractor:
             PROVENANCE.model_dump(),
             patterns_text(),
             weights_text(),
-            framing.VERSION,
             REVISIONS,
             ontology.fingerprint,
             dater.fingerprint,

@@ -92,7 +92,7 @@ def is_about_anyone(clause: Clause, *, is_chat: bool) -> bool:
     return not is_told and not (lows[at] == "your" and any(word.kind == "name" for word in clause.words[at : at + 3]))
 
 
-def is_definite(clause: Clause) -> bool:
+def _is_definite(clause: Clause) -> bool:
     """Whether its subject is known only from what came before, as in "The view was grand"."""
     lows = [word.low for word in clause.subject_words]
     return "the" in lows[:2] and not any(word.is_thing for word in clause.subject_words)
@@ -101,7 +101,7 @@ def is_definite(clause: Clause) -> bool:
 def _is_vague(clause: Clause) -> bool:
     """As in "The smell was lovely" and "I love that world"."""
     return not _is_specific(clause) and (
-        is_definite(clause)
+        _is_definite(clause)
         or bool(_POINTS.search(clause.words))
         or any(word.kind == "pronoun" and not word.referents for word in clause.words[clause.verb :])
     )

@@ -1,14 +1,15 @@
 """Puts together what is found in a turn, with its evidence and dates."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from factmill.agents.backends.builtin.attributes import find_attribute
-from factmill.agents.backends.builtin.claims import Proposition
+from factmill.agents.backends.builtin.claims import Proposition, propose, with_dates
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.rendering import as_sentence
 from factmill.agents.backends.builtin.english.stance import Stance
 from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.entity_types import EntityTypes, tell_places_from_firms
@@ -22,7 +23,17 @@ from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.core.calibration import calibrate
 from factmill.agents.core.turns import Turn
 from factmill.agents.temporal.dating import Dating, Question
-from factmill.schemas import Evidence, ExtractedClaim, ExtractedEntity, ExtractedRelation, Findings, Ontology
+from factmill.agents.temporal.mentions import Episode, TimeMention
+from factmill.agents.temporal.standing_alone import as_date
+from factmill.schemas import (
+    Evidence,
+    ExtractedClaim,
+    ExtractedEntity,
+    ExtractedRelation,
+    Findings,
+    ForgetRequest,
+    Ontology,
+)
 
 _HEDGED_AT_MOST = 0.5
 
@@ -42,13 +53,16 @@ class Finder:
         reading = reader.read(turn, earlier)
         types = self._types(reading, turn.text)
         found = self._relations.find(reading.assertions, types, self._models.entailment)
-        relations = [self._relation(each, turn, earlier) for each in found]
         stated: dict[int, list[Found]] = defaultdict(list)
         for each in found:
             stated[id(each.assertion)].append(each)
+        covered = {key for key, each in stated.items() if _says_no_more(each[0].assertion, each)}
+        relations = [
+            self._relation(each, turn, earlier, is_whole_clause=id(each.assertion) in covered) for each in found
+        ]
         selector = Selector(reading, self._salience, is_document=is_document)
         claims: dict[tuple[str, bool], ExtractedClaim] = {}
-        for assertion, proposition in selector.select(lambda each: _says_no_more(each, stated[id(each)])):
+        for assertion, proposition in selector.select(lambda each: id(each) in covered):
             claim = self._claim(assertion, proposition, types, turn, earlier)
             claims.setdefault((claim.content, claim.ended), claim)
         used = {name for each in relations for name in (each.from_entity, each.to_entity)}
@@ -57,6 +71,10 @@ class Finder:
             entities=_entities(reading, types, used, turn.text),
             relations=relations,
             claims=list(claims.values()),
+            forget_requests=[
+                ForgetRequest(content=as_sentence(one.words), evidence=[_evidence(turn.text, one.start, one.end)])
+                for one in reading.to_forget
+            ],
             warnings=_language_warnings(reading),
         )
 
@@ -103,19 +121,23 @@ class Finder:
             return dating.model_copy(update={"valid_at": start, "invalid_at": None, "ended": False})
         return dating
 
-    def _relation(self, found: Found, turn: Turn, earlier: Sequence[Turn]) -> ExtractedRelation:
+    def _relation(
+        self, found: Found, turn: Turn, earlier: Sequence[Turn], *, is_whole_clause: bool
+    ) -> ExtractedRelation:
         fact, clause = found.kind.sentence(found.source.name, found.target.name), found.assertion.clause
         question = Question(fact, turn, earlier, found.aside or (clause.start, clause.end))
         dating = self._dating(question, "end" if found.ends else None if found.aside else found.assertion.dated)
-        stance = found.stance
-        if stance.modality == "planned" and not (stance.negated or dating.valid_at or dating.invalid_at):
-            # With no date to wait for, a reader would take it to hold already.
-            stance = replace(stance, hedged=True)
+        # Where the relation is the clause's only record, its sentence keeps the "surgeon" of "is a surgeon at Elm".
+        is_plain = is_whole_clause and clause.has_verb and not (found.aside or found.ends or found.stance != Stance())
+        own = propose(found.assertion) if is_plain and not dating.ended else None
         return ExtractedRelation(
+            content=_sentence(own.words, turn, dating)
+            if own and own.subject in (found.source.name, found.target.name)
+            else "",
             from_entity=found.source.name,
             to_entity=found.target.name,
             relation_type=found.kind.name,
-            **_statement(found.assertion, stance, found.chance, dating, turn),
+            **_statement(found.assertion, found.stance, found.chance, dating, turn),
         )
 
     def _claim(
@@ -127,9 +149,21 @@ class Finder:
         earlier: Sequence[Turn],
     ) -> ExtractedClaim:
         involved = [referent.name for word in proposition.words for referent in word.referents if referent in types]
-        content, focus = proposition.content, (assertion.clause.start, assertion.clause.end)
+        content, focus = as_sentence(proposition.words), (assertion.clause.start, assertion.clause.end)
         fact = f"{proposition.subject} {proposition.predicate} {proposition.object}." if assertion.as_said else content
-        dating = self._dating(Question(fact, turn, earlier, focus), assertion.dated)
+        # A birthday or a deadline is a value, and not the day from which it holds.
+        is_value = proposition.attribute and any(
+            one.label == "TIME" and one.text in proposition.object for one in proposition.words
+        )
+        dating = self._dating(Question(fact, turn, earlier, focus), "never" if is_value else assertion.dated)
+        content = _sentence(proposition.words, turn, None if is_value else dating)
+        if (
+            dating.precision == "exact"
+            and proposition.claim_type == "Fact"
+            and content == as_sentence(proposition.words)
+        ):
+            # A time of day with no day is a habit.
+            dating = dating if assertion.stance.is_unreal or re.search(r"\d{4}", content) else Dating()
         return ExtractedClaim(
             content=content,
             raw_expression=content,
@@ -141,6 +175,19 @@ class Finder:
             involved_entities=list(dict.fromkeys(involved)),
             **_statement(assertion, assertion.stance, 0.8 if proposition.is_anchored else 0.6, dating, turn),
         )
+
+
+def _sentence(words: Sequence[Word], turn: Turn, dating: Dating | None) -> str:
+    """A weekday that dates nothing is left as it is, since it may be a habit."""
+    source = Episode(turn.text, turn.local_time, None, None)
+    is_undated = not (dating and (dating.valid_at or dating.invalid_at))
+
+    def date_of(word: Word) -> str | None:
+        is_weekday = word.text.lower() in lexicon.CALENDAR and is_undated
+        is_own = turn.text[word.start : word.end].lower() == word.text.lower()
+        return as_date(TimeMention(source, word.start, word.end)) if is_own and not is_weekday else None
+
+    return as_sentence(with_dates(words, date_of))
 
 
 def _around(text: str, at: int) -> str:
@@ -177,8 +224,9 @@ def _says_no_more(assertion: Assertion, relations: Sequence[Found]) -> bool:
     if any(word.low == "sold" for word in words):
         # A sale is an event of its own, which also ends claims such as "owns a red Vespa".
         return False
-    if not any(found.target.label == "NUM" for found in relations) and find_attribute(assertion.clause):
-        return False
+    if attribute := find_attribute(assertion.clause):
+        # "My manager is Karl" is the relation, and "my address is 5 Mill Lane, Leeds" is more than it.
+        return all(word.referents and word.referents[0] in related for word in attribute.value)
     content = [word for word in words[verb:] if word.low.isalpha() and word.low not in lexicon.FUNCTION_WORDS]
     content = [word for word in content if not any(stem(word.low) in found.own_words for found in relations)]
     return len([word for word in content if not lexicon.is_adverb(word.low) and word.low not in _ASIDES]) <= len(
@@ -200,6 +248,7 @@ def _entities(reading: Reading, types: Mapping[Referent, str], used: set[str], t
                     name=referent.name,
                     type=types[referent],
                     aliases=referent.aliases if names else [],
+                    distinct_from=[other.name for other in referent.distinct_from],
                     disambiguating_context=referent.relation,
                     evidence=[_evidence(text, word.start, word.end) for word in names or words[:1]],
                 )

@@ -1,4 +1,4 @@
-"""Reads a standing instruction as a statement of what its speaker wants: "Always answer in French"."""
+"""Reads orders: a standing one as a statement of what its speaker wants, and a request to forget."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,14 +43,14 @@ _CALL_ME = WordPattern(
     rf"(?:{_FROM_NOW_ON}|instead |please |now |[,.!?] |$)"
 )
 _IN_THIRD_PERSON = {"you": "it", "your": "its", "yourself": "itself"}
-_ADVICE = WordPattern(
-    r"(?:(?:and|also|just|definitely|oh|yeah|,) )*(?P<when>(?:when|if|for) (?:_ ){1,8}?, )?"
-    r"(?:you (?:should|could|have to) ~|(?:remember|be sure) to )?"
-    r"(?P<tip>(?:try|make sure|look for|start (?:with|by)|use|avoid|consider|focus on|go for|visit|read|watch) "
-    r"(?:(?![.!?–—-] )_ ){3,30})(?:[.!–—-] |$)"
+_FORGET = WordPattern(
+    rf"{_ASKING}(?:(?:forget|erase|disregard|(?:do not|stop) (?:remember|stor|sav)\w*)|"
+    r"(?:delete|remove|wipe)(?= .*\b(?:memory|memories|said|told|know) )) "
+    r"(?:about |(?:everything |all |anything |what |that |when )?"
+    r"(?:you know |i (?:ever |just )?(?:said|told you|mentioned) )(?:that |about |of )?"
+    r"|(?:the fact )?that )?(?!to |it |that |this )(?P<what>(?:(?![.!?] )_ )+?)"
+    r"(?:from (?:your )?memor\w+ |, |please |thanks )*(?:[.!?] )*$"
 )
-_CHEERS = WordPattern(r"go for it |make sure (?:to|you) take (?:_ ){0,2}(?:care|time|breaks?) ")
-_OF_ANOTHER = {"you": "they", "your": "their", "yourself": "themselves"}
 _LONGEST = 50
 
 
@@ -76,7 +76,7 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     is_to_assistant = listener.role == "assistant" if listener else speaker.name.lower() == "user"
     is_lasting = _LASTING.search(sentence) or (is_to_assistant and (is_ban or _opens_with_when(found["when"])))
     if not (_MANNER.match(order) and (is_to_assistant or not listener)) and not (
-        is_lasting and (is_to_assistant or verb in _CONTACT)
+        is_lasting and (is_to_assistant or not listener or verb in _CONTACT)
     ):
         return None
     whom = supplied("the assistant", me)
@@ -88,23 +88,10 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     return Clause([me, *supplied("want", me), *whom, *supplied(manner, me), *asked], 0, 1, start, end)
 
 
-def advice(sentence: Sequence[Word], speaker: Referent, listener: Referent | None) -> Clause | None:
-    """A tip from one person to another: "Try the night train" is "I advise Paul to try the night train"."""
-    tip = _ADVICE.match(sentence)
-    if (
-        not (tip and listener and listener.role == "user")
-        or tip["tip"][1].low in (",", "it")
-        or _CHEERS.match(tip["tip"])
-    ):
-        return None
-    start, end = sentence[0].start, tip["tip"][-1].end
-    me = Word("I", start, end, kind="pronoun", referents=(speaker,), low="i")
-    whom = Word(listener.name, start, end, kind="name", referents=(listener,))
-    words = [me, *supplied("advise", me), whom, *supplied("to", me), *spaced(tip["tip"]), *spaced(tip["when"][:-1])]
-    for at, word in enumerate(words):
-        if word.low in _OF_ANOTHER:
-            [words[at]] = supplied(_OF_ANOTHER[word.low], word)
-    return Clause(words, 0, 1, start, end)
+def to_forget(sentence: Sequence[Word]) -> Clause | None:
+    """What a request such as "Forget that I said X" names."""
+    found = _FORGET.match(sentence) if len(sentence) <= _LONGEST else None
+    return Clause(found["what"], 0, len(found["what"]), sentence[0].start, sentence[-1].end) if found else None
 
 
 def _opens_with_when(words: Sequence[Word]) -> bool:

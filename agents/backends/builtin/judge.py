@@ -1,83 +1,66 @@
-"""Judges pairs of claims by entailment."""
+"""Judges pairs of English statements with the local models."""
 
-import re
 from collections.abc import Sequence
 
+from factmill.agents.backends.builtin.english.language import is_english
+from factmill.agents.backends.builtin.outdating import Change
+from factmill.agents.backends.builtin.senses import Sense, lemmas
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
-from factmill.agents.claims.guards import (
-    cannot_be_same,
-    differ_in_modality,
-    differ_in_particulars,
-    differ_in_polarity,
-    unshared,
-)
-from factmill.agents.claims.judges import Pair, Verdict
-from factmill.agents.claims.synonyms import are_synonyms
-from factmill.agents.claims.words import is_negative, words
+from factmill.agents.claims.judging.judge import Pair, Told, Verdict
 from factmill.schemas import digest
 
-# Each sentence must entail the other with this probability, if their content words are the same or known synonyms.
-_LIKELY = 0.85
-# The model finds merely related words nearly as alike as synonyms, so other words are held to far more.
-_SURE = 0.985
-# With more words than this replaced by others, the model is not worth asking.
-_MOST_REWORDED = 3
-# A denial loses some grammar with its negation, so it is held to less.
-_DENIED = 0.75
-
-_AFFIRMED = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        (r"\b(?:can['’]t|cannot)\b", "can"),
-        (r"\bwon['’]t\b", "will"),
-        (r"n['’]t\b| (?:not|never|no longer|any ?more)\b", ""),
-        (r"\b(?:nobody|no one)\b", "somebody"),
-        (r"\bno\b", "some"),
-    )
-]
+# How firmly a sentence must entail another: a denied one, which has lost some grammar; one with the same words; any.
+_COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
 
 
 class BuiltinJudge:
     # Raise the number when a change to these rules could change a verdict.
-    version = digest("builtin", 2, REVISIONS)
+    version = digest("builtin", 3, REVISIONS)
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models
 
     async def judge(self, pairs: Sequence[Pair], group_id: str) -> list[Verdict]:
-        return [await self._judge(a, b) for a, b in pairs]
+        return [await self._models.run(self._judge, Sense(Told(a)), Sense(Told(b))) for a, b in pairs]
 
-    async def _judge(self, a: str, b: str) -> Verdict:
-        if differ_in_particulars(a, b):
+    def _judge(self, old: Sense, new: Sense) -> Verdict:
+        if not (is_english(old.text) and is_english(new.text)):
             return "different"
-        if differ_in_polarity(a, b):
-            affirmed, denied = (b, a) if is_negative(words(a)) else (a, b)
-            denies = _could_deny(denied, affirmed) and await self._entails(affirmed, _affirm(denied)) >= _DENIED
-            return "contradicts" if denies else "different"
-        if cannot_be_same(a, b) or differ_in_modality(a, b):
+        if new.status == "forget":
+            shared = new.words & (old.words | set(lemmas(old.about.quote)))
+            is_named = 3 * len(shared) >= 2 * len(new.words) > 0 or self._entails(old.text, new.text) >= _SURE
+            return "cancels" if is_named else "different"
+        if old.status in ("no longer", "cancelled"):
             return "different"
-        ours, theirs = unshared(a, b)
-        if min(len(ours), len(theirs)) > _MOST_REWORDED:
+        change, is_over, is_plan = Change(old, new, self._models), new.status == "no longer", old.status == "planned"
+        if new.is_denied != old.is_denied or is_over:
+            if self._covers(*((new, old) if new.is_denied or is_over else (old, new))):
+                return "ends" if is_over else "cancels" if is_plan else "contradicts"
+        elif is_plan and new.status == "true" and new.is_event and change.carries_out():
+            return "fulfils"
+        elif self._is_same(old, new):
+            return "replaces" if old.about.when != new.about.when and new.is_correction else "same"
+        if new.about.said is None or old.is_denied or (new.is_denied and not is_over):
             return "different"
-        least = _LIKELY if are_synonyms(ours, theirs) else _SURE
-        # The shorter sentence is the less likely to say all of the other, so this often saves the second question.
-        shorter, longer = sorted((a, b), key=lambda text: (len(text), text))
-        is_mutual = await self._entails(shorter, longer) >= least and await self._entails(longer, shorter) >= least
-        return "same" if is_mutual else "different"
+        return "replaces" if change.replaces() else ("cancels" if is_plan else "ends") if change.ends() else "different"
 
-    async def _entails(self, premise: str, hypothesis: str) -> float:
-        # One pair at a time: a batch's padding would make a verdict depend on its neighbours.
-        return await self._models.run(lambda: self._models.entailment.entails([(premise, hypothesis)])[0])
+    def _covers(self, denial: Sense, other: Sense) -> bool:
+        """Not drinking tea rules out drinking green tea, and not the other way round."""
+        denied = set(lemmas(denial.affirmed)) - denial.speaker
+        if (own := denied - other.words) == denied or denial.owner != other.owner:
+            return False
+        return self._entails(other.affirmed, denial.affirmed) >= (_COVERED if len(own) < 2 else _SURE)
 
+    def _is_same(self, a: Sense, b: Sense) -> bool:
+        """One that has all the words of the other and more says more. With over two reworded, no model is asked."""
+        ours, theirs = a.words - b.words, b.words - a.words
+        if (a.marks, a.status, bool(ours)) != (b.marks, b.status, bool(theirs)) or min(len(ours), len(theirs)) > 2:
+            return False
+        least, quick = (_SURE, 0.93) if ours else (_LIKELY, 0.5)
+        return self._entails(a.text, b.text, quick) >= least and self._entails(b.text, a.text, quick) >= least
 
-def _could_deny(denial: str, affirmed: str) -> bool:
-    """A denial that has words of its own probably negates those, as in "listens without judging"."""
-    ours, theirs = unshared(_affirm(denial), affirmed)
-    return _affirm(denial) != denial and (not ours or are_synonyms(ours, theirs))
-
-
-def _affirm(denial: str) -> str:
-    for pattern, replacement in _AFFIRMED:
-        denial = pattern.sub(replacement, denial)
-    return denial
+    def _entails(self, premise: str, hypothesis: str, least_quick: float = 0.5) -> float:
+        """Both models must agree, and the quick one is asked first."""
+        quick = self._models.inference.chances(premise, hypothesis).entailment
+        return 0 if quick < least_quick else self._models.entailment.entails([(premise, hypothesis)])[0]

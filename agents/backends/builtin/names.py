@@ -9,6 +9,9 @@ from factmill.agents.backends.local.tagger import TaggedName, Tagger
 from factmill.agents.temporal.phrases import find_time_phrases
 
 _YEAR = re.compile(r"(?<![\w$€£.,])(?:1\d{3}|20\d\d)s?\b(?![.,]\d)")
+# An id, a card or a phone number, which is one word and holds no year.
+_CODE = re.compile(r"(?<![\w.,-])(?:\d+(?:-\d+){2,}|\d{3,}(?: \d{3,}){2,}|\d{3}-\d{4})(?![\w-])")
+_ISO_DAY = re.compile(r"\d{4}-\d\d?-\d\d?|\d\d?-\d\d?-\d{4}")
 # Without "about", and without anything after a comma but a year or an hour.
 _DATE_CORE = re.compile(r"(?:(?:about|around|circa|c\.|ca\.) ?)?((?:[^,]|(?<=day),|,(?= ?\d))+)")
 _NUMBER = re.compile(r"(?<![\w.,-])[$€£]?\d+(?:[.,]\d+)*(?:%| (?:percent|thousand|million|billion)\b|(?![\w-]))")
@@ -86,7 +89,8 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
     tagged = [_relabelled(cased, name) for name in tagged]
     titles = _titles(cased, tagged, opens_text)
     numbers = [TaggedName(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
-    names = _without_overlaps([*titles, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
+    codes = [TaggedName(*found.span(), "NUM") for found in _CODE.finditer(cased) if not _ISO_DAY.fullmatch(found[0])]
+    names = _without_overlaps([*titles, *codes, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
     return [name for name in names if not _DEGREE.fullmatch(sentence, name.start, name.end)]
 
 

@@ -302,9 +302,14 @@ class Pronouns:
             is_synonym = noun.low in ("film", "movie", "novel", "book", "story") and topic.label == "MISC"
             if noun.low in self._topic_nouns or is_synonym:
                 return topic
-        if label == "ORG" and noun.low not in ("team", "group", "party"):
+        if label == "ORG" and noun.low not in ("team", "group", "party") and not _ends_a_compound(words, index + 2):
             return next((w.referents[0] for w in self._search([], lambda w: w.label == label, back=1)), None)
         return None
+
+
+def _ends_a_compound(words: Sequence[Word], index: int) -> bool:
+    """As "run" does in "does the school run", where the sentence has its verb already."""
+    return index < len(words) and lexicon.is_noun(words[index].low) and find_verb(words[: index - 2]) is not None
 
 
 def _names_follow(words: Sequence[Word], index: int) -> bool:

@@ -1,5 +1,6 @@
 """Reads a turn, in the light of the turns before it, into clauses whose names and pronouns are resolved."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,8 @@ from factmill.agents.backends.builtin.english.predicates import as_it_held
 from factmill.agents.backends.builtin.english.stance import Stance, asserted_part, take_stances
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, split_words
-from factmill.agents.backends.builtin.instructions import advice, instruction
+from factmill.agents.backends.builtin.framing import find_frames
+from factmill.agents.backends.builtin.instructions import instruction, to_forget
 from factmill.agents.backends.builtin.introductions import note_relations, same_names
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver
 from factmill.agents.backends.builtin.names import find_names
@@ -24,13 +26,19 @@ from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.builtin.vocabulary import Vocabulary
 from factmill.agents.backends.local.tagger import Tagger
 from factmill.agents.core.turns import Turn
-from factmill.agents.text.framing import find_frames
+from factmill.schemas.ontology import INSTRUCTION
 
 Span = tuple[int, int]
 Sentence = list[Word]
 
 # Of each earlier turn. A pronoun reaches no further back.
 _CONTEXT_SENTENCES = 6
+# What an assistant did or promised. The rest is advice, or what it was told and says back.
+_OWN_DEED = re.compile(
+    r"(?:\w+[,!] )?I(?: have|['’]ve)?(?: just| now| also| already)? (?!(?:need|feel|mentioned|noted|noticed)\b)"
+    r"(?:\w+ed|sent|set|made|put|paid|bought|wrote|written|found|ran|built)\b|(?:\w+[,!] )?I(?: will|['’]ll) "
+    r"(?:remind|send|book|call|email|text|order|schedule|notify|cancel)\b"
+)
 
 
 @dataclass(slots=True)
@@ -48,27 +56,24 @@ class Assertion:
     as_said: Clause | None = None
     # What a date in the clause marks, where that is known better than the dater can tell.
     dated: Literal["start", "end", "never"] | None = None
+    claim_type: str | None = None
 
 
 @dataclass(slots=True)
 class Reading:
     speaker: Referent
     assertions: list[Assertion] = field(default_factory=list)
+    to_forget: list[Clause] = field(default_factory=list)
     # Where each referent is named in the turn, or failing that pointed at.
     mentions: dict[Referent, list[Word]] = field(default_factory=lambda: defaultdict(list))
     # The organization that the speaker's "we" would stand for.
     organization: Referent | None = None
-    text: str = ""
-    # The questions that ended the turn before, as they were written, if one was open and put to this speaker.
-    question: str = ""
+    # Whether the turn before ended in an open question.
+    was_asked: bool = False
     # Whether the speaker is talking with another person, which brings more small talk than an assistant does.
     is_among_people: bool = False
     sentences: int = 0
     foreign_sentences: int = 0
-
-    @property
-    def was_asked(self) -> bool:
-        return bool(self.question)
 
 
 class TurnReader:
@@ -88,12 +93,19 @@ class TurnReader:
             spans = _english(before.text, _own_sentences(before, earlier[:index])[-_CONTEXT_SENTENCES:])
             self._context.append((said_by, self._sentences(before, spans, said_by)))
         spans = _own_sentences(turn, earlier)
+        if turn.role == "assistant":
+            # Further into a long turn, its "I" is that of a letter that it drafts.
+            opening = spans if len(turn.text) < 500 else spans[:2]
+            spans = [(start, end) for start, end in opening if _OWN_DEED.match(turn.text, start, end)]
         english = _english(turn.text, spans)
         sentences = self._sentences(turn, english, speaker)
-        reading = Reading(speaker, text=turn.text, sentences=len(spans), foreign_sentences=len(spans) - len(english))
+        reading = Reading(speaker, sentences=len(spans), foreign_sentences=len(spans) - len(english))
+        requests = [to_forget(words) if turn.role == "user" else None for words in sentences]
+        reading.to_forget = list(filter(None, requests))
+        sentences = [[] if request else words for request, words in zip(requests, sentences, strict=True)]
         reading.assertions = list(self._assertions(sentences, speaker, is_chat=bool(turn.speaker)))
         if speakers and speakers[-1] is not speaker:
-            reading.question = _closing_questions(self._context[-1][1], earlier[-1].text)
+            reading.was_asked = _ends_in_open_question(self._context[-1][1])
         reading.is_among_people = speaker.role == "user" and any(
             other is not speaker and other.role == "user" for other in speakers
         )
@@ -139,11 +151,10 @@ class TurnReader:
         said = [words for _, turn in self._context for words in turn]
         for number, words in enumerate(sentences):
             if speaker.role == "user" and (order := instruction(words, speaker, self._pronouns.listener)):
-                yield Assertion(order, Stance(), order.start, order.end, number, is_deliberate=True, dated="never")
+                yield Assertion(
+                    order, Stance(), order.start, order.end, number, True, dated="never", claim_type=INSTRUCTION
+                )
                 words = [word for word in words if word.end <= order.start]
-            if tip := advice(words, speaker, self._pronouns.listener):
-                yield Assertion(tip, Stance(), tip.start, tip.end, number, dated="never")
-                continue
             ended: Clause | None = None
             asserted, unsure = asserted_part(words)
             wholes = split_clauses(asserted, speaker if is_chat and speaker.named else None)
@@ -180,12 +191,9 @@ def _with_changes(
         yield assertion
 
 
-def _closing_questions(sentences: Sequence[Sentence], text: str) -> str:
-    """Empty unless one of them is open."""
+def _ends_in_open_question(sentences: Sequence[Sentence]) -> bool:
     asked = [words for words in sentences[-2:] if words and words[-1].low == "?"]
-    if not any(word.low in lexicon.QUESTION_WORDS | {"any"} for words in asked for word in words):
-        return ""
-    return " ".join(text[asked[0][0].start : asked[-1][-1].end].split())
+    return any(word.low in lexicon.QUESTION_WORDS | {"any"} for words in asked for word in words)
 
 
 def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:
@@ -193,7 +201,7 @@ def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:
     previous = next((each.text for each in reversed(earlier) if each.speaker == turn.speaker), "")
     spans: list[Span] = []
     at = 0
-    for start, end in [*((frame.start, frame.end) for frame in find_frames(turn.text, previous)), (len(turn.text), 0)]:
+    for start, end in [*find_frames(turn.text, previous), (len(turn.text), 0)]:
         own = [(at + first, at + last) for first, last in sentence_spans(turn.text[at:start])]
         introduces_frame = end and own and turn.text[own[-1][1] - 1] == ":"
         spans += own[:-1] if introduces_frame else own

@@ -23,7 +23,6 @@ _POINTED_OUT = WordPattern(r"(?:check out|(?:(?:take|have) a )?look at|here is|h
 _PICTURE = WordPattern(
     r"(?:(?:here|this|that) is|check out|look at) (?:an?|this|the) (?:_ )?(?:pic|picture|photo) (?=(?:of|from) )"
 )
-_SHARED = WordPattern(r"i (?:shared a picture|showed) ")
 
 
 def as_shown(clause: Clause, speaker: Referent) -> Clause:
@@ -32,10 +31,6 @@ def as_shown(clause: Clause, speaker: Referent) -> Clause:
         if (shown := pattern.match(clause.words)) and speaker.named:
             return by_speaker(action, shown.rest, clause, speaker)
     return clause
-
-
-def only_shows(clause: Clause) -> bool:
-    return bool(_SHARED.match(clause.words))
 
 
 def standing_alone(clause: Clause, speaker: Referent) -> Clause | None:

@@ -30,6 +30,7 @@ _ONLY_A_LEAD_IN = WordPattern(
 _FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking forward|giving it) ")
 # "… when my friends", "… which I".
 _BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")
+_NEED_MORE = ("not", "never", "wish", "mistaken")
 
 
 def is_whole(clause: Clause, reading: Reading) -> bool:
@@ -65,7 +66,7 @@ def is_whole(clause: Clause, reading: Reading) -> bool:
     if has_inner_subject and "and" not in {word.low for word in subject}:
         return len(subject) > 2 and subject[0].low in lexicon.DETERMINERS | lexicon.POSSESSIVES
     last = verb_group(clause)[-1]
-    if last is clause.words[-1] and (last.low in lexicon.AUXILIARIES | lexicon.BE or last.low in ("not", "never")):
+    if last is clause.words[-1] and (last.low in lexicon.AUXILIARIES | lexicon.BE or last.low in _NEED_MORE):
         return False
     listeners = [word for word in clause.words if word.low in ("you", "your", "yours", "yourself", "ya")]
     if reading.speaker.role != "user":

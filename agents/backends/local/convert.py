@@ -25,17 +25,20 @@ def convert(name: str, revision: str, target: Path) -> None:
     )
     config = json.loads((source / "config.json").read_text())
     if config["model_type"] not in _SPECS:
-        raise ValueError(f"its architecture is {config['model_type']}; only {' and '.join(_SPECS)} can be run")
+        raise ValueError(f"its architecture is {config['model_type']}; only {', '.join(_SPECS)} can be run")
     tokenizer = _tokenizer(source)
     tokens = [tokenizer.id_to_token(index) or f"<unused_{index}>" for index in range(config["vocab_size"])]
-    weights = {key.removeprefix("bert."): value for key, value in load_file(source / "model.safetensors").items()}
+    stored = load_file(source / "model.safetensors")
+    weights = {key.removeprefix(f"{config['model_type']}."): value for key, value in stored.items()}
     spec = _SPECS[config["model_type"]](config, weights, tokens)
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(target))
     tokenizer.save(str(target / "tokenizer.json"))
     shutil.copyfile(source / "config.json", target / "source.json")
-    if "classifier.weight" in weights:
+    if "classifier.dense.weight" in weights:
+        np.savez(target / "head.npz", **{key: value for key, value in weights.items() if key.startswith("classifier.")})
+    elif "classifier.weight" in weights:
         head = {"weight": weights["classifier.weight"], "bias": weights["classifier.bias"]}
         if "pooler.dense.weight" in weights:
             head |= {"pooler_weight": weights["pooler.dense.weight"], "pooler_bias": weights["pooler.dense.bias"]}
@@ -75,7 +78,9 @@ def _bert(config: dict[str, Any], weights: Weights, tokens: list[str]) -> Any:
     encoder.scale_embeddings = False
     for table, name in zip(encoder.embeddings, ("word", "token_type"), strict=True):
         table.weight = weights[f"embeddings.{name}_embeddings.weight"]
-    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
+    # RoBERTa counts positions from after its padding token.
+    first = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first:]
     _norm(encoder.layernorm_embedding, weights, "embeddings.LayerNorm")
     for index, layer in enumerate(encoder.layer):
         at, attention = f"encoder.layer.{index}", layer.self_attention
@@ -136,7 +141,7 @@ def _t5_attention(spec: Any, weights: Weights, at: str, kind: str, fused: tuple[
         _linear(linear, weights, *(f"{at}.{kind}.{letter}" for letter in letters))
 
 
-_SPECS: dict[str, Callable[[dict[str, Any], Weights, list[str]], Any]] = {"bert": _bert, "t5": _t5}
+_SPECS: dict[str, Callable[[dict[str, Any], Weights, list[str]], Any]] = {"bert": _bert, "roberta": _bert, "t5": _t5}
 
 if __name__ == "__main__":
     try:

@@ -1,7 +1,7 @@
 """The embedder that runs on this machine."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
 
+@lru_cache(maxsize=2)
+def _encoder(name: str) -> "SentenceEncoder":
+    """All pipelines of a process share one copy."""
+    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+
+    return SentenceEncoder(name)
+
+
 class LocalEmbedder:
     """Loads the model at its first use, and runs it on the local models' thread."""
 
@@ -20,11 +28,5 @@ class LocalEmbedder:
         self.name = name
         self._models = models
 
-    @cached_property
-    def _encoder(self) -> "SentenceEncoder":
-        from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
-
-        return SentenceEncoder(self.name)
-
     async def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
-        return await self._models.run(lambda: self._encoder.embed(sentences))
+        return await self._models.run(lambda: _encoder(self.name).embed(sentences))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from factmill.agents.backends.local.entailment import Entailment
+    from factmill.agents.backends.local.inference import Inference
     from factmill.agents.backends.local.reranker import CrossEncoder
     from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
     from factmill.agents.backends.local.tagger import Tagger
@@ -36,6 +37,12 @@ class LocalModels:
         from factmill.agents.backends.local.entailment import Entailment
 
         return Entailment()
+
+    @cached_property
+    def inference(self) -> "Inference":
+        from factmill.agents.backends.local.inference import Inference
+
+        return Inference()
 
     @cached_property
     def encoder(self) -> "SentenceEncoder":

@@ -18,13 +18,15 @@ from factmill.agents.claims.identity.records import keys_under
 from factmill.agents.claims.tables import CompactTable
 from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
-from factmill.schemas import Extraction, Ontology, digest
+from factmill.schemas import Extraction, Ontology, RejectedClaim, digest
 from factmill.schemas.curation import ClaimRef, Curation
 
 
 class _Rule(BaseModel):
     claim: ClaimRef
     pins: bool = False
+    # For a speaker's request to forget, the statement whose words its receipt shows.
+    shown: str | None = None
 
     @property
     def listed_under(self) -> list[str]:
@@ -39,7 +41,7 @@ class _Affected(BaseModel):
     rejected: Contribution | None = None
 
 
-# By the fragment that carries the curation.
+# By the fragment that carries the curation; or by a request's contribution and the claim that it names.
 _RULES = CompactTable("claim-rule", _Rule)
 # a source fragment, or a namespace and predicate/the curation's fragment.
 _INDEX = Table("claim-rule-index", bool)
@@ -79,23 +81,50 @@ class Curations:
         self._entities.curate(fragment, curation if is_about_entities else None, rank)
         for key, affected in list(_AFFECTED.scan(state, f"{fragment}/")) if self._count else ():
             self._note(key, affected, _Affected(claim=affected.claim) if key in kept else None)
-        old = _RULES.get(state, fragment) if self._count else None
-        new = None
+        old = dict(_RULES.scan(state, fragment)) if self._count else {}
+        requests = tuple(map(_rule_prefix, kept))
+        new = {key: rule for key, rule in old.items() if key.startswith(requests)}
         if curation and curation.claim and not is_about_entities:
-            new = _Rule(claim=curation.claim, pins=curation.action == "pin")
-        if old and old != new:
-            for label in old.listed_under:
-                _INDEX.delete(state, f"{label}/{fragment}")
-            _RULES.delete(state, fragment)
-            self._change_count(-1)
-            for key, _ in _AFFECTED.scan(state):
-                self._queue.add(Phase.PLACE, key.partition("/")[0])
-        if new and old != new:
-            for label in new.listed_under:
-                _INDEX.put(state, f"{label}/{fragment}", True)
-            _RULES.put(state, fragment, new)
-            self._change_count(1)
-            self._requeue(new.claim)
+            new[fragment] = _Rule(claim=curation.claim, pins=curation.action == "pin")
+        for key, rule in old.items():
+            if new.get(key) != rule:
+                self._repeal(key, rule)
+        for key, rule in new.items():
+            if old.get(key) != rule:
+                self._enact(key, rule)
+
+    def take_back(self, request: str, claim: ClaimRef, shown: str) -> None:
+        """Rejects a claim at its speaker's request, for as long as the request's fragment stands."""
+        if not _RULES.has(self._state, key := _rule_prefix(request) + claim.id):
+            self._enact(key, _Rule(claim=claim, shown=shown))
+
+    def taken_back(self, request: str) -> list[RejectedClaim]:
+        """Those whose words have not been forgotten since."""
+        rules = (rule for _, rule in _RULES.scan(self._state, _rule_prefix(request)))
+        affected = ((rule.claim.id, _AFFECTED.get(self._state, rule.shown or "")) for rule in rules)
+        return [
+            RejectedClaim(claim_id=claim, raw_expression=one.rejected.raw_expression)
+            for claim, one in affected
+            if one and one.rejected
+        ]
+
+    def rejected(self, fragment: str) -> list[Contribution]:
+        return [one.rejected for _, one in _AFFECTED.scan(self._state, f"{fragment}/") if one.rejected]
+
+    def _enact(self, key: str, rule: _Rule) -> None:
+        for label in rule.listed_under:
+            _INDEX.put(self._state, f"{label}/{key}", True)
+        _RULES.put(self._state, key, rule)
+        self._change_count(1)
+        self._requeue(rule.claim)
+
+    def _repeal(self, key: str, rule: _Rule) -> None:
+        for label in rule.listed_under:
+            _INDEX.delete(self._state, f"{label}/{key}")
+        _RULES.delete(self._state, key)
+        self._change_count(-1)
+        for affected, _ in _AFFECTED.scan(self._state):
+            self._queue.add(Phase.PLACE, affected.partition("/")[0])
 
     def _requeue(self, reference: ClaimRef) -> None:
         for source in reference.fragments:
@@ -113,7 +142,7 @@ class Curations:
             return
         state = self._state
         before = dict(_AFFECTED.scan(state, f"{fragment}/"))
-        live = dict(CONTRIBUTIONS.scan(state, f"{fragment}/"))
+        live = {key: one for key, one in CONTRIBUTIONS.scan(state, f"{fragment}/") if not one.forgets}
         contributions = {key: one.rejected for key, one in before.items() if one.rejected} | live
         claims = {key: self._claim_of(key, one) for key, one in live.items()}
         claims |= {key: one.claim for key, one in before.items()}
@@ -122,17 +151,22 @@ class Curations:
             now: _Affected | None
             if key in rejected:
                 self._drop(key)
-                now = _Affected(claim=claims[key], rejected=one.model_copy(update={"placed": None}))
+                # Its rulings have gone, so it is judged anew if it comes back.
+                aside = {"placed": None, "joined": None, "awaits_judge": one.has_words}
+                now = _Affected(claim=claims[key], rejected=one.model_copy(update=aside))
             else:
                 now = _Affected(claim=claims[key]) if key in pinned else None
                 if key not in live or one.observation.position.pinned != (key in pinned):
                     one.observation.position = one.observation.position.model_copy(update={"pinned": key in pinned})
                     CONTRIBUTIONS.put(state, key, one)
+                    self._queue.add(Phase.JUDGE, fragment)
             self._note(key, before.get(key), now)
 
     def _note(self, key: str, old: _Affected | None, new: _Affected | None) -> None:
         if old == new:
             return
+        if (old and old.rejected) or (new and new.rejected):
+            self._queue.add(Phase.REJECTION, key.partition("/")[0])
         if new:
             _AFFECTED.put(self._state, key, new)
         else:
@@ -185,6 +219,10 @@ class Curations:
                 Said(each.object, each.predicate, each.subject, object_id, subject_id, negated) for each in readings
             ]
         return readings
+
+
+def _rule_prefix(request: str) -> str:
+    return request.replace("/", "-") + "-"
 
 
 def _is_repeat(contribution: Contribution, readings: list[Said], reference: ClaimRef) -> bool:

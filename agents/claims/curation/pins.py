@@ -27,6 +27,8 @@ def _reopen(interval: Interval) -> None:
     for rival in interval.rivals:
         rival.rivals.discard(interval)
     interval.rivals.clear()
+    interval.opposed_by.clear()
+    interval.ruled = interval.expected = None
     interval.end = interval.over_by = interval.cut = interval.cut_date = interval.successor = None
     for said in sorted(interval.observations.values(), key=lambda one: one.rank):
         if said.position.pinned:
@@ -61,9 +63,6 @@ def _overrule(other: Interval, interval: Interval, at: int) -> None:
 
 def _conflict(a: Interval, b: Interval) -> bool:
     ours, theirs = a.position, b.position
-    if theirs.side in (side_of(ours.thread, not ours.negated), *ours.opposes) or ours.side in theirs.opposes:
-        return True
     if ours.negated or theirs.negated:
-        return False
-    differ = (ours.value or ours.thread) != (theirs.value or theirs.thread)
-    return (ours.exclusive and theirs.exclusive and differ) or ours.polarity * theirs.polarity < 0
+        return theirs.side == side_of(ours.thread, not ours.negated)
+    return ours.exclusive and theirs.exclusive and ours.thread != theirs.thread

@@ -69,6 +69,20 @@ class Mill:
         self._offset = 0
         self.restart()
 
+    def rules(self, verdicts):
+        """From now on the judge gives these verdicts, each keyed by a word of the earlier and of the later sentence."""
+
+        def verdict(a, b):
+            found = (does for (first, second), does in verdicts.items() if first in a and second in b)
+            return next(found, None) or judge.verdict(a, b)
+
+        async def complete(prompt, **_):
+            self.model.prompts.append(prompt)
+            return judge.reply(prompt, verdict)
+
+        self.model.complete = complete
+        return self
+
     def restart(self, **settings):
         """A new agent over the same state."""
         config = Settings(**{"model": "builtin" if self.local_models else "openai:fake"} | self.settings | settings)
@@ -180,7 +194,7 @@ class Mill:
 
     @property
     def tables(self):
-        return {key.split("/")[1] for key in self.store.changes}
+        return {key.split("/")[1] for key in self.store.changes} - {"version"}
 
     def holds(self, word):
         compacted = [self.current(topic) for topic in (Topic.CLAIMS, Topic.ENTITIES, Topic.DEAD_LETTERS)]

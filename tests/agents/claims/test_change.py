@@ -4,9 +4,9 @@ from itertools import permutations
 
 import pytest
 
-from factmill.agents.claims.attributes import normal_name
 from factmill.schemas import Topic
 from tests.agents.claims.mill import Mill, claim, entity, lives, relation, said_of, works
+from tests.support.replies import judge
 
 
 def nadia(rest, *dates, **fields):
@@ -22,105 +22,77 @@ def value(attribute, given, subject="Nadia", **fields):
     return claim(content, f"{subject}|{attribute}|{given}", attribute=attribute, **fields)
 
 
+# What the judge says, by a word of the earlier sentence and a word of the later.
+VERDICTS = {
+    ("Vespa", "sold"): "ends",
+    ("red car", "sold"): "ends",
+    ("400 mg", "off the"): "contradicts",
+    ("Tuesday", "Thursday"): "replaces",
+    ("Thursday", "Tuesday"): "replaces",
+    ("MySQL 5.7", "MySQL 8"): "replaces",
+    ("welder", "Orbel"): "ends",
+    ("hates", "loves"): "replaces",
+    ("loves", "hates"): "replaces",
+}
+
 # Each case is its turns, and then what holds after them.
 CHANGES = [
-    ([nadia("is|a vegetarian"), nadia("is|a vegetarian", ended=True)], []),
-    ([nadia("is|a strict vegetarian"), claim("Nadia is not a vegetarian anymore.")], []),
-    ([nadia("drinks|green tea"), nadia("drinks|green tea", ended=True, content="Nadia gave up green tea.")], []),
-    ([nadia("drinks|green tea every morning"), nadia("drinks|tea", ended=True)], []),
-    ([nadia("drinks|green tea"), event("stopped drinking|green tea")], ["stopped drinking green tea"]),
-    ([nadia("eats|meat"), event("has given up|meat")], ["has given up meat"]),
-    ([claim("Nadia runs every morning."), claim("Nadia quit running.")], ["Nadia quit running."]),
-    ([nadia("is learning|Greek"), nadia("learns|Greek", ended=True)], []),
-    ([nadia("plays|chess"), nadia("used to play|chess")], ["used to play chess"]),
-    ([nadia("smokes|"), nadia("doesn't smoke|")], []),
-    ([nadia("works at|Orbel as a welder"), works("Nadia", "Orbel", ended=True)], []),
+    ([nadia("owns|a red Vespa"), event("sold|the scooter")], ["sold the scooter"]),
+    ([relation("Nadia", "OWNS", "Vespa"), event("sold|the scooter")], ["sold the scooter"]),
     (
-        [nadia("works on|Project Falcon"), event("was moved|from Project Falcon to Project Heron")],
-        ["was moved from Project Falcon to Project Heron"],
+        [nadia("has|a red car"), nadia("has|a blue car"), event("sold|one car")],
+        ["has a blue car", "sold one car"],
     ),
-    ([nadia("owns|a kayak"), event("sold|Nadia's kayak", "2025-02-09")], ["sold Nadia's kayak"]),
-    ([nadia("owns|a red Vespa"), event("sold|her Vespa yesterday")], ["sold her Vespa yesterday"]),
-    ([relation("Nadia", "OWNS", "Vespa"), event("sold|her red Vespa to Bo")], ["sold her red Vespa to Bo"]),
-    ([nadia("has|a piano"), event("gave|the piano to a school")], ["gave the piano to a school"]),
-    ([nadia("drives|a blue van"), event("got rid of|her van")], ["got rid of her van"]),
-    ([nadia("has|a cat named Miso"), said_of("Nadia's cat|died|")], ["died"]),
-    ([nadia("has got|a bike"), said_of("Nadia's bike|was stolen|last week")], ["was stolen last week"]),
-    ([nadia("has|a red car"), nadia("does not have|a car")], []),
+    ([nadia("has|a red car"), event("sold|it"), nadia("has|a red car")], ["has a red car", "sold it"]),
+    ([nadia("takes|400 mg of ibuprofen"), nadia("is|off the ibuprofen")], ["is off the ibuprofen"]),
+    ([value("day", "Tuesday", "team standup"), value("weekday", "Thursday", "standup")], ["weekday Thursday"]),
     (
-        [nadia("has|a red car"), nadia("has|a blue car"), event("sold|her red car")],
-        ["has a blue car", "sold her red car"],
+        [value("day", "Tuesday", "standup"), said_of("the sync|is on|Thursday"), value("day", "Tuesday", "standup")],
+        ["day Tuesday"],
     ),
-    ([nadia("has|a car"), event("sold|her car"), nadia("has|a car")], ["has a car", "sold her car"]),
-    ([nadia("has|a red car"), event("sold|her car"), nadia("has|a blue car")], ["has a blue car", "sold her car"]),
-    ([nadia("loves|Thai food"), nadia("hates|Thai food")], ["hates Thai food"]),
-    ([nadia("can't stand|olives"), nadia("really enjoys|olives")], ["really enjoys olives"]),
-    ([nadia("likes|jazz"), nadia("loves|jazz"), nadia("dislikes|jazz")], ["dislikes jazz"]),
+    ([said_of("Die Datenbank|läuft auf|MySQL 5.7"), nadia("upgraded to|MySQL 8")], ["upgraded to MySQL 8"]),
+    ([nadia("is|a welder"), works("Nadia", "Orbel", ended=True)], []),
     ([nadia("loves|jazz"), nadia("hates|jazz"), nadia("loves|jazz")], ["loves jazz"]),
-    ([nadia("loves|jazz"), nadia("does not like|jazz")], []),
-    ([relation("Nadia", "LIKES", "Bo"), [entity("Bo", "Concept"), nadia("hates|Bo")]], ["hates Bo"]),
-    ([nadia("loves|jazz"), nadia("can stand|jazz", negated=True)], []),
-    ([nadia("has|two kids"), nadia("has|three children now")], ["has three children"]),
-    ([nadia("has|two cats"), event("gave away|her cats")], ["gave away her cats"]),
-    ([nadia("owns|a boat"), said_of("Nadia and others|sold|the boat")], ["sold the boat"]),
-    ([nadia("uses|Vim"), event("switched|from Vim to Emacs")], ["switched from Vim to Emacs"]),
-    ([nadia("is|single"), nadia("is|married")], ["is married"]),
-    ([nadia("is|unemployed"), nadia("is|employed")], ["is employed"]),
+    # These need no verdict, since their fields say it all.
+    ([nadia("is|a vegetarian"), nadia("is|a vegetarian", ended=True)], []),
     ([nadia("eats|fish", negated=True), nadia("eats|fish")], ["eats fish"]),
     ([works("Nadia", "Orbel", negated=True), works("Nadia", "Orbel", "2019")], ["WORKS_AT Orbel"]),
     ([works("Nadia", "Orbel", "2019"), works("Nadia", "Orbel", negated=True)], []),
-    ([value("favourite colour", "green"), value("Current favorite_color", "red")], ["Current favorite_color red"]),
-    ([value("phone", "555 0101"), value("phone number", "555-0101")], ["phone 555 0101"]),
+    (
+        [relation("Nadia", "REPORTS_TO", "Tom", "2025-01"), relation("Nadia", "REPORTS_TO", "Fay", "2025-02")],
+        ["REPORTS_TO Fay"],
+    ),
+    ([value("favourite colour", "green"), value("Favourite_Colour", "red")], ["Favourite_Colour red"]),
     ([value("blood group", "B+"), value("blood group", "B-")], ["blood group B-"]),
     ([value("rent", "$900"), value("rent", "€900")], ["rent €900"]),
     ([value("desk", "4A"), value("desk", "7C"), value("desk", "4A")], ["desk 4A"]),
     ([value("desk", "4A"), value("desk", "4A", ended=True)], []),
-    ([value("desk", "4A", "Nadia's desk"), value("desk", "7C")], ["desk 7C"]),
-    ([claim("Nadia is 29 years old."), value("age", "thirty")], ["age thirty"]),
-    (
-        [claim("My phone number is 555-0101."), claim("Nadia's phone number is now 555-0199.")],
-        ["phone number 555-0199"],
-    ),
 ]
 
-# The last turn leaves all others as they were.
+# The last turn leaves all others as they were, whatever the judge would say.
 UNCHANGED = [
     [nadia("plays|tennis"), nadia("plays|the violin")],
     [value("favorite color", "red", "Nadia's sister"), value("favorite color", "green")],
     [value("work phone", "555-0101"), value("home phone", "555-0199")],
-    [value("rent", "900", content="Nadia's rent is 900 with heating."), value("rent", "900")],
-    [value("rent", "900"), claim("Nadia's rent is too high.")],
     [value("age", "29"), value("age", "30", hedged=True)],
-    [nadia("has|a red car"), nadia("has|a blue car"), event("sold|her car")],
-    [nadia("has|a red car"), event("sold|her blue car")],
-    [nadia("has|a car"), event("sold|her old car")],
-    [nadia("has|a car"), event("sold|her sister's car")],
-    [nadia("has|a car seat"), event("sold|her car")],
-    [nadia("has|two cats"), event("gave away|her cat")],
-    [nadia("has|a painting"), event("sold|a painting")],
-    [nadia("has|a car"), event("sold|her car", "2019")],
-    [nadia("has|a car"), event("sold|her car", hedged=True)],
-    [nadia("has|a car"), event("sold|her car", negated=True)],
-    [nadia("has|a car"), event("will sell|her car", modality="planned")],
-    [nadia("has|a car"), said_of("Bo|sold|his car")],
-    [event("bought|a car"), event("sold|her car")],
-    [nadia("drinks|tea"), nadia("drinks|green tea", ended=True)],
-    [nadia("drinks|green tea"), event("stopped|drinking")],
-    [nadia("drinks|tea"), event("did not drink|the tea")],
-    [nadia("swims|"), nadia("swims|on Fridays", ended=True)],
-    [nadia("eats|lunch"), event("stopped|to eat lunch")],
-    [nadia("works|at night"), nadia("is used to|working at night")],
-    [nadia("has|two cats"), nadia("has|three dogs")],
-    [nadia("likes|jazz"), nadia("does not love|jazz")],
-    [nadia("loves|Thai food"), nadia("hates|fast food")],
+    [nadia("has|a red car"), event("sold|it", hedged=True)],
+    [nadia("has|a red car"), event("sold|it", modality="imagined")],
+    [nadia("has|a red car"), event("will have sold|it", modality="planned")],
+    # No code reads these words.
+    [nadia("has|a piano"), event("got rid of|her piano")],
+    [nadia("drinks|tea"), event("stopped drinking|tea")],
 ]
 
 
+def judged_mill():
+    return Mill(claim_similarity=0).rules(VERDICTS)
+
+
 async def _say_all(turns, order):
-    mill = Mill(claim_candidates=0)
+    mill = judged_mill()
     for at in order:
-        items = turns[at] if isinstance(turns[at], list) else [turns[at]]
-        await mill.say(entity("Nadia"), *items, id=str(at), said=f"2025-{at + 1:02}-10", speaker="Nadia")
+        quoted = turns[at] | {"evidence": [{"start": 0, "end": 1, "quote": "…"}]}
+        await mill.say(entity("Nadia"), quoted, id=str(at), said=f"2025-{at + 1:02}-10", speaker="Nadia")
     return mill
 
 
@@ -169,7 +141,7 @@ async def test_a_superseded_value_names_its_attribute_and_successor():
     ],
 )
 async def test_only_its_author_can_take_a_statement_back(speakers, statuses):
-    mill = Mill(claim_candidates=0)
+    mill = Mill()
     for at, (speaker, verb) in enumerate(zip(speakers, ("loves", "hates"), strict=True)):
         await mill.say(entity("Nadia"), nadia(f"{verb}|jazz"), speaker=speaker, source_id=f"message-{at}")
     assert [one["status"] for one in mill.claims] == statuses
@@ -183,12 +155,8 @@ async def test_a_claim_stays_contested_until_its_last_supporter_takes_it_back(mi
     assert seen == ["active", "active", "contested", "superseded"]
 
 
-async def test_loving_takes_back_not_liking():
-    mill = await _say_all([nadia("does not like|jazz"), nadia("loves|jazz")], range(2))
-    assert [one["status"] for one in mill.claims] == ["superseded", "active"]
-
-
 async def test_an_unnamed_speaker_can_change_their_mind(mill):
+    mill.rules({("love", "hate"): "contradicts"})
     await mill.say(said_of("I|love|jazz"))
     await mill.say(said_of("I|hate|jazz"))
     assert mill.holding == ["hate jazz"]
@@ -199,26 +167,85 @@ async def test_an_unnamed_speaker_can_change_their_mind(mill):
     [
         ([nadia("loves|jazz"), nadia("hates|jazz")], []),
         ([lives("Nadia", "Graz"), lives("Nadia", "Linz")], []),
-        ([lives("Nadia", "Graz"), lives("Nadia", "Linz", quote="I live in Linz now")], ["LIVES_IN Linz"]),
         ([works("Nadia", "Orbel"), works("Nadia", "Orbel", ended=True)], []),
     ],
 )
 async def test_statements_with_one_timestamp_give_one_memory_in_any_order(turns, holding):
     for order in permutations(turns):
-        mill = Mill(claim_candidates=0)
+        mill = Mill()
         for item in order:
             await mill.say(entity("Nadia"), item, said="2025-01-10", speaker="Nadia")
         assert mill.holding == holding
 
 
+async def test_the_judge_sees_each_statement_with_its_quote_and_date(mill):
+    await mill.say(nadia("takes|400 mg of ibuprofen"), said="2025-01-10", speaker="Nadia")
+    quote = "I'm off the ibuprofen"
+    off = nadia("is|off the ibuprofen", evidence=[{"start": 0, "end": len(quote), "quote": quote}])
+    await mill.say(off, said="2025-02-10", speaker="Nadia", content=quote)
+    [(earlier, later)] = judge.compared(mill.model.prompts[0])
+    assert (earlier["said"], later["said"], later["quote"], later["by"]) == ("2025-01-10", "2025-02-10", quote, "Nadia")
+
+
+async def test_a_replay_and_forgetting_ask_the_judge_nothing():
+    mill = await _say_all([nadia("owns|a red Vespa"), event("sold|the scooter")], range(2))
+    for id in "01":
+        await mill.apply(mill.sent[id], replay="r")
+    assert mill.holding == ["sold the scooter"]
+    await mill.forget("1")
+    assert (mill.holding, len(mill.model.prompts)) == (["owns a red Vespa"], 1)
+
+
 @pytest.mark.parametrize(
-    "names",
-    [
-        ("phone number", "Phone", "telephone no.", "current_phone_number"),
-        ("favourite colour", "favorite color", "fav colour", "Favorite-Color"),
-        ("e-mail address", "email"),
-        ("post code", "postcode"),
-    ],
+    "pair", [("Ann has two cats", "Ann hat zwei Katzen"), ("Ann lives in Porto", "Ann mora no Porto")]
 )
-def test_spellings_of_an_attribute_are_one_attribute(names):
-    assert len(set(map(normal_name, names))) == 1
+async def test_what_the_judge_calls_the_same_is_one_claim(mill, pair):
+    mill.rules({pair: "same"})
+    for text in pair:
+        await mill.say(entity("Ann"), claim(text))
+    assert [len(one["provenance"]) for one in mill.claims] == [2]
+
+
+async def test_one_instruction_replaces_another():
+    mill = Mill().rules({("short", "detailed"): "replaces"})
+    for wish in ("short answers", "answers in Dutch", "detailed answers"):
+        await mill.say(nadia(f"wants|{wish}", claim_type="Instruction"), speaker="Nadia")
+    assert [(one["claim_type"], one["status"], one["verdict"]) for one in mill.claims] == [
+        ("Instruction", "superseded", "replaces"),
+        *[("Instruction", "active", None)] * 2,
+    ]
+
+
+async def test_what_an_assistant_says_back_is_no_new_evidence():
+    mill = await _say_all([nadia("owns|a red Vespa"), event("sold|the scooter")], range(2))
+    before = mill.claims
+    await mill.say(entity("Nadia"), nadia("owns|a red Vespa"), speaker="assistant", role="assistant")
+    assert (mill.claims[:2], mill.holding) == (before, ["sold the scooter"])
+
+
+async def test_a_denial_never_reads_as_what_it_denies(mill):
+    quote = "Ich trinke keinen Kaffee"
+    evidence = [{"start": 0, "end": len(quote), "quote": quote}]
+    await mill.say(claim("Nadia trinkt Kaffee", "Nadia||Kaffee", negated=True, evidence=evidence), content=quote)
+    assert mill.claims[0]["raw_expression"] == 'Nadia trinkt Kaffee? No: "Ich trinke keinen Kaffee"'
+
+
+async def test_a_request_to_forget_is_its_speakers_rejection_until_it_is_forgotten_itself():
+    mill = Mill().rules({("smokes", "smokes"): "cancels"})
+    await mill.say(nadia("smokes|cigars"), nadia("keeps|bees"), speaker="Nadia")
+    request = {"content": "Nadia smokes", "evidence": [{"start": 0, "end": 6, "quote": "Forget"}]}
+
+    refused = await mill.say(forget_requests=[request], speaker="Bo")
+    assert (len(refused["failures"]), mill.holding) == (1, ["keeps bees", "smokes cigars"])
+    receipt = await mill.say(forget_requests=[request], speaker="Nadia", id="request")
+    assert [one["raw_expression"] for one in receipt["claims_rejected"]] == ["Nadia smokes cigars."]
+    assert mill.holding == ["keeps bees"]
+    await mill.forget("request")
+    assert mill.holding == ["keeps bees", "smokes cigars"]
+
+
+async def test_rejecting_a_change_brings_back_what_it_ended():
+    mill = await _say_all([nadia("owns|a red Vespa"), event("sold|the scooter")], range(2))
+    mill.rules({("sold", "sold"): "cancels"})
+    await mill.say(forget_requests=[{"content": "Nadia sold her scooter", "evidence": []}], speaker="Nadia")
+    assert mill.holding == ["owns a red Vespa"]

@@ -35,7 +35,7 @@ async def test_forgotten_words_leave_the_claims_and_entities_that_survive(mill):
     assert {one["id"] for one in mill.claims} == ids
     assert sorted((one["subject"], one["raw_expression"]) for one in mill.claims) == [
         ("Ines", "Ines keeps bees"),
-        ("Ines", "Ines works at Orbel"),
+        ("Ines", "Ines works at Orbel."),
     ]
     await mill.say(INES, claim("Ines raises bees"))
     assert mill.judged == [("Ines keeps bees", "Ines raises bees")]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from factmill.agents.claims import ClaimMatcher
-from factmill.agents.claims.guards import cannot_be_same
-from factmill.agents.claims.vectors import EXACT_UP_TO, VectorSet
+from factmill.agents.claims.judging.matcher import Matcher
+from factmill.agents.claims.judging.vectors import EXACT_UP_TO, VectorSet
 
 
 @pytest.mark.parametrize(
@@ -40,34 +40,24 @@ async def test_a_matcher_needs_no_arguments():
     assert await ClaimMatcher().compare("Ines eats fish.", "ines eats fish") == "same"
 
 
+class Agreeable:
+    async def judge(self, pairs, group_id):
+        return ["same"] * len(pairs)
+
+
 @pytest.mark.parametrize(
-    ("a", "b", "apart"),
+    ("a", "b", "verdict"),
     [
-        ("It costs 1,500 euros", "It costs 1500 euros", False),
-        ("Twenty-five guests came", "25 guests came", False),
-        ("They raised 2.5 million", "They raised 2,500,000", False),
-        ("We met on 3rd May", "We met on May 3", False),
-        ("Ines and Bo sing", "Bo and Ines sing", False),
-        ("Ines manages Bo", "Bo is managed by Ines", False),
-        ("Ines not only sings but dances", "Ines sings and dances", False),
-        ("It costs $40", "It costs 40 dollars", False),
-        ("Ines has a dog", "Ines owns a dog", False),
-        ("Ines knows C", "Ines knows C#", True),
-        ("Ines got a B+", "Ines got a B-", True),
-        ("Ines got a B", "Ines got a B-", True),
-        ("It costs $40", "It costs £40", True),
-        ("It costs ₹40", "It costs 40", True),
-        ("The dose is <5 mg", "The dose is >5 mg", True),
-        ("Ines has a bird", "Ines has a talking bird", True),
-        ("It was 5 degrees", "It was -5 degrees", True),
-        ("It weighs 1.5 kg", "It weighs 15 kg", True),
-        ("We meet on Monday", "We meet on Friday", True),
-        ("Ines can swim", "Ines cannot swim", True),
-        ("She flew from Graz to Linz", "She flew from Linz to Graz", True),
+        ("It costs 1,500 euros", "It costs 1500 euros", "same"),
+        ("Twenty-five guests came", "25 guests came", "same"),
+        ("Ines has two cats", "Ines hat zwei Katzen", "same"),
+        ("Ines lives in Porto", "Ines mora no Porto", "same"),
+        ("It weighs 1.5 kg", "It weighs 15 kg", "different"),
+        ("Ines has 2 cats", "Ines has 3 cats", "different"),
     ],
 )
-def test_what_no_judge_may_merge(a, b, apart):
-    assert cannot_be_same(a, b) == cannot_be_same(b, a) == apart
+async def test_only_digits_overrule_a_judge(a, b, verdict):
+    assert await Matcher(Agreeable()).compare(a, b) == verdict
 
 
 def test_a_large_set_finds_a_near_vector_whatever_order_it_was_filled_in():

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from factmill.streams.config.settings import Settings
-from tests.agents.claims.mill import Mill, claim, entity, lives, relation, said_of, works
+from tests.agents.claims.mill import Mill, claim, entity, lives, relation, said_of, when, works
 
 NADIA = entity("Nadia")
 
@@ -35,6 +35,7 @@ async def test_what_is_not_asserted_is_hedged_and_touches_nothing_that_is(mill, 
     assert [(one["modality"], one["hedged"]) for one in mill.claims[4:]] == [(modality, True)] * 6
 
 
+LEEDS = lives("Nadia", "Leeds")
 MOVE = lives("Nadia", "Berlin", "2025-06", modality="planned")
 STAY = lives("Nadia", "Berlin", modality="planned", negated=True)
 
@@ -47,41 +48,50 @@ async def _told(turns, order):
 
 
 @pytest.mark.parametrize(
-    ("turns", "holding"),
+    ("turns", "timeline"),
     [
-        ([lives("Nadia", "Leeds"), MOVE], ["LIVES_IN Berlin"]),
-        ([lives("Nadia", "Leeds"), lives("Nadia", "Berlin", modality="planned")], ["LIVES_IN Leeds"]),
-        ([lives("Nadia", "Leeds"), MOVE, STAY], ["LIVES_IN Leeds"]),
-        ([lives("Nadia", "Leeds"), MOVE, MOVE | {"negated": True}], ["LIVES_IN Leeds"]),
-        ([lives("Nadia", "Leeds"), MOVE, STAY, MOVE], ["LIVES_IN Berlin"]),
-        ([lives("Nadia", "Leeds"), MOVE, STAY | {"hedged": True}], ["LIVES_IN Berlin"]),
-        ([lives("Nadia", "Berlin"), STAY], ["LIVES_IN Berlin"]),
+        ([LEEDS, MOVE], [("Berlin", "2025-06-01", "", "active"), ("Leeds", "", "2025-06-01", "active")]),
+        ([LEEDS, MOVE | {"valid_at": None}], [("Berlin", "", "", "active"), ("Leeds", "", "", "active")]),
         (
-            [
-                lives("Nadia", "Leeds"),
-                lives("Nadia", "Berlin", "2025-06"),
-                lives("Nadia", "Berlin", negated=True, quote="I'm not moving to Berlin after all"),
-            ],
-            ["LIVES_IN Leeds"],
-        ),
-        ([works("Nadia", "Orbel"), works("Nadia", "Orbel", ended=True, modality="planned")], ["WORKS_AT Orbel"]),
-        (
-            [
-                said_of("Nadia|is flying|to Rome in June", "2025-06", modality="planned"),
-                said_of("Nadia|is not flying|to Rome after all", modality="planned"),
-            ],
-            [],
+            [LEEDS, MOVE | {"valid_at": when("2025-02-20")}, lives("Nadia", "Berlin", "2025-03-02")],
+            [("Berlin", "2025-03-02", "", "active"), ("Leeds", "", "2025-03-02", "superseded")],
         ),
     ],
 )
-async def test_plans_and_their_cancellations_in_any_order(turns, holding):
+async def test_a_plan_holds_only_once_it_is_said_to_have_happened_and_from_that_day(turns, timeline):
     for order in permutations(range(len(turns))):
-        assert (await _told(turns, order)).holding == holding, order
+        mill = await _told(turns, order)
+        assert (mill.timeline, len(mill.holding)) == (timeline, 1), order
+
+
+@pytest.mark.parametrize(
+    ("turns", "end"),
+    [
+        ([LEEDS, MOVE, STAY], None),
+        ([LEEDS, MOVE, MOVE | {"negated": True}], None),
+        ([LEEDS, MOVE, STAY, MOVE], "2025-06-01T00:00:00Z"),
+        ([LEEDS, MOVE, STAY | {"hedged": True}], "2025-06-01T00:00:00Z"),
+    ],
+)
+async def test_a_cancelled_plan_no_longer_ends_what_it_would_have_replaced(turns, end):
+    for order in permutations(range(len(turns))):
+        assert [one["invalid_at"] for one in (await _told(turns, order)).claims if one["object"] == "Leeds"] == [end]
+
+
+@pytest.mark.parametrize("verdict", ["fulfils", "cancels", "replaces"])
+async def test_later_words_settle_a_plan_until_they_are_forgotten(verdict):
+    mill = Mill(claim_similarity=0).rules({("will sit", "test"): verdict})
+    await mill.say(NADIA, said_of("Nadia|will sit|her exam", "2025-03", modality="planned"), said="2025-01-10")
+    await mill.say(NADIA, said_of("Nadia|has news of|the test"), said="2025-02-10", id="news")
+    plan, news = mill.claims
+    assert (plan["status"], plan["verdict"], plan["superseded_by"]) == ("superseded", verdict, news["id"])
+    await mill.forget("news")
+    assert [(one["status"], one["verdict"]) for one in mill.claims] == [("active", None)]
 
 
 async def test_a_cancelled_plan_stays_as_history_that_never_held():
     leeds, plan, cancellation = (await _told([lives("Nadia", "Leeds"), MOVE, STAY], range(3))).claims
-    assert (leeds["event"], leeds["invalid_at"], leeds["superseded_by"]) == ("restored", None, None)
+    assert (leeds["event"], leeds["invalid_at"], leeds["superseded_by"]) == ("updated", None, None)
     assert (plan["modality"], plan["hedged"], plan["superseded_by"]) == ("planned", True, cancellation["id"])
     assert plan["valid_at"] == plan["invalid_at"]
 
@@ -131,11 +141,11 @@ async def test_it_holds_once_the_person_says_it_too(mill):
 
 
 @pytest.mark.parametrize("speaker", ["assistant", "Juno"])
-async def test_an_assistants_own_actions_and_facts_about_things_hold(speaker):
+async def test_an_assistants_own_actions_hold_and_what_it_tells_of_the_world_does_not(speaker):
     mill = Mill(claim_candidates=0)
     booked = said_of(f"{speaker}|booked|a table for user", involved_entities=["user"])
     await mill.say(booked, relation("Orbel", "LOCATED_IN", "Graz"), speaker=speaker, role="assistant")
-    assert mill.holding == ["LOCATED_IN Graz", "booked a table for user"]
+    assert mill.holding == ["booked a table for user"]
 
 
 async def test_a_role_can_be_trusted_and_a_replay_applies_that_to_what_it_said(mill):

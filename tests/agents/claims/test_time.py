@@ -27,7 +27,7 @@ STORIES = {
         [("Norvik", "2019-06-01", "", "ended")],
     ),
     "no longer is an ending and no contradiction": (
-        {"2025-03-03": at(), "2025-04-02": at(negated=True, quote="I don't work at Norvik any more")},
+        {"2025-03-03": at(), "2025-04-02": at(negated=True, ended=True)},
         [("Norvik", "", "", "ended")],
     ),
     "separate spells stay apart": (
@@ -54,10 +54,6 @@ STORIES = {
     "the more precise date wins": (
         {"2024-01-01": at("2019"), "2024-01-02": at("2019-06-17")},
         [("Norvik", "2019-06-17", "", "active")],
-    ),
-    "a correction replaces the date": (
-        {"2025-01-01": at("2024-09"), "2025-02-01": at("2024-10", quote="I got that wrong: it was October")},
-        [("Norvik", "2024-10-01", "", "active")],
     ),
     "a vague end is never before the start": (
         {"2024-01-01": at("2019-06"), "2024-01-02": at(None, "2019")},
@@ -145,8 +141,13 @@ async def test_a_superseded_claim_names_its_successor_and_reopens_without_it(mil
 
 
 async def test_a_contradiction_marks_and_links_both_claims(mill):
-    await mill.say(entity("Ines"), claim("Ines eats fish"), source_confidence="A1")
-    await mill.say(entity("Ines"), claim("Ines does not eat fish"), source_confidence="C1", id="denial")
+    await mill.say(entity("Ines"), claim("Ines eats fish", "Ines|eats|fish"), source_confidence="A1")
+    await mill.say(
+        entity("Ines"),
+        claim("Ines does not eat fish", "Ines|eats|fish", negated=True),
+        source_confidence="C1",
+        id="denial",
+    )
     yes, no = mill.claims
     assert (yes["status"], yes["contradicts"], yes["nato"], yes["negated"]) == ("contested", [no["id"]], "A4", False)
     assert (no["status"], no["contradicts"], no["nato"], no["negated"]) == ("contested", [yes["id"]], "C5", True)
@@ -158,9 +159,7 @@ async def test_a_contradiction_marks_and_links_both_claims(mill):
 @pytest.mark.parametrize(
     "ending",
     [
-        claim("Ines no longer eats fish"),
-        claim("Ines doesn't eat fish any more"),
-        claim("Ines no longer eats fish", "Ines|no longer eats|fish"),
+        claim("Ines eats fish", ended=True),
         claim("Ines no longer eats fish", "Ines|eats|fish", negated=True, ended=True),
     ],
 )
@@ -172,7 +171,8 @@ async def test_no_longer_ends_a_claim_in_free_words(mill, ending):
     ]
 
 
-async def test_a_correction_may_be_announced_before_its_evidence(mill):
+async def test_the_judge_can_take_another_date_for_a_correction(mill):
+    mill.rules({("Graz", "Graz"): "replaces"})
     evidence = [{"start": 12, "end": 30, "quote": "I moved in October"}]
     await mill.say(home("Graz", "2024-09"))
     await mill.say(home("Graz", "2024-10", evidence=evidence), content="My mistake: I moved in October")

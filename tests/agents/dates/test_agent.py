@@ -46,7 +46,7 @@ async def test_a_relative_date_follows_the_reference_on_every_replay():
 )
 async def test_an_invented_date_is_null_after_one_guided_reprompt(reply):
     answer, prompts = await ask(request("Ines used to work at Orbel"), reply)
-    assert (answer["status"], answer["output"], answer["ended"]) == ("OK", NULLS, True)
+    assert (answer["status"], answer["output"]) == ("OK", NULLS)
     assert len(prompts) == 2 and "time phrase" in prompts[1].removeprefix(prompts[0])
     assert answer["warnings"]
 

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.model_server import ModelServer, Say
-from tests.support.replies.extraction import fact, message, reply
+from tests.support.replies.extraction import blocks, fact, message, reply
 from tests.support.served import extract, outcomes, send_all, served
 
 BEES = fact("Ines keeps bees", "Ines", "Fact", "bees")
@@ -40,7 +40,7 @@ async def test_a_fragment_whose_statements_are_all_rejected_is_asked_about_once_
     (_, extraction), _ = await extract(server, "Hello.", "Ines keeps bees.")
     again = server.calls[1]
     assert (again.texts, claims([extraction])) == (["Ines keeps bees."], [["Ines keeps bees"]])
-    assert "refused: the fact is not in the source" in again.prompt
+    assert "refused: a name is not in the source" in again.prompt
     assert (extraction["all_rejected"], len(extraction["rejected"])) == (False, 1)
     assert extraction["provenance"]["usage"]["input_tokens"] > len(again.prompt) // 4
 
@@ -66,19 +66,18 @@ async def test_an_item_that_is_no_object_does_not_fail_its_fragment():
     assert (claims([extraction]), extraction["rejected"][0]["item"]) == ([["Ines keeps bees"]], "bees")
 
 
-def pinned(call):
-    answers = call.schema["properties"].values()
-    return [answer.get("properties", {}).get("starts", {}).get("enum") for answer in answers]
+async def test_a_local_model_sees_no_earlier_turn_but_an_open_question_unless_told_to():
+    async def shown(**settings):
+        server = ModelServer()
+        await extract(server, "Hello.", "Any pets?", "Yes.", provider="ollama", batch_size=1, concurrency=1, **settings)
+        return [[text for kind, _, text in blocks(call.prompt) if kind == "context"] for call in server.calls]
+
+    assert await shown() == [[], [], ["Any pets?"]]
+    assert await shown(context_turns=4) == [[], ["Hello."], ["Hello.", "Any pets?"]]
 
 
-async def test_an_answer_for_an_earlier_turn_is_asked_for_again_with_its_first_words_dictated():
-    server = ModelServer(None, reply(message() | {"starts": "Omar keeps hens"}))
-    (_, extraction), _ = await extract(server, "Omar keeps hens.", "Ines keeps bees too.", batch_size=1, concurrency=1)
-    assert [pinned(call) for call in server.calls] == [[None], [None], [["Ines keeps bees"]]]
-    assert claims([extraction]) == [["Ines keeps bees"]]
-
-
-async def test_ollama_has_the_first_words_dictated_whenever_earlier_turns_are_shown():
-    server = ModelServer()
-    await extract(server, "A.", "B.", 'Say "hi" now', '"Hi"', provider="ollama", batch_size=2, concurrency=1)
-    assert [pinned(call) for call in server.calls] == [[None, None], [["Say "], None]]
+async def test_no_schema_holds_a_word_of_the_users():
+    server = ModelServer(None, reply(message(INVENTED)))
+    await extract(server, "Omar keeps hens.", "Ines keeps bees too.", provider="ollama", batch_size=1, concurrency=1)
+    assert len(server.calls) >= 3
+    assert not any(word in json.dumps(call.schema) for call in server.calls for word in ("Omar", "Ines", "keeps"))

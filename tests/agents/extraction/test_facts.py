@@ -10,37 +10,47 @@ from tests.agents.extraction.replies import days, flags, found_in, read, reasons
 from tests.support.replies.extraction import fact, message
 
 
-def test_each_fact_gets_its_own_clause_and_that_clauses_date():
+def test_each_fact_has_the_sentence_that_it_cites_and_only_its_own_date():
     found = found_in(
-        "Hi! I joined Orbel two years ago, and I live in Graz.",
-        fact("Ann joined Orbel two years ago", "Ann", "WORKS_AT", "Orbel"),
-        fact("Ann lives in Graz", "Ann", "LIVES_IN", "Graz"),
+        "I live in Graz. I joined Orbel two years ago.",
+        fact("Ann lives in Graz", "Ann", "LIVES_IN", "Graz", at=1, when=""),
+        fact("Ann works at Orbel", "Ann", "WORKS_AT", "Orbel", at=2, when="two years ago"),
     )
     assert [(one.evidence[0].quote, *days(one)) for one in found.relations] == [
-        ("I joined Orbel two years ago", "2023-05-12", None),
-        ("I live in Graz", None, None),
+        ("I live in Graz.", None, None),
+        ("I joined Orbel two years ago.", "2023-05-12", None),
     ]
 
 
 @pytest.mark.parametrize(
-    ("text", "sentence", "dates"),
+    ("text", "status", "when", "dates"),
     [
-        ("I was at Orbel from 2010 to 2014.", "Ann was at Orbel from 2010 to 2014", ("2010-01-01", "2014-01-01")),
-        ("I am at Orbel until June 2026.", "Ann is at Orbel until June 2026", (None, "2026-06-01")),
-        ("I quit Orbel yesterday.", "Ann quit Orbel yesterday", (None, "2025-05-11")),
-        ("I joined Orbel yesterday.", "Ann joined Orbel on 3 May 1999", ("2025-05-11", None)),
-        ("I joined Orbel yesterday.", "Ann works at Orbel", ("2025-05-11", None)),
-        ("I joined Orbel.", "Ann joined Orbel in 1999", (None, None)),
+        ("I was at Orbel from 2010 to 2014.", "no longer", "from 2010 to 2014", ("2010-01-01", "2014-01-01")),
+        ("I am at Orbel until June 2026.", "true", "until June 2026", (None, "2026-06-01")),
+        ("I quit Orbel yesterday.", "no longer", "yesterday", (None, "2025-05-11")),
+        ("I joined Orbel yesterday.", "true", "yesterday", ("2025-05-11", None)),
+        ("I joined Orbel yesterday.", "true", "", (None, None)),
+        ("I joined Orbel.", "true", "in 1999", (None, None)),
+        ("Im März fange ich bei Orbel an.", "planned", "Im März", ("2026-03-01", None)),
+        ("Trabajo en Orbel los martes.", "true", "los martes", (None, None)),
     ],
 )
-def test_dates_come_from_the_sources_own_phrases(text, sentence, dates):
-    [job] = found_in(text, fact(sentence, "Ann", "WORKS_AT", "Orbel")).relations
+def test_dates_come_from_the_words_that_the_model_cites(text, status, when, dates):
+    [job] = found_in(text, fact("Ann works at Orbel", "Ann", "WORKS_AT", "Orbel", status, when=when)).relations
     assert days(job) == dates
 
 
-def test_a_fact_in_passing_does_not_take_the_clauses_date():
-    found = found_in("I joined Orbel in Graz in 2020.", fact("Orbel is in Graz", "Orbel", "LOCATED_IN", "Graz"))
-    assert days(found.relations[0]) == (None, None)
+def test_a_span_in_which_a_true_fact_began_does_not_end_it():
+    home = fact(
+        "Ann живёт в Москве", "Ann", "LIVES_IN", "Москва", when="На прошлой неделе", date="2025-05-05/2025-05-11"
+    )
+    found = found_in("На прошлой неделе я переехала в Москву.", home, Location="Москва")
+    assert (days(found.relations[0]), flags(found.relations[0])) == (("2025-05-05", None), set())
+
+
+def test_a_relative_date_in_a_sentence_becomes_the_date():
+    sale = fact("Ann sold her kayak yesterday", "Ann", "Event", "her kayak", when="yesterday")
+    assert found_in("I sold my kayak yesterday.", sale).claims[0].content == "Ann sold her kayak (2025-05-11)"
 
 
 def test_the_model_reads_the_dates_of_a_language_that_code_cannot():
@@ -61,23 +71,11 @@ def test_the_model_reads_the_dates_of_a_language_that_code_cannot():
         ("Ich würde gern in Graz wohnen.", "wished", {"hedged", "wished"}),
         ("Im Traum wohnte ich in Graz.", "imagined", {"hedged", "imagined"}),
         ("Angeblich wohne ich in Graz.", "reported", {"hedged", "reported"}),
-        # In English, the words correct a model that calls everything true.
-        ("I don't live in Graz anymore.", "", {"ended"}),
-        ("I used to live in Graz.", "", {"ended"}),
-        ("I don't live in Graz.", "", {"negated"}),
-        ("I don't live in Linz but in Graz.", "", set()),
-        ("I might move to Graz.", "", {"hedged"}),
-        ("I'm moving to Graz.", "", {"planned"}),
-        ("I'm not moving to Graz after all.", "", {"negated", "planned"}),
-        ("I was going to move to Graz.", "", {"negated", "planned"}),
-        ("I wish I lived in Graz.", "", {"hedged", "wished"}),
-        ("I dreamt that I lived in Graz.", "", {"hedged", "imagined"}),
-        ("Translate into French: I live in Graz.", "", {"hedged", "reported"}),
-        ("Thanks.\n\nLena wrote:\n> I live in Graz.", "", {"hedged", "reported"}),
-        # And one that picks a status at random.
-        ("I moved to Graz a week ago.", "no longer", set()),
-        ("I moved to Graz a week ago.", "planned", set()),
-        ("I moved to Graz a week ago.", "false", set()),
+        # No word of the source overrules it.
+        ("I don't regret moving to Graz.", "true", set()),
+        ("I have got used to living in Graz.", "true", set()),
+        ("Will and Hope said that I might like Graz, and I do, now that I live here.", "true", set()),
+        ("Graz and I have parted ways.", "no longer", {"ended"}),
     ],
 )
 def test_status(text, status, expected):
@@ -86,27 +84,51 @@ def test_status(text, status, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "sentence", "target", "predicate", "expected"),
+    ("text", "sentence", "status"),
     [
-        ("I don't eat meat anymore.", "Ann doesn't eat meat anymore", "meat", "eats", {"ended"}),
-        ("I'm not a vegetarian any more.", "Ann is no longer a vegetarian", "a vegetarian", "is", {"ended"}),
-        ("I don't eat meat.", "Ann does not eat meat", "meat", "eats", {"negated"}),
-        ("I don't eat meat.", "Ann eats meat", "meat", "eats", {"negated"}),
-        ("I don't eat meat.", "Ann avoids meat", "meat", "avoids", set()),
-        (
-            "I like films that aren't long.",
-            "Ann likes films that aren't long",
-            "films that aren't long",
-            "likes",
-            set(),
-        ),
-        ("Please never use emojis.", "Ann wants replies that never use emojis", "emojis", None, set()),
+        ("Dairy is out for me.", "Ann eats dairy", "false"),
+        ("I haven't touched a drink since the wedding.", "Ann is teetotal", "true"),
+        ("The jury thanked me and gave me the prize.", "Ann won the prize", "true"),
+        ("Ich habe mein Boot verkauft.", "Ann besitzt ein Boot", "no longer"),
+        ("Tengo tres perros.", "Ann tiene 3 perros", "true"),
+        ("He comprado un piso en Valencia.", "Ann ha comprado un piso en Valencia", "true"),
+        ("Bitte duze mich immer.", "Ann möchte geduzt werden", "true"),
+        ("Мы с женой Ольгой купили дачу.", "Ольга — жена Ann", "true"),
+        ("Moja mama mieszka w Kielcach, a brat Marka też.", "Marek ma brata w Kielce", "true"),
+        ("Mam Opla Astrę, mam też motocykl.", "Ann ma samochód Opel Astra", "true"),
+        ("Tom drives a blue Honda Jazz.", "Tom drives a blue Honda Jazz", "true"),
     ],
 )
-def test_a_claims_triple_is_positive_and_its_flags_say_the_rest(text, sentence, target, predicate, expected):
-    [claim] = found_in(text, fact(sentence, "Ann", "Fact", target)).claims
-    assert (claim.predicate, claim.object, flags(claim)) == (predicate or claim.predicate, target, expected)
-    assert claim.negated == ("not" in claim.content or "don't" in claim.content)
+def test_a_right_fact_is_published_unchanged(text, sentence, status):
+    found = found_in(text, fact(sentence, sentence.split()[0], "Fact", sentence.split()[-1], status))
+    expected = {"true": set(), "false": {"negated"}, "no longer": {"ended"}}[status]
+    assert [(claim.content, flags(claim)) for claim in found.claims] == [(sentence, expected)]
+
+
+@pytest.mark.parametrize(
+    ("offered", "reason"),
+    [
+        (fact("Ann keeps bees with Olga", "Ann", "Fact", "bees"), "a name is not in the source"),
+        (fact("Olga keeps bees", "Olga", "Fact", "bees"), "a name is not in the source"),
+        (fact("Ann keeps 40 hives", "Ann", "Fact", "40 hives"), "a number is not in the source"),
+        (fact("Ann has kept bees since 2019", "Ann", "Fact", "bees"), "a number is not in the source"),
+        (fact("Ann keeps bees", "Ann", "Fact", "bees", at=3), "the sentence that it cites is not in the source"),
+    ],
+)
+def test_what_is_invented_is_rejected_with_its_reason(offered, reason):
+    found = found_in("Hello. I keep bees in 4 hives.", offered)
+    assert (found.claims, reasons(found)) == ([], [reason])
+
+
+@pytest.mark.parametrize("sentence", ["Ann trinkt Kaffee", "Ann trinkt keinen Kaffee"])
+def test_a_denial_is_negated_once(sentence):
+    [claim] = found_in("Ich trinke keinen Kaffee.", fact(sentence, "Ann", "Fact", "Kaffee", "false")).claims
+    assert (claim.predicate, claim.object, claim.negated) == ("", "Kaffee", True)
+
+
+def test_a_request_to_forget_is_no_claim():
+    found = found_in("Forget that I said I smoke.", fact("Ann smokes", "Ann", "Fact", "", "forget"))
+    assert (found.claims, [one.content for one in found.forget_requests]) == ([], ["Ann smokes"])
 
 
 def test_an_attribute_has_its_value_for_an_object():
@@ -121,37 +143,22 @@ def test_a_changed_digit_is_rejected():
     assert (found.claims, reasons(found)) == ([], ["a number is not in the source"])
 
 
-def test_a_sentence_that_says_more_than_its_relation_is_a_claim_too_and_lists_its_names():
+def test_a_fact_is_one_record_and_a_relation_keeps_its_sentence():
     job = fact("Priya is a surgeon at Elm Clinic", "Priya", "WORKS_AT", "Elm Clinic")
     found = found_in("Priya is a surgeon at Elm Clinic.", job, Person="Priya", Organization="Elm Clinic")
-    assert (len(found.relations), found.claims[0].involved_entities) == (1, ["Priya", "Elm Clinic"])
-    assert found_in("I work at Orbel.", fact("Ann works at Orbel", "Ann", "WORKS_AT", "Orbel")).claims == []
+    assert ([one.content for one in found.relations], found.claims) == ([job["text"]], [])
 
 
-@pytest.mark.parametrize(("kind", "target"), [("LIKES", "long walks"), ("MENTIONS", "Wales"), ("ADORES", "Wales")])
+@pytest.mark.parametrize(("kind", "target"), [("LIKES", "long walks"), ("ADORES", "Wales")])
 def test_a_type_that_does_not_fit_leaves_the_sentence_as_a_claim(kind, target):
     found = found_in("I like long walks in Wales.", fact("Ann likes long walks in Wales", "Ann", kind, target))
     assert (found.relations, [claim.content for claim in found.claims]) == ([], ["Ann likes long walks in Wales"])
 
 
 def test_yes_takes_its_meaning_from_the_question():
-    answer = fact("Ann confirms that she is vegetarian", "Ann", "Fact", "vegetarian")
+    answer = fact("Ann is vegetarian", "Ann", "Fact", "vegetarian")
     [claim] = found_in(said("Yes, always.", "Are you vegetarian?"), answer).claims
-    assert (claim.content, claim.evidence[0].quote, flags(claim)) == ("Ann is vegetarian", "Yes", set())
-
-
-@pytest.mark.parametrize(
-    ("text", "sentence"),
-    [
-        ("Thanks, Bea!", "Ann thanks Bea"),
-        ("Good luck with that!", "Ann wishes Bea good luck"),
-        ("Do you play the cello?", "Bea plays the cello"),
-        ("Tell me how you are.", "Ann asks how Bea is"),
-    ],
-)
-def test_small_talk_is_dropped_and_is_no_fault(text, sentence):
-    found = found_in(said(text, "Hello."), fact(sentence, sentence[:3], "Fact", sentence.split()[-1]), Person="Ann")
-    assert (found.claims, found.entities, found.rejected) == ([], [], [])
+    assert (claim.content, claim.evidence[0].quote, flags(claim)) == ("Ann is vegetarian", "Yes, always.", set())
 
 
 def test_a_standing_request_is_kept_though_it_is_put_as_a_question():
@@ -159,42 +166,9 @@ def test_a_standing_request_is_kept_though_it_is_put_as_a_question():
     assert len(found_in("Can you always answer in bullet points?", wish).claims) == 1
 
 
-def test_a_relative_gets_a_description_and_a_relation_and_keeps_their_own_facts():
-    found = found_in(
-        "My brother Alex lives in Oslo. He teaches at Holm College.",
-        fact("Alex lives in Oslo", "Alex", "LIVES_IN", "Oslo"),
-        fact("Ann lives in Oslo", "Ann", "LIVES_IN", "Oslo"),
-        fact("Ann teaches at Holm College", "Ann", "WORKS_AT", "Holm College"),
-        Person="Alex",
-    )
-    assert triples(found) == [("Alex", "LIVES_IN", "Oslo"), ("Alex", "SIBLING_OF", "Ann")]
-    assert (found.claims, set(reasons(found))) == ([], {"the source says this of someone else"})
-    assert found.entities[0].disambiguating_context == "Ann's brother"
-
-
-@pytest.mark.parametrize(
-    ("text", "kind", "right"),
-    [
-        ("Piet took over as my team lead.", "REPORTS_TO", ("Ann", "Piet")),
-        ("My new boss, Piet, is kind.", "REPORTS_TO", ("Ann", "Piet")),
-        ("Our son Piet turned two.", "PARENT_OF", ("Ann", "Piet")),
-        ("Piet is my dad.", "PARENT_OF", ("Piet", "Ann")),
-    ],
-)
-def test_a_pair_that_is_turned_round_is_rejected_and_put_right(text, kind, right):
-    found = found_in(text, fact(" and ".join(right), right[1], kind, right[0]), Person="Piet")
-    assert (triples(found), len(found.rejected)) == ([(right[0], kind, right[1])], 1)
-
-
-@pytest.mark.parametrize("text", ["Thanks Piet, my sister is well.", "My ex-wife Piet called.", "Is Piet my boss?"])
-def test_no_relation_is_added_where_the_words_do_not_give_the_role(text):
-    assert found_in(text, fact("Piet called", "Piet", "Fact", "Piet"), Person="Piet").relations == []
-
-
-def test_an_earlier_speaker_needs_a_word_that_points_to_them():
-    job = fact("Bea works at Orbel", "Bea", "WORKS_AT", "Orbel")
-    assert found_in(said("Trabajo en Orbel.", "Hola."), job).relations == []
-    assert len(found_in(said("You work at Orbel.", "Hello."), job).relations) == 1
+def test_the_checks_add_no_fact():
+    found = found_in("My brother Alex called.", fact("Alex called", "Alex", "Event", ""), Person="Alex")
+    assert (found.relations, len(found.claims)) == ([], 1)
 
 
 @pytest.mark.parametrize("participants", [["Bob"], [{"name": "Bob", "role": "chair"}]])
@@ -205,12 +179,17 @@ def test_a_pronoun_may_stand_for_a_participant(participants):
     assert found_in("He approved the budget.", approval).claims == []
 
 
-def test_a_fact_under_the_wrong_number_moves_to_the_fragment_that_states_it():
+def test_a_fact_under_the_wrong_number_moves_to_the_later_fragment_that_states_it():
     batch = [said("Hello."), said("I live in Graz.", by="Bea")]
     home = fact("Bea lives in Graz", "Bea", "LIVES_IN", "Graz")
     first, second = read(batch, message(home, Location="Graz"), message())
     assert (first.relations, first.rejected, triples(second)) == ([], [], [("Bea", "LIVES_IN", "Graz")])
-    assert {entity.name: entity.type for entity in second.entities} == {"Bea": "Person", "Graz": "Location"}
+
+
+def test_a_small_models_slips_of_form_lose_nothing():
+    job = fact("Ann joined Orbel two years ago", "Ann", "WORKS_AT", "Orbel, Graz", at=1, when="2019")
+    [found] = found_in("Nice. I joined Orbel in Graz two years ago.", job, Organization="Orbel").relations
+    assert (found.to_entity, found.evidence[0].start, days(found)) == ("Orbel", 6, ("2023-05-12", None))
 
 
 def test_a_fact_of_an_earlier_turn_is_rejected_and_its_words_are_not_kept():
@@ -278,16 +257,3 @@ def test_whatever_a_fact_holds_its_evidence_is_the_sources_own(text, facts):
     for item in (*found.entities, *found.relations, *found.claims):
         assert item.evidence
         assert all(span.quote and text[span.start : span.end] == span.quote for span in item.evidence)
-
-
-def test_a_year_that_the_model_added_is_cut_from_its_sentence():
-    [claim] = found_in(
-        "I took up chess last spring.", fact("Ann took up chess in 2019", "Ann", "Event", "chess")
-    ).claims
-    assert claim.content == "Ann took up chess"
-
-
-@pytest.mark.parametrize(("subject", "target"), [("Ann's sister Zoe", "Harbin"), ("Zoe", "Harbin, Perth")])
-def test_a_padded_end_of_a_relation_is_cut_to_its_name(subject, target):
-    found = found_in("My sister Zoe joined Harbin in Perth.", fact("Zoe joined Harbin", subject, "WORKS_AT", target))
-    assert triples(found)[0] == ("Zoe", "WORKS_AT", "Harbin")

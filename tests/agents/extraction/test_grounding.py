@@ -184,10 +184,11 @@ _OPTIONAL = [
     "quote",
     "content",
     "aliases",
-    "flags",
+    "negated",
     "began",
     "stopped",
-    "dates",
+    "valid_at",
+    "cited",
     "confidence",
     "evidence",
     "temporal_info",
@@ -249,26 +250,19 @@ def test_repeated_items_count_once_and_invented_aliases_are_dropped():
 
 def test_hedges_negation_and_the_language_survive():
     text = "Ines isst angeblich keinen Fisch."
-    offered = {"subject": "Ines", "predicate": "isst", "object": "Fisch", "quote": text, "flags": ["Negated", "hedged"]}
+    offered = {
+        "subject": "Ines",
+        "predicate": "isst",
+        "object": "Fisch",
+        "quote": text,
+    }
+    offered |= {"negated": True, "hedged": True}
     [claim] = read(passage(text), claims=[offered])[0].claims
     assert (claim.negated, claim.hedged, claim.content, claim.raw_expression) == (True, True, text, text)
 
 
-@pytest.mark.parametrize(
-    ("text", "negated", "hedged"),
-    [
-        ("Ines doesn't work at Orbel.", True, False),
-        ("I think Ines works at Orbel, not Velo.", False, True),
-        ("Ines is not at Velo but at Orbel since May.", False, False),
-    ],
-)
-def test_a_reply_with_no_flags_takes_them_from_the_words(text, negated, hedged):
-    [found] = read(passage(text), relations=[relation("Ines", "WORKS_AT", "Orbel")])[0].relations
-    assert (found.negated, found.hedged) == (negated, hedged)
-
-
 def test_code_does_the_calendar_from_the_quoted_phrase():
-    offered = relation("Ines", "WORKS_AT", "Orbel", quote="I quit Orbel", stopped="Yesterday", dates="/2030-01-01")
+    offered = relation("Ines", "WORKS_AT", "Orbel", quote="I quit Orbel", stopped="Yesterday", invalid_at="2030-01-01")
     [found] = read(passage("I quit Orbel yesterday", speaker="Ines"), relations=[offered])[0].relations
     assert (found.invalid_at, found.ended, found.precision) == (datetime(2021, 6, 9, tzinfo=UTC), True, "day")
 

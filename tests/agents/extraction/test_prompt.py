@@ -77,7 +77,7 @@ async def test_instructions_join_the_fixed_part_and_show_in_provenance(tmp_path)
     server = ModelServer()
     [extraction], _ = await extract(server, "Hello.", instructions=path)
     assert "Ignore $prices and {braces}." in server.calls[0].body["messages"][0]["content"]
-    assert re.fullmatch(r"2\+[0-9a-f]{8}", extraction["provenance"]["template_version"])
+    assert re.fullmatch(r"3\+[0-9a-f]{8}", extraction["provenance"]["template_version"])
 
 
 def test_missing_instructions_are_a_set_up_fault(tmp_path):
@@ -103,7 +103,8 @@ async def call_for(*fragments, **settings):
 def fields_of(schema):
     """The fields of a fact and of a name, in a schema for one fragment."""
     lists = schema["properties"]["message_1"]["properties"]
-    return lists["facts"]["items"]["anyOf"][0]["properties"], lists["names"]["items"]["properties"]
+    name = lists["names"]["items"]
+    return lists["facts"]["items"]["anyOf"][0]["properties"], name.get("anyOf", [name])[0]["properties"]
 
 
 async def test_the_schema_requires_one_answer_for_each_fragment():
@@ -116,14 +117,14 @@ async def test_the_ontologys_names_are_enums_and_no_field_is_usually_empty():
     ontology = default_ontology()
     assert fact["relation"]["enum"] == [*ontology.relations, *ontology.claim_types]
     assert name["type"]["enum"] == list(ontology.entities)
-    assert [*fact, *name] == ["text", "subject", "relation", "object", "status", "name", "type"]
+    assert [*fact, *name] == ["at", "text", "subject", "relation", "object", "status", "when", "name", "type"]
 
 
 async def test_settings_add_their_fields_and_the_reply_fills_them():
     settings = {"ask_properties": True, "ask_entity_context": True, "ask_confidence_hint": True, "tier_guidance": True}
     details = {"properties": [{"name": "hives", "value": "3"}]}
     ines = {"name": "Ines", "type": "Person", "aliases": ["Ini"], "disambiguating_context": "Omar's aunt"} | details
-    bees = fact("Ines keeps bees", "Ines", "Fact", "bees", confidence_hint="B2", **details)
+    bees = fact("Ines keeps bees", "Ines", "Fact", "bees", confidence_hint="B2", at=1, when="", **details)
     server = ModelServer(reply({"facts": [bees], "names": [ines]}))
     [found], _ = await extract(server, {"content": "Ines (Ini) keeps bees, 3 hives.", "tier": "task"}, **settings)
 
@@ -147,9 +148,9 @@ def test_another_ontology_is_asked_for_its_attributes_and_sees_no_default_type()
     assert not any(name in prompt for name in (*default_ontology().relations, *default_ontology().entities))
 
 
-async def test_a_role_is_shown_and_the_date_only_where_the_model_must_read_time_phrases():
+async def test_the_date_is_always_shown_and_is_asked_for_only_where_code_cannot_read_time_phrases():
     english = await call_for({"content": "You live in Graz.", "role": "assistant", "timestamp": "2025-05-12"})
     russian = await call_for({"content": "Я живу в Москве с марта.", "timestamp": "2025-05-12"})
-    assert fragments(english.prompt)[0][0] == {"n": 1, "role": "assistant"}
+    assert fragments(english.prompt)[0][0] == {"n": 1, "role": "assistant", "written": "2025-05-12"}
     assert fragments(russian.prompt)[0][0] == {"n": 1, "written": "2025-05-12"}
-    assert set(fields_of(russian.schema)[0]) - set(fields_of(english.schema)[0]) == {"when", "date"}
+    assert set(fields_of(russian.schema)[0]) - set(fields_of(english.schema)[0]) == {"date"}

@@ -31,10 +31,11 @@ def test_other_words_or_none_are_not_a_quote(quote):
     ("text", "name", "start"),
     [
         ("business with Ines", "ines", 14),
-        ("Annual report", "Ann", None),
+        ("The annual report", "Ann", None),
         ("Marketing", "Mark", None),
-        ("Daniela", "Daniel", None),
+        ("This is Daniela", "Daniel", None),
         ("Guest12", "Guest1", None),
+        ("Telefon Marka dzwoni", "Marek", 8),
         ("Elan Tallinnas", "Tallinn", 5),
         ("我在Orbel工作", "Orbel", 2),
         ("서울에서", "서울", 0),

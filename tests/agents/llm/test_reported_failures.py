@@ -139,8 +139,8 @@ async def test_a_fragment_that_always_fails_costs_its_batch_mates_nothing():
 
 
 async def test_an_invented_date_is_dropped_with_a_warning():
-    relation = {"from_entity": "Ines", "relation_type": "WORKS_AT", "to_entity": "Orbel", "flags": ["ended"]}
-    server = ModelServer(plain(relations=[relation | {"quote": "used to work at Orbel", "dates": "/2023-01-01"}]))
+    relation = {"from_entity": "Ines", "relation_type": "WORKS_AT", "to_entity": "Orbel", "ended": True}
+    server = ModelServer(plain(relations=[relation | {"quote": "used to work at Orbel", "invalid_at": "2023-01-01"}]))
     [extraction], _ = await extract(server, "Ines used to work at Orbel")
     [found] = extraction["relations"]
     assert (found["valid_at"], found["invalid_at"], found["ended"]) == (None, None, True)

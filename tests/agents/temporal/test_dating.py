@@ -123,17 +123,7 @@ def test_a_fact_that_will_end_has_not_ended():
     assert (days(dating), dating.ended) == ((None, "2021-12-01"), False)
 
 
-@pytest.mark.parametrize(
-    ("text", "fact", "ended"),
-    [
-        ("I used to live in Graz.", "Ines lives in Graz.", True),
-        ("Ines no longer sees Paul.", "Ines sees Paul.", True),
-        ("I used to be the captain.", "Ines is the captain.", True),
-        ("I used to see Paul, and I work at Orbel.", "Ines works at Orbel.", False),
-        ("I no longer use paper at the university.", "Ines works at the university.", False),
-        ("I used to be the captain. I work at the bank.", "Ines works at the bank.", False),
-    ],
-)
-def test_used_to_ends_only_the_fact_that_it_speaks_of(text, fact, ended):
-    question = Question(fact, Turn(text=text, said_at=SAID))
-    assert check_dates(question, ClaimedDates(), DateOptions()).ended is ended
+@pytest.mark.parametrize("ended", [True, False])
+def test_only_the_model_says_whether_a_fact_is_over(ended):
+    question = Question("Ines lives in Graz.", Turn(text="I got used to living in Graz.", said_at=SAID))
+    assert check_dates(question, ClaimedDates(ended=ended), DateOptions()).ended is ended

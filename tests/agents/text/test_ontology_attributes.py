@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from factmill.agents.text.ontology_file import load_ontology
-from factmill.schemas import Attribute, EntityType, Ontology, SetupError, default_ontology
+from factmill.schemas import Attribute, EntityType, Ontology, SetupError
 
 YAML = """\
 entity_types:
@@ -113,7 +113,3 @@ def test_a_bad_file_says_where_and_why(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(SetupError, match=cause):
         load_ontology(tmp_path / name)
-
-
-def test_an_ontology_without_attributes_keeps_its_fingerprint():
-    assert default_ontology().fingerprint == "9c43bf032f1a8c58063ade59da27e91b"

@@ -27,10 +27,14 @@ def blocks(prompt):
             header = json.loads(parts["details"] or "{}")
             header |= {"n": int(parts["n"])} if parts["n"] else {}
             header |= {"speaker": json.loads(parts["speaker"])} if parts["speaker"] else {}
-            found.append(("fragment" if parts["n"] else "context", header, text))
+            found.append(("fragment" if parts["n"] else "context", header, _unnumbered(text)))
         else:
             found.append(("thread", {}, ""))
     return found
+
+
+def _unnumbered(text):
+    return re.sub(r"\[\d+\] ", "", text) if text.startswith("[1] ") else text
 
 
 def fragments(prompt):
@@ -70,10 +74,12 @@ def _findings(text, speaker):
     for match in _RELATION.finditer(text):
         relation, kind = _MEANING[match["verb"]]
         if who := speaker if match["who"] == "I" else match["who"]:
-            names += [{"name": who, "type": "Person"}, {"name": match["what"], "type": kind}]
+            described = re.search(rf"My \w+(?= {who}\b)", text)
+            person = {"name": who, "type": "Person"} | ({"disambiguating_context": described[0]} if described else {})
+            names += [person, {"name": match["what"], "type": kind}]
             sentence = f"{who} {match['verb']}s {match[0].split(' ', 2)[2]}"
             facts.append(fact(sentence, who, relation, match["what"]))
     for match in _CLAIM.finditer(text):
         names.append({"name": match["who"], "type": "Person"})
         facts.append(fact(match[0], match["who"], "Fact", match["what"]))
-    return {"starts": " ".join(text.split()[:3])[:40], "facts": facts, "names": names}
+    return {"facts": facts, "names": names}

@@ -8,20 +8,37 @@ _IGNORED = {"a", "an", "the", "is"}
 _OPPOSITES = [{"loves", "hates"}, {"alive", "dead"}]
 
 
+def is_asked(prompt):
+    return "You keep a memory up to date" in prompt
+
+
+def lines(prompt):
+    """The statements that are shown, by number."""
+    shown = [json.loads(line) for line in prompt.split("\n") if line.startswith('{"n"')] if is_asked(prompt) else []
+    return {line["n"]: line for line in shown}
+
+
+def compared(prompt):
+    """The lines of each pair, the earlier first."""
+    shown = lines(prompt)
+    return [(shown[to], line) for line in shown.values() for to in line.get("vs", ())]
+
+
 def pairs(prompt):
-    """The pairs to judge, in order; none if this is another kind of prompt."""
-    if "You compare pairs of statements" not in prompt:
-        return []
-    asked = [json.loads(line) for line in prompt.split("\n") if line.startswith('{"n"')]
-    return [(pair["a"], pair["b"]) for pair in asked]
+    """The sentences of each pair to judge; none if this is another kind of prompt."""
+    return [(earlier["text"], later["text"]) for earlier, later in compared(prompt)]
+
+
+def reply(prompt, verdict_of):
+    verdicts = [(a["n"], b["n"], verdict_of(a["text"], b["text"])) for a, b in compared(prompt)]
+    return json.dumps({"pairs": [{"n": n, "does": does, "to": to} for to, n, does in verdicts if does != "different"]})
 
 
 def answer(prompt):
-    verdicts = [{"n": n, "verdict": _verdict(*pair)} for n, pair in enumerate(pairs(prompt), 1)]
-    return json.dumps({"verdicts": verdicts}) if verdicts else None
+    return reply(prompt, verdict) if is_asked(prompt) else None
 
 
-def _verdict(a, b):
+def verdict(a, b):
     apart = _words(a) ^ _words(b)
     return "contradicts" if apart in _OPPOSITES else "different" if apart else "same"
 

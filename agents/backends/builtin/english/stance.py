@@ -229,7 +229,7 @@ def _is_denied(clause: Clause) -> bool:
     if {"not", "never", "longer"}.intersection(group):
         # "Cannot stop eating" denies nothing that anyone would look for.
         return "only" not in (*group, *after[:1]) and not (group[0] in ("can", "could") and group[-1] in _IRRESISTIBLE)
-    is_none = len(after) > 1 and after[0] == "no" and after[1] not in ("to", ",")
+    is_none = len(after) > 1 and after[0] == "no" and after[1] not in ("to", ",") and lexicon.lemma(group[-1]) != "say"
     return is_none or clause.words[clause.subject].low == "neither"
 
 

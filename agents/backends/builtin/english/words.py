@@ -20,6 +20,8 @@ class Referent:
     votes: Counter[str] = field(default_factory=Counter)
     aliases: list[str] = field(default_factory=list)
     gender: str | None = None
+    # Those whom the text says that it is not.
+    distinct_from: list["Referent"] = field(default_factory=list)
     # False for "Ines's mother" or "the offer": a pronoun can stand for them, but they are not entities.
     named: bool = True
     # Takes part in the conversation.

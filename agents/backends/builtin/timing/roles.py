@@ -127,6 +127,14 @@ def is_running(scope: Scope, duration: ScopeWord) -> bool:
     return verbs[0].low == "been" or not (verbs[0].is_past or verbs[0].low == "will")
 
 
+def ahead_for(scope: Scope, duration: ScopeWord, bound: Bound) -> int | None:
+    """The days for which it is to last, if it begins now: "no running for 8 weeks". Years have already run."""
+    words = {*scope.lows, *duration.low.split()}
+    is_perfect = words & {"have", "has", "been", "'ve", "since", "now", "already", "past", "last"}
+    days = (bound.time.end - bound.time.start).days if bound.time and bound.time.end else 365
+    return None if is_perfect or not scope.verbs or days >= 365 else days
+
+
 def strangers(scope: Scope, fact: Fact) -> bool:
     """Whether it names someone or something that the fact does not."""
     return any(word.is_name and word.stem not in fact.stems | fact.subject_stems for word in scope.words)

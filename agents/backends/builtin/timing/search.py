@@ -1,7 +1,7 @@
 """Searches one turn for the phrases that begin and end a fact."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.timing import cues
@@ -10,6 +10,7 @@ from factmill.agents.backends.builtin.timing.fact import Fact
 from factmill.agents.backends.builtin.timing.history import earlier_start, ends_plainly, later_end, moment_before
 from factmill.agents.backends.builtin.timing.roles import (
     UNTIL,
+    ahead_for,
     bound_at,
     change_in,
     is_aside,
@@ -157,6 +158,8 @@ class Search:
                 running = is_running(scope, word)
                 if timing.began or (role == "ends" and not running):
                     timing.stopped = timing.stopped or (bound if fact.lasts else None)
+                elif running and (days := ahead_for(scope, word, bound)) is not None:
+                    timing.began = replace(bound, side="start") if days > 1 else None
                 else:
                     timing.began, timing.ended = bound, not running and (fact.lasts or "had" in scope.lows)
                     timing.began = bound if running or timing.ended else None

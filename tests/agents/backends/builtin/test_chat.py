@@ -10,7 +10,7 @@ def contents(findings):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Super excited for my recital in Graz this month!", ["Ines is excited for their recital in Graz this month."]),
+        ("Super excited for my recital in Graz this month!", ["Ines is excited for their recital in Graz in 2021-06."]),
         (
             "As a night nurse, I can't do mornings.",
             ["As a night nurse, Ines cannot do mornings.", "Ines is a night nurse."],
@@ -19,11 +19,11 @@ def contents(findings):
         ("They asked me to be treasurer of the choir.", ["Ines was asked to be treasurer of the choir."]),
         ("I wrote my first sonata and published it.", ["Ines wrote their first sonata and published it."]),
         ("I grow herbs, like basil and sage.", ["Ines grows herbs, like basil and sage."]),
-        ("My cellar flooded on Monday - so annoying!", ["Ines's cellar flooded on Monday."]),
+        ("My cellar flooded on Monday - so annoying!", ["Ines's cellar flooded on 2021-06-07."]),
         ("My plan for now is to open a bakery.", ["Ines's plan for now is to open a bakery."]),
         ("If I can't sleep, I usually bake bread.", ["When Ines cannot sleep, they usually bake bread."]),
         ("Be good and I'm excited for my recital in Graz.", ["Ines is excited for their recital in Graz."]),
-        ("I built a shed, and it's finished now.", ["Ines built a shed and it is finished now."]),
+        ("I built a shed, and it's finished now.", ["Ines built a shed."]),
         ("On Sundays I do some sewing or meditate.", ["On Sundays Ines does some sewing or meditates."]),
         ("Me and my aunt ran a cake stall.", ["Ines and their aunt ran a cake stall."]),
         ("Building model trains with my son is my hobby.", ["Building model trains with Ines's son is their hobby."]),
@@ -69,11 +69,11 @@ async def test_between_people_a_claim_that_names_nothing_is_dropped(extract, tex
     assert contents(await extract(text, earlier=[("Paul", "Hello again.")])) == []
 
 
-async def test_a_vague_remark_joins_the_claim_that_explains_it(extract):
+async def test_a_claim_holds_one_fact(extract):
     text = "Hi Paul! I hit a few bumps last month. Last Friday I failed my welding exam. Oh well."
-    [claim] = (await extract(text, earlier=[("Paul", "Hello again.")])).claims
-    assert claim.content == "Ines hit a few bumps last month; last Friday Ines failed their welding exam."
-    assert "welding exam" in claim.object
+    assert contents(await extract(text, earlier=[("Paul", "Hello again.")])) == [
+        "Ines failed their welding exam on 2021-06-04."
+    ]
 
 
 async def test_it_is_what_the_question_was_about_only_in_the_same_place(extract):
@@ -87,15 +87,6 @@ async def test_someone_who_walks_them_means_their_own_dogs(extract):
     earlier = [("Ines", "My dogs are asleep."), ("Paul", "I bought some chairs. The shops were packed.")]
     findings = await extract("I take them to the beach twice a week.", earlier=earlier)
     assert contents(findings) == ["Ines takes their dogs to the beach twice a week."]
-
-
-async def test_a_bare_answer_is_kept_with_a_persons_question(extract):
-    question, answer = "What do you grow on the allotment?", "Mostly leeks and runner beans."
-    [claim] = (await extract(answer, earlier=[("Paul", question)])).claims
-    assert claim.content == f'Ines answered "{question}" with "Mostly leeks and runner beans".'
-    assert claim.evidence[0].quote == "Mostly leeks and runner beans"
-    assert not (await extract(answer, earlier=[("assistant", question)])).claims
-    assert not (await extract("Congrats on the new flat!", earlier=[("Paul", question)])).claims
 
 
 @pytest.mark.parametrize(

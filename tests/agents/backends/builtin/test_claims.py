@@ -100,7 +100,7 @@ async def test_decomposed_text_gives_the_same_items_with_evidence_as_written(ext
     [
         ("My wife and I sold our flat.", "Ines and their wife sold their flat."),
         ("I really love the guitar I bought, haha.", "Ines loves the guitar they bought."),
-        ("I saw a flyer. It was for a welding class.", "Ines saw a flyer; it was for a welding class."),
+        ("I saw a flyer. It was for a welding class.", "Ines saw a flyer."),
         ("I know C#.", "Ines knows C#."),
         ("I left my IT job.", "Ines left their IT job."),
     ],
@@ -111,4 +111,6 @@ async def test_a_claim_reads_as_a_person_would_write_it(extract, text, expected)
 
 async def test_a_chatty_turn_gives_its_fact_alone(extract):
     text = "Family is everything! I'm so stoked. I passed my driving test on Monday. Hard work pays off. Gotta go!"
-    assert [claim.content for claim in (await extract(text)).claims] == ["Ines passed their driving test on Monday."]
+    assert [claim.content for claim in (await extract(text)).claims] == [
+        "Ines passed their driving test on 2021-06-07."
+    ]

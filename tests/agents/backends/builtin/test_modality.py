@@ -13,7 +13,7 @@ import pytest
         ("Paul denied that he works at Orbel.", "Paul WORKS_AT Orbel negated hedged reported"),
         ("It turned out that Paul loves cider.", "Paul loves cider."),
         ("I'm moving to Oslo in August.", "Ines LIVES_IN Oslo planned"),
-        ("I'm moving to Oslo.", "Ines LIVES_IN Oslo hedged planned"),
+        ("I'm moving to Oslo.", "Ines LIVES_IN Oslo planned"),
     ],
 )
 async def test_a_statement_says_how_it_is_meant(statements, text, expected):

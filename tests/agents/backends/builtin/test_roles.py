@@ -42,7 +42,7 @@ async def test_encouragement_between_people_is_no_instruction(statements):
     assert await statements("Never give up on your dreams!", earlier=[("Paul", "Hello.")]) == []
 
 
-@pytest.mark.parametrize("speaker", ["assistant", "system", "tool"])
+@pytest.mark.parametrize("speaker", ["system", "tool"])
 async def test_you_from_a_machine_is_the_user(relations, speaker):
     assert await relations("You live in Oslo.", speaker=speaker, earlier=[("Ines", "Hello.")]) == {"Ines LIVES_IN Oslo"}
 

@@ -1,4 +1,4 @@
-"""Who is who, from the words of a turn and the bare names that any extractor gives."""
+"""Who is who, from the names, aliases and descriptions that an extractor gives."""
 
 import asyncio
 import random
@@ -18,12 +18,13 @@ CITIES = ["Oslo", "Graz", "Linz", "Porto", "Cork", "Riga", "Bern", "Lyon", "Bonn
 
 
 async def tell(mill, at, turn, kind="Person", **fields):
-    """`turn` is "Speaker: text" with its [names] in brackets. The first of them visits the turn's own city."""
+    """`turn` is "Speaker: text" with each [name] or [name|description] in brackets. The first visits a city."""
     speaker, _, text = turn.partition(": ")
-    found = NAME.findall(text)
-    items = [*(entity(name, kind) for name in found), relation(found[0], "VISITED", CITIES[at])]
-    content = NAME.sub(r"\1", text)
-    await mill.say(*items, id=f"t{at}", said=f"2025-{at + 1:02}-10", speaker=speaker, content=content, **fields)
+    found = [one.partition("|")[::2] for one in NAME.findall(text)]
+    named = [entity(name, kind) | {"disambiguating_context": context or None} for name, context in found]
+    content = NAME.sub(lambda one: one[1].partition("|")[0], text)
+    visit = relation(found[0][0], "VISITED", CITIES[at])
+    await mill.say(*named, visit, id=f"t{at}", said=f"2025-{at + 1:02}-10", speaker=speaker, content=content, **fields)
 
 
 def bearers(mill):
@@ -34,48 +35,34 @@ def bearers(mill):
 
 
 PEOPLE = [
-    ("ab", "Ann: My brother [Alex] lives in Oslo.", "Bea: My husband [Alex] lives in Madrid."),
-    ("ab", "Ann: My brother [Alex] called.", "Ann: How is your husband [Alex]?"),
-    ("ab", "Ann: My brother [Alex] called.", "Ann: How is your brother [Alex]?"),
-    ("ab", "Ann: My friend [Sam] called.", "Bea: My friend [Sam] wrote."),
-    ("ab", "Ann: my little sister [jo] called", "Ann: [Jo], my new boss, wrote."),
-    ("ab", "Ann: Our new hire, [Chris], starts today.", "Ann: My dad [Chris] called."),
-    ("ab", "Ann: [Chris], my sparring opponent, moved away.", "Ann: My dad [Chris] called."),
-    ("ab", "Ann: I saw my cardiologist [Patel].", "Ann: [Nina Patel] called."),
-    ("aa", "Ann: [Chris], my goodness, what a day.", "Ann: My dad [Chris] called."),
-    ("ab", "Ann: Our dog [Max] barks.", "Ann: [Max] from work wrote."),
-    ("ab", "Ann: I have a cousin called [Tom].", "Ann: [Tom] the plumber came."),
-    ("ab", "Ann: [Eva] is my daughter.", "Ann: Ben's wife [Eva] came."),
-    ("ab", "Ann: My ex-husband [Tom] called.", "Ann: My husband [Tom] wrote."),
-    ("ab", "Alex: [Alex] here.", "Ann: My nephew [Alex] is six."),
-    ("ab", "Ann: My sister [Anna] lives in Leeds.", "Ann: [Anna Kowal], our new accountant, lives in Lyon."),
-    ("ab", "Ann: My uncle [Tom] called.", "Ann: I met [Tom Reilly] at a fair."),
-    ("ab", "Ann: [Hùng] called.", "Ann: [Hưng] wrote."),
-    ("ab", "Ann: [Hùng] called.", "Ann: [Hưng Trần] wrote."),
-    ("ab", "Ann: [Li Na] called.", "Ann: [Lina] wrote."),
-    ("aa", "Ann: My mum [Eva] called.", "Ann: My mother, [Eva], wrote."),
-    ("aa", "Ann: My brother [Alex] called.", "Bea: How is your brother [Alex]?"),
-    ("aa", "Ann: My brother [Alex] called.", "Bea: Ann's brother [Alex] is kind."),
-    ("aa", "Ann: My brother [Alex] called.", "Bea: How is [Alex]?"),
-    ("aa", "Ann: My brother [Alex] called.", "Ann: [Alex] is my best friend."),
-    ("aa", "Ann: My brother [Alex] called.", "Ann: Thanks to [Alex], my boss gave in."),
-    ("aa", "Ann: My wife [Priya Raman] called.", "Ann: My wife [Priya] wrote."),
-    ("aa", "Ann: My friend [Oskar Ilves] called.", "Bea: My colleague [Oskar Ilves] wrote."),
-    ("aa", "Tim: [Tim] here.", "Ann: Thanks, my friend [Tim]!"),
-    ("aa", "Ann: [Hùng] called.", "Ann: [Hung] wrote."),
-    ("aa", "Ann: [Mary-Jane Smith] called.", "Ann: [Maryjane Smith] wrote."),
-    ("abab", "Ann: My son [Al] ran.", "Bea: My dad [Al] ran.", "Ann: [Al] won.", "Bea: [Al] lost."),
-    ("abc", "Ann: My son [Al] ran.", "Bea: My dad [Al] ran.", "Cy: [Al] won."),
-    ("aab", "Ann: [Anna Kowal], our accountant, rang.", "Ann: [Anna] billed us.", "Ann: My sister [Anna] ran."),
-    ("abc", "Ann: My sister [Anna] ran.", "Ann: Our accountant [Anna Kowal] rang.", "Ann: [Anna] billed us."),
-    ("abc", "Ann: [Hùng] called.", "Ann: [Hưng] wrote.", "Ann: [Hung] came."),
-    (
-        "abcd",
-        "Ann: My son [Bob] ran.",
-        "Bea: My dad [Bob] ran.",
-        "Cy: [Bob] won.",
-        "Cy: [Robert Hale], aka [Bob], sang.",
-    ),
+    ("ab", "Ann: [Alex|Ann's brother]", "Bea: [Alex|Bea's husband]"),
+    ("ab", "Ann: [Alex|my brother]", "Ann: [Alex|your brother]"),
+    ("ab", "Ann: [Sam|my friend]", "Bea: [Sam|my friend]"),
+    ("ab", "Ann: [jo|Ann's little sister]", "Ann: [Jo|Ann's new boss]"),
+    ("ab", "Ann: [Chris|Ann's sparring opponent]", "Ann: [Chris|Ann's dad]"),
+    ("ab", "Ann: [Patel|Ann's cardiologist]", "Ann: [Nina Patel]"),
+    ("ab", "Ann: [Eva|Ann's daughter]", "Ann: [Eva|Ben's wife]"),
+    ("ab", "Ann: [Tom|Ann's ex-husband]", "Ann: [Tom|Ann's husband]"),
+    ("ab", "Alex: [Alex]", "Ann: [Alex|Ann's nephew]"),
+    ("ab", "Ann: [Anna|Ann's sister]", "Ann: [Anna Kowal|our new accountant]"),
+    ("ab", "Ann: [Tom|Ann's uncle]", "Ann: [Tom Reilly]"),
+    ("ab", "Ann: [Hùng]", "Ann: [Hưng]"),
+    ("ab", "Ann: [Hùng]", "Ann: [Hưng Trần]"),
+    ("ab", "Ann: [Li Na]", "Ann: [Lina]"),
+    ("aa", "Ann: [Eva|Ann's mum]", "Ann: [Eva|Ann's mother]"),
+    ("aa", "Ann: [Alex|my brother]", "Bea: [Alex|your brother]"),
+    ("aa", "Ann: [Alex|my brother]", "Bea: [Alex|Ann's brother]"),
+    ("aa", "Ann: [Alex|Ann's brother]", "Bea: [Alex]"),
+    ("aa", "Ann: [Priya Raman|Ann's wife]", "Ann: [Priya|Ann's wife]"),
+    ("aa", "Ann: [Oskar Ilves|Ann's friend]", "Bea: [Oskar Ilves|Bea's colleague]"),
+    ("aa", "Tim: [Tim]", "Ann: [Tim|Ann's friend]"),
+    ("aa", "Ann: [Hùng]", "Ann: [Hung]"),
+    ("aa", "Ann: [Mary-Jane Smith]", "Ann: [Maryjane Smith]"),
+    ("abab", "Ann: [Al|my son]", "Bea: [Al|my dad]", "Ann: [Al]", "Bea: [Al]"),
+    ("abc", "Ann: [Al|my son]", "Bea: [Al|my dad]", "Cy: [Al]"),
+    ("aab", "Ann: [Anna Kowal|our accountant]", "Ann: [Anna]", "Ann: [Anna|my sister]"),
+    ("abc", "Ann: [Anna|my sister]", "Ann: [Anna Kowal|our accountant]", "Ann: [Anna]"),
+    ("abc", "Ann: [Hùng]", "Ann: [Hưng]", "Ann: [Hung]"),
 ]
 
 
@@ -89,34 +76,13 @@ async def test_who_is_who_in_either_order_of_arrival(case):
         assert bearers(mill) == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "joins"),
-    [
-        ("[Bob] is [Robert Hale].", True),
-        ("By the way, [Bob] is really [Robert Hale]!", True),
-        ("[Robert Hale] goes by [Bob].", True),
-        ("I met [Robert Hale], also known as [Bob], today.", True),
-        ("[Bob]'s full name is [Robert Hale].", True),
-        ("[Bob] and [Robert Hale] are the same person.", True),
-        ("When I say [Bob], I mean [Robert Hale].", True),
-        ("That's [Robert Hale], but everyone calls him [Bob].", True),
-        ("Just so you know, [Bob] is [Robert Hale].", True),
-        ("In my dream, [Bob] is [Robert Hale].", False),
-        ("[Bob] is [Robert Hale]?", False),
-        ("I doubt that [Bob] is [Robert Hale].", False),
-        ("If [Bob] is [Robert Hale], tell me.", False),
-        ("[Bob] is [Robert Hale]'s son.", False),
-        ("[Bob] is not [Robert Hale].", False),
-        ("[Bob] and [Robert Hale] are the same age.", False),
-    ],
-)
-async def test_two_names_join_when_they_are_said_to_be_one_until_that_is_forgotten(text, joins):
+async def test_two_names_join_when_one_is_an_alias_until_that_is_forgotten():
     mill = Mill()
     await tell(mill, 0, "Ann: [Robert Hale] rang.")
     await tell(mill, 1, "Ann: [Bob] rang.")
     before = mill.current(Topic.ENTITIES)
-    await mill.say(entity("Bob"), entity("Robert Hale"), id="said", content=NAME.sub(r"\1", text))
-    assert bearers(mill) == ("aa" if joins else "ab")
+    await mill.say(entity("Robert Hale", "Person", "Bob"), id="said")
+    assert bearers(mill) == "aa"
     await mill.forget("said")
     assert (bearers(mill), mill.current(Topic.ENTITIES)) == ("ab", before)
 
@@ -130,7 +96,7 @@ async def test_an_assistant_joins_nobody():
 
 async def test_a_denial_keeps_a_short_name_apart():
     mill = Mill()
-    await mill.say(entity("Anna"), entity("Anna Kowal"), content="Anna and Anna Kowal are different people.")
+    await mill.say(entity("Anna") | {"distinct_from": ["Anna Kowal"]}, entity("Anna Kowal"))
     assert len(mill.entities) == 2
 
 
@@ -176,7 +142,7 @@ async def test_an_organisations_first_word_needs_a_reason_to_stand_for_it(first,
 
 async def test_an_extractors_context_and_family_relations_tell_namesakes_apart():
     mill = Mill()
-    for at, context in enumerate(["Ann's brother", "husband of Bea", "Ann's older sibling"]):
+    for at, context in enumerate(["Ann's brother", "Bea's husband", "Ann's older sibling"]):
         described = entity("Alex") | {"disambiguating_context": context}
         await mill.say(described, relation("Alex", "VISITED", CITIES[at]), speaker="Cy", content="…")
     await mill.say(relation("Bea", "MARRIED_TO", "Alex"), relation("Alex", "VISITED", CITIES[3]), speaker="Bea")
@@ -188,8 +154,8 @@ async def test_an_entity_keeps_its_id_when_a_namesake_comes_and_goes():
     mill = Mill()
     await tell(mill, 0, "Ann: [Alex] called.")
     before = mill.current(Topic.ENTITIES)
-    await tell(mill, 1, "Ann: My brother [Alex] wrote.")
-    await tell(mill, 2, "Bea: My husband [Alex] wrote.")
+    await tell(mill, 1, "Ann: [Alex|my brother]")
+    await tell(mill, 2, "Bea: [Alex|my husband]")
     assert before.items() <= mill.current(Topic.ENTITIES).items()
     await mill.forget("t1", "t2")
     assert mill.current(Topic.ENTITIES) == before
@@ -205,9 +171,8 @@ TURNS = [
     *(turn for _, *turns in PEOPLE for turn in turns if re.search(r"\[(Alex|Anna|H.ng)", turn)),
     "Bea: [Alex Ruiz], my husband, rang.",
     "Cy: [Alex Ruiz] rang.",
-    "Cy: [Lex] is [Alex Ruiz].",
     "Cy: [Lex] rang.",
-    "Cy: My son [Alex] met your son [Alex].",
+    "Cy: [Alex|my son] met [Alex|your son]",
 ]
 
 

@@ -1,6 +1,7 @@
 """`version_1.jsonl` holds seven extractions, and the records and state that version 1 made of them."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,10 @@ async def test_its_entities_go_on_under_their_ids(old):
 async def test_one_replay_repairs_its_wrong_merges_and_keeps_the_rest(old):
     before, claims = set(ids(old).values()), {one["id"] for one in old.claims}
     for extraction in old.sent.values():
+        # A replay extracts again, and an extractor now says whose Alex each one is.
+        for one in extraction.entities:
+            if found := re.search(rf"My (\w+) {one.name}", extraction.content):
+                one.disambiguating_context = f"my {found[1]}"
         await old.apply(extraction, replay="r")
 
     standing = {id: one["name"] for id, one in old.current(Topic.ENTITIES).items() if not one["merged_into"]}

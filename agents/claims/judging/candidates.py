@@ -1,0 +1,81 @@
+"""Finds the claims that a statement must meet. It decides nothing, so it may run ahead on a draft of the state."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from factmill.agents.claims.claim_state import CLAIM_STATES
+from factmill.agents.claims.contributions import CONTRIBUTIONS
+from factmill.agents.claims.judging.cases import Case, may_bear_on
+from factmill.agents.claims.judging.neighbours import Neighbours
+from factmill.agents.claims.options import ClaimOptions
+from factmill.agents.core.state import State
+from factmill.schemas import Ontology, digest
+
+# More are fetched than are judged, since fields settle some.
+_SPARE = 3
+
+Scored = tuple[float, Case]
+
+
+def pool_of(scope: str, *, is_open: bool) -> str:
+    """Claims that are over have a pool of their own, so that a long history cannot crowd out what holds."""
+    return digest("claims", scope, is_open)[:16]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    neighbours: Neighbours
+    options: ClaimOptions
+    ontology: Ontology
+
+    @property
+    def fetched(self) -> int:
+        return self.options.claim_candidates * _SPARE
+
+    def exist(self, state: State, case: Case) -> bool:
+        pools = (pool_of(case.contribution.scope, is_open=is_open) for is_open in (True, False))
+        return any(self.neighbours.size(state, pool) for pool in pools)
+
+    async def stored(self, state: State, case: Case, *, may_store: bool, own: str | None = None) -> dict[str, Scored]:
+        """By claim, its last statement. A claim that is over matters only to what was said before it, or to forget."""
+        found: dict[str, Scored] = {}
+        for is_open in (True, False):
+            pool = pool_of(case.contribution.scope, is_open=is_open)
+            if self.neighbours.size(state, pool) <= self.neighbours.has(state, pool, own):
+                continue
+            nearest = await self.neighbours.search(
+                state,
+                case.contribution.text,
+                pool,
+                least=self.options.claim_similarity,
+                most=self.fetched,
+                sentence_of=lambda claim: _sentence(state, claim),
+                may_store=may_store,
+            )
+            for claim, score in nearest.items():
+                if claim == own or not (stored := CLAIM_STATES.get(state, claim)):
+                    continue
+                rank, key = stored.latest[-1]
+                if (is_open or rank > case.rank or case.contribution.forgets) and (
+                    one := CONTRIBUTIONS.get(state, key)
+                ):
+                    found[claim] = score, Case(key, one)
+        return found
+
+    def chosen(self, case: Case, scored: Iterable[Scored]) -> list[Case]:
+        """The nearest few. Of several with the same words, the last."""
+        ordered = sorted(scored, key=lambda one: (round(one[0], 3), one[1].rank, one[1].key), reverse=True)
+        distinct: dict[object, Case] = {}
+        for _, other in ordered:
+            if may_bear_on(case, other, self.ontology):
+                said = other.contribution
+                distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
+        return list(distinct.values())[: self.options.claim_candidates]
+
+
+def _sentence(state: State, claim: str) -> str:
+    stored = CLAIM_STATES.get(state, claim)
+    voice = stored and CONTRIBUTIONS.get(state, stored.course.voice)
+    if not voice:
+        raise KeyError("a pool lists a claim that is not stored")
+    return voice.text

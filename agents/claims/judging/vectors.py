@@ -1,0 +1,77 @@
+"""A set of vectors to search. Its answers do not depend on the order in which it was filled."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.int8]
+
+# A set up to this size is searched exactly. A larger one is first cut down to it, by the signs of the components.
+EXACT_UP_TO = 1024
+
+
+def from_bytes(stored: bytes) -> Vector:
+    return np.frombuffer(stored, dtype=np.int8)
+
+
+def _length(vector: Vector) -> float:
+    return float(np.linalg.norm(vector.astype(np.float64))) or 1.0
+
+
+def _signs(vector: Vector) -> NDArray[np.uint64]:
+    packed = np.packbits(vector > 0).tobytes()
+    return np.frombuffer(packed + bytes(-len(packed) % 8), dtype=np.uint64)
+
+
+class VectorSet:
+    def __init__(self) -> None:
+        self._keys: list[str] = []
+        self._rows: dict[str, int] = {}
+        self._vectors = np.zeros((0, 0), dtype=np.int8)
+        self._lengths = np.zeros(0)
+        # A column for each vector, so that one word of them all can be compared at a stroke.
+        self._signs = np.zeros((0, 0), dtype=np.uint64)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def add(self, key: str, vector: Vector) -> None:
+        row, signs = len(self._keys), _signs(vector)
+        if row == len(self._lengths):
+            more = row // 2 + 2
+            self._vectors = np.pad(self._vectors, ((0, more), (0, len(vector) - self._vectors.shape[1])))
+            self._signs = np.pad(self._signs, ((0, len(signs) - len(self._signs)), (0, more)))
+            self._lengths = np.pad(self._lengths, (0, more))
+        self._vectors[row], self._signs[:, row], self._lengths[row] = vector, signs, _length(vector)
+        self._rows[key] = row
+        self._keys.append(key)
+
+    def discard(self, key: str) -> None:
+        if (row := self._rows.pop(key, None)) is None:
+            return
+        moved, last = self._keys.pop(), len(self._keys)
+        if moved != key:
+            self._keys[row], self._rows[moved] = moved, row
+            self._vectors[row], self._lengths[row] = self._vectors[last], self._lengths[last]
+            self._signs[:, row] = self._signs[:, last]
+
+    def nearest(self, vector: Vector, least: float, most: int) -> dict[str, float]:
+        """Up to `most` keys whose cosine is `least` or more."""
+        if not self._keys:
+            return {}
+        rows = self._shortlist(vector)
+        # Whole numbers, which add up to the same in any order.
+        products = np.einsum("ij,j->i", self._vectors[rows], vector, dtype=np.int32)
+        scores = products / (self._lengths[rows] * _length(vector))
+        if len(scores) > most:
+            least = max(least, np.partition(scores, -most)[-most])
+        found = sorted((-float(scores[at]), self._keys[rows[at]]) for at in np.flatnonzero(scores >= least))
+        return {key: -score for score, key in found[:most]}
+
+    def _shortlist(self, vector: Vector) -> NDArray[np.intp]:
+        if (size := len(self._keys)) <= EXACT_UP_TO:
+            return np.arange(size)
+        distances = np.zeros(size, dtype=np.uint16)
+        for words, word in zip(self._signs, _signs(vector), strict=True):
+            distances += np.bitwise_count(words[:size] ^ word)
+        # All that tie for the last place are kept, since their order is an accident.
+        return np.flatnonzero(distances <= np.partition(distances, EXACT_UP_TO)[EXACT_UP_TO])
