@@ -1,12 +1,14 @@
 """Has a local entailment model check a small LLM's relations, which often have the right names and the wrong link."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
-from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
 from factmill.schemas import ExtractedRelation, Findings, Ontology, Rejected
 
+# The least chance of a relation that holds; and of one that is over, to come or in doubt, which the model rates lower.
+_LIKELY, _POSSIBLE = 0.5, 0.2
+# Characters before its evidence that a relation is read with, for its pronouns.
+_BEFORE = 200
 _NOT_SAID = "the source has these words, and does not say this"
 
 
@@ -14,21 +16,27 @@ class Verifier(Protocol):
     # Changes whenever its answers may.
     fingerprint: str
 
-    async def verify(self, turn: Turn, earlier: Sequence[Turn], statements: Sequence[str]) -> Sequence[bool]:
-        """For each statement, False if the turn does not say that it holds, held or will hold."""
+    async def chance(self, speaker: str, text: str, statement: str) -> float | None:
+        """That the text says the statement. None for a language that it cannot read."""
         ...
 
 
 async def check_meaning(verifier: Verifier, ontology: Ontology, passage: Passage, findings: Findings) -> None:
     """It only rejects. What is denied, wished, imagined or reported asserts nothing, and is left alone."""
-
-    def sentence(relation: ExtractedRelation) -> str:
-        return ontology.relations[relation.relation_type].sentence(relation.from_entity, relation.to_entity)
-
-    doubted = [one for one in findings.relations if not one.negated and one.modality in ("asserted", "planned")]
-    verdicts = await verifier.verify(passage.turn, passage.context, [*map(sentence, doubted)]) if doubted else []
-    for relation, is_said in zip(doubted, verdicts, strict=True):
-        if not is_said:
-            findings.relations.remove(relation)
-            item = relation.model_dump(include={"from_entity", "relation_type", "to_entity"})
+    speaker = passage.turn.speaker or "user"
+    for one in [one for one in findings.relations if not one.negated and one.modality in ("asserted", "planned")]:
+        sentence = ontology.relations[one.relation_type].sentence(one.from_entity, one.to_entity)
+        text = _source(one, passage)
+        chance = None if sentence.rstrip(".") in text else await verifier.chance(speaker, text, sentence)
+        holds = not (one.ended or one.hedged or one.modality == "planned")
+        if chance is not None and chance < (_LIKELY if holds else _POSSIBLE):
+            findings.relations.remove(one)
+            item = one.model_dump(include={"from_entity", "relation_type", "to_entity"})
             findings.rejected.append(Rejected(kind="relation", item=item, reason=_NOT_SAID))
+
+
+def _source(relation: ExtractedRelation, passage: Passage) -> str:
+    """With the end of the turn before, if a name must come from there."""
+    own = passage.turn.text[max(0, relation.evidence[0].start - _BEFORE) : relation.evidence[-1].end]
+    is_whole = all(name in own or name == passage.turn.speaker for name in (relation.from_entity, relation.to_entity))
+    return own if is_whole or not passage.context else f"{passage.context[-1].text[-_BEFORE:]} {own}"

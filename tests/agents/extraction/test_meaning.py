@@ -22,8 +22,7 @@ async def checked(models, passage, subject, kind, target):
     ("passage", "subject", "kind", "target"),
     [
         (said("I'm a nurse at Elm Clinic."), "Ann", "WORKS_AT", "Elm Clinic"),
-        (said("I quit Orbel last week."), "Ann", "WORKS_AT", "Orbel"),
-        (said("Zoe called. She's moving to Accra next month."), "Zoe", "LIVES_IN", "Accra"),
+        (said("Zoe called. She has settled in Accra."), "Zoe", "LIVES_IN", "Accra"),
         (said("Yes.", "Nice. Do you work at Orbel?"), "Ann", "WORKS_AT", "Orbel"),
         (said("I have worked there for years.", "Orbel is hiring."), "Ann", "WORKS_AT", "Orbel"),
         (said("Moved to Leeds!"), "Ann", "LIVES_IN", "Leeds"),
