@@ -81,8 +81,7 @@ def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> 
         is_small = models.gateway.model.startswith("ollama:")
         is_checked = is_small if config.check_meaning is None else config.check_meaning
         verifier = LocalVerifier(models.local) if is_checked else None
-        brief = is_small and "context_turns" not in config.model_fields_set
-        extractor = LLMExtractor(models.gateway, ontology, config, config, verifier, brief=brief)
+        extractor = LLMExtractor(models.gateway, ontology, config, config, verifier, is_small=is_small)
     else:
         extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
     extractor = ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)

@@ -23,7 +23,7 @@ _CANARY = Passage(Fragment(content=_EASY_TEXT), Turn(text=_EASY_TEXT))
 
 
 class LLMExtractor:
-    """Without a `verifier`, only the words of a reply are checked. With `brief`, few earlier turns are shown."""
+    """Without a `verifier`, only the words of a reply are checked. A small model is given an easier question."""
 
     def __init__(
         self,
@@ -33,17 +33,18 @@ class LLMExtractor:
         dates: DateOptions,
         verifier: Verifier | None = None,
         *,
-        brief: bool = False,
+        is_small: bool = False,
     ) -> None:
-        self._brief = brief
+        self._brief = is_small and "context_turns" not in config.model_fields_set
         self._verifier = verifier
         self._ontology = ontology
         self._gateway = gateway
         # A slow model that is still writing is not timed out, unless the user has set a limit.
         self._time_limit = config.extraction_timeout if "extraction_timeout" in config.model_fields_set else math.inf
-        self._prompt = ExtractionPrompt(ontology, config, instructions=_read_instructions(config.instructions))
+        instructions = _read_instructions(config.instructions)
+        self._prompt = ExtractionPrompt(ontology, config, instructions=instructions, anchored=is_small)
         self._grounding = grounding.Grounding(ontology, dates)
-        checks = (grounding.VERSION, RULES_VERSION, verifier and verifier.fingerprint, brief)
+        checks = (grounding.VERSION, RULES_VERSION, verifier and verifier.fingerprint, self._brief)
         self.fingerprint = digest(
             gateway.model, self._prompt.fingerprint, ontology.fingerprint, dates.date_order, checks
         )

@@ -7,8 +7,8 @@ from factmill.schemas import ExtractedRelation, Findings, Ontology, Rejected
 
 # The least chance of a relation that holds; and of one that is over, to come or in doubt, which the model rates lower.
 _LIKELY, _POSSIBLE = 0.5, 0.2
-# Characters before its evidence that a relation is read with, for its pronouns.
-_BEFORE = 200
+# Characters on each side of its evidence that a relation is read with, for its pronouns.
+_AROUND = 200
 _NOT_SAID = "the source has these words, and does not say this"
 
 
@@ -37,6 +37,6 @@ async def check_meaning(verifier: Verifier, ontology: Ontology, passage: Passage
 
 def _source(relation: ExtractedRelation, passage: Passage) -> str:
     """With the end of the turn before, if a name must come from there."""
-    own = passage.turn.text[max(0, relation.evidence[0].start - _BEFORE) : relation.evidence[-1].end]
+    own = passage.turn.text[max(0, relation.evidence[0].start - _AROUND) : relation.evidence[-1].end + _AROUND]
     is_whole = all(name in own or name == passage.turn.speaker for name in (relation.from_entity, relation.to_entity))
-    return own if is_whole or not passage.context else f"{passage.context[-1].text[-_BEFORE:]} {own}"
+    return own if is_whole or not passage.context else f"{passage.context[-1].text[-_AROUND:]} {own}"

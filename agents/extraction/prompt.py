@@ -69,11 +69,12 @@ class ExtractionPrompt:
         *,
         instructions: str = "",
         full_headers: bool = False,
+        anchored: bool = False,
     ) -> None:
         self._known_claims = options.context_claims_limit
         self._shows_tier = options.tier_guidance
         self._full_headers = full_headers
-        self._form = ReplyForm(ontology, options)
+        self._form = ReplyForm(ontology, options, anchored=anchored)
         further = self._form.explanations()
         further += [_TIER_GUIDANCE] if options.tier_guidance else []
         further += [f"Further instructions:\n{instructions}"] if instructions else []
@@ -195,7 +196,7 @@ def _has_unknown_language(text: str) -> bool:
 def _example(ontology: Ontology, form: ReplyForm) -> str:
     earlier = _block(None, Turn(text=example.EARLIER["text"], speaker=example.EARLIER["by"]), {})
     answered = list(enumerate(example.messages(ontology, form), 1))
-    blocks = [earlier, *(_block(number, turn, {}) for number, (turn, _) in answered), "end"]
+    blocks = [earlier, *(_block(number, turn, {"written": "2024-08-02"}) for number, (turn, _) in answered), "end"]
     reply = {answer_key(number): answer for number, (_, answer) in answered}
     return "".join(f"{_MARK} {block}\n" for block in blocks) + _compact(reply)
 

@@ -22,7 +22,9 @@ def answer_key(number: int) -> str:
 class ReplyForm:
     """Strict modes make a model write every field, so a field is there only if the ontology or a setting needs it."""
 
-    def __init__(self, ontology: Ontology, options: ExtractionOptions) -> None:
+    def __init__(self, ontology: Ontology, options: ExtractionOptions, *, anchored: bool = False) -> None:
+        # Copying a message's first words keeps a small model from skipping one, and answering for the next.
+        self.is_anchored = anchored
         self._ontology = ontology
         self._options = options
         self._answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
@@ -52,6 +54,7 @@ class ReplyForm:
             f"{kind.name} has {', '.join(map(_explained, kind.attributes))}" for kind in kinds if kind.attributes
         ]
         lines = [_INSTRUCTIONS] if INSTRUCTION in self._ontology.claim_types else []
+        lines += ["starts: the first three words of that message."] * self.is_anchored
         if declared or self._options.ask_properties:
             lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
         if self._options.ask_confidence_hint:
@@ -81,7 +84,8 @@ class ReplyForm:
         if not self._options.ask_entity_context:
             names += [_object(name["properties"] | _CONTEXT) for name in names]
         name = names[0] if len(names) == 1 else {"anyOf": names}
-        return _object({"facts": _list({"anyOf": facts}), "names": _list(name)})
+        anchor = {"starts": _TEXT} if self.is_anchored else {}
+        return _object(anchor | {"facts": _list({"anyOf": facts}), "names": _list(name)})
 
     def _properties(self, kind: EntityType | RelationType | None) -> dict[str, Schema]:
         """A small model leaves a list of properties empty, but answers for each attribute that has a key."""

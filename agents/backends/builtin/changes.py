@@ -1,24 +1,15 @@
-"""Reads a change in the light of what was said before: "moved from A to B", "the trip is off"."""
+"""Reads a change in the light of what was said before: "now it is $1,100", "the trip is off"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause, split_clauses
-from factmill.agents.backends.builtin.english.patterns import WordPattern, supplied
-from factmill.agents.backends.builtin.english.predicates import affirmed, denied, in_present, verb_group, with_predicate
+from factmill.agents.backends.builtin.english.patterns import WordPattern
+from factmill.agents.backends.builtin.english.predicates import denied, verb_group, with_predicate
 from factmill.agents.backends.builtin.english.stance import asserted_part, take_stances
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
-_OLD, _NEW = (rf"(?P<{name}>(?:(?!TIME |to |from |because |, )_ ){{1,4}}?)" for name in ("old", "new"))
-_MOVED = (
-    r"(?:(?:has|have|was|were|been|got) |~)*(?P<verb>moved|switched|transferred|reassigned|shifted|changed|migrated) "
-)
-_TAIL = r"(?:(?:on |in )?TIME |now |recently )?$"
-_TRANSFERS = [
-    WordPattern(rf"{_MOVED}(?:over )?(?:from|off|out of) {_OLD}(?:over |and )?(?:to|onto|into) {_NEW}{_TAIL}"),
-    WordPattern(rf"{_MOVED}(?:over )?(?:to|onto) {_NEW}from {_OLD}{_TAIL}"),
-]
 _CALLED_OFF = WordPattern(
     r"(?:(?:it |that |(?:the|my|our) (?P<thing>_ ))(?:(?:is|was|has|been|got) |~)*(?:off|cancell?ed|called off|"
     r"(?:fell|fallen) through|(?:not|no longer) happening)|"
@@ -42,17 +33,6 @@ _PLAN_NOUNS = {
     "visit": "trip go",
 }
 _SENTENCES_BACK, _SENTENCES_JUST_SAID = 24, 3
-_ASSIGNMENTS = {"project": "work on", "team": "be on", "squad": "be on", "department": "work in", "shift": "work"}
-
-
-def transfer(clause: Clause, earlier: Sequence[Sequence[Word]]) -> tuple[Clause, Clause] | None:
-    """What held before and what holds now, worded as an earlier clause put it: "Tarek works on Project Falcon"."""
-    found = next(filter(None, (pattern.match(clause.words[clause.verb :]) for pattern in _TRANSFERS)), None)
-    if not found or not (link := next(_links(clause, found["old"], earlier), None)):
-        return None
-    verb = [in_present(clause, link[0]), *link[1:]]
-    plain = replace(clause, words=clause.words[clause.subject :], subject=0, verb=clause.verb - clause.subject)
-    return with_predicate(plain, [*verb, *found["old"]]), with_predicate(plain, [*verb, *found["new"]])
 
 
 def next_value(clause: Clause, ended: Clause) -> Clause:
@@ -88,22 +68,3 @@ def called_off(
                 words = [replace(word, start=clause.start, end=clause.end) for word in plan.words]
                 return denied(replace(plan, words=words, start=clause.start, end=clause.end))
     return None
-
-
-def _links(clause: Clause, old: Sequence[Word], earlier: Sequence[Sequence[Word]]) -> Iterator[list[Word]]:
-    """The verbs that may tie the subject to what it left, likeliest first."""
-    subject, left = _identity(clause.subject_words), _identity(old)
-    for other in (each for sentence in reversed(earlier[-_SENTENCES_BACK:]) for each in split_clauses(sentence, None)):
-        if other.has_verb and _identity(other.subject_words) == subject and affirmed(other) is other:
-            predicate = [word for word in other.words[other.verb :] if not lexicon.is_adverb(word.low)]
-            link = [word for word in predicate[: -len(left)] if word.low not in lexicon.ARTICLES]
-            is_present = link and (link[0].low in ("am", "are") or lexicon.verb_forms(link[0].low) & {"VB", "VBZ"})
-            if is_present and len(link) <= len(verb_group(other)) + 1 and _identity(predicate[-len(left) :]) == left:
-                yield supplied(" ".join(word.text for word in link), old[0])
-    for noun in " ".join(word.text.lower() for word in old).split():
-        if noun in _ASSIGNMENTS:
-            yield supplied(_ASSIGNMENTS[noun], old[0])
-
-
-def _identity(words: Sequence[Word]) -> list[object]:
-    return [word.referents or word.low for word in words if word.low not in lexicon.ARTICLES]

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from factmill.agents.backends.builtin.composition import composed, with_evidence_in
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.relation_patterns import patterns_text
 from factmill.agents.backends.builtin.salience import weights_text
 from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
+from factmill.agents.extraction.composition import composed, with_evidence_in
 from factmill.agents.extraction.passages import Passage
 from factmill.schemas import Findings, Ontology, Provenance, RecordError, digest
 

@@ -109,24 +109,18 @@ class Finder:
                 word.referents, word.low = (organization,), "our" if word.low == "our" else "i"
                 reading.mentions[organization].append(word)
 
-    def _dating(self, question: Question, dated: str | None) -> Dating:
-        if dated == "never":
-            return Dating()
+    def _dating(self, question: Question, *, ends: bool = False) -> Dating:
         [dating] = self._dater.date_facts([question])
-        if dated == "end" and not dating.invalid_at:
-            # The one date of "I left Orbel in May" is its end.
-            return dating.model_copy(update={"valid_at": None, "invalid_at": dating.valid_at, "ended": True})
-        if dated == "start":
-            start = dating.valid_at or dating.invalid_at
-            return dating.model_copy(update={"valid_at": start, "invalid_at": None, "ended": False})
-        return dating
+        # The one date of "I left Orbel in May" is its end.
+        as_end = {"valid_at": None, "invalid_at": dating.valid_at, "ended": True}
+        return dating.model_copy(update=as_end) if ends and not dating.invalid_at else dating
 
     def _relation(
         self, found: Found, turn: Turn, earlier: Sequence[Turn], *, is_whole_clause: bool
     ) -> ExtractedRelation:
         fact, clause = found.kind.sentence(found.source.name, found.target.name), found.assertion.clause
         question = Question(fact, turn, earlier, found.aside or (clause.start, clause.end))
-        dating = self._dating(question, "end" if found.ends else None if found.aside else found.assertion.dated)
+        dating = self._dating(question, ends=found.ends)
         # Where the relation is the clause's only record, its sentence keeps the "surgeon" of "is a surgeon at Elm".
         is_plain = is_whole_clause and clause.has_verb and not (found.aside or found.ends or found.stance != Stance())
         own = propose(found.assertion) if is_plain and not dating.ended else None
@@ -155,15 +149,11 @@ class Finder:
         is_value = proposition.attribute and any(
             one.label == "TIME" and one.text in proposition.object for one in proposition.words
         )
-        dating = self._dating(Question(fact, turn, earlier, focus), "never" if is_value else assertion.dated)
+        dating = Dating() if is_value or assertion.claim_type else self._dating(Question(fact, turn, earlier, focus))
         content = _sentence(proposition.words, turn, None if is_value else dating)
-        if (
-            dating.precision == "exact"
-            and proposition.claim_type == "Fact"
-            and content == as_sentence(proposition.words)
-        ):
-            # A time of day with no day is a habit.
-            dating = dating if assertion.stance.is_unreal or re.search(r"\d{4}", content) else Dating()
+        is_habit = proposition.claim_type == "Fact" and not (assertion.stance.is_unreal or re.search(r"\d{4}", content))
+        # A time of day with no day dates nothing.
+        dating = Dating() if is_habit and dating.precision == "exact" else dating
         return ExtractedClaim(
             content=content,
             raw_expression=content,

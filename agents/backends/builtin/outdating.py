@@ -20,9 +20,10 @@ class Change:
         self._shared = old.words & new.words
         # The words that only the earlier has, besides its subject and verb; and the same for the later.
         self._gone, self._come = old.words - new.words - old.thing - old.verbs, new.words - old.words - new.verbs
-        # Whether both are of their speaker alone; and whether they are of two speakers' own things.
+        # Whether both are of their speaker alone; and whether the later leaves out whose thing the earlier is about.
         self._is_own = not (old.thing or new.thing) and old.speaker == new.speaker
-        self._is_anothers = old.speaker != new.speaker and old.owner != old.thing and not old.speaker <= new.words
+        others = old.speaker if old.speaker != new.speaker and old.owner != old.thing else set()
+        self._is_anothers = not others | old.possessors <= new.words
 
     def carries_out(self) -> bool:
         wanted = self._old.words - self._old.thing - self._old.values
@@ -48,7 +49,7 @@ class Change:
         """The meeting may be the team meeting. The sales team is not the team."""
         old, new = self._old, self._new
         if old.thing & new.thing:
-            return new.thing <= old.words and bool(old.heads & new.thing) and old.possessors <= new.words
+            return new.thing <= old.words and bool(old.heads & new.thing)
         is_another = new.about.subject.istitle() and new.thing
         rest = self._come - new.goal - new.values - new.thing
         return bool(new.goal and self._shared & old.heads) and not (is_another or rest)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.builtin.english.patterns import WordPattern
 from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word, is_possessive
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver
@@ -29,12 +28,6 @@ _SENTENCES_BACK = 6
 _NAMING = lexicon.word_set("name named call called")
 # After these, "it" may be a firm that the other speaker named.
 _TOWARDS_A_FIRM = lexicon.word_set("love like hate join leave quit visit know use try found")
-# "I take them to the park", "a present for them".
-_CARED_FOR = WordPattern(
-    r"(?:(?:take|takes|took|taking|bring|brought) them (?:all )?(?:to|out|on|for|along)|"
-    r"(?:walk\w*|feed\w*|fed|groom\w*|train\w*|teach\w*|taught|mentor\w*|entertain\w*|adopt\w*|"
-    r"for|with|care of|(?:pic|picture|photo) of) them) "
-)
 
 
 class Pronouns:
@@ -56,8 +49,6 @@ class Pronouns:
         # What the last question of this turn, and of the turn before, was about.
         self._question: Topic | None = None
         self._asked_about: Topic | None = None
-        # The people or animals that each speaker last called their own: "my dogs".
-        self._charges: dict[Referent, Word] = {}
 
     def begin_turn(self, speaker: Referent) -> None:
         self._speaker = speaker
@@ -92,8 +83,6 @@ class Pronouns:
                 self._last_plural = self._last_plural if noun in EMPTY_NOUNS else noun
             if unnamed := noun_phrase(words, index):
                 mentions.append(unnamed)
-                if word.referents and is_living_group(unnamed):
-                    self._charges[word.referents[0]] = unnamed
             index += 1
         if not self._turn_sentences and self._resolver.topic:
             self._topic_nouns = {word.low for word in words[:30] if lexicon.is_noun(word.low)}
@@ -128,8 +117,7 @@ class Pronouns:
             is_empty = bool(following) and following[0].low in lexicon.AUXILIARIES and _is_empty_it(following)
             return (not is_empty and self._in_question(words, index, mentions)) or self._thing(words, index, mentions)
         if word.low in ("they", "them", "their"):
-            found = self._in_question(words, index, mentions) or self._several(word, mentions)
-            return found or self._in_care(words, index)
+            return self._in_question(words, index, mentions) or self._several(word, mentions)
         if word.low == "there" and index and not _is_existential(words, index):
             labels = _PLACES_OF.get(lexicon.lemma(words[index - 1].low), ("LOC", "ORG"))
             places = self._search(mentions, lambda w: w.label in labels, back=2, last_first=True)
@@ -147,14 +135,6 @@ class Pronouns:
             fits = not mentions and find_verb(words[index : index + 4]) is not None
         is_repeated = topic.thing.text.split()[-1] in (word.low for word in words)
         return topic.thing.referents if is_first and fits and not is_repeated else ()
-
-    def _in_care(self, words: Sequence[Word], index: int) -> tuple[Referent, ...]:
-        """Someone who walks or feeds "them" means their own, however long ago those were named."""
-        assert self._speaker
-        group, done = self._charges.get(self._speaker), _CARED_FOR.search(words[max(0, index - 2) : index + 3])
-        is_own_deed = any(self._speaker in word.referents for word in words[:index])
-        is_rivalled = any(lexicon.is_noun(word.low) and lexicon.is_plural(word.low) for word in words[: index - 2])
-        return group.referents if group and done and is_own_deed and not is_rivalled else ()
 
     def _search(
         self, mentions: list[Word], fits: Callable[[Word], bool], *, back: int, last_first: bool = False
@@ -245,7 +225,8 @@ class Pronouns:
         is_rivalled = any(lexicon.is_noun(word.low) and not lexicon.verb_forms(word.low) for word in words[:index])
         is_near = found in mentions or (self._turn_sentences > 0 and found in self._recent[-1] and not is_rivalled)
         is_acted_on = is_object and "VBD" in lexicon.verb_forms(before) and before not in ("did", "made", "got")
-        return found.referents if is_near and is_acted_on else ()
+        others = [one for one in (self._recent or [[]])[-1] if not one.referents[0].speaks]
+        return found.referents if is_near and (is_acted_on or (is_subject and others == [found])) else ()
 
     def _several(self, word: Word, mentions: list[Word]) -> tuple[Referent, ...]:
         def fits(mention: Word) -> bool:

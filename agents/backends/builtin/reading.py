@@ -4,11 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from factmill.agents.backends.builtin.answers import answered
 from factmill.agents.backends.builtin.attributes import find_attribute
-from factmill.agents.backends.builtin.changes import called_off, next_value, transfer
+from factmill.agents.backends.builtin.changes import called_off, next_value
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause, split_clauses
 from factmill.agents.backends.builtin.english.language import is_english
@@ -54,8 +53,6 @@ class Assertion:
     is_deliberate: bool = False
     # For a clause that was restated as it held before it ended, the clause as it was said.
     as_said: Clause | None = None
-    # What a date in the clause marks, where that is known better than the dater can tell.
-    dated: Literal["start", "end", "never"] | None = None
     claim_type: str | None = None
 
 
@@ -151,9 +148,7 @@ class TurnReader:
         said = [words for _, turn in self._context for words in turn]
         for number, words in enumerate(sentences):
             if speaker.role == "user" and (order := instruction(words, speaker, self._pronouns.listener)):
-                yield Assertion(
-                    order, Stance(), order.start, order.end, number, True, dated="never", claim_type=INSTRUCTION
-                )
+                yield Assertion(order, Stance(), order.start, order.end, number, True, claim_type=INSTRUCTION)
                 words = [word for word in words if word.end <= order.start]
             ended: Clause | None = None
             asserted, unsure = asserted_part(words)
@@ -165,7 +160,7 @@ class TurnReader:
                 held = as_it_held(clause) if stance.ended else None
                 ended = held if held and find_attribute(held) else None
                 assertion = Assertion(clause, stance, min(word.start for word in whole.words), whole.end, number)
-                yield from _with_changes(assertion, words, said, speaker)
+                yield _as_change(assertion, words, said, speaker)
             said.append(words)
 
     def _answer(self, sentences: Sequence[Sentence], speaker: Referent) -> Clause | None:
@@ -175,20 +170,13 @@ class TurnReader:
         return answered(asking, sentences, speaker, to_assistant=asker.role != "user")
 
 
-def _with_changes(
-    assertion: Assertion, sentence: Sentence, said: Sequence[Sentence], speaker: Referent
-) -> Iterator[Assertion]:
-    """A clause that reports a change gives what held before it, ended, and what holds after it."""
+def _as_change(assertion: Assertion, sentence: Sentence, said: Sequence[Sentence], speaker: Referent) -> Assertion:
+    """A clause that calls something off, or ends it, is restated as that plan or fact."""
     clause, stance = assertion.clause, assertion.stance
     if not stance.hedged and (plan := called_off(clause, sentence, said, speaker)):
-        yield replace(assertion, clause=plan, stance=Stance(negated=True, modality="planned"), is_deliberate=True)
-    elif stance.ended and (held := as_it_held(clause)):
-        yield replace(assertion, clause=held, as_said=clause)
-    elif not (stance.negated or stance.is_unreal) and (change := transfer(clause, said)):
-        yield replace(assertion, clause=change[0], stance=replace(stance, ended=True), is_deliberate=True, dated="end")
-        yield replace(assertion, clause=change[1], is_deliberate=True, dated="start")
-    else:
-        yield assertion
+        return replace(assertion, clause=plan, stance=Stance(negated=True, modality="planned"), is_deliberate=True)
+    held = as_it_held(clause) if stance.ended else None
+    return replace(assertion, clause=held, as_said=clause) if held else assertion
 
 
 def _ends_in_open_question(sentences: Sequence[Sentence]) -> bool:

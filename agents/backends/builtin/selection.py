@@ -3,26 +3,21 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
-from factmill.agents.backends.builtin import filler
+from factmill.agents.backends.builtin import vagueness
 from factmill.agents.backends.builtin.claims import Proposition, propose
-from factmill.agents.backends.builtin.english.clauses import Clause
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.tidying import tidied
 from factmill.agents.backends.builtin.english.words import Word
 from factmill.agents.backends.builtin.reading import Assertion, Reading
-from factmill.agents.backends.builtin.rewording import as_shown, standing_alone
 from factmill.agents.backends.builtin.wholeness import is_whole
 
 # The least salience of a claim, in log-odds. A turn of one or two sentences was most likely sent for what it says.
-_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = -0.4, -2.5, -4.0
-# The same for one about someone known that points at something unknown: "I take them to the park twice a week".
-_DESPITE_A_GAP = 2.5
-# What it counts for that a clause answers a question.
-_ANSWERS = 3.5
-# The same for one that names something of the speaker's, in a note or a short turn to an assistant.
-_NOTED = 2.0
+_IN_CHAT, _IN_A_NOTE, _IN_A_DOCUMENT = -2.0, -2.5, -4.0
+# What it counts for that a clause answers a question, tells of an event, or points at something that it does not name.
+_ANSWERS, _EVENT, _LEANS = 6.0, 1.0, -2.0
+# The same for one in a chat that says nothing of a speaker, and for one in a note whose subject is its writer.
+_IMPERSONAL, _NOTED = -4.0, 2.0
 
 
 class Selector:
@@ -36,38 +31,26 @@ class Selector:
 
     def select(self, is_covered: Callable[[Assertion], bool]) -> Iterator[tuple[Assertion, Proposition]]:
         """`is_covered` tells the clauses that say no more than their relations."""
-        for said in (one for one in self._reading.assertions if not is_covered(one)):
-            assertion = replace(said, clause=as_shown(said.clause, self._reading.speaker))
-            worth = self._worth(assertion) if assertion.clause.has_verb else -math.inf
-            if worth < self._enough:
-                continue
-            if worth < math.inf and filler.leans(clause := tidied(assertion.clause)):
-                if alone := standing_alone(clause, self._reading.speaker):
-                    assertion = replace(assertion, clause=alone)
-                elif not self._stands_despite_gap(clause, worth):
-                    continue
-            yield assertion, propose(assertion)
+        for assertion in (one for one in self._reading.assertions if one.clause.has_verb and not is_covered(one)):
+            if self._worth(assertion, proposition := propose(assertion)) >= self._enough:
+                yield assertion, proposition
 
-    def _stands_despite_gap(self, clause: Clause, worth: float) -> bool:
-        """In a note, the "they" of "They changed the door code to 9087" is nobody in particular."""
-        is_impersonal = not self._is_chat and clause.words[clause.subject].low == "they"
-        return is_impersonal or (worth >= _DESPITE_A_GAP and filler.has_known_subject(clause))
-
-    def _worth(self, assertion: Assertion) -> float:
-        reading, clause, proposition = self._reading, tidied(assertion.clause), propose(assertion)
-        if proposition.attribute and proposition.subject == proposition.object:
-            return -math.inf
+    def _worth(self, assertion: Assertion, proposition: Proposition) -> float:
+        reading, clause = self._reading, tidied(assertion.clause)
         if assertion.is_deliberate or proposition.attribute:
-            return math.inf
-        if not is_whole(clause, reading):
+            return -math.inf if proposition.attribute and proposition.subject == proposition.object else math.inf
+        is_general = reading.speaker.role == "user" and vagueness.is_about_anyone(clause, is_chat=self._is_chat)
+        if is_general or not is_whole(clause, reading):
             return -math.inf
-        if reading.speaker.role == "user" and filler.is_about_anyone(clause, is_chat=self._is_chat):
-            return -math.inf
-        worth = self._salience(_as_spoken(clause.words, reading))
-        worth += _ANSWERS * (reading.was_asked and assertion.sentence < 4)
-        if filler.leans(clause):
-            return worth
-        return worth + (filler.penalty(clause) if self._is_chat else _NOTED * filler.is_concrete(clause))
+        leans = vagueness.leans(clause)
+        signs = (
+            (_ANSWERS, reading.was_asked and assertion.sentence < 4),
+            (_EVENT, proposition.claim_type == "Event"),
+            (_LEANS if self._is_chat else 2 * _LEANS, leans),
+            (_IMPERSONAL, self._is_chat and not vagueness.has_a_speaker(clause.words)),
+            (_NOTED, not (self._is_chat or leans) and vagueness.has_a_speaker(clause.subject_words)),
+        )
+        return self._salience(_as_spoken(clause.words, reading)) + sum(weight for weight, shown in signs if shown)
 
 
 def _as_spoken(words: Sequence[Word], reading: Reading) -> str:

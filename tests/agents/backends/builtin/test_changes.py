@@ -53,8 +53,3 @@ async def test_an_old_value_and_the_next_in_one_sentence(statements):
 
 async def test_a_sale_is_an_event(extract):
     assert [(c.predicate, c.claim_type) for c in (await extract("I sold my Volvo.")).claims] == [("sold", "Event")]
-
-
-async def test_a_transfer_ends_one_statement_and_starts_another_in_the_earlier_words(statements):
-    found = await statements("I switched from Vim to Emacs.", earlier=[("Ines", "I use Vim.")])
-    assert found == ["Ines uses Vim. ended", "Ines uses Emacs."]

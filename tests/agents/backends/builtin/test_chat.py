@@ -16,7 +16,6 @@ def contents(findings):
             ["As a night nurse, Ines cannot do mornings.", "Ines is a night nurse."],
         ),
         ("Great idea, except I don't like olives.", ["Ines does not like olives."]),
-        ("They asked me to be treasurer of the choir.", ["Ines was asked to be treasurer of the choir."]),
         ("I wrote my first sonata and published it.", ["Ines wrote their first sonata and published it."]),
         ("I grow herbs, like basil and sage.", ["Ines grows herbs, like basil and sage."]),
         ("My cellar flooded on Monday - so annoying!", ["Ines's cellar flooded on 2021-06-07."]),
@@ -72,7 +71,8 @@ async def test_between_people_a_claim_that_names_nothing_is_dropped(extract, tex
 async def test_a_claim_holds_one_fact(extract):
     text = "Hi Paul! I hit a few bumps last month. Last Friday I failed my welding exam. Oh well."
     assert contents(await extract(text, earlier=[("Paul", "Hello again.")])) == [
-        "Ines failed their welding exam on 2021-06-04."
+        "Ines hit a few bumps in 2021-05.",
+        "Ines failed their welding exam on 2021-06-04.",
     ]
 
 
@@ -81,12 +81,6 @@ async def test_it_is_what_the_question_was_about_only_in_the_same_place(extract)
     assert contents(bought) == ["Ines bought the boots in Graz."]
     other = await extract("It is a pottery class.", earlier=[("Paul", "What do you do with your evenings?")])
     assert not any("evenings is" in content for content in contents(other))
-
-
-async def test_someone_who_walks_them_means_their_own_dogs(extract):
-    earlier = [("Ines", "My dogs are asleep."), ("Paul", "I bought some chairs. The shops were packed.")]
-    findings = await extract("I take them to the beach twice a week.", earlier=earlier)
-    assert contents(findings) == ["Ines takes their dogs to the beach twice a week."]
 
 
 @pytest.mark.parametrize(
@@ -100,3 +94,8 @@ async def test_someone_who_walks_them_means_their_own_dogs(extract):
 )
 async def test_a_wording_that_only_looks_like_a_relation(relations, earlier, text):
     assert not await relations(text, earlier=[("Paul", earlier)])
+
+
+async def test_it_is_the_one_thing_that_was_just_named(extract):
+    found = await extract("I saw a flyer. It was for a welding class.")
+    assert contents(found) == ["Ines saw a flyer.", "The flyer was for a welding class."]

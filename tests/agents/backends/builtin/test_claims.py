@@ -100,7 +100,6 @@ async def test_decomposed_text_gives_the_same_items_with_evidence_as_written(ext
     [
         ("My wife and I sold our flat.", "Ines and their wife sold their flat."),
         ("I really love the guitar I bought, haha.", "Ines loves the guitar they bought."),
-        ("I saw a flyer. It was for a welding class.", "Ines saw a flyer."),
         ("I know C#.", "Ines knows C#."),
         ("I left my IT job.", "Ines left their IT job."),
     ],

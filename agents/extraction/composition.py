@@ -19,7 +19,7 @@ def with_evidence_in(original: str, findings: Findings) -> Findings:
     if unicodedata.is_normalized("NFC", original):
         return findings
     offsets = [start for start, letter in _letters(original) for _ in letter] + [len(original)]
-    for item in (*findings.entities, *findings.relations, *findings.claims):
+    for item in (*findings.entities, *findings.relations, *findings.claims, *findings.forget_requests):
         spans = [(offsets[each.start], offsets[_letter_end(offsets, each.end)]) for each in item.evidence]
         item.evidence[:] = [Evidence(start=start, end=end, quote=original[start:end]) for start, end in spans]
     return findings
