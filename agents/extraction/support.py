@@ -127,7 +127,12 @@ class Support:
         opening = [word for word in words[:1] if word == re.split("['’]", subject)[0] or not subject]
         words = opening if likely_languages(self.source.text) in _CAPITAL_NOUNS else opening + words[1:]
         known = stems_of(f"{shown}\n{_PARTS}")
-        self.check_names(word for word in words if word[0].isupper() and not stems_of(word) <= known)
+        if unknown := [
+            word for word in words if word[0].isupper() and not (stems_of(word) <= known or self.knows(word))
+        ]:
+            # It may be the sentence that inflects a name.
+            forms = map(SearchableText(sentence).name, filter(str.istitle, set(_WORD.findall(shown))))
+            self.check_names(set(unknown) - {form.quote for form in forms if form})
 
     def check_is_new(self, said: str, subject: str) -> None:
         """Refuses what only an earlier turn says. A short answer to a question, or "me too", says it anew."""

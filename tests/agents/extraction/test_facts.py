@@ -95,6 +95,7 @@ def test_status(text, status, expected):
         ("Bitte duze mich immer.", "Ann möchte geduzt werden", "true"),
         ("Мы с женой Ольгой купили дачу.", "Ольга — жена Ann", "true"),
         ("Moja mama mieszka w Kielcach, a brat Marka też.", "Marek ma brata w Kielce", "true"),
+        ("Tu Marek. Abonament kosztuje mnie 35 zł.", "Abonament Marka kosztuje 35 zł", "true"),
         ("Mam Opla Astrę, mam też motocykl.", "Ann ma samochód Opel Astra", "true"),
         ("Tom drives a blue Honda Jazz.", "Tom drives a blue Honda Jazz", "true"),
     ],

@@ -135,7 +135,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
     start, shares, depth = 0, False, 0
     for index, word in enumerate(words):
         depth = max(0, depth + (word.low == "(") - (word.low == ")"))
-        if depth or index <= start or not (word.low in _LINKS or word.low in _BREAKS):
+        if depth or index <= start or word.low not in _LINKS | _BREAKS or words[index - 1].low in ("a", "little"):
             continue
         current, rest = _trimmed(words[start:index]), words[index + 1 :]
         if word.low == ":" and rest and words[index - 1].label == rest[0].label == "MISC":

@@ -9,7 +9,7 @@ from factmill.agents.backends.builtin.english.patterns import WordPattern, space
 _OPENING = WordPattern(
     r"(?:(?:plus|also|moreover|(?:because|though|although)(?! (?:_ )+, )|anyways?|besides|otherwise|luckily|"
     r"unfortunately|fortunately|sadly|honestly|actually|personally|basically|definitely|overall|still|just|even|"
-    r"oh|well|yeah|,) |"
+    r"absolutely|certainly|totally|oh|well|yeah|,) |"
     r"(?:speaking|talking) (?:of|about) (?:_ ){1,5}?, |(?:on|in) (?:an?|the) (?:_ ){1,2}?(?:note|hand|side) |"
     r"in (?:other news|fact|any case) |on top of that |for (?:example|instance) |(?:as|like|since) (?:you|"
     r"i) (?:_ ){1,4}?, |"
