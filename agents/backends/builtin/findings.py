@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import UTC
 from typing import Any
 
 from factmill.agents.backends.builtin.attributes import find_attribute
@@ -186,7 +187,9 @@ def _around(text: str, at: int) -> str:
 
 def _statement(assertion: Assertion, stance: Stance, chance: float, dating: Dating, turn: Turn) -> dict[str, Any]:
     confidence = calibrate(round(min(chance, _HEDGED_AT_MOST if stance.hedged else 0.9), 2))
-    is_ahead = dating.valid_at and turn.said_at and turn.said_at.tzinfo and dating.valid_at > turn.said_at
+    # A date stands at midnight UTC for that day wherever it was meant, so it is compared with the speaker's clock.
+    said = turn.said_at if not turn.said_at or dating.precision == "exact" else turn.said_at.replace(tzinfo=UTC)
+    is_ahead = dating.valid_at and said and said.tzinfo and dating.valid_at > said
     return dating.statement_fields() | {
         "evidence": [_evidence(turn.text, assertion.start, assertion.end)],
         "confidence": confidence.score,

@@ -12,20 +12,20 @@ from factmill.schemas import Fragment, default_ontology
 SAID_AT = datetime(2021, 6, 10, 9, tzinfo=UTC)
 
 
-def turn_of(speaker, text):
+def turn_of(speaker, text, said_at=SAID_AT):
     role = Fragment(content=text, speaker=speaker).speaker_role
-    return Turn(text=text, speaker=speaker, role=role, said_at=SAID_AT)
+    return Turn(text=text, speaker=speaker, role=role, said_at=said_at)
 
 
 @pytest.fixture
 def extract(local_models):
     """What `builtin` finds in a text. `earlier` holds the speaker and text of each turn before it."""
 
-    async def run(text, *, speaker="Ines", earlier=(), ontology=None, **fields):
+    async def run(text, *, speaker="Ines", earlier=(), ontology=None, said_at=SAID_AT, **fields):
         dater = BuiltinDater(local_models, AgentConfig())
         extractor = BuiltinExtractor(local_models, ontology or default_ontology(), dater)
         context = [turn_of(who, said) for who, said in earlier]
-        turn = turn_of(speaker, text)
+        turn = turn_of(speaker, text, said_at)
         [findings] = await extractor.extract([Passage(Fragment(content=text, **fields), turn, context)])
         return findings
 

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 
@@ -56,3 +58,9 @@ async def test_a_cancellation_is_the_plan_negated(statements, text):
 
 async def test_calling_off_something_else_leaves_the_plan(relations):
     assert await relations("The party is off.", earlier=[("Ines", "I'm moving to Oslo in August.")]) == set()
+
+
+async def test_what_began_today_is_no_plan_where_today_has_begun_before_utcs(extract):
+    morning = datetime.fromisoformat("2025-03-11T07:15:00+09:00")
+    [job] = (await extract("I started working at Orbel today.", said_at=morning)).relations
+    assert (job.modality, str(job.valid_at.date())) == ("asserted", "2025-03-11")
