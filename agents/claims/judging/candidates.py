@@ -1,5 +1,6 @@
 """Finds the claims that a statement must meet. It decides nothing, so it may run ahead on a draft of the state."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,11 +9,14 @@ from factmill.agents.claims.contributions import CONTRIBUTIONS
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
+from factmill.agents.claims.words import words
 from factmill.agents.core.state import State
 from factmill.schemas import Ontology, digest
 
 # More are fetched than are judged, since fields settle some.
 _SPARE = 3
+# What a word adds to the cosine of the only claim that shares it, and the fewest letters of such a word.
+_RARE_WORD, _SHORTEST_RARE = 0.3, 4
 
 Scored = tuple[float, Case]
 
@@ -64,13 +68,26 @@ class Candidates:
 
     def chosen(self, case: Case, scored: Iterable[Scored]) -> list[Case]:
         """The nearest few. Of several with the same words, the last."""
-        ordered = sorted(scored, key=lambda one: (round(one[0], 3), one[1].rank, one[1].key), reverse=True)
+        ordered = sorted(
+            _with_rare_words(case, scored), key=lambda one: (one[0], one[1].rank, one[1].key), reverse=True
+        )
         distinct: dict[object, Case] = {}
         for _, other in ordered:
             if may_bear_on(case, other, self.ontology):
                 said = other.contribution
                 distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
         return list(distinct.values())[: self.options.claim_candidates]
+
+
+def _with_rare_words(case: Case, scored: Iterable[Scored]) -> list[Scored]:
+    """An embedder rates a shared subject above a shared "Kubernetes", so a word that few of them have counts extra."""
+    own = {word for word in words(case.contribution.text) if len(word) >= _SHORTEST_RARE}
+    shared = [(score, other, own.intersection(words(other.contribution.text))) for score, other in scored]
+    counts = Counter(word for *_, common in shared for word in common)
+    rarity = [max((1 / counts[word] for word in common), default=0) for *_, common in shared]
+    return [
+        (round(score + _RARE_WORD * rare, 3), other) for (score, other, _), rare in zip(shared, rarity, strict=True)
+    ]
 
 
 def _sentence(state: State, claim: str) -> str:

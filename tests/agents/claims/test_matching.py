@@ -89,6 +89,14 @@ async def test_a_restatement_in_another_language_is_put_to_the_judge(mill):
     assert not any("lift" in a + b for a, b in mill.judged)
 
 
+async def test_a_claim_with_the_same_rare_word_is_met_among_many_with_the_same_subject(mill):
+    await mill.say(claim("Orbel does not use Terraform"))
+    for tool in ("Slack", "Jira", "Figma", "Notion", "Zoom", "Linear", "Sentry", "Miro"):
+        await mill.say(claim(f"Ines's team uses {tool}"))
+    await mill.say(claim("Ines's team uses Terraform"))
+    assert ("Orbel does not use Terraform", "Ines's team uses Terraform") in mill.judged
+
+
 async def test_an_unusable_verdict_keeps_both_claims(mill):
     mill.model.broken.add("raises")
     await mill.say(INES, claim("Ines keeps bees"))
