@@ -94,6 +94,10 @@ class Accepted:
 
     def _fact(self, fact: OfferedFact) -> None:
         self._has_facts = True
+        if not fact.text:
+            if not ((kind := self._relation_type(fact)) and fact.subject and fact.object):
+                raise Unsupported("the fact has no text")
+            fact = fact.model_copy(update={"text": kind.sentence(fact.subject, fact.object)})
         evidence = self._support.cited(fact.at, fact.text)
         if fact.status == "forget":
             self.findings.forget_requests.append(ForgetRequest(content=fact.text, evidence=[evidence]))

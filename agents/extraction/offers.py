@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field, InstanceOf, JsonValue, field_validator, model_validator
+from pydantic import BaseModel, InstanceOf, JsonValue, field_validator, model_validator
 
 from factmill.schemas import Evidence, Modality, TemporalInfo
 from factmill.schemas.extraction import Status
@@ -79,7 +79,8 @@ class OfferedFact(Offer):
 
     # The number of the sentence that says it.
     at: int | None = None
-    text: str = Field(min_length=1)
+    # Empty where the relation says it all.
+    text: str
     # A relation type or a claim type.
     relation: str = ""
     attribute: str = ""

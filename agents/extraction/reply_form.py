@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 _TEXT: Schema = {"type": "string"}
 _CONTEXT: dict[str, Schema] = {"aliases": {"type": "array", "items": _TEXT}, "disambiguating_context": _TEXT}
 _STARTS = "starts: the first three words of that message."
-_NAMES_ONCE = "List each name once in your reply, under the first message that has it."
+_BRIEFLY = 'List each name once, where it first comes. In English, text is "" if it would only repeat the relation.'
 _INSTRUCTIONS = f'An {INSTRUCTION} is a standing request about how to answer or act: "Ian wants short answers".'
 
 
@@ -56,7 +56,7 @@ class ReplyForm:
             f"{kind.name} has {', '.join(map(_explained, kind.attributes))}" for kind in kinds if kind.attributes
         ]
         lines = [_INSTRUCTIONS] if INSTRUCTION in self._ontology.claim_types else []
-        lines.append(_STARTS if self.is_anchored else _NAMES_ONCE)
+        lines.append(_STARTS if self.is_anchored else _BRIEFLY)
         if declared or self._options.ask_properties:
             lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
         if self._options.ask_confidence_hint:

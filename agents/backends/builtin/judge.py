@@ -41,7 +41,7 @@ class BuiltinJudge:
             return "fulfils"
         elif self._is_same(old, new):
             return "replaces" if old.about.when != new.about.when and new.is_correction else "same"
-        if new.about.said is None or old.is_denied or (new.is_denied and not is_over):
+        if new.about.said is None or old.is_denied or (new.is_denied and not is_over) or not change.is_narrow:
             return "different"
         return "replaces" if change.replaces() else ("cancels" if is_plan else "ends") if change.ends() else "different"
 

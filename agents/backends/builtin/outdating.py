@@ -11,7 +11,7 @@ from factmill.agents.backends.local.models import LocalModels
 _ALIKE, _OF_A_KIND, _AT_ODDS, _DENIED = 0.25, 0.4, 0.8, 0.4
 _STILL = "{}\n\nBased on that, is it still true that {}?\nOPTIONS:\n- yes\n- it is not possible to tell\n- no"
 # One can have, like or know any number of things, so the next replaces none.
-_CUMULATIVE = cues.FEELINGS - {"prefer"} | lexicon.word_set("have own know speak play allergic learn take eat")
+_CUMULATIVE = cues.FEELINGS - {"prefer"} | lexicon.word_set("have own know speak play allergic excite learn take eat")
 
 
 class Change:
@@ -24,10 +24,12 @@ class Change:
         self._is_own = not (old.thing or new.thing) and old.speaker == new.speaker
         others = old.speaker if old.speaker != new.speaker and old.owner != old.thing else set()
         self._is_anothers = not others | old.possessors <= new.words
+        # A sentence that says much else is not undone by one value or verb.
+        self.is_narrow = len(self._gone - old.values) <= 3 and old.about.subject.lower() not in ("it", "this", "that")
 
     def carries_out(self) -> bool:
         wanted = self._old.words - self._old.thing - self._old.values
-        return 3 * len(self._shared - self._new.thing) >= 2 * len(wanted) > 0 and not (self._is_anothers or self.ends())
+        return 3 * len(self._shared - self._new.thing) >= 2 * len(wanted) > 2 and not (self._is_anothers or self.ends())
 
     def replaces(self) -> bool:
         """Whether the later statement gives another value for the same thing."""
@@ -121,7 +123,12 @@ class Change:
         if is_undoing:
             return not (new.about.object.startswith(("a ", "an ")) or new.link == "to" or old.verbs & new.verbs)
         is_parallel = old.verb == new.verb and (not rest or (self._shared - old.thing and self._gone))
-        if is_parallel or (old.status == "planned" and not new.link) or (self._gone & old.values and old.thing):
+        if (
+            is_parallel
+            or len(self._gone) > 2
+            or (old.status == "planned" and not new.link)
+            or (self._gone & old.values and old.thing)
+        ):
             return False
         # The larger model knows that what was stolen is no longer had.
         question = _STILL.format(new.text, old.text.rstrip("."))

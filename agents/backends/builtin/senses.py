@@ -14,8 +14,12 @@ _DATE = re.compile(r"(?i)\b(?:on|in|in the week of) \d{4}(?:-\d\d){0,2}\b")
 _LINK = re.compile(rf"[,;]| (?:{'|'.join(sorted(lexicon.PREPOSITIONS))}|named|called|every) ")
 _SILENT = lexicon.FUNCTION_WORDS - {"once", "first"} | lexicon.word_set("s others instead new assistant")
 # Words of a quote which show that it changes, adds to or corrects what was said before.
-_CUES = ("now|nowadays|these days|instead|again|actually|new|changed|from today", "also|too|as well|second|another")
+_CUES = (
+    "now|nowadays|these days|instead|again|actually|(?:my|our) new|changed|from today",
+    "also|too|as well|second|another",
+)
 _CORRECTS = "wrong|mistake|correction|meant|actually|sorry"
+_GOING = lexicon.word_set("go get take come manage decide try look")
 _EVENTS = ("Event", "Decision", "Outcome", "VISITED", "PARTICIPATED_IN")
 
 
@@ -57,5 +61,5 @@ class Sense:
         # The new value of "moved the meeting to Friday".
         moved, self.goal = re.search(r" (?:to|into) (.+)| (?:with|for) (.+)", undated), set[str]()
         is_done = about.kind == "Event" or (predicate[:1] == ["has"] and len(predicate) > 1)
-        if moved and (self.verbs & cues.PASSING or (moved[1] and is_done)):
+        if moved and (self.verbs & cues.PASSING or (moved[1] and is_done and (self.values or self.verb not in _GOING))):
             self.goal = set(lemmas((moved[1] or moved[2]).split(" for ")[0])) - self.speaker

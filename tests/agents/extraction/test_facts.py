@@ -167,6 +167,14 @@ def test_a_standing_request_is_kept_though_it_is_put_as_a_question():
     assert len(found_in("Can you always answer in bullet points?", wish).claims) == 1
 
 
+def test_only_a_relation_can_do_without_its_sentence():
+    found = found_in("I work at Orbel.", fact("", "Ann", "WORKS_AT", "Orbel"), fact("", "Ann", "Fact", "Orbel"))
+    assert ([one.content for one in found.relations], reasons(found)) == (
+        ["Ann works at Orbel."],
+        ["the fact has no text"],
+    )
+
+
 def test_the_checks_add_no_fact():
     found = found_in("My brother Alex called.", fact("Alex called", "Alex", "Event", ""), Person="Alex")
     assert (found.relations, len(found.claims)) == ([], 1)
