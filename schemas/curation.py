@@ -66,6 +66,9 @@ class ClaimRef(BaseModel, frozen=True, extra="forbid"):
     covers_repeats: bool = False
     said_from: UtcTime | None = None
     said_until: UtcTime | None = None
+    # When its last source was said, and the digests of its sources' words. Long after, only those words are a repeat.
+    last_said: UtcTime | None = None
+    quotes: list[Digest] = Field([], max_length=1000)
 
 
 class Curation(BaseModel, frozen=True, extra="forbid"):

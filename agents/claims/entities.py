@@ -68,6 +68,13 @@ class Entities:
             return self._id(name.joins.root), name.joins.shown
         return self._id(key), name.shown
 
+    def follow(self, identifier: str, rank: str) -> str:
+        """The id of the entity that one with this id was part of at that point."""
+        for key in keys_under(LABELS, self._state, identifier):
+            if (name := NAMES.get(self._state, key)) and name.joins and name.joins.covers(rank):
+                return self._id(name.joins.root)
+        return identifier
+
     def requeue_entity(self, key: str, rank: str) -> None:
         """Has every fragment placed again that mentions the entity which a name meant at that point."""
         key = self._mentions.bearer(key, rank)

@@ -32,6 +32,7 @@ from factmill.schemas import ClaimFailure, ClaimResult, ConfidenceInterval, Extr
 
 _JUDGED_AT_ONCE = 50
 _LISTS = ("claims_created", "claims_corroborated", "claims_rejected", "failures")
+_REJECTED = "this has been rejected; if it is true now, say since when, or undo the curation"
 _NOTHING_TO_FORGET = "nothing that this speaker has said matches the request to forget"
 
 
@@ -269,6 +270,8 @@ class Memory:
                     confidence=ConfidenceInterval(lower=result.lower, upper=result.upper),
                 )
                 (receipt.claims_created if result.created else receipt.claims_corroborated).append(line)
+        for one in self._curations.rejected(digest(receipt.fragment_id, receipt.conversation_id)):
+            receipt.failures.append(ClaimFailure(reason=_REJECTED, raw_expression=one.raw_expression))
         for key in applied.requests:
             receipt.claims_rejected += (named := self._curations.taken_back(key))
             if not named and (request := CONTRIBUTIONS.get(self._state, key)):

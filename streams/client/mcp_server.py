@@ -31,6 +31,7 @@ _SOURCES_SHOWN = 5
 class Remembered(BaseModel):
     id: str = Field(description="Pass it to `remember` to correct this text, or to `forget`")
     claims: list[str]
+    not_kept: list[str] = Field(description="What the text states that did not become a fact, and why")
 
 
 class Memory(BaseModel):
@@ -103,7 +104,8 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
         with _told_to_the_model():
             receipt = await client.extract(text, group_id=group_id, **fields)  # type: ignore[arg-type]
         claims = [claim.raw_expression for claim in (*receipt.claims_created, *receipt.claims_corroborated)]
-        return Remembered(id=str(fields["id"]), claims=claims)
+        not_kept = [f"{failure.raw_expression}: {failure.reason}" for failure in receipt.failures]
+        return Remembered(id=str(fields["id"]), claims=claims, not_kept=not_kept)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     async def search(

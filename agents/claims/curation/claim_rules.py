@@ -6,13 +6,14 @@ back when the rejection is undone. A correction is a rejection whose fragment al
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 
 from pydantic import BaseModel
 
 from factmill.agents.claims.claim_state import OBSERVATIONS
 from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.curation.references import Said, stems
+from factmill.agents.claims.curation.references import Said, quote_digest, stems
 from factmill.agents.claims.entities import Entities
 from factmill.agents.claims.identity.records import keys_under
 from factmill.agents.claims.tables import CompactTable
@@ -20,6 +21,9 @@ from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Extraction, Ontology, RejectedClaim, digest
 from factmill.schemas.curation import ClaimRef, Curation
+
+# For this long after a rejected claim was last said, the same statement in other words is taken for a repeat.
+_SAME_OCCASION = timedelta(days=30)
 
 
 class _Rule(BaseModel):
@@ -109,7 +113,8 @@ class Curations:
         ]
 
     def rejected(self, fragment: str) -> list[Contribution]:
-        return [one.rejected for _, one in _AFFECTED.scan(self._state, f"{fragment}/") if one.rejected]
+        affected = _AFFECTED.scan(self._state, f"{fragment}/") if self._count else ()
+        return [one.rejected for _, one in affected if one.rejected]
 
     def _enact(self, key: str, rule: _Rule) -> None:
         for label in rule.listed_under:
@@ -194,9 +199,16 @@ class Curations:
         # A person's own correction is never taken for a repeat of what they rejected.
         for key, one in () if _RULES.has(self._state, fragment) else contributions.items():
             rules = self._under(digest(digest(one.namespace), sorted(readings[key][0].predicate)))
-            if any(_is_repeat(one, readings[key], rule.claim) for rule in rules):
+            covering = (self._meant(rule.claim, one) for rule in rules if not _is_news(one, rule.claim))
+            if any(said.repeats(meant) for meant in covering for said in readings[key]):
                 rejected.add(key)
         return rejected, pinned
+
+    def _meant(self, reference: ClaimRef, beside: Contribution) -> Said:
+        """What was rejected, of the entities that its subject and object have since been merged into."""
+        meant, rank = Said.of(reference), beside.observation.rank
+        subject_id, object_id = (one and self._entities.follow(one, rank) for one in (meant.subject_id, meant.object_id))
+        return replace(meant, subject_id=subject_id, object_id=object_id)
 
     def _under(self, label: str) -> Iterator[_Rule]:
         return filter(None, (_RULES.get(self._state, key) for key in keys_under(_INDEX, self._state, label)))
@@ -225,11 +237,12 @@ def _rule_prefix(request: str) -> str:
     return request.replace("/", "-") + "-"
 
 
-def _is_repeat(contribution: Contribution, readings: list[Said], reference: ClaimRef) -> bool:
-    """A statement with a start of its own tells of another time, as "I moved back in May" does."""
+def _is_news(contribution: Contribution, reference: ClaimRef) -> bool:
+    """Whether it tells of another time than the rejected claim: by a start of its own, or by being said anew later."""
     said_at, start = contribution.provenance.said_at, contribution.observation.position.start
     if not (reference.said_from or said_at) <= said_at <= (reference.said_until or said_at):
-        return False
-    if start is not None and not (reference.valid_at and start == int(reference.valid_at.timestamp())):
-        return False
-    return any(one.repeats(Said.of(reference)) for one in readings)
+        return True
+    if start is not None:
+        return not (reference.valid_at and start == int(reference.valid_at.timestamp()))
+    is_later = said_at - (reference.last_said or reference.said_from or said_at) > _SAME_OCCASION
+    return is_later and quote_digest(contribution.provenance) not in reference.quotes

@@ -6,7 +6,7 @@ from typing import Self
 
 from factmill.agents.claims import names
 from factmill.agents.claims.words import vocabulary, words
-from factmill.schemas import Claim, Entity, digest
+from factmill.schemas import Claim, Entity, ProvenanceEntry, digest
 from factmill.schemas.curation import ClaimRef, EntityRef, FragmentRef
 
 # Models differ in these more than in anything else.
@@ -86,7 +86,13 @@ def refer_to_claim(claim: Claim, subject: Entity | None, *, covers_repeats: bool
         # Before its first source and after its end, the same words belong to another claim.
         said_from=min(said) if len(said) < _FULL_PROVENANCE else None,
         said_until=max(said) if claim.status == "ended" else None,
+        last_said=max(said) if covers_repeats else None,
+        quotes=sorted(set(map(quote_digest, claim.provenance))) if covers_repeats else [],
     )
+
+
+def quote_digest(said: ProvenanceEntry) -> str:
+    return digest("quote", sorted(stems(" ".join(evidence.quote for evidence in said.evidence))))
 
 
 def entity_meant(reference: ClaimRef, name: str) -> str | None:
