@@ -1,5 +1,6 @@
 """Extraction as a library call: no broker, no state, no retries."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from factmill.agents.llm import LLMAdapter, LLMConfig, LLMError
 from factmill.agents.llm.adapter import converse
 from factmill.agents.llm.recovery import recover_json
 from factmill.agents.temporal.options import DateOptions
+from factmill.agents.text.redaction import RedactionOptions, Redactor
 from factmill.schemas import ExtractionResult, Findings, MemoryFragment, Ontology, default_ontology
 from factmill.schemas.extraction import Item
 
@@ -52,7 +54,9 @@ class ExtractionEngine:
         ontology: Ontology | None = None,
         instructions: str = "",
         options: ExtractionOptions | None = None,
+        keep_secrets: bool = False,
     ) -> None:
+        self._masks = not keep_secrets
         ontology = ontology or default_ontology()
         self._llm = llm
         self._config = llm_config or LLMConfig()
@@ -64,7 +68,7 @@ class ExtractionEngine:
         result = ExtractionResult()
         for number, start in enumerate(range(0, len(fragments), self._batch_size), 1):
             batch = fragments[start : start + self._batch_size]
-            passages = _passages(batch)
+            passages = _passages(batch, masks=self._masks)
             try:
                 reply = await converse(self._llm, self._prompt.render(passages), self._config)
             except (LLMError, TimeoutError) as error:
@@ -86,11 +90,17 @@ def _prompt(ontology: Ontology, instructions: str, options: ExtractionOptions | 
     return ExtractionPrompt(ontology, options or ExtractionOptions(), instructions=instructions, full_headers=True)
 
 
-def _passages(fragments: Sequence[MemoryFragment]) -> list[Passage]:
+def _masked(fragment: MemoryFragment) -> MemoryFragment:
+    sent = fragment.model_dump_json(exclude_defaults=True, exclude={"id"}).encode()
+    masked = Redactor(RedactionOptions()).record(sent)
+    return fragment if masked == sent else MemoryFragment.model_validate(json.loads(masked) | {"id": fragment.id})
+
+
+def _passages(fragments: Sequence[MemoryFragment], *, masks: bool = True) -> list[Passage]:
     """Each fragment, with those before it in its conversation as context."""
     passages = []
     conversations: dict[tuple[str | None, ...], list[Turn]] = {}
-    for fragment in fragments:
+    for fragment in map(_masked, fragments) if masks else fragments:
         # Without a timestamp there is nothing to count "yesterday" from: the clock is never used.
         said_at = fragment.timestamp and fragment.said_at(datetime.min.replace(tzinfo=UTC))
         turn = Turn(
@@ -100,7 +110,8 @@ def _passages(fragments: Sequence[MemoryFragment]) -> list[Passage]:
             said_at=said_at,
             timezone=fragment.timezone,
         )
-        earlier = conversations.setdefault((fragment.group_id or fragment.namespace, fragment.conversation_id), [])
+        group_id = fragment.group_id or fragment.namespace or str(fragment.user_id)
+        earlier = conversations.setdefault((group_id, fragment.conversation_id), [])
         passages.append(Passage(fragment, turn, tuple(earlier)))
         earlier.append(turn)
     return passages

@@ -1,6 +1,6 @@
 """What each version stored must open in every later one. Never edit a `v*.jsonl`; a new version adds its own:
 
-python -m tests.released.test_stored_formats > tests/released/v2.jsonl
+python -m tests.released.test_stored_formats > tests/released/v3.jsonl
 """
 
 import asyncio

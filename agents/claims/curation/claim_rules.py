@@ -207,7 +207,9 @@ class Curations:
     def _meant(self, reference: ClaimRef, beside: Contribution) -> Said:
         """What was rejected, of the entities that its subject and object have since been merged into."""
         meant, rank = Said.of(reference), beside.observation.rank
-        subject_id, object_id = (one and self._entities.follow(one, rank) for one in (meant.subject_id, meant.object_id))
+        subject_id, object_id = (
+            one and self._entities.follow(one, rank) for one in (meant.subject_id, meant.object_id)
+        )
         return replace(meant, subject_id=subject_id, object_id=object_id)
 
     def _under(self, label: str) -> Iterator[_Rule]:

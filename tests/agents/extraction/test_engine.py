@@ -102,3 +102,12 @@ def test_the_prompt_shows_each_fragment_whole_and_every_type():
 def test_a_batch_size_below_one_is_refused():
     with pytest.raises(ValueError, match="at least 1"):
         ConsolidationConfig(extraction_batch_size=0)
+
+
+@pytest.mark.parametrize("keep_secrets", [False, True])
+async def test_a_secret_reaches_the_model_only_on_request(keep_secrets):
+    llm, said = MockLLMAdapter(reply_to), "My password is plum-otter-42. Ann works at Orbel."
+    fragment = MemoryFragment(id="f", content=said, timestamp="2025-03-14T09:00:00+02:00")
+    result = await ExtractionEngine(llm, keep_secrets=keep_secrets).extract([fragment])
+    assert ("plum-otter-42" in llm.prompts[0]) == keep_secrets
+    assert [relation.source_fragment_ids for relation in result.relations] == [["f"]]
