@@ -119,7 +119,7 @@ def _on_clock(moment: datetime | None, zone: tzinfo) -> datetime | None:
 
 def _zone(extraction: Extraction | None) -> tzinfo:
     """The speaker's."""
-    return timezone(timedelta(minutes=getattr(extraction, "utc_offset", 0)))
+    return timezone(timedelta(minutes=extraction.utc_offset if extraction else 0))
 
 
 def _written(moment: datetime | None, precision: str, zone: tzinfo) -> str:
@@ -207,7 +207,7 @@ def _claim(claim: Claim, entities: EntityIndex, sources: _Sources) -> Json:
 def _rivals(claim: Claim, numbers: dict[str, int]) -> Json:
     """What closed it and why, and what contests it. A claim that is not on the page has no number."""
     # Earlier releases gave no verdict.
-    verdict = getattr(claim, "verdict", None) or ("ends" if claim.status == "ended" else "replaces")
+    verdict = claim.verdict or ("ends" if claim.status == "ended" else "replaces")
     return {
         "closedBy": numbers.get(claim.superseded_by or ""),
         "verdict": verdict if claim.superseded_by else None,

@@ -44,7 +44,7 @@ function drawDetail(view) {
   const [lower, upper] = claim.confidence;
   const support = `${number(claim.sources)} ${plural(claim.sources, "source")}`;
   const modality = !["asserted", "planned"].includes(claim.modality) && claim.modality;
-  const facts = [period(claim), claim.modality !== "planned" && claim.status, modality, `confidence ${lower} to ${upper}`, support];
+  const facts = [period(claim), claim.modality === "planned" ? fate(claim) : claim.status, modality, `confidence ${lower} to ${upper}`, support];
   const quotes = html("div"), rivals = html("div");
   paged(quotes, claim.quotes, rivalsOf(claim).length ? 2 : 20, (quote) => drawQuote(claim, quote, view));
   paged(rivals, rivalsOf(claim), 5, (rival) => drawRival(rival, view));

@@ -45,8 +45,7 @@ function drawEdge(claim, from, to, bend, taken, view) {
   };
   const start = rim(from), end = rim(to);
   const along = (t, axis) => (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
-  const modality = claim.modality === "asserted" ? "" : `${claim.modality}: `;
-  const label = modality + shortened(claim.predicate, 22);
+  const label = shortened(claim.predicate, 22);
   const spots = [0.5, 0.38, 0.62, 0.27, 0.73].map((t) => ({ x: along(t, "x"), y: along(t, "y"), width: widthOf(label, 10), height: 11 }));
   const free = spots.find((spot) => !taken.some((box) => overlap(box, spot)));
   if (free) taken.push(free);
@@ -55,7 +54,7 @@ function drawEdge(claim, from, to, bend, taken, view) {
   const edge = svg(
     "g",
     { class: free ? "edge" : "edge unlabelled" },
-    svg("title", {}, modality + sentence(claim)),
+    svg("title", {}, sentence(claim)),
     svg("path", { class: "reach", d }),
     svg("path", { class: "stroke", d }),
     svg("path", { class: "head", d: "M1 0l-8 3.6v-7.2z", transform: `translate(${end.x} ${end.y}) rotate(${angle})` }),

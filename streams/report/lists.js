@@ -15,6 +15,7 @@ function period(claim) {
 // What has become of it, where its dates do not say so.
 function fate(claim) {
   if (claim.status === "contested") return "contested";
+  if (claim.modality === "planned" && claim.ended) return VERDICTS[claim.verdict]?.fate ?? "no longer planned";
   return claim.verdict && !claim.awaitsPlan && claim.verdict !== "ends" ? VERDICTS[claim.verdict].fate : "";
 }
 

@@ -24,10 +24,10 @@ def test_an_arrow_is_drawn_only_where_the_object_is_that_entity(show):
         claim("Melanie", "met", "Caroline's sister", **caroline),
         claim("Melanie", "admires", "Caro", **caroline),
         claim("Melanie", "KNOWS", "Caroline"),
-        claim("Melanie", "visits", "Caroline", modality="planned"),
+        claim("Melanie", "visits", "Caroline", modality="planned", hedged=True),
     )
     titles = page.locator(".edge title").all_text_contents()
-    assert sorted(titles) == ["Melanie admires Caro", "Melanie knows Caroline", "planned: Melanie visits Caroline"]
+    assert sorted(titles) == ["Melanie admires Caro", "Melanie knows Caroline", "Melanie visits (planned) Caroline"]
     page.locator(".node", has_text="Caroline").click()
     expect(page.locator(".fact")).to_have_count(5)
 
@@ -36,6 +36,10 @@ def test_an_arrow_is_drawn_only_where_the_object_is_that_entity(show):
     ("verdict", "why", "did"),
     [
         ("replaces", "Replaced by a newer value", "Replaces"),
+        ("ends", "Ended by a later statement", "Ends"),
+        ("fulfils", "This plan was carried out", "Carries out the plan"),
+        ("cancels", "Cancelled by a later statement", "Cancels"),
+        ("contradicts", "Contradicted by a later statement", "Contradicts"),
         (None, "Replaced by a newer value", "Replaces"),
     ],
 )
@@ -64,6 +68,11 @@ def test_a_plan_never_holds_and_ends_nothing(show):
     expect(page.locator(".rival")).to_contain_text("Would be replaced by a plan")
 
 
+def test_a_plan_that_was_given_up_says_so(show):
+    page = show(claim("Ines", "LIVES_IN", "Wels", "2025-06-01", modality="planned", status="ended", ended=True))
+    assert page.text_content(".when") == "planned for 2025-06-01, no longer planned"
+
+
 def test_a_contested_claim_shows_its_rival_and_one_that_is_missing_is_said_to_be(show):
     old, new, *turns = moved()
     page = show(old.model_copy(update={"superseded_by": "gone"}), claim("Ines", "LIVES_IN", "Wels"), *turns)
@@ -72,6 +81,17 @@ def test_a_contested_claim_shows_its_rival_and_one_that_is_missing_is_said_to_be
     page = show(claim("Ines", "LIVES_IN", "Wels", status="contested", contradicts=[new.id]), new)
     page.locator(".fact", has_text="Wels").click()
     expect(page.locator(".rival")).to_contain_text("Contested by: Ines lives in Linz")
+
+
+def test_times_are_the_speakers_own_and_say_their_zone(show):
+    late = "2025-03-02T04:30:00Z"
+    flight = claim("Ines", "flies to", "Graz", text=GRAZ, said_at=late, valid_at="2025-03-02T06:00:00Z")
+    page = show(flight.model_copy(update={"precision": "exact"}), extraction(GRAZ, said_at=late, utc_offset=-480))
+    page.click(".fact")
+    assert page.text_content(".source .meta").endswith("2025-03-01 20:30 UTC-08:00")
+    assert page.text_content("blockquote small") == "said 2025-03-01 20:30 UTC-08:00"
+    assert page.text_content(".when") == "from 2025-03-01 22:00 UTC-08:00"
+    assert (page.input_value("#date"), page.text_content("#holding")) == ("2025-03-01", "1 of 1 held")
 
 
 def test_a_documents_text_has_its_page(show):
