@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 import zipfile
@@ -18,6 +19,7 @@ MOST_PAGES = 2000
 # About what one document's IR can hold.
 MOST_CHARACTERS = 2_000_000
 MOST_MEMORY = 2_000_000_000
+# Of CPU time, so that a busy machine does not refuse a sound file.
 MOST_SECONDS = 60
 
 _SIGNS = re.compile(r"[\\`*_\[\]<>|~&#]|^[-+=]|(?<=\d)[.)](?=\s|$)", re.MULTILINE)
@@ -63,11 +65,10 @@ def convert(file: IO[bytes], kind: Kind, name: str) -> Converted:
     data = file.read(MOST_FILE_BYTES + 1)
     if len(data) > MOST_FILE_BYTES:
         raise SetupError(f"{name} has more than {MOST_FILE_BYTES:,} bytes. Send it in parts.")
-    command = [sys.executable, "-P", "-m", __name__, kind, str(MOST_MEMORY)]
-    try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=MOST_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
-        raise SetupError(f"{name} takes more than {MOST_SECONDS} seconds to read. Send it in parts.") from None
+    command = [sys.executable, "-P", "-m", __name__, kind, str(MOST_MEMORY), str(MOST_SECONDS)]
+    done = subprocess.run(command, input=data, capture_output=True, check=False)
+    if done.returncode == -signal.SIGXCPU:
+        raise SetupError(f"{name} takes more than {MOST_SECONDS} seconds to read. Send it in parts.")
     if done.returncode:
         raise SetupError(f"{name} is damaged, or takes more than {MOST_MEMORY:,} bytes of memory to read.")
     result = json.loads(done.stdout)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 
-from factmill.streams.files.converters import MOST_CHARACTERS, MOST_SECONDS, Unreadable
+from factmill.streams.files.converters import MOST_CHARACTERS, Unreadable
 
 
 def _result(kind: str) -> object:
@@ -22,9 +22,9 @@ def _result(kind: str) -> object:
 
 
 if __name__ == "__main__":
-    limits = {resource.RLIMIT_DATA: int(sys.argv[2]), resource.RLIMIT_CPU: 10 * MOST_SECONDS, resource.RLIMIT_CORE: 0}
+    limits = {resource.RLIMIT_DATA: int(sys.argv[2]), resource.RLIMIT_CPU: int(sys.argv[3]), resource.RLIMIT_CORE: 0}
     for limit, most in limits.items():
         # Refused where a lower limit is already in force, and for memory on macOS.
         with suppress(ValueError, OSError):
-            resource.setrlimit(limit, (most, most))
+            resource.setrlimit(limit, (most, resource.getrlimit(limit)[1]))
     print(json.dumps(_result(sys.argv[1])))

@@ -171,7 +171,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(ir, make, cause):
     ("limit", "value", "cause"),
     [
         ("MOST_MEMORY", 100_000_000, "memory"),
-        ("MOST_SECONDS", 0.1, "seconds"),
+        ("MOST_SECONDS", 1, "seconds"),
         ("MOST_FILE_BYTES", 1000, "1,000 bytes"),
     ],
 )
