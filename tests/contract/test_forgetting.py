@@ -10,7 +10,10 @@ import pytest
 from factmill.agents.core.state import Table
 from factmill.agents.ledger import letters
 from factmill.streams import DirectRunner, Settings
+from tests.support.model_server import ModelServer
 from tests.support.outputs import current, eventually, replay, values
+from tests.support.replies.extraction import fact, message, reply
+from tests.support.served import served
 
 
 def say(identifier, speaker, text, **more):
@@ -192,3 +195,17 @@ async def test_any_history_ends_in_the_memory_of_its_surviving_records_or_in_les
         assert remembered <= await jobs(runner)
     own_words = {tuple(r["content"].split()[::3]) for r in surviving.values() if r["content"].startswith("N")}
     assert own_words <= {job[:2] for job in remembered}
+
+
+async def test_a_name_taken_from_another_conversation_of_the_batch_is_kept_and_goes_when_that_is_forgotten():
+    sale = message(fact("Ann owns a Vespa", "Ann", "Fact", "a Vespa", "no longer"))
+
+    def rule(call):
+        return reply(message(), sale) if len(call.texts) == 2 else reply(message()) if call.texts else None
+
+    async with ModelServer(rule=rule) as server, served(server) as runner:
+        await runner.send("fragments", say(1, "Ann", "The Vespa is in the shed."))
+        await runner.send("fragments", say(2, "Ann", "I sold it.", conversation_id="d"))
+        assert [one["raw_expression"] for one in (await current(runner, "claims")).values()] == ["Ann owns a Vespa"]
+        await runner.send("fragments", retract(id=1))
+        assert await current(runner, "claims") == {}

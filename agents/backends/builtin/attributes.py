@@ -29,6 +29,7 @@ _OWNED = WordPattern(rf"{_NOW}(?:, )?{_OWNER}{_NAME}{_NOW}(?:(?P<copula>is) {_NO
 _INVERTED = WordPattern(
     rf"(?P<value>(?:_ ){{1,5}}?)is {_NOW}{_OWNER}(?P<name>(?:_ )?favou?rite (?:[a-z]\S+ ){{1,2}}?){_NOW}$"
 )
+_HOLDS_A_POST = WordPattern(rf"(?P<value>PER |ORG )is {_NOW}(?P<owner>my |our )(?P<name>(?:[a-z]\S+ ){{1,3}}?){_NOW}$")
 _CHANGED = WordPattern(
     rf"(?:(?:i|we|have|please|just|recently|PER) )*(?:changed?|updated?|switched|set|raised|lowered) {_OWNER}{_NAME}"
     rf"(?:from (?:_ ){{1,4}}?)?to {_VALUE}"
@@ -114,7 +115,9 @@ def find_attribute(clause: Clause) -> Attribute | None:
     if reached := _REACHED_AT.match(clause.words):
         kind = _contact_kind(reached["value"])
         return _attribute(reached["owner"], supplied(kind, words[0]), reached["value"]) if kind else None
-    found = _OWNED.match(words) or _INVERTED.match(words) or _CHANGED.match(words) or _GOT_NEW.match(words)
+    found = next(
+        filter(None, (one.match(words) for one in (_OWNED, _INVERTED, _HOLDS_A_POST, _CHANGED, _GOT_NEW))), None
+    )
     if not found or not (name := [word for word in found["name"] if word.low not in _PASSING]):
         return None
     lows = {word.low for word in found["name"]}

@@ -78,6 +78,8 @@ def with_dates(words: Sequence[Word], date_of: Callable[[Word], str | None]) -> 
             continue
         if is_owner := "".join(one.low for one in words[at : at + 1]) == "'s":
             day, at = f"the {day}", at + 1
+        if lead == "the":
+            kept, lead = kept[:-2] if len(kept) > 1 and kept[-2].low in ("at", "on", "in", "over") else kept[:-1], ""
         link = "in the week of" if "week" in word.text.lower() and len(day) > 7 else "on" if len(day) > 7 else "in"
         dated = supplied(day if is_owner or lead in lexicon.PREPOSITIONS else f"{link} {day}", word)
         if kept or is_owner:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC
+from functools import partial
 from typing import Any
 
 from factmill.agents.backends.builtin.attributes import find_attribute
@@ -61,7 +62,7 @@ class Finder:
         relations = [
             self._relation(each, turn, earlier, is_whole_clause=id(each.assertion) in covered) for each in found
         ]
-        selector = Selector(reading, self._salience, is_document=is_document)
+        selector = Selector(reading, partial(salience, encoder=self._models.encoder), is_document=is_document)
         claims: dict[tuple[str, bool], ExtractedClaim] = {}
         for assertion, proposition in selector.select(lambda each: id(each) in covered):
             claim = self._claim(assertion, proposition, types, turn, earlier)
@@ -79,13 +80,11 @@ class Finder:
             warnings=_language_warnings(reading),
         )
 
-    def _salience(self, clause: str) -> float:
-        return salience(clause, self._models.encoder)
-
     def _types(self, reading: Reading, text: str) -> dict[Referent, str]:
         kinds, model = self._entity_types, self._models.entailment
         tell_places_from_firms([assertion.clause for assertion in reading.assertions], model)
-        around = {referent: _around(text, words[0].start) for referent, words in reading.mentions.items() if words}
+        starts = {referent: words[0].start for referent, words in reading.mentions.items() if words}
+        around = {referent: text[max(0, at - 120) : at + 160] for referent, at in starts.items()}
         types = kinds.assign(around, model)
         if kinds.open:
             types |= mark_terms(reading, kinds, model)
@@ -179,10 +178,6 @@ def _sentence(words: Sequence[Word], turn: Turn, dating: Dating | None) -> str:
         return as_date(TimeMention(source, word.start, word.end)) if is_own and not is_weekday else None
 
     return as_sentence(with_dates(words, date_of))
-
-
-def _around(text: str, at: int) -> str:
-    return text[max(0, at - 120) : at + 160]
 
 
 def _statement(assertion: Assertion, stance: Stance, chance: float, dating: Dating, turn: Turn) -> dict[str, Any]:

@@ -18,9 +18,9 @@ _FENCE = re.compile(r"^[ \t]*+(```|~~~).*?(?:\1|\Z)", re.MULTILINE | re.DOTALL)
 _JSON_OPENING = re.compile(r"(?:\[\s*+)?\{\s*+[\"'][^\"'\n]{1,80}[\"']\s*+:|^\[\s*+\"", re.MULTILINE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.){0,2000}+"|[\[\]{}]')
 
-# A block in tags, or the lines of a search's context with their heading.
+# A block in tags, a list of memories, or the lines of a search's context with their heading.
 _RECALLED = re.compile(
-    r"<([A-Za-z][\w-]{0,40})>\n?.*?</\1>|"
+    r"<([A-Za-z][\w-]{0,40})>\n?.*?</\1>|^[^\n]{0,60}(?i:memor|recall)[^\n]{0,60}:\n(?:[-*•] [^\n]*\n?)+|"
     r"(?:^[^\n]{0,80}:\n)?(?:^- (?:\[[a-z][^]\n]{2,40}\] |\d{4}-\d\d-\d\d [^\n]{0,80}\")[^\n]*\n?)+",
     re.MULTILINE | re.DOTALL,
 )

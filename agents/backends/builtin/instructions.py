@@ -71,10 +71,12 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     is_ban = bool(how) and how[0] not in ("always", "only")
     is_asked = any(word.low == "you" for word in sentence[: found.span("order")[0]])
     forms = {"VBG"} if how == ["stop"] else {"VB", "VBD"} if is_asked else {"VB"}
-    if not lexicon.verb_forms(order[0].low) & forms or verb in ("mind", "worry", "thank", "have", "do", "know", "like"):
+    is_no_order = verb in ("mind", "worry", "thank", "have", "do", "know", "like")
+    is_no_order |= "".join(word.low for word in order[1:2]) in ("from", "of")
+    if is_no_order or not lexicon.verb_forms(order[0].low) & forms:
         return None
     is_to_assistant = listener.role == "assistant" if listener else speaker.name.lower() == "user"
-    is_lasting = _LASTING.search(sentence) or (is_to_assistant and (is_ban or _opens_with_when(found["when"])))
+    is_lasting = _LASTING.search(sentence) or (is_to_assistant and (is_ban or "when" in (w.low for w in found["when"])))
     if not (_MANNER.match(order) and (is_to_assistant or not listener)) and not (
         is_lasting and (is_to_assistant or not listener or verb in _CONTACT)
     ):
@@ -92,10 +94,6 @@ def to_forget(sentence: Sequence[Word]) -> Clause | None:
     """What a request such as "Forget that I said X" names."""
     found = _FORGET.match(sentence) if len(sentence) <= _LONGEST else None
     return Clause(found["what"], 0, len(found["what"]), sentence[0].start, sentence[-1].end) if found else None
-
-
-def _opens_with_when(words: Sequence[Word]) -> bool:
-    return bool(words) and words[0].low == "when"
 
 
 def _is_a_name(word: Word) -> bool:

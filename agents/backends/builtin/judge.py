@@ -29,7 +29,10 @@ class BuiltinJudge:
             return "different"
         if new.status == "forget":
             shared = new.words & (old.words | set(lemmas(old.about.quote)))
-            is_named = 3 * len(shared) >= 2 * len(new.words) > 0 or self._entails(old.text, new.text) >= _SURE
+            is_named = (
+                len(shared) >= max(min(2, len(new.words)), len(new.words) / 2, 1)
+                or self._entails(old.text, new.text) >= _SURE
+            )
             return "cancels" if is_named else "different"
         if old.status in ("no longer", "cancelled"):
             return "different"

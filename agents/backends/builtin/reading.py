@@ -107,11 +107,9 @@ class TurnReader:
             other is not speaker and other.role == "user" for other in speakers
         )
         reading.organization = _organization([*self._context, (speaker, sentences)], speaker)
-        for assertion in reading.assertions:
-            _note_mentions(
-                [w for w in assertion.clause.words if w.kind == "pronoun" or assertion.is_deliberate], reading
-            )
-        _note_mentions([word for words in sentences for word in words if word.kind == "name"], reading)
+        for one in reading.assertions:
+            _note_mentions([word for word in one.clause.words if word.kind == "pronoun" or one.is_deliberate], reading)
+        _note_mentions(list(_names(sentences)), reading)
         return reading
 
     def _sentences(self, turn: Turn, spans: Sequence[Span], speaker: Referent) -> list[Sentence]:

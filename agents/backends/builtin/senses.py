@@ -56,10 +56,10 @@ class Sense:
         self.verb = min(self.verbs, default="have" if not is_value and {"has", "have", "had"} & {*predicate} else "be")
         self.link = "".join({*predicate[-1:]} & lexicon.PREPOSITIONS)
         # Its verb, its names, and the last word of each noun phrase: "seat" and not "car" for "a car seat".
-        phrases = (*_LINK.split(f" {about.object}"), about.subject, *re.findall(r"(?<!^)\b[A-Z]\w+", told))
+        phrases = (*_LINK.split(f" {about.object}, {about.subject}"), *re.findall(r"(?<!^)\b[A-Z]\w+", told))
         self.heads = {word for one in (*phrases, about.predicate * is_value) for word in lemmas(one)[-1:]} | self.verbs
         # The new value of "moved the meeting to Friday".
         moved, self.goal = re.search(r" (?:to|into) (.+)| (?:with|for) (.+)", undated), set[str]()
-        is_done = about.kind == "Event" or (predicate[:1] == ["has"] and len(predicate) > 1)
+        is_done = about.kind == "Event" or (predicate[:1] in (["has"], ["have"]) and len(predicate) > 1)
         if moved and (self.verbs & cues.PASSING or (moved[1] and is_done and (self.values or self.verb not in _GOING))):
             self.goal = set(lemmas((moved[1] or moved[2]).split(" for ")[0])) - self.speaker

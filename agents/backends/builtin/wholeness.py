@@ -30,6 +30,7 @@ _ONLY_A_LEAD_IN = WordPattern(
 _FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking forward|giving it) ")
 # "… when my friends", "… which I".
 _BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")
+_AFTER_NOUNS = ("of", "for", "with", "and", "just", "")
 _NEED_MORE = ("not", "never", "wish", "mistaken")
 
 
@@ -49,13 +50,8 @@ def is_whole(clause: Clause, reading: Reading) -> bool:
         is_noun = subject[-1].low in POINTERS | {"there", "one", "two"} or lexicon.is_noun(subject[-1].low)
         following = "".join(word.low for word in clause.words[clause.verb + 1 : clause.verb + 2])
         # "Bonus points for trying" and "asking friends of mine" have no verb, only a noun that could be one.
-        is_doubtful = lexicon.is_noun(verb.low) and following in ("of", "for", "with", "and", "just", "")
-        is_doubtful = is_doubtful or (
-            lexicon.is_noun(verb.low)
-            and len(subject) == 1
-            and lexicon.is_adjective(subject[0].low)
-            and following == "a"
-        )
+        is_adjective = len(subject) == 1 and lexicon.is_adjective(subject[0].low) and following == "a"
+        is_doubtful = lexicon.is_noun(verb.low) and (is_adjective or following in _AFTER_NOUNS)
         if is_doubtful or not (is_noun or len(subject) > 2 or subject[0].low in lexicon.ARTICLES):
             return False
     if _is_misread(clause):

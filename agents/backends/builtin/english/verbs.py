@@ -12,12 +12,8 @@ GERUND_SUBJECT = WordPattern(
     r"(?:is|are|was|has|must|can|will|would|helps|gives|makes|brings|keeps|lets|means|feels|takes|gets|yields) "
 )
 _CIRCUMSTANCES = lexicon.word_set("day night morning evening afternoon week weekend month year summer time moment way")
-_NOT_BEFORE_VERB = (lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS) - {
-    "this",
-    "that",
-    "these",
-    "those",
-}
+_NOT_BEFORE_VERB = lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS
+_NOT_BEFORE_VERB -= lexicon.word_set("this that these those")
 _BEFORE_VERB = lexicon.word_set("that this who which what , )")
 _ENDS_AN_INNER_CLAUSE = lexicon.word_set("out up off about for with to")
 _COPULAS = lexicon.word_set("is was are were")

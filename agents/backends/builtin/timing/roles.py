@@ -132,7 +132,7 @@ def ahead_for(scope: Scope, duration: ScopeWord, bound: Bound) -> int | None:
     words = {*scope.lows, *duration.low.split()}
     is_perfect = words & {"have", "has", "been", "'ve", "since", "now", "already", "past", "last"}
     days = (bound.time.end - bound.time.start).days if bound.time and bound.time.end else 365
-    return None if is_perfect or not scope.verbs or days >= 365 else days
+    return days if scope.verbs and days < 365 and "for" in words and not is_perfect else None
 
 
 def strangers(scope: Scope, fact: Fact) -> bool:
