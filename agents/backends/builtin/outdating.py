@@ -122,7 +122,7 @@ class Change:
             return False
         if is_undoing:
             return not (new.about.object.startswith(("a ", "an ")) or new.link == "to" or old.verbs & new.verbs)
-        is_parallel = old.verb == new.verb and (not rest or (self._shared - old.thing and self._gone))
+        is_parallel = new.verb in (old.verb, "be") and (not rest or (self._shared - old.thing and self._gone))
         if (
             is_parallel
             or len(self._gone) > 2
