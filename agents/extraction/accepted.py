@@ -168,7 +168,7 @@ class Accepted:
             raise Unsupported("it relates an entity to itself")
         for side, name, allowed in zip(("start from", "point to"), names, (kind.domain, kind.range), strict=True):
             types = self._names.types(name) or (self._rules.speaker_types("user") if support.is_speaker(name) else [])
-            if allowed and types and set(allowed).isdisjoint(types):
+            if allowed and types and set(allowed).isdisjoint(types) and self._rules.checks_ends:
                 raise Unsupported(f"{kind.name} must {side} the type {' or '.join(allowed)}")
         evidence = [quote] if quote else sorted(filter(None, map(support.mention, names)), key=lambda one: one.start)
         if not evidence:

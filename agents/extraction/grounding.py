@@ -20,8 +20,10 @@ _UNANSWERED = Missing("a message has no answer; give empty lists if it states no
 class Grounding:
     """`keep_hints` leaves aliases and `temporal_info` as the model gave them, for a caller that checks them."""
 
-    def __init__(self, ontology: Ontology, dates: DateOptions, keep_hints: bool = False) -> None:
-        self._rules = Rules(ontology, dates, keep_hints)
+    def __init__(
+        self, ontology: Ontology, dates: DateOptions, keep_hints: bool = False, *, checks_ends: bool = True
+    ) -> None:
+        self._rules = Rules(ontology, dates, keep_hints, checks_ends)
 
     def read(self, reply: str, passages: Sequence[Passage], *, is_cut_off: bool = False) -> list[Findings | Missing]:
         """The findings of each passage that the reply answers for. Raises ValueError if it answers for none."""

@@ -43,7 +43,7 @@ class LLMExtractor:
         self._time_limit = config.extraction_timeout if "extraction_timeout" in config.model_fields_set else math.inf
         instructions = _read_instructions(config.instructions)
         self._prompt = ExtractionPrompt(ontology, config, instructions=instructions, anchored=is_small)
-        self._grounding = grounding.Grounding(ontology, dates)
+        self._grounding = grounding.Grounding(ontology, dates, checks_ends=verifier is None)
         checks = (grounding.VERSION, RULES_VERSION, verifier and verifier.fingerprint, self._brief)
         self.fingerprint = digest(
             gateway.model, self._prompt.fingerprint, ontology.fingerprint, dates.date_order, checks

@@ -18,6 +18,8 @@ class Rules:
     ontology: Ontology
     dates: DateOptions
     keep_hints: bool
+    # False where the check of meaning will see to the types of a relation's ends.
+    checks_ends: bool = True
 
     def spelling(self, kind: str, name: str) -> str | None:
         """The ontology's own spelling of an entity, relation or claim type."""
