@@ -31,7 +31,7 @@ def messages(ontology: Ontology, form: ReplyForm) -> Iterator[tuple[Turn, Answer
         for fact in facts:
             if "relation" in fact and fact["relation"] not in ontology.relations:
                 fact["relation"] = ontology.claim_types[0]
-        answer: Answer = {"starts": " ".join(message["text"].split()[:3])} if form.is_anchored else {}
+        answer: Answer = {"starts": " ".join(message["text"].split()[:3])} if form.is_small else {}
         answer |= {
             "facts": [_complete(fact, form.fact_fields(fact.get("relation"))) for fact in facts],
             "names": [_complete(name, form.name_fields(name["type"])) for name in message["names"]],

@@ -42,7 +42,7 @@ class LLMExtractor:
         # A slow model that is still writing is not timed out, unless the user has set a limit.
         self._time_limit = config.extraction_timeout if "extraction_timeout" in config.model_fields_set else math.inf
         instructions = _read_instructions(config.instructions)
-        self._prompt = ExtractionPrompt(ontology, config, instructions=instructions, anchored=is_small)
+        self._prompt = ExtractionPrompt(ontology, config, instructions=instructions, is_small=is_small)
         self._grounding = grounding.Grounding(ontology, dates, checks_ends=verifier is None)
         checks = (grounding.VERSION, RULES_VERSION, verifier and verifier.fingerprint, self._brief)
         self.fingerprint = digest(

@@ -1,18 +1,18 @@
-"""Has a local entailment model check a small LLM's relations, which often have the right names and the wrong type."""
+"""Has a local entailment model see to a small LLM's relations, which have the right names and a wrong type or none."""
 
+from dataclasses import dataclass
+from itertools import permutations
 from typing import Protocol
 
 from factmill.agents.extraction.passages import Passage
-from factmill.schemas import ExtractedRelation, Findings, Ontology, Rejected, RelationType
+from factmill.schemas import ExtractedClaim, ExtractedRelation, Findings, Ontology, Rejected, RelationType
+from factmill.schemas.extraction import Statement
 
-# The least chance of a relation that holds; and of one that is over, to come or in doubt, which the model rates lower.
-_LIKELY, _POSSIBLE = 0.5, 0.2
-# The same for a type that the LLM did not choose.
-_SURE = 0.8
-# Above every chance, so that what cannot be checked stands.
-_UNCHECKED = 2
-# Characters on each side of its evidence that a relation is read with, for its pronouns.
+# The least chance of a type that the LLM chose; of one that it did not; and of what is over, to come or in doubt.
+_LIKELY, _SURE, _POSSIBLE = 0.5, 0.7, 0.2
+# Characters on each side of its evidence that a statement is read with, for its pronouns.
 _AROUND = 200
+_MOST_NAMES = 4
 _NOT_SAID = "the source has these words, and does not say this"
 
 
@@ -26,47 +26,64 @@ class Verifier(Protocol):
 
 
 async def check_meaning(verifier: Verifier, ontology: Ontology, passage: Passage, findings: Findings) -> None:
-    """A relation that the source does not state gets a type that it does state, or is rejected. Its status stands."""
-    types = {entity.name: entity.type for entity in findings.entities}
-    for one in list(findings.relations):
-        ends = types.get(one.from_entity), types.get(one.to_entity)
-        fitting = [kind for kind in ontology.relation_types if _fits(kind, *ends)]
-        holds = not (one.ended or one.hedged or one.modality == "planned")
-        own = ontology.relations[one.relation_type]
-        if own in fitting and await _chance(verifier, own, one, passage) >= (_LIKELY if holds else _POSSIBLE):
-            continue
-        at = findings.relations.index(one)
-        del findings.relations[at]
+    """Rejects a relation that the source does not state, and gives a fact the type that it does. No status changes."""
+    reader = _Reader(verifier, ontology, passage, {entity.name: entity.type for entity in findings.entities})
+    for one in [one for one in findings.relations if not await reader.upholds(one)]:
+        findings.relations.remove(one)
         item = one.model_dump(include={"from_entity", "relation_type", "to_entity"})
         findings.rejected.append(Rejected(kind="relation", item=item, reason=_NOT_SAID))
-        # The ontology's order decides: WORKS_AT comes before MEMBER_OF, which the same words imply.
-        for kind in (kind for kind in fitting if kind.domain and kind.range and all(ends) and _is_checked(one)):
-            if (_SURE if holds else _POSSIBLE) <= await _chance(verifier, kind, one, passage) < _UNCHECKED:
-                findings.relations.insert(at, one.model_copy(update={"relation_type": kind.name, "properties": {}}))
-                break
+        _add(await reader.typed(one, [one.from_entity, one.to_entity]), findings)
+    for claim in [claim for claim in findings.claims if not claim.attribute]:
+        if _add(await reader.typed(claim, claim.involved_entities[:_MOST_NAMES]), findings):
+            findings.claims.remove(claim)
 
 
-def _fits(kind: RelationType, source: str | None, target: str | None) -> bool:
-    return all(
-        not (given and allowed) or given in allowed for given, allowed in ((source, kind.domain), (target, kind.range))
-    )
+def _add(relations: list[ExtractedRelation], findings: Findings) -> bool:
+    """False if each of them joins two names that are joined already."""
+    linked = [{one.from_entity, one.to_entity} for one in findings.relations]
+    findings.relations += [one for one in relations if {one.from_entity, one.to_entity} not in linked]
+    return len(findings.relations) > len(linked)
 
 
-def _is_checked(relation: ExtractedRelation) -> bool:
-    """What is denied, wished, imagined or reported asserts nothing."""
-    return not relation.negated and relation.modality in ("asserted", "planned")
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    verifier: Verifier
+    ontology: Ontology
+    passage: Passage
+    types: dict[str, str]
 
+    async def upholds(self, one: ExtractedRelation) -> bool:
+        kind = self.ontology.relations[one.relation_type]
+        if not self._fits(kind, one.from_entity, one.to_entity):
+            return False
+        chance = await self._chance(one, kind, one.from_entity, one.to_entity)
+        holds = not (one.ended or one.hedged or one.modality == "planned")
+        return chance is None or chance >= (_LIKELY if holds else _POSSIBLE)
 
-async def _chance(verifier: Verifier, kind: RelationType, relation: ExtractedRelation, passage: Passage) -> float:
-    sentence, text = kind.sentence(relation.from_entity, relation.to_entity), _source(relation, passage)
-    if sentence.rstrip(".") in text:
-        return 1
-    chance = await verifier.chance(passage.turn.speaker or "user", text, sentence) if _is_checked(relation) else None
-    return _UNCHECKED if chance is None else chance
+    async def typed(self, one: ExtractedRelation | ExtractedClaim, names: list[str]) -> list[ExtractedRelation]:
+        """For each two names, the first type that fits and is said: WORKS_AT comes before MEMBER_OF."""
+        found: dict[frozenset[str], ExtractedRelation] = {}
+        for kind in (kind for kind in self.ontology.relation_types if kind.domain and kind.range):
+            for ends in permutations([name for name in names if name in self.types], 2):
+                is_open = frozenset(ends) not in found and self._fits(kind, *ends)
+                if is_open and (await self._chance(one, kind, *ends) or 0) >= (_POSSIBLE if one.ended else _SURE):
+                    fields = {name: getattr(one, name) for name in Statement.model_fields} | {"properties": {}}
+                    found[frozenset(ends)] = ExtractedRelation(
+                        from_entity=ends[0], relation_type=kind.name, to_entity=ends[1], **fields
+                    )
+        relations = list(found.values())
+        return [relations[0].model_copy(update={"content": one.content})] if len(relations) == 1 else relations
 
+    def _fits(self, kind: RelationType, source: str, target: str) -> bool:
+        ends = ((self.types.get(source), kind.domain), (self.types.get(target), kind.range))
+        return all(not (given and allowed) or given in allowed for given, allowed in ends)
 
-def _source(relation: ExtractedRelation, passage: Passage) -> str:
-    """With the end of the turn before, if a name must come from there."""
-    own = passage.turn.text[max(0, relation.evidence[0].start - _AROUND) : relation.evidence[-1].end + _AROUND]
-    is_whole = all(name in own or name == passage.turn.speaker for name in (relation.from_entity, relation.to_entity))
-    return own if is_whole or not passage.context else f"{passage.context[-1].text[-_AROUND:]} {own}"
+    async def _chance(self, one: Statement, kind: RelationType, source: str, target: str) -> float | None:
+        """None for what is denied, wished, imagined or reported, which asserts nothing."""
+        if one.negated or one.modality not in ("asserted", "planned"):
+            return None
+        turn, context, sentence = self.passage.turn, self.passage.context, kind.sentence(source, target)
+        text = turn.text[max(0, one.evidence[0].start - _AROUND) : one.evidence[-1].end + _AROUND]
+        if context and not all(name in text or name == turn.speaker for name in (source, target)):
+            text = f"{context[-1].text[-_AROUND:]} {text}"
+        return 1 if sentence.rstrip(".") in text else await self.verifier.chance(turn.speaker or "user", text, sentence)

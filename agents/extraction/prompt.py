@@ -69,12 +69,12 @@ class ExtractionPrompt:
         *,
         instructions: str = "",
         full_headers: bool = False,
-        anchored: bool = False,
+        is_small: bool = False,
     ) -> None:
         self._known_claims = options.context_claims_limit
         self._shows_tier = options.tier_guidance
         self._full_headers = full_headers
-        self._form = ReplyForm(ontology, options, anchored=anchored)
+        self._form = ReplyForm(ontology, options, is_small=is_small)
         further = self._form.explanations()
         further += [_TIER_GUIDANCE] if options.tier_guidance else []
         further += [f"Further instructions:\n{instructions}"] if instructions else []

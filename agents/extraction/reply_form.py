@@ -24,9 +24,8 @@ def answer_key(number: int) -> str:
 class ReplyForm:
     """Strict modes make a model write every field, so a field is there only if the ontology or a setting needs it."""
 
-    def __init__(self, ontology: Ontology, options: ExtractionOptions, *, anchored: bool = False) -> None:
-        # Copying a message's first words keeps a small model from skipping one, and answering for the next.
-        self.is_anchored = anchored
+    def __init__(self, ontology: Ontology, options: ExtractionOptions, *, is_small: bool = False) -> None:
+        self.is_small = is_small
         self._ontology = ontology
         self._options = options
         self._answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
@@ -56,7 +55,7 @@ class ReplyForm:
             f"{kind.name} has {', '.join(map(_explained, kind.attributes))}" for kind in kinds if kind.attributes
         ]
         lines = [_INSTRUCTIONS] if INSTRUCTION in self._ontology.claim_types else []
-        lines.append(_STARTS if self.is_anchored else _BRIEFLY)
+        lines.append(_STARTS if self.is_small else _BRIEFLY)
         if declared or self._options.ask_properties:
             lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
         if self._options.ask_confidence_hint:
@@ -75,6 +74,9 @@ class ReplyForm:
         # is optional, it gives one to facts that need none.
         rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates
         links = [({"relation": choice}, fields) for choice, fields in _by_fields(kinds, self.fact_fields)]
+        if self.is_small and len(links) == 1:
+            # Held to an enum, a model that begins to write RELOCATED_TO ends with REPORTS_TO.
+            links = [({"relation": _TEXT}, links[0][1])]
         facts = [
             _object({"at": {"type": "integer"}, "text": _TEXT, "subject": _TEXT} | link | rest | fields)
             for link, fields in (*links, ({"attribute": _TEXT}, self.fact_fields(None)))
@@ -86,7 +88,8 @@ class ReplyForm:
         if not self._options.ask_entity_context:
             names += [_object(name["properties"] | _CONTEXT) for name in names]
         name = names[0] if len(names) == 1 else {"anyOf": names}
-        anchor = {"starts": _TEXT} if self.is_anchored else {}
+        # Copying a message's first words keeps a small model from skipping one, and answering for the next.
+        anchor = {"starts": _TEXT} if self.is_small else {}
         return _object(anchor | {"facts": _list({"anyOf": facts}), "names": _list(name)})
 
     def _properties(self, kind: EntityType | RelationType | None) -> dict[str, Schema]:

@@ -54,6 +54,15 @@ async def test_other_languages_are_not_silenced_and_load_no_model(text, target):
     assert triples(await checked(None, said(text), "Ann", "LIVES_IN", target)) == [("Ann", "LIVES_IN", target)]
 
 
+async def test_a_fact_with_a_label_of_the_models_own_becomes_the_relation_that_is_said(local_models):
+    passage = said("Elm Clinic hired me as a porter. I like chess.")
+    job = fact("Ann was hired by Elm Clinic as a porter", "Ann", "HIRED_BY", "Elm Clinic")
+    found = found_in(passage, job, fact("Ann likes chess", "Ann", "ENJOYS", "chess"), Organization="Elm Clinic")
+    await check_meaning(LocalVerifier(local_models), default_ontology(), passage, found)
+    assert (triples(found), found.relations[0].content) == ([("Ann", "WORKS_AT", "Elm Clinic")], job["text"])
+    assert [claim.content for claim in found.claims] == ["Ann likes chess"]
+
+
 @pytest.mark.parametrize(("provider", "kept"), [("openai", 1), ("anthropic", 1), ("ollama", 0)])
 async def test_it_is_on_for_local_models_alone(provider, kept):
     wrong = reply(message(fact("Ann is married to Rosa", "Ann", "MARRIED_TO", "Rosa"), Person=["Ann", "Rosa"]))
