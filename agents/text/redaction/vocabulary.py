@@ -10,7 +10,7 @@ PASSWORDS = (
     r"|hasło|heslo|jelszó|şifrem?|пароль|密码|密碼|パスワード|비밀번호"
 )
 CODES = (
-    r"pin(?:[ _-]?(?:code|number))?|puk|cv[vc]2?|t?otp|2fa|mfa|combination|combo|暗証番号|пин(?:-код)?"
+    r"pin(?:[ _-]?(?:code|number))?|puk|cv[vc]2?|t?otp|2fa(?![0-9a-f]{2})|mfa|combination|combo|暗証番号|пин(?:-код)?"
     r"|(?:security|verification|access|backup|recovery|one[ -]time|auth\w{0,10}|login|unlock|lock|lockbox|door|gate"
     r"|alarm|safe|garage|entry|keypad|sms|wi-?fi)[ _-]?codes?"
     r"|(?:(?<=the )|(?<=my )|(?<=our )|(?<=your ))code(?=(?: to get in)?(?: is| was|:) \d{4})"

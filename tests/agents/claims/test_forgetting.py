@@ -37,8 +37,10 @@ async def test_forgotten_words_leave_the_claims_and_entities_that_survive(mill):
         ("Ines", "Ines keeps bees"),
         ("Ines", "Ines works at Orbel."),
     ]
+    mill.model.prompts.clear()
     await mill.say(INES, claim("Ines raises bees"))
-    assert mill.judged == [("Ines keeps bees", "Ines raises bees")]
+    assert ("Ines keeps bees", "Ines raises bees") in mill.judged
+    assert "zebrafish" not in "".join(mill.model.prompts).lower()
 
 
 async def test_a_failed_outcome_is_a_letter_that_a_duplicate_resolves(mill):

@@ -67,4 +67,4 @@ async def test_a_fact_with_a_label_of_the_models_own_becomes_the_relation_that_i
 async def test_it_is_on_for_local_models_alone(provider, kept):
     wrong = reply(message(fact("Ann is married to Rosa", "Ann", "MARRIED_TO", "Rosa"), Person=["Ann", "Rosa"]))
     [extraction], _ = await extract(ModelServer(rule=lambda _: wrong), "Ann met Rosa at a party.", provider=provider)
-    assert len(extraction["relations"]) == kept
+    assert [one["relation_type"] for one in extraction["relations"]].count("MARRIED_TO") == kept

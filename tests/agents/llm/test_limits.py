@@ -92,7 +92,7 @@ async def test_calls_wait_for_the_minutes_allowance(clock, limit):
 
 
 async def test_a_spent_daily_budget_holds_until_the_next_day(clock, monkeypatch):
-    async with ModelServer() as server, served(server, batch_size=1, daily_token_budget=2000) as runner:
+    async with ModelServer() as server, served(server, batch_size=1, daily_token_budget=2600) as runner:
         await send_all(runner, ["Hello."] * 5)
         stats = runner.models.gateway.stats
         assert "daily budget" in await eventually(lambda: stats.hold)

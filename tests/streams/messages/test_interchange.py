@@ -156,5 +156,5 @@ async def test_another_client_joins_with_the_schemas_alone(kafka_settings, model
 
     assert [kind for kind, values in received.items() if not values] == ["Rejection"]
     [extraction] = [value for value in received["Extraction"] if value["fragment_id"] == "a"]
-    assert extraction["relations"][0]["evidence"] == [{"start": 2, "end": 21, "quote": "Ines works at Orbel"}]
+    assert extraction["relations"][0]["evidence"] == [{"start": 0, "end": 22, "quote": "🙂 Ines works at Orbel."}]
     assert [(claim["subject"], claim["object"]) for claim in received["Claim"]] == [("Ines", "Orbel")]

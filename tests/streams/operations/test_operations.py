@@ -15,6 +15,7 @@ from factmill.streams.monitoring.heartbeat import recent_heartbeats
 from factmill.streams.runners.kafka import KafkaRunner
 from tests.support.outputs import current, eventually, values
 from tests.support.processes import factmill, json_lines
+from tests.support.replies import judge
 
 pytestmark = pytest.mark.kafka
 
@@ -46,8 +47,9 @@ async def test_a_dry_run_counts_what_send_and_replay_then_spend(pipeline, model,
         patch.setattr("factmill.streams.runtime.calls.BATCH_WAIT_SECONDS", 3)
         assert await ask("send", first) == {"records": 10}
         await pipeline.drain()
-    assert len(model.prompts) == 2
-    assert counted["input_tokens"] >= sum(map(len, model.prompts)) // 4 * 0.9
+    extracting = [prompt for prompt in model.prompts if not judge.is_asked(prompt)]
+    assert len(extracting) == 2
+    assert counted["input_tokens"] >= sum(map(len, extracting)) // 4 * 0.9
     assert (await ask("send", first, second, "--dry-run"))["need_model"] == 3
 
     await ask("send", second)

@@ -187,3 +187,7 @@ def test_further_classes_and_patterns_are_settings(marked, options):
 def test_a_wrong_setting_says_why(options, cause):
     with pytest.raises(ValueError, match=cause):
         RedactionOptions(**options)
+
+
+def test_a_hash_that_begins_like_a_label_is_no_code():
+    check("See commit 2fa8453b.")
