@@ -63,11 +63,13 @@ class _Reader:
     async def typed(self, one: ExtractedRelation | ExtractedClaim, names: list[str]) -> list[ExtractedRelation]:
         """For each two names, the first type that fits and is said: WORKS_AT comes before MEMBER_OF."""
         found: dict[frozenset[str], ExtractedRelation] = {}
-        for kind in (kind for kind in self.ontology.relation_types if kind.domain and kind.range):
+        kinds = (kind for kind in self.ontology.relation_types if kind.domain and kind.range)
+        # Nearly any link between two people implies KNOWS.
+        for kind in sorted(kinds, key=lambda kind: kind.symmetric):
             for ends in permutations([name for name in names if name in self.types], 2):
                 is_open = frozenset(ends) not in found and self._fits(kind, *ends)
                 if is_open and (await self._chance(one, kind, *ends) or 0) >= (_POSSIBLE if one.ended else _SURE):
-                    fields = {name: getattr(one, name) for name in Statement.model_fields} | {"properties": {}}
+                    fields = {name: getattr(one, name) for name in Statement.model_fields if name != "properties"}
                     found[frozenset(ends)] = ExtractedRelation(
                         from_entity=ends[0], relation_type=kind.name, to_entity=ends[1], **fields
                     )
