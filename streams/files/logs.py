@@ -69,6 +69,8 @@ class Log:
         """A plain message; the entry itself if it is no log's; or `...` if it is left out. Raises Ambiguous."""
         if found := self._find(entry):
             return self._message(*found)
+        if isinstance(entry, dict) and entry.get("type") == "answer" and not self._names_its_speaker(entry):
+            raise Ambiguous("who gave this answer cannot be told. Give it a `role` or a `speaker`.")
         if not isinstance(entry, dict) or not self.has_messages:
             return entry
         if "role" in entry and entry.get("type") == "message":
@@ -91,6 +93,9 @@ class Log:
             self._session = _session_of(about) or about.get("id")
         self._left_out["notices"] += 1
         return ...
+
+    def _names_its_speaker(self, entry: Fields) -> bool:
+        return any(self._layout.meaning(key) in ("speaker", "role") or fold(key) == "role" for key in entry)
 
     def _find(self, entry: object) -> tuple[Role, Fields, Fields] | None:
         """The role, the message, and all that is known of it."""

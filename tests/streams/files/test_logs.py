@@ -343,3 +343,9 @@ def test_a_clean_slack_export_gives_no_warning(tmp_path, capsys):
         (tmp_path / f"general/2025-04-{day}.json").write_text(json.dumps(messages))
     assert len(list(read_records(tmp_path, Topic.FRAGMENTS))) == 1
     assert capsys.readouterr().err == ""
+
+
+def test_an_answer_with_no_speaker_is_refused(read):
+    with pytest.raises(SetupError, match="who gave this answer"):
+        read(lines({"type": "question", "content": MOVED}, {"type": "answer", "content": REPLY}))
+    assert len(read(lines({"type": "answer", "speaker": "Omar", "content": MOVED}))) == 1
