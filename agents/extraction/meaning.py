@@ -61,20 +61,28 @@ class _Reader:
         return chance is None or chance >= (_LIKELY if holds else _POSSIBLE)
 
     async def typed(self, one: ExtractedRelation | ExtractedClaim, names: list[str]) -> list[ExtractedRelation]:
-        """For each two names, the first type that fits and is said: WORKS_AT comes before MEMBER_OF."""
+        """From its subject to each other name, the first type that fits and is said."""
         found: dict[frozenset[str], ExtractedRelation] = {}
-        kinds = (kind for kind in self.ontology.relation_types if kind.domain and kind.range)
-        # Nearly any link between two people implies KNOWS.
-        for kind in sorted(kinds, key=lambda kind: kind.symmetric):
+        subject = one.subject if isinstance(one, ExtractedClaim) else one.from_entity
+        typed = (kind for kind in self.ontology.relation_types if kind.domain and kind.range)
+        # Nearly any link with a person implies KNOWS, and with a place VISITED.
+        for kind in (kind for kind in typed if not (kind.symmetric or kind.occasion)):
             for ends in permutations([name for name in names if name in self.types], 2):
-                is_open = frozenset(ends) not in found and self._fits(kind, *ends)
-                if is_open and (await self._chance(one, kind, *ends) or 0) >= (_POSSIBLE if one.ended else _SURE):
+                is_open = ends[0] in subject and frozenset(ends) not in found and self._fits(kind, *ends)
+                if is_open and await self._is_its_type(one, kind, *ends):
                     fields = {name: getattr(one, name) for name in Statement.model_fields if name != "properties"}
                     found[frozenset(ends)] = ExtractedRelation(
                         from_entity=ends[0], relation_type=kind.name, to_entity=ends[1], **fields
                     )
         relations = list(found.values())
         return [relations[0].model_copy(update={"content": one.content})] if len(relations) == 1 else relations
+
+    async def _is_its_type(self, one: ExtractedRelation | ExtractedClaim, kind: RelationType, *ends: str) -> bool:
+        """The source must say it, and so must the LLM's sentence: else it would be a further fact."""
+        least, sentence = _POSSIBLE if one.ended else _SURE, kind.sentence(*ends)
+        if (await self._chance(one, kind, *ends) or 0) < least:
+            return False
+        return (await self.verifier.chance(self.passage.turn.speaker or "user", one.content, sentence) or 0) >= least
 
     def _fits(self, kind: RelationType, source: str, target: str) -> bool:
         ends = ((self.types.get(source), kind.domain), (self.types.get(target), kind.range))

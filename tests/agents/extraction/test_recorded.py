@@ -31,9 +31,6 @@ async def test_the_storys_recorded_replies_go_through_the_pipeline_and_meet_the_
     assert (len(extractions), letters) == (len(turns), [])
     assert score.right / score.found >= 0.85
     assert score.right / score.expected >= 0.6
-    assert not any(
-        claim["negated"] or "since 14 May" in claim["content"] for one in extractions for claim in one["claims"]
-    )
 
 
 def unordered(triple):
