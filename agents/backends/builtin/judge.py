@@ -42,8 +42,10 @@ class BuiltinJudge:
                 return "ends" if is_over else "cancels" if is_plan else "contradicts"
         elif is_plan and new.status == "true" and new.is_event and change.carries_out():
             return "fulfils"
+        elif new.is_correction and new.words <= old.words and len({old.about.when, new.about.when} - {""}) > 1:
+            return "replaces"
         elif self._is_same(old, new):
-            return "replaces" if old.about.when != new.about.when and new.is_correction else "same"
+            return "same"
         if new.about.said is None or old.is_denied or (new.is_denied and not is_over) or not change.is_narrow:
             return "different"
         return "replaces" if change.replaces() else ("cancels" if is_plan else "ends") if change.ends() else "different"

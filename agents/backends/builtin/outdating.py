@@ -52,9 +52,8 @@ class Change:
         old, new = self._old, self._new
         if old.thing & new.thing:
             return new.thing <= old.words and bool(old.heads & new.thing)
-        is_another = new.about.subject.istitle() and new.thing
-        rest = self._come - new.goal - new.values - new.thing
-        return bool(new.goal and self._shared & old.heads) and not (is_another or rest)
+        says_more = self._come - new.goal - new.values - new.thing or (new.about.subject.istitle() and new.thing)
+        return bool(new.goal and self._shared & old.heads) and not says_more
 
     def _restates(self) -> bool:
         """The same verb with another value. A figure for a figure needs no word such as "now"."""
@@ -131,8 +130,8 @@ class Change:
         ):
             return False
         # The larger model knows that what was stolen is no longer had.
-        question = _STILL.format(new.text, old.text.rstrip("."))
-        return self._is_at_odds() or self._models.entailment.choose([question], ("no", "yes", "it"))[0][0] >= _DENIED
+        asked = [_STILL.format(new.text, old.text.rstrip("."))]
+        return self._is_at_odds() or self._models.entailment.choose(asked, ("no", "yes", "it"))[0][0] >= _DENIED
 
     def _likeness(self, gone: set[str], come: set[str]) -> float:
         a, b = (one.astype(float) for one in self._models.encoder.embed([" ".join(sorted(x)) for x in (gone, come)]))

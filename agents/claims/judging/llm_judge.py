@@ -17,6 +17,7 @@ from factmill.schemas import RecordError, digest
 
 log = structlog.get_logger()
 
+# A small model may copy the template's example, so its numbers are ones that no call reaches.
 _TEMPLATE = files(__package__).joinpath("prompts/judge.v3.txt").read_text(encoding="utf-8").rstrip()
 _PAIRS_IN_A_CALL = 96
 _LONGEST_SHOWN = 400
