@@ -94,8 +94,9 @@ class Accepted:
 
     def _fact(self, fact: OfferedFact) -> None:
         self._has_facts = True
+        kind = self._relation_type(fact)
         if not fact.text:
-            if not ((kind := self._relation_type(fact)) and fact.subject and fact.object):
+            if not (kind and fact.subject and fact.object):
                 raise Unsupported("the fact has no text")
             fact = fact.model_copy(update={"text": kind.sentence(fact.subject, fact.object)})
         evidence = self._support.cited(fact.at, fact.text)
@@ -103,7 +104,7 @@ class Accepted:
             self.findings.forget_requests.append(ForgetRequest(content=fact.text, evidence=[evidence]))
             return
         claim_type = self._rules.spelling("claim", fact.relation) or ""
-        offer = FactReader(self._support, self._names).read(fact, evidence, self._relation_type(fact), claim_type)
+        offer = FactReader(self._support, self._names).read(fact, evidence, kind, claim_type)
         if isinstance(offer, OfferedRelation):
             self._relation(offer)
         else:

@@ -3,12 +3,10 @@
 `rulings_v2.jsonl` holds 24 extractions, and the records and state that release fa0eac9 made of them. Never edit it.
 """
 
-import json
 from pathlib import Path
 
 import pytest
 
-from factmill.schemas import Extraction, Topic
 from tests.agents.claims.mill import Mill, entity, said_of
 
 KEPT = ("id", "raw_expression", "status", "valid_at", "invalid_at", "contradicts", "provenance")
@@ -16,16 +14,7 @@ KEPT = ("id", "raw_expression", "status", "valid_at", "invalid_at", "contradicts
 
 @pytest.fixture
 def old():
-    mill = Mill()
-    for kind, key, value in map(json.loads, Path(__file__).with_name("rulings_v2.jsonl").read_text().splitlines()):
-        if kind == "state":
-            mill.store.changes[key] = value.encode()
-        elif kind == "extraction":
-            mill.sent[key] = Extraction.model_validate(value)
-            mill.origin()
-        else:
-            mill.topics[Topic(kind)].append((key, value))
-    return mill
+    return Mill.restored(Path(__file__).with_name("rulings_v2.jsonl"))
 
 
 def essence(mill):

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import ctranslate2
 import numpy as np
-from tokenizers import Tokenizer
 
+from factmill.agents.backends.local.encoders import load_encoder
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -22,10 +21,7 @@ class Chances(NamedTuple):
 class Inference:
     def __init__(self) -> None:
         folder = model_folder(MODEL)
-        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_LONGEST)
+        self._encoder, self._tokenizer = load_encoder(folder, _LONGEST)
         self._head = dict(np.load(folder / "head.npz"))
 
     def chances(self, premise: str, hypothesis: str) -> Chances:

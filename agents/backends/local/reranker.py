@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import ctranslate2
 import numpy as np
-from tokenizers import Tokenizer
 
+from factmill.agents.backends.local.encoders import load_encoder
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -18,10 +17,7 @@ class CrossEncoder:
 
     def __init__(self, name: str) -> None:
         folder = model_folder(name)
-        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_LONGEST)
+        self._encoder, self._tokenizer = load_encoder(folder, _LONGEST)
         self._head = dict(np.load(folder / "head.npz"))
 
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
+from factmill.agents.backends.local.encoders import load_encoder
 from factmill.agents.backends.local.weights import model_folder
 
 # What sentence encoders are trained on; a claim is far shorter.
@@ -18,11 +17,7 @@ class SentenceEncoder:
 
     def __init__(self, name: str) -> None:
         folder = model_folder(name)
-        # A second thread costs more than it saves on one short sentence.
-        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_LONGEST)
+        self._encoder, self._tokenizer = load_encoder(folder, _LONGEST)
 
     def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
         """Each vector is scaled to fill a byte's range, which leaves cosines as they were."""

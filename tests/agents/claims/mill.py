@@ -69,6 +69,20 @@ class Mill:
         self._offset = 0
         self.restart()
 
+    @classmethod
+    def restored(cls, path):
+        """From a file of the extractions that an earlier version read, and the records and state that it made."""
+        mill = cls()
+        for kind, key, value in map(json.loads, path.read_text().splitlines()):
+            if kind == "state":
+                mill.store.changes[key] = value.encode()
+            elif kind == "extraction":
+                mill.sent[key] = Extraction.model_validate(value)
+                mill.origin()
+            else:
+                mill.topics[Topic(kind)].append((key, value))
+        return mill
+
     def rules(self, verdicts):
         """From now on the judge gives these verdicts, each keyed by a word of the earlier and of the later sentence."""
 

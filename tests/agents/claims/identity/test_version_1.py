@@ -1,12 +1,11 @@
 """`version_1.jsonl` holds seven extractions, and the records and state that version 1 made of them."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
 
-from factmill.schemas import Entity, Extraction, Topic
+from factmill.schemas import Entity, Topic
 from factmill.streams.curation import drafts
 from factmill.streams.curation.calls import fragment_fields
 from factmill.streams.curation.snapshot import Snapshot
@@ -15,16 +14,7 @@ from tests.agents.claims.mill import Mill, works
 
 @pytest.fixture
 def old():
-    mill = Mill()
-    for kind, key, value in map(json.loads, Path(__file__).with_name("version_1.jsonl").read_text().splitlines()):
-        if kind == "state":
-            mill.store.changes[key] = value.encode()
-        elif kind == "extraction":
-            mill.sent[key] = Extraction.model_validate(value)
-            mill.origin()
-        else:
-            mill.topics[Topic(kind)].append((key, value))
-    return mill
+    return Mill.restored(Path(__file__).with_name("version_1.jsonl"))
 
 
 def ids(mill):
