@@ -16,8 +16,8 @@ Vector = NDArray[np.int8]
 # A topic's full name and a partition's number.
 Partition = tuple[str, int]
 
-# Unrelated sentences score up to about this.
-UNRELATED_COSINE = 0.2
+# The nearest of several hundred unrelated vectors can reach about this cosine by chance.
+UNRELATED_COSINE = 0.3
 
 SCHEMA_VERSION = 2
 # Its tables are the same, so it is searched as it is until a writer has indexed it again.
