@@ -159,6 +159,7 @@ class Extraction(Findings, Message):
     agent_id: str | None = None
     source_confidence: str | None = None
     document: BlockRef | None = None
+    expires_at: UtcTime | None = None
     extra: dict[str, JsonValue] = {}
 
 

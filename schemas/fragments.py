@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -27,10 +27,11 @@ from pydantic_core import PydanticKnownError
 from factmill.schemas.asserted import Asserted
 from factmill.schemas.base import Origin, digest
 from factmill.schemas.curation import Curation
-from factmill.schemas.errors import RecordError, describe_problems
+from factmill.schemas.errors import ErrorCode, RecordError, describe_problems
 from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_keyword
 from factmill.schemas.limits import check_values
 from factmill.schemas.requests import Request
+from factmill.schemas.timestamps import parse_timestamp
 
 __all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Role", "Tier"]
 
@@ -69,6 +70,19 @@ def _not_too_deep(namespace: str) -> str:
 
 def _dumped(value: object) -> object:
     return value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, BaseModel) else value
+
+
+def _as_text(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def read_expiry(given: object, zone: str | None = None) -> datetime | None:
+    """A time with no offset is in `zone`, else in UTC. Raises RecordError."""
+    try:
+        moment = None if given in (None, "") else parse_timestamp(given)
+    except ValueError as error:
+        raise RecordError(ErrorCode.INVALID_ARGUMENT, f"expires_at: {error}") from None
+    return moment and moment.replace(tzinfo=moment.tzinfo or (ZoneInfo(zone) if zone else UTC))
 
 
 def _read(model: type[ModelT], field: str, value: JsonValue) -> ModelT:
@@ -131,7 +145,7 @@ class Fragment(Request):
             "allOf": [{"anyOf": [{"required": [name]} for name in ("content", "text", "asserted", "curation")]}]
         }
     )
-    unread_fields: ClassVar[set[str]] = {"document", "tier", "source_id"}
+    unread_fields: ClassVar[set[str]] = {"document", "tier", "source_id", "expiresat"}
 
     # These two take any value, because version 1 took them as unknown fields. `content` depends on them.
     asserted: Annotated[JsonValue, BeforeValidator(_dumped, json_schema_input_type=Asserted | JsonValue)] = Field(
@@ -154,6 +168,10 @@ class Fragment(Request):
     namespace: Namespace | None = None
     # Any value is accepted, because version 1 passed it on as an unknown field.
     metadata: JsonValue = Field(None, description="Flat keys and values, which evidence shows and searches filter by")
+    # Any value is accepted here, for the same reason. `expiry` refuses one that is no time.
+    expires_at: Annotated[JsonValue, BeforeValidator(_as_text)] = Field(
+        None, description="It is forgotten at that time"
+    )
     tier: Annotated[Tier, BeforeValidator(as_keyword)] = "persistent"
     existing_context: list[ClaimSummary | str] = Field([], max_length=_MOST_LISTED, fail_fast=True)
     document: BlockRef | None = None
@@ -219,6 +237,7 @@ class Fragment(Request):
         newer = {"role": self.role, "asserted": self.asserted if self.content else None, "curation": self.curation}
         newer["user_id"] = self.user_id
         newer["metadata"] = self.metadata
+        newer["expires_at"] = self.expires_at
         return (self.model_extra or {}) | {name: value for name, value in newer.items() if value is not None}
 
     @property
@@ -246,6 +265,10 @@ class Fragment(Request):
         if self.id or self.idempotency_key or self.timestamp:
             return super().identity(payload_digest, origin)
         return digest(str(origin))
+
+    def expiry(self) -> datetime | None:
+        """Raises RecordError."""
+        return read_expiry(self.expires_at, self.timezone)
 
     def said_at(self, fallback: datetime) -> datetime:
         """When it was written, in the writer's zone: `timezone`, else the timestamp's offset, else UTC."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from factmill.schemas.base import SCHEMA_VERSION, Origin
 from factmill.schemas.dead_letters import OriginalRecord
@@ -36,6 +36,8 @@ class Envelope(BaseModel, frozen=True):
     quiet: bool = False
     # On a retraction, how many records the stage before erased. A document may have had no fragments to count.
     erased: int = 0
+    # On a retraction that a record's `expires_at` has caused: that time.
+    expired_at: AwareDatetime | None = None
     # Why intake could not forward the record. The value then holds only the fields that say whose it was.
     refusal: ErrorInfo | None = None
 

@@ -14,6 +14,8 @@ from factmill.schemas.spelling import by_fold, fold, nearest, quoted
 __all__ = ["DEFAULT_GROUP", "Address", "Request", "Retraction"]
 
 DEFAULT_GROUP = "default"
+# As a retraction's `conversation_id`, it names the records that have none.
+NO_CONVERSATION = "\x7f(no conversation)"
 
 _GROUP = ("group_id", "namespace", "user_id")
 _IDS = ("id", "request_id", "idempotency_key")
@@ -116,9 +118,9 @@ class Request(Input):
         # Defaults are left out, so that adding a field does not change the digests already stored.
         payload = self.model_dump(mode="json", exclude_defaults=True, exclude=self.correlation_fields)
         _fold_unknown(self, payload)
-        if "user_id" in payload:
-            # As the stored digests have it.
-            payload["userid"] = payload.pop("user_id")
+        # As the stored digests have them, from when they were unknown fields.
+        for name in payload.keys() & {"user_id", "expires_at"}:
+            payload[fold(name)] = payload.pop(name)
         whole = digest(payload)
         if self.unread_fields.isdisjoint(payload):
             return whole, whole

@@ -11,6 +11,7 @@ from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.runners.direct import DirectRunner
 from tests.support.brokers import any_broker
 from tests.support.fake_model import FakeModel
+from tests.support.travel import travel  # noqa: F401
 
 hypothesis_settings.register_profile(
     "seeded",

@@ -53,8 +53,8 @@ class Step:
     def forward(self, topic: Topic, message: BaseModel | bytes, **envelope_changes: Any) -> None:
         """Hands a message to the agent of an internal topic, under this record's group and origin."""
         sent = OriginalRecord(headers=self.delivery.trace_headers)
-        changes = {"version": ENVELOPE_VERSION, "sent": sent, "redrive": None, "reread": False} | envelope_changes
-        envelope = self.delivery.envelope.model_copy(update=changes)
+        changes = {"version": ENVELOPE_VERSION, "sent": sent, "redrive": None, "reread": False, "expired_at": None}
+        envelope = self.delivery.envelope.model_copy(update=changes | envelope_changes)
         value = message if isinstance(message, bytes) else message.model_dump_json(exclude_none=True).encode()
         self.outputs.append(Delivery(self.delivery.group_id, value, envelope).to(topic))
 

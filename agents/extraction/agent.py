@@ -1,8 +1,9 @@
 """The agent of the `fragments` topic."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from factmill.agents.core.contract import Step
@@ -29,7 +30,9 @@ from factmill.schemas import (
     digest,
 )
 from factmill.schemas.decoding import decode, validate
+from factmill.schemas.fragments import read_expiry
 from factmill.schemas.internal import Outcome
+from factmill.schemas.spelling import fold
 
 _CREDIBILITIES = frozenset("123456")
 # NATO's "possibly true", for a source that gives no digit of its own.
@@ -50,6 +53,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     ids_are_keys = True
     # A claim is published with the quotes of all its fragments, and shown to the judge beside new ones.
     erases_early = True
+    has_expiries = True
 
     def __init__(self, extractor: Extractor, config: ExtractionOptions, *, batch_size: int, concurrency: int) -> None:
         super().__init__()
@@ -65,6 +69,14 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
                 ErrorCode.TOO_LARGE,
                 f"content has {length:,} characters and max_text_length is {limit:,}; send it as a document",
             )
+        request.expiry()
+
+    def expiry_of(self, request: Fragment | dict[str, Any]) -> datetime | None:
+        if isinstance(request, Fragment):
+            return request.expiry()
+        with suppress(RecordError):
+            return read_expiry(next((value for name, value in request.items() if fold(name) == "expiresat"), None))
+        return None
 
     def task(self, job: Job[Fragment], entry: Entry, state: State) -> Passage:
         fragment, depth = job.request, self._context_depth(job.request)
@@ -195,10 +207,18 @@ def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Finding
         source_confidence=_source_confidence(fragment),
         document=fragment.document,
         extra=fragment.passed_on,
+        expires_at=_expiry(fragment),
     )
     for item in (*extraction.entities, *extraction.relations, *extraction.claims, *extraction.forget_requests):
         item.source_fragment_ids = [entry.id]
     return extraction
+
+
+def _expiry(fragment: Fragment) -> datetime | None:
+    """A turn that was stored while `expires_at` was an unknown field may have any value there."""
+    with suppress(RecordError):
+        return fragment.expiry()
+    return None
 
 
 def _withdrawal(entry: Entry, step: Step) -> Extraction:

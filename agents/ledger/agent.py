@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -10,10 +11,10 @@ from pydantic import BaseModel
 from factmill.agents.core.contract import Agent, Step, TaskT
 from factmill.agents.core.records import EDIT_HEADER, FILE_HEADER, Delivery, Output
 from factmill.agents.core.state import State, Table
-from factmill.agents.ledger import history, letters
+from factmill.agents.ledger import expiry, history, letters
 from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Row, Verdict, revise
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job, RequestT
-from factmill.agents.ledger.labels import Labels, cut_off, has_run, is_cut_off, selector
+from factmill.agents.ledger.labels import Labels, cut_off, has_run, selector
 from factmill.agents.ledger.pending import PendingRetractions
 from factmill.agents.ledger.receipts import count_to_report, retraction_receipt, skipped_receipt
 from factmill.schemas import (
@@ -28,6 +29,7 @@ from factmill.schemas import (
     digest,
 )
 from factmill.schemas.decoding import decode, validate
+from factmill.schemas.requests import NO_CONVERSATION
 from factmill.schemas.spelling import quoted
 
 __all__ = ["RecordedAgent", "retraction_receipt", "skipped_receipt"]
@@ -39,6 +41,7 @@ _PAGE = 250
 _MOST_OUTPUTS = 200
 # Retractions carried out ahead of their turn in one step.
 _MOST_EARLY = 10
+_REFUSED = (Verdict.SKIP, Verdict.CONFLICT, Verdict.CLASH)
 
 
 class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
@@ -53,6 +56,8 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     # Whether a retraction is carried out before the group's earlier requests, because what they publish could repeat
     # the text of other entries.
     erases_early = False
+    # Whether `expiry_of` ever gives a time.
+    has_expiries = False
 
     def __init__(self) -> None:
         self._results = Table("result", self.result_type, omit_defaults=True)
@@ -60,6 +65,10 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
 
     def check(self, request: RequestT) -> None:
         """Raises RecordError for a well-formed request that this agent's settings refuse."""
+
+    def expiry_of(self, request: RequestT | dict[str, Any]) -> datetime | None:
+        """When a request is to be forgotten. One that is invalid comes as its fields."""
+        return None
 
     @abstractmethod
     def task(self, job: Job[RequestT], entry: Entry, state: State) -> TaskT:
@@ -117,15 +126,18 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             request = validate(self.request_type, fields)
             self.check(request)
         except RecordError as error:
-            return Invalid(delivery, fields, error)
+            expires_at = self.expiry_of(fields)
+            return Invalid(delivery, fields, error, _labels(delivery, fields, expires_at), expires_at)
         payload, read_by_model = request.digests()
         identifier = request.identity(payload, delivery.envelope.origin)
+        expires_at = self.expiry_of(request)
         return Job(
             delivery,
             request,
             identifier,
             key=f"{digest(identifier)}/{digest(request.conversation_id)}",
-            labels=Labels.of(Address.of(fields), identifier),
+            labels=_labels(delivery, fields, expires_at, identifier),
+            expires_at=expires_at,
             arrival=Arrival(
                 delivery.envelope, payload, digest(read_by_model, self.fingerprint), _row(request, delivery)
             ),
@@ -178,8 +190,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 letters.resolve(step, letters.letter_id(self.topic, job.delivery), corrected=True)
             return
         if isinstance(job, Invalid):
-            labels = Labels.of(Address.of(job.fields))
-            if not (is_cut_off(step.state, labels, envelope.origin) or self._is_overtaken(job, labels, step.state)):
+            if not (history.has_erased(job, step.state) or self._is_withdrawn(job, job.labels, step.state)):
                 raise job.error
             return
         if envelope.replay and not envelope.reread:
@@ -187,8 +198,10 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             letters.resolve(step, letters.letter_id(self.topic, job.delivery), corrected=corrected)
         if isinstance(job, Erasure):
             self._erase(job, step)
-        else:
-            await self._answer(job, answer, step)
+            return
+        is_outranked = job.expires_at is not None and history.look_up(job, step.state)[0] in _REFUSED
+        await self._answer(job, answer, step)
+        self._expire(job, step, job.key, alone=is_outranked)
 
     def fail(self, job: Job[RequestT] | Erasure | Invalid, error: RecordError, step: Step) -> None:
         if isinstance(job, Job):
@@ -197,17 +210,32 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             is_conflict = error.info.error_code is ErrorCode.CONFLICT
             if not is_conflict and history.note_failure(job, letter.id, step.state).fingerprint is None:
                 self.reserve(job, step.state)
+            self._expire(job, step, letter.id if is_conflict else job.key, alone=is_conflict)
             self.refuse(decode(job.delivery.value), error, step)
             return
         fields = job.fields if isinstance(job, Invalid) else {}
-        address = Address.of(fields)
-        record_id = next(iter(address.ids), None)
+        record_id = next(iter(Address.of(fields).ids), None)
         letter = letters.compose(job.delivery, error, stage=self.topic, agent="intake", record_id=record_id)
-        letters.post(step, letter, Labels.of(address))
+        letters.post(step, letter, job.labels if isinstance(job, Invalid) else Labels())
+        if isinstance(job, Invalid):
+            self._expire(job, step, letter.id, alone=True)
         self.refuse(fields, error, step)
 
-    def _is_overtaken(self, job: Job[RequestT] | Invalid, labels: Labels, state: State) -> bool:
+    def _is_overtaken(self, job: Job[RequestT], labels: Labels, state: State) -> bool:
+        return expiry.has_passed(job.expires_at) or self._is_withdrawn(job, labels, state)
+
+    def _is_withdrawn(self, job: Job[RequestT] | Invalid, labels: Labels, state: State) -> bool:
         return self.pending.withdraws(state.scope, labels, job.delivery.envelope.origin)
+
+    def _expire(self, job: Job[RequestT] | Invalid, step: Step, holder: str, *, alone: bool) -> None:
+        """A record that was refused goes `alone`, and leaves whatever else has its id."""
+        if not job.expires_at or history.has_erased(job, step.state) or self._is_withdrawn(job, job.labels, step.state):
+            return
+        if alone or isinstance(job, Invalid):
+            expiry.schedule(step, self.topic, job.expires_at, holder, expiry.own_name(job.delivery))
+        else:
+            conversation_id = job.request.conversation_id or NO_CONVERSATION
+            expiry.schedule(step, self.topic, job.expires_at, holder, job.id, conversation_id)
 
     async def _answer(self, job: Job[RequestT], answer: ResultT | RecordError | None, step: Step) -> None:
         state = step.state
@@ -259,7 +287,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     def _pass_over(self, job: Job[RequestT], labels: Labels, step: Step) -> None:
         if job.delivery.envelope.replay is None:
             verdict, entry = history.look_up(job, step.state)
-            if verdict not in (Verdict.SKIP, Verdict.CONFLICT, Verdict.CLASH):
+            if verdict not in _REFUSED:
                 history.note_cancelled(job, entry, labels, step.state)
             self.skip(job, step)
 
@@ -300,6 +328,8 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
                 return
             job.after = key
             if entry.latest.rank <= origin.rank and any(wanted in labels.selectors() for labels in entry.all_labels):
+                expiry.cancel(state, key, origin)
+                step.delivery = expiry.dated(job.delivery)
                 # Read again, since withdrawing another entry of this page may have revised it.
                 self._erase_entry(key, ENTRIES.get(state, key) or entry, step)
                 job.count += entry.fingerprint is not None or entry.cancelled is not None
@@ -322,6 +352,10 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         for used in entry.idempotency_keys:
             KEYS.delete(state, used)
         ENTRIES.delete(state, key)
+
+
+def _labels(delivery: Delivery, fields: dict[str, Any], expires_at: datetime | None, *ids: str) -> Labels:
+    return Labels.of(Address.of(fields), *ids, *([expiry.own_name(delivery)] if expires_at else []))
 
 
 def _row(request: Request, delivery: Delivery) -> Row | None:

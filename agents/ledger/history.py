@@ -9,7 +9,7 @@ from factmill.agents.ledger import letters
 from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, Entry, KeyUse, Verdict, judge
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job
 from factmill.agents.ledger.labels import Labels, is_cut_off
-from factmill.schemas import Address, Topic, digest
+from factmill.schemas import Topic, digest
 
 # What `has_erased` reads of the state.
 ERASURE_TABLES = ("/cut-off/", "/erased/")
@@ -32,7 +32,7 @@ def has_erased(job: Job[Any] | Erasure | Invalid, state: State) -> bool:
     """Whether the record has been forgotten. A retraction never is: another pipeline may have yet to obey it."""
     origin = job.delivery.envelope.origin
     if not isinstance(job, Job):
-        return isinstance(job, Invalid) and is_cut_off(state, Labels.of(Address.of(job.fields)), origin)
+        return isinstance(job, Invalid) and is_cut_off(state, job.labels, origin)
     erased = ERASED.get(state, job.key)
     return is_cut_off(state, job.labels, origin) or (erased is not None and origin.rank <= erased.latest.rank)
 

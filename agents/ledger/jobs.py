@@ -1,6 +1,7 @@
 """The three things that a record of an input topic can turn out to be."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from factmill.agents.core.records import Delivery
@@ -22,6 +23,7 @@ class Job(Generic[RequestT]):
     key: str
     labels: Labels
     arrival: Arrival
+    expires_at: datetime | None = None
     # The keys of the other entries whose text its task quotes.
     quoted: tuple[str, ...] = ()
     # The keys of other records of its batch whose words its result has.
@@ -47,3 +49,5 @@ class Invalid:
     delivery: Delivery
     fields: dict[str, Any]
     error: RecordError
+    labels: Labels
+    expires_at: datetime | None = None

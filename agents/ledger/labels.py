@@ -7,11 +7,13 @@ from pydantic import BaseModel
 
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Address, Origin, Retraction, digest
+from factmill.schemas.requests import NO_CONVERSATION
 
 _CUT_OFFS = Table("cut-off", Origin)
 # Present once a group has a cut-off, which spares most groups the dozen look-ups of `is_cut_off`.
 _ANY = "any"
 _KEPT_IDS = 50
+_NO_CONVERSATION = digest(NO_CONVERSATION)
 
 
 class Labels(BaseModel, frozen=True):
@@ -37,7 +39,7 @@ class Labels(BaseModel, frozen=True):
 
     def selectors(self) -> set[str]:
         """Every selector that matches this record."""
-        choices = product((*self.ids, ""), (self.conversation or "", ""), (*self.speakers, ""))
+        choices = product((*self.ids, ""), (self.conversation or _NO_CONVERSATION, ""), (*self.speakers, ""))
         return {"-".join(choice) for choice in choices}
 
 

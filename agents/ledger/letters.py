@@ -8,6 +8,7 @@ from factmill.agents.core.backfill import Backfill
 from factmill.agents.core.contract import Step
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State, Table
+from factmill.agents.ledger import expiry
 from factmill.agents.ledger.labels import Labels, selector
 from factmill.schemas import DeadLetter, Origin, RecordError, Retraction, Topic, digest
 
@@ -95,6 +96,7 @@ def erase(step: Step, retraction: Retraction, origin: Origin, *, most: int) -> i
         if filed and filed.letter.source.rank <= origin.rank and wanted in filed.labels.selectors():
             _LETTERS.delete(state, identifier)
             _unindex(state, identifier, filed.labels)
+            expiry.cancel(state, identifier, origin)
             step.publish(Topic.DEAD_LETTERS, identifier, None)
             erased += 1
     return erased

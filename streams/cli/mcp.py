@@ -2,12 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from factmill.schemas import SetupError
 from factmill.streams.cli import options as flags
 from factmill.streams.config.settings import Settings
 
@@ -19,10 +17,6 @@ def mcp(
     speaker: Annotated[str, typer.Option("--speaker", help='Who "I" is, unless a call says.')] = "user",
 ) -> None:
     """Serve remember, search and forget to an MCP client, over standard input and output."""
-    try:
-        import_module("mcp.server.mcpserver")
-    except ImportError:
-        raise SetupError("This needs version 2 of the package mcp. Install it: pip install 'factmill[mcp]'") from None
     from factmill.streams.client.mcp_server import serve
 
     with suppress(KeyboardInterrupt):

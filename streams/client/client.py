@@ -311,6 +311,9 @@ def _group(*names: str | None) -> str:
 
 def _checked(model: type[ModelT], given: object) -> ModelT:
     try:
-        return model.model_validate(dict(given) if isinstance(given, Mapping) else given)
+        checked = model.model_validate(dict(given) if isinstance(given, Mapping) else given)
     except ValidationError as error:
         raise RecordError.invalid(error) from None
+    if isinstance(checked, Fragment):
+        checked.expiry()
+    return checked

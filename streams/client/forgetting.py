@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, TypeVar
 from factmill.agents.core import clock
 from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
 from factmill.schemas.errors import NoReply
+from factmill.schemas.requests import NO_CONVERSATION
 from factmill.schemas.spelling import quoted
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
 from factmill.streams.messages.current import Current
 from factmill.streams.runners.base import Published
-from factmill.streams.stores.changes import speaker_label, turn_key
+from factmill.streams.stores.changes import speaker_label
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.terms import label, terms_of
@@ -52,7 +53,7 @@ class _Words:
             turn
             for turn in store.latest(Scope(group_id, "turn", labels), _MOST_TURNS)
             if retraction.id in (None, turn.record["fragment_id"])
-            and retraction.conversation_id in (None, turn.record["conversation_id"])
+            and retraction.conversation_id in (None, turn.record["conversation_id"] or NO_CONVERSATION)
         ][:_MOST_COMPARED]
         if retraction.id:
             self.documents |= {turn.record["document"]["doc_id"] for turn in turns if turn.record["document"]}
@@ -137,24 +138,11 @@ def _sources(store: Store, claim: Retraction, but: Sequence[Retraction]) -> list
         return []
     sources: list[Retraction] = []
     for said in Claim.model_validate(item.record).provenance:
-        source = claim.model_copy(update={"id": said.fragment_id, "conversation_id": said.conversation_id})
+        names = {"id": said.fragment_id, "conversation_id": said.conversation_id or NO_CONVERSATION}
+        source = claim.model_copy(update=names)
         if claim.conversation_id in (None, said.conversation_id) and source not in (*but, *sources):
-            if said.conversation_id is None:
-                _refuse_namesakes(store, item.group_id, said.fragment_id)
             sources.append(source)
     return sources
-
-
-def _refuse_namesakes(store: Store, group_id: str, fragment_id: str) -> None:
-    """A retraction that names no conversation would erase the turns with that id in all of them."""
-    own = turn_key(group_id, None, fragment_id)
-    for turn in store.latest(Scope(group_id, "turn"), _MOST_TURNS):
-        if turn.record["fragment_id"] == fragment_id and turn.key != own:
-            raise RecordError(
-                ErrorCode.CONFLICT,
-                f"id: the claim comes from {quoted(fragment_id)}, which is also the id of a turn in the conversation "
-                f"{quoted(turn.record['conversation_id'])}. Forget that id to erase both, or reject the claim.",
-            )
 
 
 async def _groups_below(records: AsyncIterable[Published], group_id: str) -> list[str]:

@@ -129,7 +129,7 @@ class LastingRunner(DirectRunner):
         elif topic in self._schedulers:
             with self.journal.transaction():
                 self.journal.enqueue(topic, record)
-                if topic.is_input and as_retraction(record.value):
+                if (topic.is_input or topic.source) and as_retraction(record.value):
                     self.journal.put_note("erased", True)
 
     def _store_state(self, topic: Topic, settlement: Settlement) -> None:

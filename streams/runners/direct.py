@@ -82,6 +82,8 @@ class DirectRunner:
         for scheduler in self._schedulers.values():
             if scheduler.failure.done():
                 raise scheduler.failure.result()
+            if not self._unfinished:
+                await scheduler.expire()
         return self._unfinished
 
     async def drain(self) -> None:

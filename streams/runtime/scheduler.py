@@ -12,8 +12,8 @@ from factmill.agents.core import clock
 from factmill.agents.core.contract import SizeLimit
 from factmill.agents.core.records import Delivery, Record
 from factmill.agents.core.state import Layer, State, Store
-from factmill.agents.ledger import RecordedAgent
-from factmill.agents.ledger.jobs import Erasure
+from factmill.agents.ledger import RecordedAgent, expiry
+from factmill.agents.ledger.jobs import Erasure, Job
 from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import ErrorCode, RecordError, digest
 from factmill.streams.runtime.calls import Calls
@@ -27,6 +27,9 @@ log = structlog.get_logger()
 
 # In bytes. Masking takes a second a megabyte, and twenty times as long for text that is all labels.
 _MASKED_ON_THE_LOOP = 16_000
+_EXPIRY_ROUND_SECONDS = 1
+# Of a settlement that no record has caused.
+_NO_OFFSET = -1
 
 
 class Scheduler:
@@ -56,6 +59,9 @@ class Scheduler:
         self._refusals: dict[int, RecordError] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._expires = isinstance(agent, RecordedAgent) and agent.has_expiries
+        if self._expires:
+            self._spawn(self._watch_expiries())
 
     @property
     def waiting(self) -> int:
@@ -93,6 +99,13 @@ class Scheduler:
                     return
         self._refusals[offset] = error
 
+    async def expire(self) -> None:
+        """Queues a retraction for each record whose `expires_at` has come."""
+        while self._expires and (
+            retractions := expiry.take_due(layer := Layer(self._settler.store), self._agent.topic)
+        ):
+            await self._keep(Settlement(_NO_OFFSET, retractions, layer.changes, finished=False))
+
     async def wind_down(self, grace: float) -> None:
         """Starts no more calls, and gives those that are running time to finish and settle."""
         self._calls.winding_down = True
@@ -107,6 +120,16 @@ class Scheduler:
             await cancel_and_wait(self._tasks)
         self._stage.cpu.unread -= len(self._unread)
         self._unread.clear()
+
+    async def _watch_expiries(self) -> None:
+        while not self._calls.winding_down:
+            await self.expire()
+            for group in list(self._groups.values()):
+                # One that expires while it waits for its call is not sent to the model.
+                called = (ticket.job for ticket in group.planned if ticket.batch)
+                if any(isinstance(job, Job) and expiry.has_passed(job.expires_at) for job in called):
+                    self.review(group.group_id)
+            await asyncio.sleep(_EXPIRY_ROUND_SECONDS)
 
     async def _admit(self) -> None:
         while self._unread:

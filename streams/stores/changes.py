@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
 import structlog
 
-from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest
+from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest, format_utc
 from factmill.schemas.curation import CURATION_ID
 from factmill.schemas.fragments import flat_metadata
 from factmill.streams.runners.base import Published
@@ -78,10 +79,23 @@ def changes_for(store: Store, records: Iterable[Published]) -> Changes:
         old = stored.get(key)
         parts = indexed_turn(item) if item and item.kind == "turn" else [item] if item else []
         if parts[:1] != [old]:
+            parts += _expiry_items(item)
             changes.puts += parts
             kept = {part.key for part in parts}
-            changes.deletes += [one for one in (key, *passage_keys(old)) if one not in kept] if old else []
+            changes.deletes += [one for one in _keys_of(old) if one not in kept] if old else []
     return changes
+
+
+def _keys_of(item: Item) -> list[str]:
+    return [item.key, *passage_keys(item), *(one.key for one in _expiry_items(item))]
+
+
+def _expiry_items(turn: Item | None) -> list[Item]:
+    """Its time stands where other items have when they were said, so the same index finds those that are due."""
+    if turn is None or turn.kind != "turn" or "expires_at" not in turn.record:
+        return []
+    at = to_ms(datetime.fromisoformat(turn.record["expires_at"]))
+    return [Item(turn.key.replace("turn", "expiry", 1), "expiry", turn.group_id, {}, said_from=at, said_until=at)]
 
 
 def turn_key(group_id: str, conversation_id: str | None, fragment_id: str) -> str:
@@ -209,6 +223,8 @@ def _turn_item(turn: Extraction, old: Item | None, published_at: int) -> Item:
         record["role"] = fold(turn.speaker or "")
     if metadata := flat_metadata(turn.extra.get("metadata")):
         record["metadata"] = metadata
+    if turn.expires_at:
+        record["expires_at"] = format_utc(turn.expires_at)
     speakers = [name for name in (turn.speaker, turn.speaker_id) if name]
     source = turn.source_id or (turn.document and turn.document.doc_id) or turn.speaker_id or turn.speaker
     labels = _namespace_labels(turn.namespace) | {speaker_label(name) for name in speakers}

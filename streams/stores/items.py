@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-Kind = Literal["claim", "turn", "passage", "entity", "rejection", "curation"]
+Kind = Literal["claim", "turn", "passage", "entity", "rejection", "curation", "expiry"]
 
 # Stand for "no bound" among days and milliseconds, so that stores compare plain integers.
 NEVER_BEFORE = -(2**53)

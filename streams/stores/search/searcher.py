@@ -1,8 +1,8 @@
 """Searches `STORE`. It only reads, and needs no broker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from factmill.agents.core import clock
 from factmill.agents.core.embedding import Embedder
@@ -12,6 +12,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Store
+from factmill.streams.stores.expired import without_expired
 from factmill.streams.stores.indexing import zone_of
 from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.search.answer import answer
@@ -21,6 +22,8 @@ from factmill.streams.stores.search.query import Query
 from factmill.streams.stores.search.question import Question
 from factmill.streams.stores.search.ranking import Weights
 from factmill.streams.stores.search.results import Profile, SearchResult
+
+T = TypeVar("T")
 
 # The newest items whose vectors the sink has yet to store are embedded for the search, so it does not miss them.
 _MOST_RECENT = 32
@@ -100,11 +103,11 @@ class Searcher:
         return await self.describe(Query.of(query="", group_id=group_id, speaker=speaker, now=now, tokens=tokens))
 
     async def describe(self, query: Query) -> Profile:
-        return await self._connection.read(lambda store: profile(Memory(store, query, _setting(store, query).now)))
+        return await self._read(query, lambda store: profile(Memory(store, query, _setting(store, query).now)))
 
     async def answer(self, query: Query) -> SearchResult:
         connection = self._connection
-        now, speakers, embedder, unembedded = await connection.read(lambda store: _setting(store, query))
+        now, speakers, embedder, unembedded = await self._read(query, lambda store: _setting(store, query))
         question = Question.read(query.query[:_LONGEST_QUERY], now, speakers)
         vector, recent, rerank = None, [], None
         if any(map(str.isalnum, question.text)):
@@ -112,9 +115,12 @@ class Searcher:
             if vectors := await connection.embed(texts, like=embedder):
                 vector, recent = vectors[0], list(zip(unembedded, vectors[1:], strict=True))
             rerank = await connection.reranker()
-        return await connection.read(
-            lambda store: answer(Memory(store, query, now), question, vector, recent, rerank, self.weights)
+        return await self._read(
+            query, lambda store: answer(Memory(store, query, now), question, vector, recent, rerank, self.weights)
         )
+
+    async def _read(self, query: Query, call: Callable[[Store], T]) -> T:
+        return await self._connection.read(lambda store: call(without_expired(store, query.groups)))
 
 
 def _setting(store: Store, query: Query) -> _Setting:

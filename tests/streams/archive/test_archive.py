@@ -24,6 +24,7 @@ from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 from factmill.streams.runtime.packing import unpack
 from factmill.streams.runtime.sealing import Seal
 from tests.support.outputs import current, eventually
+from tests.support.travel import in_an_hour
 
 pytestmark = pytest.mark.kafka
 
@@ -206,3 +207,21 @@ async def test_the_state_confirms_no_guess_at_a_forgotten_name(settings, model):
         ):
             await runner.resend(work)
         assert await objects(runner) == set()
+
+
+async def test_an_expired_record_leaves_the_archive_and_its_renewal_stays(settings, model, travel):
+    async with KafkaRunner(settings, model) as runner:
+        await runner.send("fragments", turn(1, "Ann lives in Zanzibar.", expires_at=in_an_hour()))
+        await runner.send("fragments", turn(2, "Draft.", expires_at=in_an_hour()))
+        await runner.send("fragments", turn(2, "Bob lives in Graz."))
+        await runner.send("fragments", turn(2, "Invalid.", timestamp="soon", expires_at=in_an_hour()))
+        await sweep(runner)
+        assert len(await replayed(runner.cluster)) == 4
+
+        async def has_expired():
+            return await objects(runner) == {"Graz"}
+
+        travel(hours=2)
+        await eventually(has_expired)
+        await sweep(runner)
+        assert await replayed(runner.cluster) == [("g", "Bob lives in Graz.")]

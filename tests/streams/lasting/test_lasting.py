@@ -8,12 +8,14 @@ import pytest
 from factmill.schemas import RecordError, SetupError, Topic
 from factmill.streams import Client, DirectRunner, Searcher, Settings
 from factmill.streams.cli.send import send_files
+from factmill.streams.lasting.journal import journal_path
 from factmill.streams.lasting.runner import LastingRunner
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.filling import fill_store
 from tests.support.model_server import HANG, ModelServer
 from tests.support.outputs import eventually, values
 from tests.support.processes import factmill, running
+from tests.support.travel import in_an_hour
 
 pytestmark = pytest.mark.slow
 
@@ -129,3 +131,16 @@ async def test_a_sinks_store_is_refused(settings, model, file):
         await connection.run(lambda store: store.setting("source", "the topics memory.* of the cluster c"))
     with pytest.raises(SetupError, match="factmill send"):
         await run(settings, model, file("a.jsonl", {"content": "Hi"}))
+
+
+async def test_an_expiry_hides_at_once_and_the_next_run_erases(settings, model, file, travel):
+    rows = {"content": "Ann lives in Graz since 2015."}, {"content": "Ann lives in Zanzibar since 2020."}
+    await run(settings, model, file("a.jsonl", rows[0], rows[1] | {"expires_at": in_an_hour()}))
+    assert (await memory(settings))[0] == {"Graz": "past", "Zanzibar": "current"}
+
+    travel(hours=2)
+    assert "Zanzibar" not in str(await memory(settings))
+    await run(settings, model)
+    assert await memory(settings) == ({"Graz": "current"}, [rows[0]["content"]])
+    folder = journal_path(settings).parent
+    assert not any(b"Zanzibar" in path.read_bytes() for path in folder.iterdir())
