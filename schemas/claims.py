@@ -21,6 +21,8 @@ __all__ = [
 
 # What a later claim can do to an earlier one.
 Closing = Literal["replaces", "ends", "fulfils", "cancels", "contradicts"]
+# What a later statement does to an earlier one.
+Verdict = Literal["same", "replaces", "ends", "fulfils", "cancels", "contradicts", "different"]
 
 
 class ConfidenceInterval(BaseModel):

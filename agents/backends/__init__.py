@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from factmill.agents.claims.judging.judge import Judge, Told, Verdict
+    from factmill.agents.claims.judging.judge import Judge, Told
     from factmill.agents.core.embedding import Embedder
     from factmill.agents.extraction.passages import Extractor, Passage
+    from factmill.schemas.claims import Verdict
 
 __all__ = ["Embedder", "Extractor", "Judge", "Passage", "Told", "Verdict"]
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from factmill.agents.claims import upgrade
-from factmill.agents.claims.extraction_reader import ExtractionReader
-from factmill.agents.claims.forms import Phrasebook
 from factmill.agents.claims.judging.candidates import Candidates
 from factmill.agents.claims.judging.judge import Judge
 from factmill.agents.claims.judging.lookahead import Heard, Lookahead, Task
@@ -16,6 +14,8 @@ from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.claims.judging.neighbours import Neighbours
 from factmill.agents.claims.memory import APPLIED, Applied, Dependencies, Memory
 from factmill.agents.claims.options import ClaimOptions
+from factmill.agents.claims.reading.extraction_reader import ExtractionReader
+from factmill.agents.claims.reading.forms import Phrasebook
 from factmill.agents.core.contract import Agent, Step
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Delivery

@@ -7,26 +7,27 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims import claim_state, confidence, upgrade
-from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims import upgrade
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.curation import rejected_words
 from factmill.agents.claims.curation.claim_rules import Curations
-from factmill.agents.claims.curation.references import refer_to_claim
-from factmill.agents.claims.entities import Entities, NameUse
-from factmill.agents.claims.extraction_reader import ExtractionReader
-from factmill.agents.claims.forms import Phrasebook
+from factmill.agents.claims.identity.entities import Entities, NameUse
+from factmill.agents.claims.identity.references import refer_to_claim
 from factmill.agents.claims.judging.candidates import Candidates
 from factmill.agents.claims.judging.cases import Case
 from factmill.agents.claims.judging.docket import Docket
 from factmill.agents.claims.judging.hearing import Hearing
 from factmill.agents.claims.judging.lookahead import Heard
 from factmill.agents.claims.judging.matcher import Matcher
-from factmill.agents.claims.placing import Placing
-from factmill.agents.claims.rulings import Rulings
-from factmill.agents.claims.tables import CompactTable
-from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.reading.extraction_reader import ExtractionReader
+from factmill.agents.claims.reading.forms import Phrasebook
+from factmill.agents.claims.timelines import claim_state, confidence
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
+from factmill.agents.claims.timelines.keeper import Timelines
+from factmill.agents.claims.timelines.placing import Placing
+from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.contract import Step
 from factmill.schemas import ClaimFailure, ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
 

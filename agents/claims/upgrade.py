@@ -8,12 +8,12 @@ from itertools import islice
 
 from pydantic import BaseModel, JsonValue
 
-from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS, ClaimState, standing_of
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Thread
-from factmill.agents.claims.placing import Placing
-from factmill.agents.claims.rulings import Rulings
-from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Thread
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, ClaimState, standing_of
+from factmill.agents.claims.timelines.keeper import Timelines
+from factmill.agents.claims.timelines.placing import Placing
+from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Ontology
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from factmill.agents.claims import names
-from factmill.agents.claims.curation.references import refer_to_claim, refer_to_entity, stems
-from factmill.agents.claims.words import words
+from factmill.agents.claims.books.words import words
+from factmill.agents.claims.identity import names
+from factmill.agents.claims.identity.references import refer_to_claim, refer_to_entity, stems
 from factmill.schemas import Claim, Entity, format_utc
 from factmill.schemas.curation import ClaimRef, FragmentRef
 from factmill.schemas.spelling import quoted

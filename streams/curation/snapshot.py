@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from factmill.agents.claims import names
-from factmill.agents.claims.words import words
+from factmill.agents.claims.books.words import words
+from factmill.agents.claims.identity import names
 from factmill.schemas import Claim, Entity, ErrorCode, Message, RecordError
 from factmill.schemas.spelling import nearest, quoted
 

@@ -7,8 +7,9 @@ from factmill.agents.backends.builtin.outdating import Change
 from factmill.agents.backends.builtin.senses import Sense, lemmas
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
-from factmill.agents.claims.judging.judge import Pair, Told, Verdict
+from factmill.agents.claims.judging.judge import Pair, Told
 from factmill.schemas import digest
+from factmill.schemas.claims import Verdict
 
 # How firmly a sentence must entail another: a denied one, which has lost some grammar; one with the same words; any.
 _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97

@@ -11,13 +11,13 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from factmill.agents.claims.claim_state import OBSERVATIONS
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.curation.references import Said, quote_digest, stems
-from factmill.agents.claims.entities import Entities
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.identity.entities import Entities
 from factmill.agents.claims.identity.records import keys_under
-from factmill.agents.claims.tables import CompactTable
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.identity.references import Said, quote_digest, stems
+from factmill.agents.claims.timelines.claim_state import OBSERVATIONS
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Extraction, Ontology, RejectedClaim, digest
 from factmill.schemas.curation import ClaimRef, Curation

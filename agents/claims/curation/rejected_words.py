@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.claims.contributions import Contribution
+from factmill.agents.claims.books.contributions import Contribution
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import Table
 from factmill.schemas import Topic, digest

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from factmill.agents.claims import names
+from factmill.agents.claims.identity import names
 from factmill.schemas import digest
 
 _TABLES = tomllib.loads(files(__package__).joinpath("roles.toml").read_text(encoding="utf-8"))

@@ -9,9 +9,9 @@ import heapq
 from collections.abc import Iterator
 from itertools import islice
 
-from factmill.agents.claims import names
-from factmill.agents.claims.curation.entity_rules import EntityRules
+from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import SPEAKER, agree
+from factmill.agents.claims.identity.entity_rules import EntityRules
 from factmill.agents.claims.identity.records import (
     BEARERS,
     FULLER,

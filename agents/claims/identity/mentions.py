@@ -4,8 +4,10 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from factmill.agents.claims.curation.entity_rules import EntityRules
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.identity import properties
+from factmill.agents.claims.identity.entity_rules import EntityRules
 from factmill.agents.claims.identity.namesakes import Clues, FullerName, Route, Variant, share_out
 from factmill.agents.claims.identity.records import (
     BEARERS,
@@ -20,8 +22,6 @@ from factmill.agents.claims.identity.records import (
     NameUse,
     keys_under,
 )
-from factmill.agents.claims.tables import CompactTable
-from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
 from factmill.schemas import digest
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims import names
+from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import SPEAKER, Description, Person, agree
 from factmill.agents.claims.identity.records import EVER, Bearer, NameUse
 from factmill.schemas import digest

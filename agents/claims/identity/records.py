@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field, JsonValue
 
-from factmill.agents.claims import names
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import Description, Person
-from factmill.agents.claims.tables import CompactTable
 from factmill.agents.core.state import State, Table
 from factmill.schemas import digest
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from factmill.agents.claims.claim_state import CLAIM_STATES
-from factmill.agents.claims.contributions import CONTRIBUTIONS
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS
+from factmill.agents.claims.books.words import words
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
 from factmill.agents.claims.options import ClaimOptions
-from factmill.agents.claims.words import words
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES
 from factmill.agents.core.state import State
 from factmill.schemas import Ontology, digest
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import UTC
 
-from factmill.agents.claims.contributions import Contribution
-from factmill.agents.claims.intervals import moment
+from factmill.agents.claims.books.contributions import Contribution
+from factmill.agents.claims.books.words import words
 from factmill.agents.claims.judging.judge import Circumstances, Told
-from factmill.agents.claims.words import words
+from factmill.agents.claims.timelines.intervals import moment
 from factmill.schemas import Ontology
 from factmill.schemas.extraction import Status
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from factmill.agents.claims.claim_state import CLAIM_STATES, Course, Filing, is_supported
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.judging.candidates import pool_of
 from factmill.agents.claims.judging.neighbours import Neighbours
-from factmill.agents.claims.rulings import Rulings
-from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, Course, Filing, is_supported
+from factmill.agents.claims.timelines.keeper import Timelines
+from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.state import State
 from factmill.schemas import digest
 

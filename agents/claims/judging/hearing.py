@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.judging.candidates import Candidates
 from factmill.agents.claims.judging.cases import Case, in_order, repeats
-from factmill.agents.claims.judging.judge import Verdict
 from factmill.agents.claims.judging.lookahead import Heard
 from factmill.agents.claims.judging.matcher import Matcher
-from factmill.agents.claims.placing import Placing
-from factmill.agents.claims.rulings import Rulings
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
+from factmill.agents.claims.timelines.placing import Placing
+from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.contract import Step
+from factmill.schemas.claims import Verdict
 
 # A statement that was heard ahead is heard again only for a claim that it missed and that is this near the top.
 _MUST_MEET = 2

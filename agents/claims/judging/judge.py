@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, Protocol, Self
+from typing import Protocol, Self
 
+from factmill.schemas.claims import Verdict
 from factmill.schemas.extraction import Status
 
-Verdict = Literal["same", "replaces", "ends", "fulfils", "cancels", "contradicts", "different"]
 # The earlier sentence, then the later.
 Pair = tuple[str, str]
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from factmill.agents.claims.contributions import Contribution
+from factmill.agents.claims.books.contributions import Contribution
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.work_queue import is_waiting
 from factmill.agents.claims.judging.candidates import Candidates, pool_of
 from factmill.agents.claims.judging.cases import Case, in_order, repeats
-from factmill.agents.claims.judging.judge import Verdict
 from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.claims.judging.vectors import VectorSet
-from factmill.agents.claims.tables import CompactTable
-from factmill.agents.claims.work_queue import is_waiting
 from factmill.agents.core.state import State
+from factmill.schemas.claims import Verdict
 
 # By a new statement's key: each statement that it has met, with the verdict on the two.
 Heard = Mapping[str, Sequence[tuple[Case, Verdict | None]]]

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from factmill.agents.claims.judging.judge import Judge, Pair, Verdict
-from factmill.agents.claims.words import words
+from factmill.agents.claims.books.words import words
+from factmill.agents.claims.judging.judge import Judge, Pair
 from factmill.schemas import DEFAULT_GROUP, digest
+from factmill.schemas.claims import Verdict
 
 _DIGITS = re.compile(r"\d+(?:[., ]\d{3})*")
 

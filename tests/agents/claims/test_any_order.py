@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factmill.agents.claims import shortcuts, timelines, work_queue
+from factmill.agents.claims.books import work_queue
+from factmill.agents.claims.timelines import keeper, shortcuts
 from factmill.schemas import Topic
 from tests.agents.claims.mill import Mill, entity, relation, said_of
 
@@ -104,7 +105,7 @@ def test_the_short_cut_for_repeats_changes_nothing(repeats, seed, alternate):
         chance.shuffle(fragments)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shortcuts, "_SHORTEST_RUN", 2)
-        patch.setattr(timelines, "MOST_SHOWN", 3)
+        patch.setattr(keeper, "MOST_SHOWN", 3)
         asyncio.run(compare(fragments, chance, at_once=chance.choice([1, 3])))
 
 

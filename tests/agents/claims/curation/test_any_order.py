@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factmill.agents.claims import work_queue
+from factmill.agents.claims.books import work_queue
 from factmill.schemas import Claim, Entity, RecordError, Topic
 from factmill.streams.curation import drafts
 from factmill.streams.curation.calls import fragment_fields

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factmill.agents.claims import work_queue
+from factmill.agents.claims.books import work_queue
 from factmill.schemas import Topic
 from tests.agents.claims.mill import Mill, entity, lives, relation, works
 

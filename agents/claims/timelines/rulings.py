@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from factmill.agents.claims.claim_state import ClaimState, standing_of
-from factmill.agents.claims.contributions import Effect, Observation
-from factmill.agents.claims.judging.judge import Verdict
+from factmill.agents.claims.books.contributions import Effect, Observation
+from factmill.agents.claims.timelines.claim_state import ClaimState, standing_of
 from factmill.agents.core.state import State, Table
+from factmill.schemas.claims import Verdict
 
 
 class Ruling(NamedTuple):

@@ -10,9 +10,9 @@ from itertools import groupby
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims.contributions import Effect, Observation, Position
-from factmill.agents.claims.intervals import Interval, dates_of
-from factmill.agents.claims.sweep import SortKey, sort_key
+from factmill.agents.claims.books.contributions import Effect, Observation, Position
+from factmill.agents.claims.timelines.intervals import Interval, dates_of
+from factmill.agents.claims.timelines.sweep import SortKey, sort_key
 
 _SHORTEST_RUN = 8
 _MOST_RUNS = 8

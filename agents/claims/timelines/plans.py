@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from factmill.agents.claims.contributions import Effect, Observation, side_of
-from factmill.agents.claims.intervals import Date, Interval, dates_of
+from factmill.agents.claims.books.contributions import Effect, Observation, side_of
+from factmill.agents.claims.timelines.intervals import Date, Interval, dates_of
 
 Observations = Mapping[str, Observation]
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
-from factmill.agents.claims import forms, names, ranks, trust
-from factmill.agents.claims.contributions import Contribution, Observation, Position
-from factmill.agents.claims.entities import NameUse
-from factmill.agents.claims.forms import Phrasebook
-from factmill.agents.claims.fragment_names import LONGEST_NAME, FragmentNames
+from factmill.agents.claims.books.contributions import Contribution, Observation, Position
+from factmill.agents.claims.identity import names
+from factmill.agents.claims.identity.entities import NameUse
+from factmill.agents.claims.reading import forms, ranks, trust
+from factmill.agents.claims.reading.forms import Phrasebook
+from factmill.agents.claims.reading.fragment_names import LONGEST_NAME, FragmentNames
 from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import (
     DEFAULT_GROUP,

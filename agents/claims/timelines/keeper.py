@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from factmill.agents.claims import confidence
-from factmill.agents.claims.claim_state import (
+from factmill.agents.claims.books.contributions import Effect, Observation
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.timelines import confidence
+from factmill.agents.claims.timelines.claim_state import (
     CLAIM_STATES,
     MOST_SHOWN,
     OBSERVATIONS,
@@ -15,14 +18,11 @@ from factmill.agents.claims.claim_state import (
     Status,
     standing_of,
 )
-from factmill.agents.claims.contributions import Effect, Observation
-from factmill.agents.claims.curation.pins import enforce_pins
-from factmill.agents.claims.intervals import Interval
-from factmill.agents.claims.rulings import Rulings
-from factmill.agents.claims.shortcuts import Run, Tail, find_runs, find_tail
-from factmill.agents.claims.sweep import derive
-from factmill.agents.claims.tables import CompactTable
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.timelines.intervals import Interval
+from factmill.agents.claims.timelines.pins import enforce_pins
+from factmill.agents.claims.timelines.rulings import Rulings
+from factmill.agents.claims.timelines.shortcuts import Run, Tail, find_runs, find_tail
+from factmill.agents.claims.timelines.sweep import derive
 from factmill.agents.core.contract import Step
 from factmill.schemas import digest
 from factmill.schemas.claims import Closing

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from factmill.agents.claims import names
-from factmill.agents.claims.words import vocabulary, words
+from factmill.agents.claims.books.words import vocabulary, words
+from factmill.agents.claims.identity import names
 from factmill.schemas import Claim, Entity, ProvenanceEntry, digest
 from factmill.schemas.curation import ClaimRef, EntityRef, FragmentRef
 

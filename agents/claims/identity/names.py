@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import islice
 from typing import Literal
 
-from factmill.agents.claims.words import FIRST_PERSON, vocabulary, words
+from factmill.agents.claims.books.words import FIRST_PERSON, vocabulary, words
 from factmill.schemas import Ontology, digest
 
 Kind = Literal["person", "organization", "place", "other"]

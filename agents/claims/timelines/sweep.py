@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from math import inf
 
-from factmill.agents.claims import plans
-from factmill.agents.claims.contributions import Effect, Observation, side_of
-from factmill.agents.claims.intervals import Date, Interval, dates_of
+from factmill.agents.claims.books.contributions import Effect, Observation, side_of
+from factmill.agents.claims.timelines import plans
+from factmill.agents.claims.timelines.intervals import Date, Interval, dates_of
 
 SortKey = tuple[int, int, int, int, str]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from factmill.agents.claims.words import WORD, fold, words
+from factmill.agents.claims.books.words import WORD, fold, words
 from factmill.schemas import Ontology, RelationType
 
 # From a name's folded words to its key.

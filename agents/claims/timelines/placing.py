@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
-from factmill.agents.claims.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Placement, Thread
-from factmill.agents.claims.judging.judge import Verdict
-from factmill.agents.claims.rulings import Ruling, Rulings
-from factmill.agents.claims.timelines import Timelines
-from factmill.agents.claims.words import words
-from factmill.agents.claims.work_queue import Phase, WorkQueue
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Placement, Thread
+from factmill.agents.claims.books.words import words
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
+from factmill.agents.claims.timelines.keeper import Timelines
+from factmill.agents.claims.timelines.rulings import Ruling, Rulings
 from factmill.agents.core.state import State
 from factmill.schemas import Ontology, RelationType, digest
+from factmill.schemas.claims import Verdict
 
 # An entity's id and name.
 Party = tuple[str, str]

@@ -6,7 +6,8 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from factmill.agents.claims import names
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.records import (
     LABELS,
     MEMBERS,
@@ -16,7 +17,6 @@ from factmill.agents.claims.identity.records import (
     entity_id,
     keys_under,
 )
-from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.state import State, Table
 from factmill.schemas.curation import Curation, EntityRef
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.claims import names
-from factmill.agents.claims.contributions import Contribution
-from factmill.agents.claims.entities import NameUse
+from factmill.agents.claims.books.contributions import Contribution
+from factmill.agents.claims.identity import names
+from factmill.agents.claims.identity.entities import NameUse
 
 
 def needs_confirming(statement: Contribution, involved: Sequence[NameUse]) -> bool:

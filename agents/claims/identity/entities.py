@@ -6,9 +6,9 @@ that joins none is published as an entity, with the spellings and properties of 
 
 from itertools import islice
 
-from factmill.agents.claims import names
-from factmill.agents.claims.curation.entity_rules import EntityRules
-from factmill.agents.claims.identity import properties
+from factmill.agents.claims.books.work_queue import Phase, WorkQueue
+from factmill.agents.claims.identity import names, properties
+from factmill.agents.claims.identity.entity_rules import EntityRules
 from factmill.agents.claims.identity.joins import Joins, short_keys, spelling_key
 from factmill.agents.claims.identity.mentions import SHARED, Mentions
 from factmill.agents.claims.identity.records import (
@@ -26,7 +26,6 @@ from factmill.agents.claims.identity.records import (
     name_key,
     placeholders,
 )
-from factmill.agents.claims.work_queue import Phase, WorkQueue
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import KEY_END
 from factmill.schemas import Entity, Topic, digest

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import structlog
 from pydantic import BaseModel
 
-from factmill.agents.claims import confidence
-from factmill.agents.claims.contributions import CONTRIBUTIONS, Contribution, Observation, Thread
-from factmill.agents.claims.intervals import moment
-from factmill.agents.claims.tables import CompactTable
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Observation, Thread
+from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.timelines import confidence
+from factmill.agents.claims.timelines.intervals import moment
 from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.schemas import Claim, ErrorCode, Precision, RecordError, Tier, Topic, digest

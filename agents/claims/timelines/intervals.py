@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import inf
 
-from factmill.agents.claims.contributions import Effect, Observation, Position
+from factmill.agents.claims.books.contributions import Effect, Observation, Position
 from factmill.schemas import Precision
 
 DAY = 86_400

@@ -1,7 +1,7 @@
 """Makes a pinned claim hold, whatever else its timeline says."""
 
-from factmill.agents.claims.contributions import side_of
-from factmill.agents.claims.intervals import Interval, dates_of
+from factmill.agents.claims.books.contributions import side_of
+from factmill.agents.claims.timelines.intervals import Interval, dates_of
 
 
 def enforce_pins(intervals: list[Interval]) -> list[Interval]:

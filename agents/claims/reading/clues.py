@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.claims import names
+from factmill.agents.claims.books.words import WORD, fold
+from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import Description
 from factmill.agents.claims.identity.records import HAS_STUDENTS, NameUse
-from factmill.agents.claims.words import WORD, fold
 from factmill.schemas import digest
 
 _MOST_DESCRIPTIONS = 4

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from operator import itemgetter
 
-from factmill.agents.claims import names
-from factmill.agents.claims.curation.references import entity_meant
-from factmill.agents.claims.identity import clues, descriptions
+from factmill.agents.claims.books.words import FIRST_PERSON, fold, vocabulary
+from factmill.agents.claims.identity import descriptions, names
 from factmill.agents.claims.identity.descriptions import SPEAKER, Person
 from factmill.agents.claims.identity.records import NameUse, name_key, placeholders
-from factmill.agents.claims.words import FIRST_PERSON, fold, vocabulary
+from factmill.agents.claims.identity.references import entity_meant
+from factmill.agents.claims.reading import clues
 from factmill.schemas import ExtractedEntity, Extraction, Ontology, Statement, digest
 from factmill.schemas.curation import Curation
 

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, JsonValue
 
-from factmill.agents.claims.judging.judge import Verdict
-from factmill.agents.claims.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable
 from factmill.schemas import Precision, ProvenanceEntry, Tier, digest
+from factmill.schemas.claims import Verdict
 from factmill.schemas.extraction import Modality
 
 # A document block's properties that say whom its statements are true of.

@@ -1,0 +1,1 @@
+"""Reads an extraction as mentions and contributions, without looking at any state."""
