@@ -53,15 +53,15 @@ def build_agents(config: AgentConfig, models: Models) -> list[AnyAgent]:
     ontology = load_ontology(config.ontology)
     batch_size, concurrency = config.batch_size, models.concurrency
     extractor = build_extractor(config, models, ontology)
+    redactor = Redactor(config)
     agents: list[AnyAgent] = [
         *(IntakeAgent(topic) for topic in INPUTS),
         DocumentsAgent(max_text_length=config.max_text_length, batch_size=batch_size),
-        ExtractionAgent(extractor, config, batch_size=batch_size, concurrency=concurrency),
+        ExtractionAgent(extractor, config, redactor, batch_size=batch_size, concurrency=concurrency),
         DatesAgent(build_dater(config, models), batch_size=batch_size, concurrency=concurrency),
         LinksAgent(build_linker(models), concurrency=concurrency),
         build_claims_agent(config, models, ontology),
     ]
-    redactor = Redactor(config)
     for agent in agents:
         agent.redact = redactor.delivery if agent.topic in INPUTS else redactor.resent
         if models.gateway and isinstance(agent, ExtractionAgent | DatesAgent | LinksAgent):

@@ -21,6 +21,7 @@ from factmill.agents.pipeline import build_claims_agent
 from factmill.schemas import Extraction, Origin, default_ontology
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope, Outcome
 from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.sealing import NO_SECRET, Seal
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.settling import Settler
 
@@ -72,7 +73,7 @@ SHAPES: dict[str, tuple[str, Callable[[int], dict[str, Any]]]] = {
 class Group:
     def __init__(self, folder: Path, name: str, shape: Callable[[int], dict[str, Any]], models: Models) -> None:
         self._shape = shape
-        self._cache = StateCache(folder, name)
+        self._cache = StateCache(folder, name, Seal(NO_SECRET, ""))
         # At a cosine of 1 every claim is searched for, and none is near enough for the judge.
         self._agent = build_claims_agent(Settings(claim_similarity=1), models, default_ontology())
         self.size = 0

@@ -187,6 +187,9 @@ class ClaimsAgent(Agent[Job, Task, Heard]):
             erased = letters.erase(step, outcome.retraction, job.envelope.origin, most=_LETTERS_IN_A_STEP)
             step.unfinished = erased == _LETTERS_IN_A_STEP
         if not step.unfinished and not job.envelope.quiet:
+            # On the input topic, so that every pipeline obeys it.
+            for undo in memory.orphaned_curations():
+                step.publish(Topic.FRAGMENTS, job.group_id, undo)
             step.publish(Topic.RECEIPTS, job.group_id, retraction_receipt(job, outcome.retracted))
 
     def fail(self, job: Job, error: RecordError, step: Step) -> None:

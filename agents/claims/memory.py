@@ -29,7 +29,16 @@ from factmill.agents.claims.timelines.keeper import Timelines
 from factmill.agents.claims.timelines.placing import Placing
 from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.contract import Step
-from factmill.schemas import ClaimFailure, ClaimResult, ConfidenceInterval, Extraction, Ontology, Receipt, digest
+from factmill.schemas import (
+    ClaimFailure,
+    ClaimResult,
+    ConfidenceInterval,
+    Extraction,
+    Ontology,
+    Receipt,
+    Retraction,
+    digest,
+)
 
 _JUDGED_AT_ONCE = 50
 _LISTS = ("claims_created", "claims_corroborated", "claims_rejected", "failures")
@@ -154,6 +163,22 @@ class Memory:
         await self._remove(fragment, old, kept={})
         self._queue.store()
         return Applied(revision=revision, is_complete=True)
+
+    def orphaned_curations(self) -> list[Retraction]:
+        """For those that are about what has been forgotten, and hold digests of its words.
+
+        A correction stays, since it is a statement of its own.
+        """
+
+        def is_forgotten(fragment: str) -> bool:
+            return (applied := APPLIED.get(self._state, fragment)) is not None and applied.receipt is None
+
+        keys = (*self._curations.orphaned(is_forgotten), *self._entities.orphaned_curations())
+        return [
+            Retraction(group_id=receipt.group_id, id=receipt.fragment_id, conversation_id=receipt.conversation_id)
+            for key in keys
+            if (one := APPLIED.get(self._state, key)) and (receipt := one.receipt) and not one.contributions
+        ]
 
     async def _remove(self, fragment: str, old: Applied | None, kept: dict[str, Contribution]) -> None:
         if old is None:

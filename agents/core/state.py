@@ -7,10 +7,16 @@ from typing import Generic, Protocol, TypeVar, cast
 from pydantic import TypeAdapter
 from sortedcontainers import SortedDict
 
+from factmill.schemas import digest
+
 ValueT = TypeVar("ValueT")
 
 # Sorts after every character that a key may hold.
 KEY_END = "\x7f"
+# Under this a store offers its pipeline's secret, if its ids are keyed.
+SALT_KEY = "!salt"
+# The tables that keep keys of what was forgotten. They are never scanned, so a store may hide those keys.
+OUTLIVING = ("/cut-off/", "/erased/", "/unreported/", "/fragment/", "/version/", "/backfill/")
 
 
 class Store(Protocol):
@@ -63,6 +69,11 @@ class State:
         self.layer = layer
         self.scope = scope
 
+    def keyed(self, identifier: str) -> str:
+        """For an id that is made from a name: its tombstone must not confirm a guess at that name."""
+        salt = self.layer.get(SALT_KEY)
+        return digest(identifier, salt.decode()) if salt else identifier
+
 
 class Table(Generic[ValueT]):
     """Values of one type, stored as JSON under `/`-separated ASCII keys.
@@ -73,30 +84,30 @@ class Table(Generic[ValueT]):
     def __init__(self, name: str, value_type: type[ValueT], *, omit_defaults: bool = False) -> None:
         """With `omit_defaults` the values are smaller, and the type's defaults become part of the stored format."""
         self._omit_defaults = omit_defaults
-        self._name = f"/{name}/"
+        self.name = f"/{name}/"
         codec = TypeAdapter(value_type)
         # Called directly, since the adapter's own methods take half as long again.
         self._load: Callable[[bytes], ValueT] = codec.validator.validate_json
         self._dump = codec.serializer.to_json
 
     def get(self, state: State, key: str) -> ValueT | None:
-        stored = state.layer.get(state.scope + self._name + key)
+        stored = state.layer.get(state.scope + self.name + key)
         return None if stored is None else self._load(stored)
 
     def has(self, state: State, key: str) -> bool:
-        return state.layer.get(state.scope + self._name + key) is not None
+        return state.layer.get(state.scope + self.name + key) is not None
 
     def put(self, state: State, key: str, value: ValueT) -> None:
-        state.layer.changes[state.scope + self._name + key] = self._dump(value, exclude_defaults=self._omit_defaults)
+        state.layer.changes[state.scope + self.name + key] = self._dump(value, exclude_defaults=self._omit_defaults)
 
     def delete(self, state: State, key: str) -> None:
-        stored_key = state.scope + self._name + key
+        stored_key = state.scope + self.name + key
         if state.layer.get(stored_key) is not None:
             state.layer.changes[stored_key] = None
 
     def scan(self, state: State, prefix: str = "", *, after: str | None = None) -> Iterator[tuple[str, ValueT]]:
         """Entries whose key starts with `prefix`, in order. Lazy: stopping early saves the rest."""
-        root = state.scope + self._name
+        root = state.scope + self.name
         low = root + (prefix if after is None else after + "\x01")
         for key, stored in state.layer.between(low, root + prefix + KEY_END):
             yield key[len(root) :], self._load(stored)

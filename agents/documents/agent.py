@@ -61,7 +61,7 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
 
     async def pass_on(self, job: Job[DocumentRequest], entry: Entry, ir: DocumentIR, step: Step) -> None:
         ir.group_id, ir.revision = job.delivery.group_id, entry.revision
-        ir.id = ir_id(ir.group_id, entry.conversation_id, entry.id)
+        ir.id = step.state.keyed(ir_id(ir.group_id, entry.conversation_id, entry.id))
         ir.conversation_id = conversation_of(ir.id)
         if writer := job.request.speaker or writer_of(ir):
             entry.labels = entry.labels.with_speaker(writer)
@@ -70,7 +70,7 @@ class DocumentsAgent(RecordedAgent[DocumentRequest, Job[DocumentRequest], Docume
 
     def withdraw(self, key: str, entry: Entry, result: DocumentIR | None, step: Step) -> None:
         if result is not None:
-            identifier = ir_id(step.delivery.group_id, entry.conversation_id, entry.id)
+            identifier = step.state.keyed(ir_id(step.delivery.group_id, entry.conversation_id, entry.id))
             step.publish(Topic.DOCUMENT_IR, identifier, None)
             retract_blocks(key, conversation_of(identifier), step)
 

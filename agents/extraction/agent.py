@@ -10,6 +10,7 @@ from factmill.agents.core.contract import Step
 from factmill.agents.core.state import State
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction import context
+from factmill.agents.extraction.answers import ANSWERS, mask_answer
 from factmill.agents.extraction.document_structure import SkipsCriteria, with_structure
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Extractor, Passage, lenders
@@ -19,6 +20,7 @@ from factmill.agents.ledger.borrowed import without_borrowed
 from factmill.agents.ledger.entries import ENTRIES, OUTDATED
 from factmill.agents.ledger.jobs import Erasure, Invalid
 from factmill.agents.ledger.labels import is_cut_off
+from factmill.agents.text.redaction import Redactor
 from factmill.schemas import (
     ErrorCode,
     Extraction,
@@ -55,8 +57,11 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
     erases_early = True
     has_expiries = True
 
-    def __init__(self, extractor: Extractor, config: ExtractionOptions, *, batch_size: int, concurrency: int) -> None:
+    def __init__(
+        self, extractor: Extractor, config: ExtractionOptions, redactor: Redactor, *, batch_size: int, concurrency: int
+    ) -> None:
         super().__init__()
+        self._redactor = redactor
         self._config = config
         self._extractor = SkipsCriteria(extractor)
         self.fingerprint = self._extractor.fingerprint
@@ -77,6 +82,26 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         with suppress(RecordError):
             return read_expiry(next((value for name, value in request.items() if fold(name) == "expiresat"), None))
         return None
+
+    def plan(self, job: Job[Fragment] | Erasure | Invalid, draft: State) -> Passage | None:
+        self._mask(job, draft)
+        return super().plan(job, draft)
+
+    async def settle(
+        self, job: Job[Fragment] | Erasure | Invalid, answer: Findings | RecordError | None, step: Step
+    ) -> None:
+        self._mask(job, step.state)
+        await super().settle(job, answer, step)
+
+    def fail(self, job: Job[Fragment] | Erasure | Invalid, error: RecordError, step: Step) -> None:
+        self._mask(job, step.state)
+        super().fail(job, error, step)
+        if isinstance(job, Job) and job.is_answer and ENTRIES.has(step.state, job.key):
+            ANSWERS.put(step.state, job.key, True)
+
+    def _mask(self, job: Job[Fragment] | Erasure | Invalid, state: State) -> None:
+        if isinstance(job, Job):
+            mask_answer(job, state, self._redactor, self.read)
 
     def task(self, job: Job[Fragment], entry: Entry, state: State) -> Passage:
         fragment, depth = job.request, self._context_depth(job.request)
@@ -106,6 +131,8 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         return stored is not None and stored.turn is not None and not self.is_being_retracted(key, state)
 
     def remember(self, job: Job[Fragment], entry: Entry, state: State) -> None:
+        if job.is_answer:
+            ANSWERS.put(state, job.key, True)
         if depth := self._context_depth(job.request):
             context.store_turn(state, job.key, job.request, _turn(job.request, entry), depth=depth, lenders=job.lenders)
         else:
@@ -146,6 +173,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         return context.link_old_turns(state)
 
     def withdraw(self, key: str, entry: Entry, result: Findings | None, step: Step) -> None:
+        ANSWERS.delete(step.state, key)
         forgotten = context.find_turn(step.state, key)
         if result is not None:
             _announce(_withdrawal(entry, step), step)

@@ -42,6 +42,9 @@ def build_extraction_prompt(
     return _prompt(ontology or default_ontology(), instructions, options).render(_passages(fragments)).text
 
 
+_REDACTOR = Redactor(RedactionOptions())
+
+
 class ExtractionEngine:
     """Makes one call for each batch, one after another. A batch that fails adds an error and nothing else."""
 
@@ -92,7 +95,7 @@ def _prompt(ontology: Ontology, instructions: str, options: ExtractionOptions | 
 
 def _masked(fragment: MemoryFragment) -> MemoryFragment:
     sent = fragment.model_dump_json(exclude_defaults=True, exclude={"id"}).encode()
-    masked = Redactor(RedactionOptions()).record(sent)
+    masked = _REDACTOR.record(sent)
     return fragment if masked == sent else MemoryFragment.model_validate(json.loads(masked) | {"id": fragment.id})
 
 
@@ -101,6 +104,10 @@ def _passages(fragments: Sequence[MemoryFragment], *, masks: bool = True) -> lis
     passages = []
     conversations: dict[tuple[str | None, ...], list[Turn]] = {}
     for fragment in map(_masked, fragments) if masks else fragments:
+        group_id = fragment.group_id or fragment.namespace or str(fragment.user_id)
+        earlier = conversations.setdefault((group_id, fragment.conversation_id), [])
+        if masks and earlier and _REDACTOR.asks(earlier[-1].text):
+            fragment = fragment.model_copy(update={"content": _REDACTOR.answer_text(fragment.content)})
         # Without a timestamp there is nothing to count "yesterday" from: the clock is never used.
         said_at = fragment.timestamp and fragment.said_at(datetime.min.replace(tzinfo=UTC))
         turn = Turn(
@@ -110,8 +117,6 @@ def _passages(fragments: Sequence[MemoryFragment], *, masks: bool = True) -> lis
             said_at=said_at,
             timezone=fragment.timezone,
         )
-        group_id = fragment.group_id or fragment.namespace or str(fragment.user_id)
-        earlier = conversations.setdefault((group_id, fragment.conversation_id), [])
         passages.append(Passage(fragment, turn, tuple(earlier)))
         earlier.append(turn)
     return passages

@@ -28,6 +28,8 @@ class Job(Generic[RequestT]):
     quoted: tuple[str, ...] = ()
     # The keys of other records of its batch whose words its result has.
     lenders: tuple[str, ...] = ()
+    # Whether it has been masked as the answer to a request for a secret.
+    is_answer: bool = False
     # A later retraction that is being carried out first.
     overtaking: "Erasure | None" = None
 

@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from factmill.agents.core.records import Record
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import ARCHIVE
 
 MANIFEST_KEY = b"!manifest"
 
-_TIME, _KEY = "factmill-time", "factmill-key"
+_TIME, _KEY, _SEALED_KEY = "factmill-time", "factmill-key", "factmill-sealed-key"
 
 
 class Span(BaseModel):
@@ -58,15 +59,19 @@ def name_of(partition: TopicPartition | Record) -> str:
     return f"{partition.topic}:{partition.partition}"
 
 
-def archived(record: Record) -> Record:
-    """With the key, value and headers under which the archive keeps it."""
-    headers = [(_TIME, str(record.timestamp_ms).encode()), (_KEY, record.key), *record.headers]
-    return replace(
-        record, key=f"{name_of(record)}:{record.offset}".encode(), value=record.value or b"", headers=headers
-    )
+def archived(record: Record, seal: Seal | None = None) -> Record:
+    """With the key, value and headers under which the archive keeps it. Give `seal` for a retraction."""
+    key, value = (_KEY, record.key), record.value or b""
+    if seal:
+        key, value = (_SEALED_KEY, record.key and seal.encipher(record.key)), seal.encipher(value)
+    headers = [(_TIME, str(record.timestamp_ms).encode()), key, *record.headers]
+    return replace(record, key=f"{name_of(record)}:{record.offset}".encode(), value=value, headers=headers)
 
 
-def original(kept: Record) -> Record:
+def original(kept: Record, seal: Seal) -> Record:
     topic, partition, offset = (kept.key or b"").decode().split(":")
-    (_, time), (_, key), *headers = kept.headers
-    return Record(topic, int(partition), int(offset), int(time or 0), key, kept.value, headers)
+    (_, time), (form, key), *headers = kept.headers
+    value = kept.value
+    if form == _SEALED_KEY:
+        key, value = key and seal.decipher(key), value and seal.decipher(value)
+    return Record(topic, int(partition), int(offset), int(time or 0), key, value, headers)

@@ -11,6 +11,7 @@ from factmill.agents.core.records import BEFORE_USERS_HEADER, Record
 from factmill.schemas import Topic
 from factmill.streams.archive.contents import MANIFEST_KEY, Manifest, archive_partition, name_of, original
 from factmill.streams.kafka.cluster import Cluster, Offsets
+from factmill.streams.kafka.sealing import Seal
 
 
 async def earliest(cluster: Cluster, partitions: Collection[TopicPartition]) -> Offsets:
@@ -66,12 +67,12 @@ async def standing(cluster: Cluster, number: int | None) -> AsyncGenerator[list[
     """The input records in a partition of the archive, less those whose erasure Kafka has yet to compact."""
     if number is None:
         return
-    partition = archive_partition(cluster.settings, number)
+    partition, seal = archive_partition(cluster.settings, number), await Seal.of(cluster, create=False)
     span = await cluster.starts([partition]), await cluster.ends([partition])
     erased_at = {r.key: r.offset async for records in cluster.read(*span) for r in records if r.value is None}
     async with aclosing(cluster.read(*span)) as fetches:
         async for records in fetches:
-            yield [original(r) for r in records if r.key != MANIFEST_KEY and r.offset > erased_at.get(r.key, -1)]
+            yield [original(r, seal) for r in records if r.key != MANIFEST_KEY and r.offset > erased_at.get(r.key, -1)]
 
 
 def as_grouped(record: Record, manifest: Manifest) -> Record:

@@ -14,18 +14,20 @@ from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import CUT_HEADER, Delivery, Record
 from factmill.agents.core.state import Layer, State
+from factmill.agents.extraction.answers import ANSWERS
 from factmill.agents.intake import route
-from factmill.agents.ledger import RecordedAgent
+from factmill.agents.ledger import Job, RecordedAgent
 from factmill.agents.ledger.history import ERASURE_TABLES, has_erased
+from factmill.agents.ledger.pending import as_retraction
 from factmill.agents.text.redaction import RedactionOptions, Redactor
 from factmill.schemas import Topic, digest
 from factmill.streams.archive import history
 from factmill.streams.archive.contents import Manifest, Span, archive_partition, archived, name_of
 from factmill.streams.archive.writer import Writer
 from factmill.streams.kafka.cluster import Cluster, Offsets
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import is_kept_for_ever, topic_configs
 from factmill.streams.runtime.packing import unpack
-from factmill.streams.runtime.sealing import Seal
 
 
 @dataclass
@@ -45,9 +47,19 @@ class _Erasures:
         if (scope := digest(group_id := work.key.decode())) not in among:
             return False
         # A record with no id is named for its words, which may or may not have been masked when it was read.
-        values = {sent.value, self.redactor.record(sent.value)}
+        values = {sent.value, masked := self.redactor.record(sent.value), self.redactor.answer(masked)}
         jobs = (self.agent.read(replace(sent, group_id=group_id, value=value)) for value in values)
         return any(has_erased(job, State(self.state, scope)) for job in jobs)
+
+    def masked(self, record: Record, mask: Redactor) -> bytes | None:
+        """Its value, less the secrets that show in it alone and those that the turn before it gave away."""
+        value, own = mask.record(record.value), self.redactor.record(record.value)
+        if (answer := self.redactor.answer(own)) != own:
+            [work, *_] = route(self.topic, sent := Delivery.from_producer(record))
+            job = self.agent.read(replace(sent, group_id=(group_id := work.key.decode()), value=answer))
+            if isinstance(job, Job) and ANSWERS.has(State(self.state, digest(group_id)), job.key):
+                return mask.answer(value)
+        return value
 
 
 class Sweep:
@@ -108,9 +120,11 @@ class Sweep:
             async for records in cluster.read(await cluster.starts(partitions), ends):
                 for record in records:
                     stored = (record.key or b"").decode()
-                    if record.value is not None and any(table in stored for table in ERASURE_TABLES):
+                    if record.value is not None and any(table in stored for table in (*ERASURE_TABLES, ANSWERS.name)):
                         key = self._seal.open(stored)
                         erasures.state.changes[key] = unpack(key, record.value)
+                        if ANSWERS.name in stored:
+                            continue
                         erasures.scopes.add(scope := key.partition("/")[0])
                         if record.offset >= swept.get(name_of(record), 0):
                             erasures.fresh.add(scope)
@@ -170,7 +184,9 @@ class Sweep:
         for record in (history.as_grouped(record, writer.manifest) for record in records):
             erasures = self._erasures[record.topic]
             if not (erasures.scopes and erasures.cover(record, erasures.scopes)):
-                copy = archived(replace(record, value=mask.record(record.value), headers=mask.headers(record.headers)))
+                masked = replace(record, value=erasures.masked(record, mask), headers=mask.headers(record.headers))
+                # A retraction stays for ever, and names what was forgotten.
+                copy = archived(masked, self._seal if as_retraction(record.value) else None)
                 if copy.size > writer.largest:
                     # It was too large for intake too, and stays the dead letter that it was.
                     size = [(CUT_HEADER, str(record.size).encode())]

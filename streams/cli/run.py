@@ -86,6 +86,8 @@ def run_files(
     with ExitStack() as stack:
         kind = LastingRunner if lasting else DirectRunner if direct else KafkaRunner
         runner = kind(stack.enter_context(_throwaway_kafka(settings)) if kind is KafkaRunner else settings)
+        if isinstance(runner, KafkaRunner):
+            runner.is_throwaway = True
         results = asyncio.run(_run(runner, inputs, kept, lasting=lasting, printed=OUTPUTS if as_json else ()))
     if report:
         write_report(results.current, report, flags=None)

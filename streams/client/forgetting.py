@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from factmill.agents.core import clock
 from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
+from factmill.schemas.curation import Curation, FragmentRef
 from factmill.schemas.errors import NoReply
 from factmill.schemas.requests import NO_CONVERSATION
 from factmill.schemas.spelling import quoted
@@ -46,6 +47,7 @@ class _Words:
     values: list[set[str]] = field(default_factory=list)
     # The documents of blocks that were forgotten alone.
     documents: set[str] = field(default_factory=set)
+    sources: set[FragmentRef] = field(default_factory=set)
 
     def note(self, store: Store, retraction: Retraction, group_id: str) -> None:
         labels = (frozenset({speaker_label(retraction.speaker_id)}),) if retraction.speaker_id else ()
@@ -60,6 +62,9 @@ class _Words:
         if turns:
             sources = (frozenset(label("turn", turn.key) for turn in turns),)
             claims = store.latest(Scope(group_id, "claim", sources), _MOST_TURNS)
+            self.sources |= {
+                FragmentRef(**{name: turn.record[name] for name in FragmentRef.model_fields}) for turn in turns
+            }
             self.turns += [set(terms_of(turn.record["content"])) for turn in turns]
             self.values += [set(terms_of(claim.record["object"])) for claim in claims]
 
@@ -71,7 +76,15 @@ class _Words:
         found = store.get(nearest)
         held = (found[key] for key in nearest if key in found and self._are_in(found[key]))
         turns = (Turn(id=turn.record["fragment_id"], **turn.record) for turn in held)
-        return [*(Turn(id=name) for name in sorted(self.documents)), *turns][:_MOST_NAMED]
+        return [*(Turn(id=name) for name in sorted(self.documents)), *self._corrections(store, group_id), *turns][
+            :_MOST_NAMED
+        ]
+
+    def _corrections(self, store: Store, group_id: str) -> Iterator[Turn]:
+        for item in store.latest(Scope(group_id, "curation"), _MOST_TURNS):
+            curation = Curation.model_validate(item.record["extra"]["curation"])
+            if curation.action == "correct" and curation.claim and self.sources.intersection(curation.claim.fragments):
+                yield Turn(id=item.record["fragment_id"], conversation_id=item.record["conversation_id"])
 
     def _are_in(self, turn: Item) -> bool:
         terms = set(terms_of(turn.record["content"]))

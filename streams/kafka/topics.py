@@ -34,7 +34,7 @@ STATUS = "status"
 SET_ASIDE = "set-aside"
 # The old records of the input topics, less what was forgotten. Like them, it is shared by all pipelines.
 ARCHIVE = "archive"
-# The secret that seals the state's keys.
+# The secret of `sealing.py`, which they share too.
 STATE_KEY = "state-key"
 
 _STATUS_SECONDS = 3600
@@ -134,7 +134,7 @@ def _workers_topics(settings: Settings, topology: Topology, counts: dict[str, in
         for t in topology.consumed
     } | {
         settings.prefix + ARCHIVE: (settings.partitions, _compacted(settings)),
-        prefix + STATE_KEY: (1, {"cleanup.policy": "compact"}),
+        settings.prefix + STATE_KEY: (1, {"cleanup.policy": "compact"}),
         prefix + STATUS: (1, _expiring(_STATUS_SECONDS)),
         prefix + SET_ASIDE: (1, _expiring(_SET_ASIDE_SECONDS)),
         prefix + SPENDING_TOPIC: (1, spending),

@@ -170,6 +170,12 @@ class Journal:
     def note_replaced(self) -> None:
         self._query("DELETE FROM run_replaced")
 
+    def state_keys(self) -> list[tuple[Topic, str]]:
+        return self._query("SELECT topic, key FROM run_state")
+
+    def drop_note(self, name: str) -> None:
+        self._query("DELETE FROM run_notes WHERE name = ?", name)
+
     def scrub(self) -> None:
         """Takes deleted text off the disk."""
         self._query("VACUUM")

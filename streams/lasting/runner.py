@@ -19,6 +19,7 @@ from factmill.schemas import DEFAULT_GROUP, Origin, SetupError, Topic, digest
 from factmill.streams.config.settings import Settings
 from factmill.streams.lasting.adoption import adopt
 from factmill.streams.lasting.journal import Journal, journal_path
+from factmill.streams.lasting.remains import ADOPTED, drop_remains
 from factmill.streams.runners.base import Published, Sendable, encode, group_key
 from factmill.streams.runners.direct import DirectRunner
 from factmill.streams.runtime.settling import Settlement
@@ -88,7 +89,7 @@ class LastingRunner(DirectRunner):
 
     async def _adopt(self, group_id: str) -> None:
         """Takes over what the store held of a group before there was a journal. It does so once."""
-        if not self.journal.note(note := f"adopted/{digest(group_id)}"):
+        if not self.journal.note(note := ADOPTED + digest(group_id)):
             fragments, keys = await self._store.run(partial(adopt, group_id=group_id))
             if fragments:
                 log.warning(
@@ -152,6 +153,8 @@ class LastingRunner(DirectRunner):
             journal.note_stored(page[0].record.offset, page[-1].record.offset)
         await self._store.run(lambda store: store.maintain())
         if journal.note("erased"):
+            if not self._unfinished:
+                drop_remains(journal)
             journal.scrub()
             journal.put_note("erased", self._unfinished > 0)
 

@@ -18,10 +18,10 @@ from factmill.agents.llm import Gateway, MockLLMAdapter, Prompt, estimate_tokens
 from factmill.schemas import ErrorCode, RecordError, Topic, Usage, digest
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.runners.assembly import assemble
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.restore import restore
-from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.transactions import partition_for
 
 # A guess at a reply: so many tokens for each record, or as many as its text has if that is more.
@@ -95,9 +95,11 @@ class _StateCopies:
             return self._layers.setdefault(topic, Layer())
         partition = TopicPartition(name, partition_for(key, self._counts[name]))
         if partition not in self._layers:
-            cache = StateCache(self._folder, f"{name}-{partition.partition}")
+            seal = await Seal.of(cluster, create=False)
+            cache = StateCache(self._folder, f"{name}-{partition.partition}", seal)
             self._stack.callback(cache.close)
-            await restore(cluster, partition, cache, await Seal.of(cluster, create=False))
+            checkpoint = await restore(cluster, partition, cache, seal)
+            cache.has_keyed_ids = checkpoint is not None and checkpoint.sealed
             self._layers[partition] = Layer(cache)
         return self._layers[partition]
 

@@ -11,6 +11,7 @@ from factmill.schemas import Topic
 from factmill.streams.archive import history
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sealing import NO_SECRET, Seal
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.runners.assembly import AgentFactory
@@ -20,6 +21,9 @@ from factmill.streams.runners.worker import Worker
 
 class KafkaRunner:
     """A `Runner`; use it with `async with`. It may be left and entered again, with other `settings`."""
+
+    # For a broker that is thrown away afterwards.
+    is_throwaway = False
 
     def __init__(
         self, settings: Settings, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = ()
@@ -33,6 +37,8 @@ class KafkaRunner:
             self.cluster = await stack.enter_async_context(Cluster.connect(self.settings))
             self.worker = Worker(self.settings, self.llm, agents=self._factories)
             await ensure_pipeline(self.cluster, self.worker.assembly.topology)
+            if self.is_throwaway:
+                await Seal.of(self.cluster, secret=NO_SECRET)
             self._sender = await stack.enter_async_context(Sender.connect(self.settings))
             self.models = self.worker.models
             self._running = asyncio.create_task(self.worker.run())

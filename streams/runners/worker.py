@@ -20,6 +20,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
 from factmill.streams.kafka.faust_app import FaustApp
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import check_transactions, ensure_pipeline
 from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
@@ -32,7 +33,6 @@ from factmill.streams.runtime.housekeeping import keep_archive, keep_house
 from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.pacer import Pacer
-from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.stage import ErrorStreak, Stage
 from factmill.streams.runtime.supervisor import PartitionSupervisor
 

@@ -12,7 +12,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from factmill.agents.core import clock
+from factmill.agents.core.state import OUTLIVING, SALT_KEY
 from factmill.schemas import SetupError
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.private_files import private_file, private_folder
 from factmill.streams.runtime.packing import unpack
 from factmill.streams.runtime.settling import CacheError, DiskFull
@@ -25,7 +27,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS position (only INTEGER PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
 """
 # In each file's name: a cache of another layout is never opened, only swept away.
-_LAYOUT = 2
+_LAYOUT = 3
 # SQLite reports some failed writes as plain I/O errors. With less room than this, the disk is taken to be the cause.
 _FULL_BELOW_BYTES = 1024 * 1024
 _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
@@ -34,10 +36,14 @@ _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
 class StateCache:
     """Workers may share a folder: a file is locked while in use, and a second owner takes a second copy.
 
-    It is given values as the state topic holds them, and returns them unpacked.
+    It is given values as the state topic holds them, and returns them unpacked. The keys that outlive a forget are
+    sealed in it, and the secret is never written here.
     """
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, seal: Seal) -> None:
+        self._seal = seal
+        # Set this once the checkpoint is known to be of a sealed partition.
+        self.has_keyed_ids = False
         try:
             private_folder(folder)
             self._path, self._lock = _claim(folder, name)
@@ -74,11 +80,14 @@ class StateCache:
             return db
 
     def get(self, key: str) -> bytes | None:
+        if key == SALT_KEY:
+            return self._seal.salt if self.has_keyed_ids else None
+        stored = self._stored(key)
         try:
             if not self._db.in_transaction:
                 # It lasts until the next write, and saves each read the system calls that lock the file.
                 self._db.execute("BEGIN")
-            row = self._db.execute("SELECT value, checksum FROM state WHERE key = ?", (key,)).fetchone()
+            row = self._db.execute("SELECT value, checksum FROM state WHERE key = ?", (stored,)).fetchone()
         except sqlite3.Error as error:
             raise self._explain(error) from error
         return _verified(key, *row) if row else None
@@ -104,13 +113,13 @@ class StateCache:
 
     def write(self, changes: Iterable[tuple[str, bytes | None]], offset: int) -> None:
         latest = dict(changes)
-        deleted = [(key,) for key, value in latest.items() if value is None]
+        deleted = [(self._stored(key),) for key, value in latest.items() if value is None]
         with self._translated(), self._db:
             self._db.executemany("DELETE FROM state WHERE key = ?", deleted)
             self._db.executemany(
                 "INSERT INTO state VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET value = excluded.value, checksum = excluded.checksum",
-                [(key, value, _checksum(key, value)) for key, value in latest.items() if value is not None],
+                [(self._stored(k), value, _checksum(k, value)) for k, value in latest.items() if value is not None],
             )
             self._db.execute("REPLACE INTO position VALUES (1, ?, ?)", (offset, clock.unix_time()))
         self._erased = self._erased or bool(deleted)
@@ -133,6 +142,9 @@ class StateCache:
         if self._path.exists():
             self._path.touch()
         self._lock.release()
+
+    def _stored(self, key: str) -> str:
+        return self._seal.close(key) if any(table in key for table in OUTLIVING) else key
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

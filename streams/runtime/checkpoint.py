@@ -22,7 +22,7 @@ class Checkpoint(BaseModel):
     lineage: str
     frontier: int
     unfinished: list[tuple[int, int]] = []
-    # Whether the partition's other keys are sealed. That is settled when it is begun.
+    # Whether the partition's other keys are sealed, and its ids keyed. That is settled when it is begun.
     sealed: bool = False
 
     @classmethod

@@ -19,6 +19,7 @@ from factmill.schemas.topics import BULK, Topology
 from factmill.streams.archive import history
 from factmill.streams.archive.contents import Manifest
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.cancelling import cancel_and_wait
@@ -28,7 +29,6 @@ from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.packing import pack
 from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
-from factmill.streams.runtime.sealing import Seal
 from factmill.streams.runtime.settling import CacheError, DiskFull, Settlement
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
@@ -173,7 +173,9 @@ class Owner:
         cache, readers = None, []
         try:
             await transactions.fence()
-            cache = StateCache(settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}")
+            cache = StateCache(
+                settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}", self._worker.seal
+            )
             await self._open(transactions, cache)
             if self.position < self._trimmed:
                 readers.append(asyncio.create_task(self._read_archive()))
@@ -226,7 +228,7 @@ class Owner:
             # Kafka drops a group's offsets after a week with no worker, and waiting for the pipeline goes by them.
             await transactions.commit(checkpoint)
         await self._worker.lookout.before_opening(self._partition, checkpoint.watermark)
-        self._progress = Progress(checkpoint)
+        self._progress, cache.has_keyed_ids = Progress(checkpoint), checkpoint.sealed
         self._watermark, self._purged = checkpoint.watermark, start
         if self._pacer:
             self._pacer.note_opened(self._partition.partition)

@@ -8,4 +8,4 @@ class CompactTable(Table[ValueT]):
 
     def put(self, state: State, key: str, value: ValueT) -> None:
         stored = self._dump(value, exclude_defaults=True, by_alias=True)
-        state.layer.changes[state.scope + self._name + key] = stored
+        state.layer.changes[state.scope + self.name + key] = stored

@@ -116,6 +116,16 @@ class Curations:
         affected = _AFFECTED.scan(self._state, f"{fragment}/") if self._count else ()
         return [one.rejected for _, one in affected if one.rejected]
 
+    def orphaned(self, is_forgotten: Callable[[str], bool]) -> Iterator[str]:
+        """The fragments of the curations whose claim has lost all its sources, and that hold back no repeat of it."""
+        for key, rule in _RULES.scan(self._state) if self._count else ():
+            if not rule.shown and all(is_forgotten(source.key) for source in rule.claim.fragments):
+                rejected = (one.rejected for _, one in _AFFECTED.scan(self._state) if one.rejected)
+                if not any(
+                    said.repeats(self._meant(rule.claim, one)) for one in rejected for said in self._readings(one)
+                ):
+                    yield key
+
     def _enact(self, key: str, rule: _Rule) -> None:
         for label in rule.listed_under:
             _INDEX.put(self._state, f"{label}/{key}", True)

@@ -14,7 +14,7 @@ _PUBLISHED = Table("rejection", str)
 
 def publish(step: Step, fragment: str, revision: int, hidden: Sequence[Contribution]) -> None:
     """`hidden` are the fragment's rejected statements, and its requests to forget, which repeat what they name."""
-    key = digest("rejection", step.delivery.group_id, fragment)
+    key = step.state.keyed(digest("rejection", step.delivery.group_id, fragment))
     spans = sorted({(evidence.start, evidence.end) for one in hidden for evidence in one.provenance.evidence})
     fingerprint = digest(revision, spans) if spans else None
     if fingerprint == _PUBLISHED.get(step.state, fragment):

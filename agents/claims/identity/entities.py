@@ -4,6 +4,7 @@ Each mention is counted on one name record (`identity.mentions`), and a name may
 that joins none is published as an entity, with the spellings and properties of those that join it.
 """
 
+from collections.abc import Iterator
 from itertools import islice
 
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
@@ -57,6 +58,9 @@ class Entities:
         for base in self._rules.replace(fragment, curation, rank):
             self._queue.add(Phase.MENTIONS, SHARED + base)
 
+    def orphaned_curations(self) -> Iterator[str]:
+        return self._rules.orphaned()
+
     def resolve(self, key: str, rank: str) -> tuple[str, str]:
         """The id and the name of the entity that a name meant at that point."""
         key = self._mentions.bearer(key, rank)
@@ -70,8 +74,8 @@ class Entities:
     def follow(self, identifier: str, rank: str) -> str:
         """The id of the entity that one with this id was part of at that point."""
         for key in keys_under(LABELS, self._state, identifier):
-            if (name := NAMES.get(self._state, key)) and name.joins and name.joins.covers(rank):
-                return self._id(name.joins.root)
+            if name := NAMES.get(self._state, key):
+                return self._id(name.joins.root if name.joins and name.joins.covers(rank) else key)
         return identifier
 
     def requeue_entity(self, key: str, rank: str) -> None:
@@ -83,7 +87,7 @@ class Entities:
                 self._queue.add(Phase.MENTIONS, member)
 
     def _id(self, key: str) -> str:
-        return entity_id(self._step.delivery.group_id, key)
+        return self._state.keyed(entity_id(self._step.delivery.group_id, key))
 
     def review(self, key: str) -> None:
         """Decides what a name is called and whom it stands for, and queues whatever depends on that."""
@@ -120,7 +124,9 @@ class Entities:
     def _labels(self, key: str, name: Name) -> list[str]:
         spelt = {names.spelling_digest(spelling) for spelling in name.spellings}
         shared = [name.base] if name.base else []
-        return sorted({self._id(key), spelling_key(name, name.shown), *spelt, *shared})
+        # A curation from a pipeline whose ids are not keyed has the plain one.
+        ids = self._id(key), entity_id(self._step.delivery.group_id, key)
+        return sorted({*ids, spelling_key(name, name.shown), *spelt, *shared})
 
     def _index(self, key: str, old: Name, name: Name) -> None:
         state = self._state

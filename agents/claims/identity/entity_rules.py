@@ -24,6 +24,8 @@ from factmill.schemas.curation import Curation, EntityRef
 class _Rule(BaseModel):
     curation: Curation
     rank: str
+    # Those of its labels that a name had when it came. Under another model, some may never be found.
+    known: list[str] = []
 
     @property
     def labels(self) -> list[str]:
@@ -32,6 +34,12 @@ class _Rule(BaseModel):
         if curation.action == "split":
             return curation.names
         return [label for end in (curation.entity, curation.into) if end for label in (end.id, end.name)]
+
+    @property
+    def names(self) -> list[list[str]]:
+        """For each name that it holds digests of, the labels by which that may be known."""
+        ends = (self.curation.entity, self.curation.into)
+        return [*([end.id, end.name] for end in ends if end), self.curation.names]
 
     @property
     def listed_under(self) -> list[str]:
@@ -61,11 +69,14 @@ class EntityRules:
         state = self._state
         old = _RULES.get(state, fragment) if self._count else None
         new = _Rule(curation=curation, rank=rank) if curation else None
-        if old == new:
+        if old and new and (old.curation, old.rank) == (new.curation, new.rank):
+            return set()
+        if not (old or new):
             return set()
         for label in old.listed_under if old else ():
             _INDEX.delete(state, f"{label}/{fragment}")
         if new:
+            new.known = [label for name in new.names for label in name if self._is_known(label)]
             _RULES.put(state, fragment, new)
             for label in new.listed_under:
                 _INDEX.put(state, f"{label}/{fragment}", True)
@@ -83,10 +94,19 @@ class EntityRules:
             bases.update(reviewed if rule.curation.fragments else ())
         return bases
 
+    def orphaned(self) -> Iterator[str]:
+        """The fragments of the rules that are about a name which has left the memory."""
+        for fragment, rule in _RULES.scan(self._state) if self._count else ():
+            if any(set(name) & set(rule.known) and not any(map(self._is_known, name)) for name in rule.names):
+                yield fragment
+
+    def _is_known(self, label: str) -> bool:
+        return any(keys_under(LABELS, self._state, label))
+
     def _label_old_names(self, rule: _Rule) -> None:
         """A name that version 1 stored has no labels until it is reviewed."""
         wanted = set(rule.labels)
-        if all(any(keys_under(LABELS, self._state, label)) for label in wanted):
+        if all(map(self._is_known, wanted)):
             return
         for key, name in NAMES.scan(self._state):
             if not name.labels and wanted & {

@@ -193,6 +193,7 @@ class Timelines:
         for interval in intervals:
             if interval not in ids:
                 claim = digest("claim", self._step.delivery.group_id, next(iter(interval.observations)))
+                claim = self._step.state.keyed(claim)
                 while claim in taken or CLAIM_STATES.get(self._state, claim):
                     claim = digest(claim)
                 ids[interval] = claim

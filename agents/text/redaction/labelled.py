@@ -38,6 +38,8 @@ _FIELD = re.compile(rf"(?:.*?(?:[^A-Za-z]|(?<=[a-z])(?=[A-Z])))??(?i:{_LABELS}|a
 _WINDOW = 300
 _MOST_WORDS = 12
 _LONGEST_PHRASE = 24
+_SHORTEST_ANSWER = 6
+_QUESTION = "password "
 
 _ASSIGNMENT = re.compile(
     r"""(?:\\?["'`*\]]){0,3}[ \t]{0,9}(?P<sign>:=|=>|->|→|[:=：]|[是为為は]|[는은–—-](?= ))(?:\*\*?(?= ))?"""
@@ -106,6 +108,27 @@ def find_labelled(text: str) -> Iterator[Span]:
             yield start + piece.start(), start + piece.end()
 
 
+def asks_for_a_secret(text: str) -> bool:
+    """Whether a turn's last question, or else its last sentence, names one."""
+    sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？])(?=.)", text[-_WINDOW:].strip())
+    last = next((one for one in reversed(sentences) if one.endswith(("?", "？"))), sentences[-1])
+    return any(one.lastgroup != "ambiguous" and not _starts_compound(last, one.end()) for one in _labels(last))
+
+
+def find_answer(text: str) -> Iterator[Span]:
+    """The secret in a turn, if the one before it asked for one."""
+    at, word = len(text) - len(text.lstrip()), text.strip().rstrip(_CLOSING + "!")
+    # A name or a "Yesterday" answers another kind of question.
+    is_plain = word.isalpha() and word.islower() and len(word) >= _SHORTEST_ANSWER
+    if is_plain and word not in FUNCTION_WORDS and not _describes(word):
+        yield at, at + len(word)
+    asked = f"{_QUESTION}{text[:_WINDOW]}"
+    for label in islice(_labels(asked), 1):
+        for start, end in _in_clause(asked, label, len(_QUESTION), is_linked=False, is_answer=True):
+            if not vocabulary.is_called_an_identifier(asked, start):
+                yield start - len(_QUESTION), end - len(_QUESTION)
+
+
 def _labels(text: str) -> Iterator[re.Match[str]]:
     """Searches a window at a time, and only those with a hint, so that no one search holds the interpreter for long."""
     reached = 0
@@ -156,11 +179,11 @@ def _after(text: str, label: re.Match[str], kind: str) -> Iterator[Span]:
     yield from _in_clause(text, label, at, is_linked=is_linked)
 
 
-def _in_clause(text: str, label: re.Match[str], at: int, *, is_linked: bool) -> Iterator[Span]:
+def _in_clause(text: str, label: re.Match[str], at: int, *, is_linked: bool, is_answer: bool = False) -> Iterator[Span]:
     """Walks the words after a label. A link, such as "is" or a colon, makes the next word the likely secret."""
     kind, name, before = label.lastgroup or "", label[0].lower(), text[max(0, label.start() - 60) : label.start()]
     # An ordinary word is a password only straight after the first link: later ones belong to other clauses.
-    may_be_plain = kind == "password" and not name.endswith(("passwords", "phrases", "codes", "keys"))
+    may_be_plain = kind == "password" and not is_answer and not name.endswith(("passwords", "phrases", "codes", "keys"))
     is_change = _CHANGES.search(before + text[at : at + 20]) is not None
     previous, sentences = "", 0
     for number, word in enumerate(islice(_WORD.finditer(text, at, at + _WINDOW), _MOST_WORDS)):

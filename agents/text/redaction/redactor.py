@@ -13,19 +13,22 @@ from typing import overload
 from factmill.agents.core.records import Delivery, Headers
 from factmill.agents.text.redaction.json_text import JsonValueAt, unescaped, values_to_mask
 from factmill.agents.text.redaction.keys import find_keys, find_random
-from factmill.agents.text.redaction.labelled import find_labelled, names_a_secret
+from factmill.agents.text.redaction.labelled import asks_for_a_secret, find_answer, find_labelled, names_a_secret
 from factmill.agents.text.redaction.numbers import find_cards, find_emails, find_ibans, find_phones
 from factmill.agents.text.redaction.options import RedactionOptions
 from factmill.agents.text.redaction.patterns import Detector, Span, pattern_detector
 from factmill.agents.text.redaction.vocabulary import is_called_an_identifier
-from factmill.schemas.decoding import split_frame
+from factmill.schemas import RecordError
+from factmill.schemas.decoding import decode, split_frame
 from factmill.schemas.limits import SURROGATE
+from factmill.schemas.spelling import fold
 
 MASK = "*"
 
 # A secret is also masked where its record repeats it with no label, if it could not be an ordinary word or year.
 _WORTH_REPEATING = re.compile(r"(?=.*[\W\d_])\S{6,200}|\S{12,200}")
 _MOST_REPEATED = 50
+_LONGEST_ANSWER = 200
 _BY_SHAPE = (find_random, find_cards)
 _NOT_LINE_END = re.compile(r"[^\r\n]")
 
@@ -73,6 +76,28 @@ class Redactor:
             return value if masked == text else frame + masked.encode(encoding) + b"\0"
         masked = self._json(text) if _is_json(text) else self._broken_json(text)
         return value if masked == text else frame + masked.encode(encoding, errors)
+
+    def asks(self, turn: str) -> bool:
+        """Whether the next turn is to be masked with `answer`."""
+        return self._reads_names and asks_for_a_secret(turn)
+
+    def answer_text(self, text: str) -> str:
+        """Masks what is a secret only as the answer to a request for one, such as "hunter2" alone."""
+        is_short = self._reads_names and len(text) <= _LONGEST_ANSWER
+        return _masked(text, list(find_answer(text))) if is_short else text
+
+    def answer(self, value: bytes | None) -> bytes | None:
+        """The same for a fragment as a record. One that changes is written anew."""
+        with suppress(RecordError):
+            fields = decode(value)
+            masked = {
+                name: self.answer_text(text)
+                for name, text in fields.items()
+                if fold(name) in ("content", "text") and isinstance(text, str)
+            }
+            if fields | masked != fields:
+                return json.dumps(fields | masked).encode()
+        return value
 
     def headers(self, headers: Headers) -> list[tuple[str, bytes | None]]:
         if not self._detectors:

@@ -9,20 +9,21 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic, RecordsToDelete
 
 from factmill.schemas import Topic, digest
-from factmill.streams import Client, Settings
+from factmill.streams import Client, DirectRunner, Settings
 from factmill.streams.archive import history
+from factmill.streams.archive.contents import archive_partition
 from factmill.streams.archive.deadline import seconds_until_gone
 from factmill.streams.archive.sweep import Sweep
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.operations.replay import Selection, bounds, replay_work
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
 from factmill.streams.runtime.packing import unpack
-from factmill.streams.runtime.sealing import Seal
 from tests.support.outputs import current, eventually
 from tests.support.travel import in_an_hour
 
@@ -198,6 +199,9 @@ async def test_the_state_confirms_no_guess_at_a_forgotten_name(settings, model):
     assert "/cut-off/" in seen
     guesses = [digest("g"), digest("Ann"), digest("t1"), digest("c1"), digest("t1", "c1")]
     assert not [guess for guess in guesses if guess[:8] in seen]
+    cached = b"".join(path.read_bytes() for path in (settings.data_dir / "state").iterdir())
+    assert b"/cut-off/" in cached
+    assert not [guess for guess in guesses if guess[:8].encode() in cached]
 
     # It still refuses the record after a restart with no cache.
     async with KafkaRunner(settings.model_copy(update={"data_dir": settings.data_dir / "new"}), model) as runner:
@@ -225,3 +229,33 @@ async def test_an_expired_record_leaves_the_archive_and_its_renewal_stays(settin
         await eventually(has_expired)
         await sweep(runner)
         assert await replayed(runner.cluster) == [("g", "Bob lives in Graz.")]
+
+
+async def test_no_tombstone_or_old_retraction_confirms_a_guess_and_all_pipelines_give_the_same_ids(settings, model):
+    async def ids(runner):
+        return {published.key async for published in runner.read("claims", "entities", "document-ir")}
+
+    sent = [
+        ("fragments", turn(1, "Zelda lives in Graz.", speaker="Zelda")),
+        ("documents", turn(2, "Cy lives in Bern.")),
+    ]
+    async with DirectRunner(settings, model) as guess, KafkaRunner(settings, model) as runner:
+        for each in (guess, runner):
+            for topic, record in sent:
+                await each.send(topic, record)
+            await each.drain()
+        async with KafkaRunner(settings.model_copy(update={"output_prefix": settings.prefix + "t."}), model) as trial:
+            await trial.drain()
+            assert await ids(trial) == await ids(runner)
+        assert len(await ids(guess)) == len(await ids(runner)) == 7
+        assert (await ids(guess)).isdisjoint(await ids(runner))
+
+        await runner.send("fragments", {"op": "retract", "group_id": "g", "speaker_id": "Zelda"})
+        await runner.send("fragments", turn(3, "What's the password?"))
+        await runner.send("fragments", {"group_id": "g", "content": "hunter2!x", "timestamp": "2025-03-14"})
+        await sweep(runner)
+        archive = [archive_partition(settings, 0)]
+        span = await runner.cluster.starts(archive), await runner.cluster.ends(archive)
+        kept = repr([records async for records in runner.cluster.read(*span)])
+        assert "Bern" in kept and "Zelda" not in kept and "hunter2" not in kept
+        assert [content for _, content in await replayed(runner.cluster)] == [None, "What's the password?", "*" * 9]

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from factmill.agents.core.state import OUTLIVING
 from factmill.schemas import Claim, Entity, RecordError
 from factmill.streams.config.settings import Settings
 from factmill.streams.curation import drafts
@@ -215,6 +216,32 @@ async def test_forgetting_the_speaker_leaves_no_word_in_any_curation(memory, cas
     assert (await memory.claims(), await memory.people()) == ([], [])
     latest = {one["fragment_id"]: one for one in await values(memory.runner, "extractions")}
     assert not re.search("Ines|Linz|Lienz|Gra|Bob|Robert|Oskar|Alex", json.dumps(latest))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not case.startswith("correct")])
+async def test_a_curation_goes_with_the_last_turn_that_it_is_about_and_no_sooner(memory, case):
+    said, curation, claims = CASES[case]
+    await memory.say(*said, "Zed keeps bees.")
+    name = await memory.curate(*curation)
+
+    async def status():
+        return [one["status"] for one in await values(memory.runner, "extractions") if one["fragment_id"] == name][-1]
+
+    await memory.forget(id=f"t{len(said) + 1}")
+    assert (await status(), await memory.claims()) == ("OK", claims)
+    for number in range(len(said)):
+        await memory.forget(id=f"t{number + 1}")
+    assert await status() == "RETRACTED"
+    left = [key for layer in memory.runner.state.values() for key in layer.changes]
+    assert all(any(table in key for table in OUTLIVING) for key in left)
+
+
+async def test_a_rejection_outlasts_its_source_while_it_holds_back_a_repeat(memory):
+    await memory.say("Ines lives in Linz.")
+    await memory.curate(drafts.reject, "Linz")
+    await memory.say("Ines lives in Linz.")
+    await memory.forget(id="t1")
+    assert await memory.claims() == []
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,11 @@ async def test_an_echo_of_a_forgotten_turn_holds_up_no_claim_and_is_named(client
     [receipt, *_] = await client.forget("g", id="1")
     assert [turn.id for turn in receipt.still_held_in] == ["2"]
     assert not [hit for hit in (await client.search("Wibbleco", "g")).hits if hit.claim]
+
+
+async def test_a_correction_outlasts_the_turn_that_it_corrects_and_is_named(client):
+    await say(client, "I am allergic to peanuts.", "2025-01-01", id="1")
+    correction = await client.correct_claim("g", "Ines peanuts", object="walnuts")
+    [receipt, *_] = await client.forget("g", id="1")
+    assert [turn.id for turn in receipt.still_held_in] == [correction.id]
+    assert "allergic to walnuts" in (await client.search("allergy", "g")).context

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from factmill.schemas import RecordError, SetupError, Topic
+from factmill.schemas import RecordError, SetupError, Topic, digest
 from factmill.streams import Client, DirectRunner, Searcher, Settings
 from factmill.streams.cli.send import send_files
 from factmill.streams.lasting.journal import journal_path
@@ -144,3 +144,20 @@ async def test_an_expiry_hides_at_once_and_the_next_run_erases(settings, model, 
     assert await memory(settings) == ({"Graz": "current"}, [rows[0]["content"]])
     folder = journal_path(settings).parent
     assert not any(b"Zanzibar" in path.read_bytes() for path in folder.iterdir())
+
+
+async def test_forgetting_leaves_no_digest_in_the_file_and_the_same_ids_can_be_used_again(
+    settings, model, file, tmp_path
+):
+    said = {"group_id": "marta", "id": "t1", "conversation_id": "c1", "speaker": "Ann", "content": "Ann lives in Graz."}
+    await run(settings, model, file("a.jsonl", said, {"content": "Bob lives in Oslo."}))
+    guesses = ["marta", digest("marta"), digest("Ann"), digest("t1"), digest("c1"), digest("t1", "c1")]
+    assert all(guess.encode() in on_disk(tmp_path) for guess in ("marta", digest("t1"), digest("t1", "c1")))
+    async with Client(settings) as client:
+        await client.forget("marta", speaker_id="Ann")
+    assert [guess for guess in guesses if guess.encode() in on_disk(tmp_path)] == []
+
+    await run(settings, model, file("a.jsonl", said))
+    async with Client(settings) as client:
+        assert "[current] Ann lives in Graz" in (await client.search("Graz", "marta")).context
+    assert (await memory(settings))[0] == {"Oslo": "current"}

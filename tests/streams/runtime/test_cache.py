@@ -6,8 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factmill.agents.core.state import Layer
+from factmill.streams.kafka.sealing import Seal
 from factmill.streams.runtime.cache import StateCache, sweep
 from factmill.streams.runtime.settling import CacheError
+
+SEAL = Seal(bytes(range(32)), "key")
 
 keys = st.text("ab/", min_size=1, max_size=4)
 changes = st.dictionaries(keys, st.none() | st.binary(min_size=1, max_size=3), max_size=60)
@@ -15,7 +18,7 @@ changes = st.dictionaries(keys, st.none() | st.binary(min_size=1, max_size=3), m
 
 @given(changes, changes, changes, keys, keys)
 def test_layers_over_a_cache_read_like_one_dictionary(tmp_path_factory, stored, middle, top, low, high):
-    with closing(StateCache(tmp_path_factory.mktemp("cache"), "p")) as cache:
+    with closing(StateCache(tmp_path_factory.mktemp("cache"), "p", SEAL)) as cache:
         cache.write(stored.items(), 0)
         below = Layer(cache)
         below.changes.update(middle)
@@ -28,18 +31,18 @@ def test_layers_over_a_cache_read_like_one_dictionary(tmp_path_factory, stored, 
 
 
 def test_a_damaged_file_is_replaced(tmp_path):
-    StateCache(tmp_path, "p").close()
+    StateCache(tmp_path, "p", SEAL).close()
     [path] = tmp_path.glob("*.db")
     path.write_bytes(b"not a database" * 100)
 
-    with closing(StateCache(tmp_path, "p")) as cache:
+    with closing(StateCache(tmp_path, "p", SEAL)) as cache:
         assert cache.position() is None
 
 
 def test_two_owners_never_share_a_file_and_unused_copies_are_swept(tmp_path):
-    with closing(StateCache(tmp_path, "p")) as first:
+    with closing(StateCache(tmp_path, "p", SEAL)) as first:
         first.write([("k", b"v")], 1)
-        with closing(StateCache(tmp_path, "p")) as second:
+        with closing(StateCache(tmp_path, "p", SEAL)) as second:
             assert second.get("k") is None
         sweep(tmp_path, idle_seconds=0)
 
@@ -48,7 +51,7 @@ def test_two_owners_never_share_a_file_and_unused_copies_are_swept(tmp_path):
 
 
 def test_a_deleted_value_leaves_the_disk(tmp_path):
-    with closing(StateCache(tmp_path, "p")) as cache:
+    with closing(StateCache(tmp_path, "p", SEAL)) as cache:
         cache.write([("k", b"zanzibar" * 1000), ("other", b"v")], 1)
         cache.write([("k", None)], 2)
         cache.scrub()
@@ -58,7 +61,7 @@ def test_a_deleted_value_leaves_the_disk(tmp_path):
 
 @pytest.mark.parametrize("change", ["value = x'7b7d'", "value = 'text'", "value = 7", "key = 'kk'"])
 def test_an_altered_row_is_noticed(tmp_path, change):
-    with closing(StateCache(tmp_path, "p")) as cache:
+    with closing(StateCache(tmp_path, "p", SEAL)) as cache:
         cache.write([("k", b"v")], 1)
         with closing(sqlite3.connect(next(tmp_path.glob("*.db")))) as db, db:
             db.execute(f"UPDATE state SET {change}")

@@ -74,3 +74,45 @@ async def test_a_file_is_masked_before_it_is_sent_and_its_ids_tell_nothing(tmp_p
     await send_files(send, [path, other], Topic.FRAGMENTS, Settings())
     assert sent[0]["content"] == SAID.replace(SECRET, "*" * 13)
     assert sent[0] == sent[1]
+
+
+ASKED = [
+    ("What's the password?", "hunter2!x", "*********"),
+    ("What's the wifi password? I need it now.", "sunshine", "********"),
+    ("Please enter your PIN.", "4821", "****"),
+    ("Wie lautet das Passwort?", "Klar, Otter77 glaube ich", "Klar, ******* glaube ich"),
+    ("Can you send the API key?", "sure, it's a81bc9x2kk. Thanks", "sure, it's **********. Thanks"),
+    ("Did you change your password?", "Yesterday", "Yesterday"),
+    ("Who has the password?", "Martin", "Martin"),
+    ("What's the password?", "I don't know, ask Tom", "I don't know, ask Tom"),
+    ("I lost my password. What is your order number?", "AB12345", "AB12345"),
+    ("What's the password?", "No idea. My order number is AB12345", "No idea. My order number is AB12345"),
+    ("Which password manager do you use?", "keepass2", "keepass2"),
+    ("What's your username?", "hunter2", "hunter2"),
+]
+
+
+async def test_a_secret_is_masked_when_the_turn_before_asked_for_it(model):
+    async with DirectRunner(Settings(model="openai:fake"), model) as runner:
+        for number, (question, answer, _) in enumerate(ASKED):
+            await runner.send("fragments", {"conversation_id": number, "speaker": "Tom", "content": question})
+            await runner.send("fragments", {"conversation_id": number, "speaker": "Ann", "text": answer})
+        said = [one["content"] for one in await values(runner, Topic.EXTRACTIONS) if one["speaker"] == "Ann"]
+    assert said == [masked for *_, masked in ASKED]
+    assert "hunter2!x" not in repr(model.prompts)
+
+
+@pytest.mark.parametrize("name", [{"id": "a"}, {"timestamp": "2025-03-14"}, {}])
+async def test_an_answer_stays_masked_in_a_retry_and_a_replay_once_its_question_is_forgotten(model, name):
+    answer = {"content": "hunter2!x"} | name
+    async with DirectRunner(Settings(model="openai:fake"), model) as runner:
+        await runner.send("fragments", {"id": "q", "content": "What's the password?"})
+        await runner.send("fragments", answer)
+        await runner.drain()
+        await runner.send("fragments", {"op": "retract", "id": "q"})
+        await runner.drain()
+        await replay(runner, Topic.FRAGMENTS)
+        if name:
+            await runner.send("fragments", answer)
+        assert "hunter2" not in await everything(runner, *OUTPUTS) + repr(model.prompts)
+        assert len({one["fragment_id"] for one in await values(runner, Topic.EXTRACTIONS)}) == 2

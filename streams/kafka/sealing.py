@@ -1,9 +1,10 @@
-"""Enciphers the keys of state topics, so that the digests in them do not confirm a guess at a forgotten name.
+"""Keeps what outlives a forget from confirming a guess at a name: the state's keys, old retractions, and ids.
 
-Cut-offs and tombstones outlive what they were made of. Agents and the cache only ever see their keys plain.
+One secret serves all the pipelines on the same inputs, so they give the same ids and can read the same archive.
 """
 
 import base64
+import hmac
 import os
 import re
 import uuid
@@ -21,6 +22,8 @@ from factmill.streams.kafka.topics import STATE_KEY
 
 _MARK = "~"
 _KEY_BYTES = 32
+# For a broker that nothing outlives. Its ids are not keyed, so that two runs give the same.
+NO_SECRET = bytes(_KEY_BYTES)
 # Keys are ASCII, so this byte can stand before a digest that is packed to half its length.
 _DIGEST, _PACKED = re.compile(rb"[0-9a-f]{32}"), re.compile(rb"\x80(.{16})", re.DOTALL)
 
@@ -31,12 +34,14 @@ class Seal:
     def __init__(self, secret: bytes, topic: str) -> None:
         self._cipher = AESSIV(secret)
         self._topic = topic
+        # What `State.keyed` mixes into ids.
+        self.salt = hmac.digest(secret, b"ids", "sha256").hex().encode() if secret != NO_SECRET else None
 
     @classmethod
-    async def of(cls, cluster: Cluster, *, create: bool = True) -> Self:
-        """With the pipeline's secret. If several workers make one at once, the first on the topic counts."""
+    async def of(cls, cluster: Cluster, *, create: bool = True, secret: bytes | None = None) -> Self:
+        """With the inputs' secret. If several workers make one at once, the first on the topic counts."""
         settings = cluster.settings
-        partition, secret = TopicPartition(settings.pipeline_prefix + STATE_KEY, 0), os.urandom(_KEY_BYTES)
+        partition, secret = TopicPartition(settings.prefix + STATE_KEY, 0), secret or os.urandom(_KEY_BYTES)
         if partition.topic not in await cluster.partition_counts():
             return cls(secret, partition.topic)
         if create and not (await cluster.ends([partition]))[partition]:
@@ -51,18 +56,24 @@ class Seal:
 
     def close(self, key: str) -> str:
         packed = _DIGEST.sub(lambda found: b"\x80" + bytes.fromhex(found[0].decode()), key.encode())
-        ciphertext = base64.urlsafe_b64encode(self._cipher.encrypt(packed, None)).decode()
+        ciphertext = base64.urlsafe_b64encode(self.encipher(packed)).decode()
         return f"{_MARK}/{key.partition('/')[2].partition('/')[0]}/{ciphertext}"
 
     def open(self, stored: str) -> str:
         """A key that is not sealed is returned as it is."""
         if not stored.startswith(_MARK):
             return stored
+        packed = self.decipher(base64.urlsafe_b64decode(stored.rpartition("/")[2]))
+        return _PACKED.sub(lambda found: found[1].hex().encode(), packed).decode()
+
+    def encipher(self, plain: bytes) -> bytes:
+        return self._cipher.encrypt(plain, None)
+
+    def decipher(self, sealed: bytes) -> bytes:
         try:
-            packed = self._cipher.decrypt(base64.urlsafe_b64decode(stored.rpartition("/")[2]), None)
+            return self._cipher.decrypt(sealed, None)
         except InvalidTag:
             raise SetupError(
-                f"The state cannot be read with the secret on the topic {self._topic}, which must have been deleted. "
-                "Restore it, or start a pipeline with a new FACTMILL_OUTPUT_PREFIX, which reads all the inputs."
+                f"The state and the archive cannot be read with the secret on the topic {self._topic}, which must "
+                "have been deleted. Restore it from a backup."
             ) from None
-        return _PACKED.sub(lambda found: found[1].hex().encode(), packed).decode()
