@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from factmill.agents.extraction.engine import ConsolidationConfig, ExtractionEngine, build_extraction_prompt
+    from factmill.agents.extraction.engine import ExtractionEngine, build_extraction_prompt
 
-__all__ = ["ConsolidationConfig", "ExtractionEngine", "build_extraction_prompt"]
+__all__ = ["ExtractionEngine", "build_extraction_prompt"]
 
 
 def __getattr__(name: str) -> object:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -20,15 +19,6 @@ from factmill.schemas import ExtractionResult, Findings, MemoryFragment, Ontolog
 from factmill.schemas.extraction import Item
 
 ItemT = TypeVar("ItemT", bound=Item)
-
-
-@dataclass(frozen=True)
-class ConsolidationConfig:
-    extraction_batch_size: int = 5
-
-    def __post_init__(self) -> None:
-        if self.extraction_batch_size < 1:
-            raise ValueError("extraction_batch_size must be at least 1")
 
 
 def build_extraction_prompt(
@@ -52,18 +42,20 @@ class ExtractionEngine:
         self,
         llm: LLMAdapter,
         llm_config: LLMConfig | None = None,
-        consolidation_config: ConsolidationConfig | None = None,
         *,
+        batch_size: int = 5,
         ontology: Ontology | None = None,
         instructions: str = "",
         options: ExtractionOptions | None = None,
         keep_secrets: bool = False,
     ) -> None:
+        if batch_size < 1:
+            raise ValueError("batch_size must be at least 1")
         self._masks = not keep_secrets
         ontology = ontology or default_ontology()
         self._llm = llm
         self._config = llm_config or LLMConfig()
-        self._batch_size = (consolidation_config or ConsolidationConfig()).extraction_batch_size
+        self._batch_size = batch_size
         self._prompt = _prompt(ontology, instructions, options)
         self._grounding = Grounding(ontology, DateOptions(), keep_hints=True)
 

@@ -54,8 +54,7 @@ class _Case(Generic[ItemT, ValueT]):
 class Gateway:
     def __init__(self, llm: LLMAdapter, config: LLMConfig, options: ModelOptions, *, owns_llm: bool = False) -> None:
         self.model = f"{config.provider}:{config.model}"
-        # `tally` is the name that it was released under.
-        self.stats = self.tally = UsageStats()
+        self.stats = UsageStats()
         self._owned = llm if owns_llm and isinstance(llm, ChatModel) else None
         self._caller = Caller(as_chat_model(llm), config, options, self.stats)
         self._client = RetryingClient(self._caller, config, options, self.stats)

@@ -20,7 +20,6 @@ from typing import Any
 
 import faust
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
@@ -65,8 +64,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             settings,
             group_id=settings.consumer_group,
             group_instance_id=settings.worker_id,
-            # The second is for a group that still has a worker of an earlier release in it.
-            partition_assignment_strategy=[StickyAssignor(), RoundRobinPartitionAssignor],
+            partition_assignment_strategy=[StickyAssignor()],
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=int(settings.session_timeout * 100),
             rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,

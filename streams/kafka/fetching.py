@@ -17,13 +17,11 @@ import cramjam
 from aiokafka import AIOKafkaConsumer
 from aiokafka.codec import snappy_decode
 from aiokafka.consumer import fetcher
-from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.record.util import decode_varint, encode_varint
 
 from factmill.agents.core.records import CUT_HEADER
-from factmill.streams.kafka.joining import join_only_with_all_protocols
 
 # From one partition in one fetch, once unpacked. The rest is fetched again.
 _FETCH_BYTES = 8 * 1024 * 1024
@@ -51,8 +49,6 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
             original = fetcher.Fetcher._proc_fetch_request
             names = vars(fetcher) | {"MemoryRecords": _Batches, "PartitionRecords": partial(_Records, self._limit)}
             value._proc_fetch_request = MethodType(FunctionType(original.__code__, names), value)
-        elif name == "_coordinator" and isinstance(value, GroupCoordinator):
-            join_only_with_all_protocols(value)
         super().__setattr__(name, value)
 
 

@@ -30,9 +30,6 @@ class Monitor(Collector):
     def stats(self) -> UsageStats:
         return self._models.gateway.stats if self._models.gateway else UsageStats()
 
-    # The name that it was released under.
-    tally = stats
-
     @property
     def not_ready(self) -> str | None:
         """Why the worker is not processing records, or None."""

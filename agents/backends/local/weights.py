@@ -25,7 +25,7 @@ REVISIONS = {
 def model_folder(name: str) -> Path:
     """`name` is a model on huggingface.co, or a folder that holds the same files."""
     revision = REVISIONS.get(name)
-    unpinned = f"models-1/{name.strip('/').replace('/', '--')}"
+    folder = f"models-1/{name.strip('/').replace('/', '--')}"
 
     def fill(target: Path) -> None:
         log.warning("fetching and converting a model, which happens once", model=name)
@@ -45,16 +45,4 @@ def model_folder(name: str) -> Path:
                 "Check that huggingface.co (or HF_ENDPOINT) can be reached, or copy the cache from another machine."
             )
 
-    if not revision:
-        return cached_folder(unpinned, fill)
-    try:
-        return cached_folder(f"{unpinned}@{revision[:12]}", fill)
-    except SetupError as error:
-
-        def refuse(target: Path, error: SetupError = error) -> None:
-            raise error
-
-        # Version 0.1 kept its models without a revision, and a machine with no network may have only those.
-        folder = cached_folder(unpinned, refuse)
-        log.warning("using an earlier download, whose revision is not known", model=name)
-        return folder
+    return cached_folder(f"{folder}@{revision[:12]}" if revision else folder, fill)

@@ -50,7 +50,7 @@ async def test_all_rejected_is_told_from_nothing_found_and_is_counted():
     async with server, served(server) as runner:
         await send_all(runner, ["Hello.", "Ines keeps bees."])
         extractions, letters = await outcomes(runner)
-        assert runner.models.gateway.tally.all_rejected == 1
+        assert runner.models.gateway.stats.all_rejected == 1
     assert ([one["all_rejected"] for one in extractions], letters, len(server.calls)) == ([False, True], [], 2)
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from factmill.agents.extraction import ConsolidationConfig, ExtractionEngine, build_extraction_prompt
+from factmill.agents.extraction import ExtractionEngine, build_extraction_prompt
 from factmill.agents.llm import LLMConfig, LLMError, MockLLMAdapter, OpenAIAdapter
 from factmill.schemas import ExtractionResult, MemoryFragment, default_ontology
 from tests.support.fake_model import reply_to
@@ -16,7 +16,7 @@ def fragments(count):
 
 
 def engine(llm, batch_size=5):
-    return ExtractionEngine(llm, LLMConfig(), ConsolidationConfig(extraction_batch_size=batch_size))
+    return ExtractionEngine(llm, LLMConfig(), batch_size=batch_size)
 
 
 async def test_no_fragments_cost_no_call():
@@ -101,7 +101,7 @@ def test_the_prompt_shows_each_fragment_whole_and_every_type():
 
 def test_a_batch_size_below_one_is_refused():
     with pytest.raises(ValueError, match="at least 1"):
-        ConsolidationConfig(extraction_batch_size=0)
+        ExtractionEngine(MockLLMAdapter(""), batch_size=0)
 
 
 @pytest.mark.parametrize("keep_secrets", [False, True])

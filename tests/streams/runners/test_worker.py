@@ -209,7 +209,7 @@ async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_setti
     async with KafkaRunner(settings) as runner, httpx.AsyncClient() as http:
         for number in range(1200):
             await runner.send("fragments", note(number, "abc"[number % 3]))
-        await eventually(lambda: runner.models.gateway.tally.hold)
+        await eventually(lambda: runner.models.gateway.stats.hold)
         await asyncio.sleep(3 * settings.poll_interval)
 
         address = f"http://127.0.0.1:{runner.worker.http_port}"
@@ -217,7 +217,7 @@ async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_setti
         assert (await http.get(f"{address}/readyz")).status_code == 503
         assert "factmill_holding 1.0" in (await http.get(f"{address}/metrics")).text
         [stage] = [each for each in (await read_status(runner.cluster)).stages if each.agent == "extraction"]
-        assert stage.holding == runner.models.gateway.tally.hold
+        assert stage.holding == runner.models.gateway.stats.hold
         assert stage.lag >= 1200
         assert stage.oldest_unfinished_seconds > 0
         assert await runner.cluster.has_workers()
