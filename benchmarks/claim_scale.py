@@ -22,8 +22,8 @@ from factmill.schemas import Extraction, Origin, default_ontology
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope, Outcome
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.sealing import NO_SECRET, Seal
-from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.settling import Settler
+from factmill.streams.state.cache import StateCache
 
 TARGET, HISTORY_TARGET = 2.0, 15
 _START = datetime(2025, 1, 1, tzinfo=UTC)

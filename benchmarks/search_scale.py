@@ -29,7 +29,7 @@ from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Record
 from factmill.schemas import Claim, Topic
 from factmill.streams import Settings
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores import Searcher, Store
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.filling import RECORDS_IN_A_WRITE, write_records

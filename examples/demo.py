@@ -8,12 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from factmill.schemas import FactmillError, Topic
-from factmill.streams import Settings
+from factmill import FactmillError, Searcher, Settings, Topic
 from factmill.streams.broker import BrokerUnavailable
 from factmill.streams.cli.run import run_files
 from factmill.streams.monitoring.logs import configure_logging
-from factmill.streams.stores import Searcher
 
 HERE = Path(__file__).parent
 HERE = HERE.relative_to(Path.cwd()) if HERE.is_relative_to(Path.cwd()) else HERE

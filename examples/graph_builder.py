@@ -21,8 +21,7 @@ from typing import Any
 
 import ladybug
 
-from factmill.schemas import Claim, Entity, FactmillError, Topic
-from factmill.streams import BlockingClient, Update
+from factmill import BlockingClient, Claim, Entity, FactmillError, Topic, Update
 
 # A claim is a node, since its object need not be an entity, and since it must outlive a merge of its entities.
 TABLES = [

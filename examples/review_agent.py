@@ -13,12 +13,24 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from factmill.agents.backends.models import Models
-from factmill.agents.core import State, Step
-from factmill.agents.ledger import Entry, Job, RecordedAgent
-from factmill.agents.llm import Gateway, Prompt, strict_schema
-from factmill.schemas import Message, RecordError, Request, SetupError, Topic, digest
-from factmill.streams import Settings
+from factmill import (
+    Entry,
+    Gateway,
+    Job,
+    Message,
+    Models,
+    Prompt,
+    RecordedAgent,
+    RecordError,
+    Request,
+    Settings,
+    SetupError,
+    State,
+    Step,
+    Topic,
+    digest,
+    strict_schema,
+)
 
 REVIEWS = Topic.input("reviews")
 MOODS = Topic.output("moods", compacted=True)

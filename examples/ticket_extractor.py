@@ -9,8 +9,7 @@ Offer it in your package's pyproject.toml, and set FACTMILL_EXTRACTOR=tickets:
 import re
 from collections.abc import Sequence
 
-from factmill.agents.backends import Extractor, Passage
-from factmill.schemas import Evidence, ExtractedEntity, Findings, Ontology, RecordError, digest
+from factmill import Evidence, ExtractedEntity, Extractor, Findings, Ontology, Passage, RecordError, digest
 
 _TICKET = re.compile(r"\bOPS#\d+\b")
 

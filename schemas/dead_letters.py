@@ -1,15 +1,33 @@
 """A record that could not be processed, with all that is needed to try again."""
 
 import base64
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, JsonValue, PlainSerializer, PlainValidator, WithJsonSchema
 
 from factmill.schemas.base import Message, Origin
-from factmill.schemas.errors import ErrorInfo
 from factmill.schemas.topics import INPUTS, INTERNAL, Topic
 
 __all__ = ["DeadLetter", "OriginalRecord"]
+
+
+class ErrorCode(StrEnum):
+    INVALID_ARGUMENT = "INVALID_ARGUMENT"
+    CONFLICT = "CONFLICT"
+    TOO_LARGE = "TOO_LARGE"
+    MODEL_REFUSED = "MODEL_REFUSED"
+    MODEL_INVALID_REPLY = "MODEL_INVALID_REPLY"
+    MODEL_CUT_OFF = "MODEL_CUT_OFF"
+    MODEL_UNAVAILABLE = "MODEL_UNAVAILABLE"
+    TIMEOUT = "TIMEOUT"
+    INTERNAL = "INTERNAL"
+
+
+class ErrorInfo(BaseModel):
+    error_code: ErrorCode
+    message: str
+    details: dict[str, JsonValue] = {}
 
 
 def _from_base64(value: Any) -> Any:

@@ -24,36 +24,15 @@ FactmillError
 """
 
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import JsonValue, ValidationError
 
-if TYPE_CHECKING:
-    from factmill.schemas.base import Origin
-    from factmill.schemas.dead_letters import DeadLetter
+from factmill.schemas.base import Origin
+from factmill.schemas.dead_letters import DeadLetter, ErrorCode, ErrorInfo
 
 __all__ = ["ErrorCode", "ErrorInfo", "FactmillError", "RecordError", "SetupError"]
 
 _MOST_PROBLEMS = 10
-
-
-class ErrorCode(StrEnum):
-    INVALID_ARGUMENT = "INVALID_ARGUMENT"
-    CONFLICT = "CONFLICT"
-    TOO_LARGE = "TOO_LARGE"
-    MODEL_REFUSED = "MODEL_REFUSED"
-    MODEL_INVALID_REPLY = "MODEL_INVALID_REPLY"
-    MODEL_CUT_OFF = "MODEL_CUT_OFF"
-    MODEL_UNAVAILABLE = "MODEL_UNAVAILABLE"
-    TIMEOUT = "TIMEOUT"
-    INTERNAL = "INTERNAL"
-
-
-class ErrorInfo(BaseModel):
-    error_code: ErrorCode
-    message: str
-    details: dict[str, JsonValue] = {}
 
 
 class FactmillError(Exception):
@@ -91,7 +70,7 @@ class RecordError(FactmillError):
 class DeadLettered(RecordError):
     """The pipeline could not process the record. Its `letter` can be redriven."""
 
-    def __init__(self, letter: "DeadLetter") -> None:
+    def __init__(self, letter: DeadLetter) -> None:
         error = letter.error
         super().__init__(error.error_code, error.message, details=error.details, attempts=letter.attempts)
         self.letter = letter
@@ -103,7 +82,7 @@ class NoReply(FactmillError, TimeoutError):
     `origin` says where it lies, or is None if Kafka had not confirmed it.
     """
 
-    def __init__(self, message: str, origin: "Origin | None" = None) -> None:
+    def __init__(self, message: str, origin: Origin | None = None) -> None:
         super().__init__(message)
         self.origin = origin
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import factmill
 from factmill.streams import BlockingClient, NoReply, Settings
 
 ROOT = Path(__file__).parents[1]
@@ -86,3 +87,8 @@ def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_public_name_can_be_imported_and_the_manual_needs_no_other():
+    assert [name for name in factmill.__all__ if not hasattr(factmill, name)] == []
+    assert [block.id for block in blocks() if "from factmill." in block.values[0]] == []

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from factmill.agents.core.turns import Turn
 from factmill.agents.llm import Gateway, Prompt
-from factmill.agents.llm.reply_schema import strict_schema
+from factmill.agents.llm.replies.schema import strict_schema
 from factmill.agents.temporal.dating import RULES_VERSION, ClaimedDates, Dating, Question, check_dates
 from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Provenance, RecordError, digest

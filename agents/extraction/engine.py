@@ -12,7 +12,7 @@ from factmill.agents.extraction.passages import Passage
 from factmill.agents.extraction.prompt import ExtractionPrompt
 from factmill.agents.llm import LLMAdapter, LLMConfig, LLMError
 from factmill.agents.llm.adapter import converse
-from factmill.agents.llm.recovery import recover_json
+from factmill.agents.llm.replies.recovery import recover_json
 from factmill.agents.temporal.options import DateOptions
 from factmill.agents.text.redaction import RedactionOptions, Redactor
 from factmill.schemas import ExtractionResult, Findings, MemoryFragment, Ontology, default_ontology

@@ -19,7 +19,7 @@ from factmill.agents.links.invocation import (
     provenance_tags,
 )
 from factmill.agents.llm.errors import CutOff
-from factmill.agents.llm.recovery import recover_json
+from factmill.agents.llm.replies.recovery import recover_json
 from factmill.schemas.errors import RelationshipExtractorError, describe_problems
 
 

@@ -6,7 +6,7 @@ from factmill.agents.links.extractor import invoke
 from factmill.agents.links.invocation import ModelInvocationRequest, ModelInvocationResult, ModelInvoker, ModelUsage
 from factmill.agents.llm import ChatModel, LLMAdapter, LLMConfig, Prompt, Reply
 from factmill.agents.llm.adapter import converse
-from factmill.agents.llm.provider import Provider
+from factmill.agents.llm.providers.base import Provider
 from factmill.schemas import Usage
 
 

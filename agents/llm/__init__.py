@@ -10,13 +10,13 @@ from factmill.agents.llm.adapter import (
     estimate_tokens,
     report_progress,
 )
-from factmill.agents.llm.anthropic import AnthropicAdapter
 from factmill.agents.llm.errors import LLMError, Misconfigured, RateLimited, Refused
 from factmill.agents.llm.gateway import Gateway
-from factmill.agents.llm.ollama import OllamaAdapter
-from factmill.agents.llm.openai import OpenAIAdapter
-from factmill.agents.llm.reply_schema import strict_schema
-from factmill.agents.llm.task import Missing
+from factmill.agents.llm.providers.anthropic import AnthropicAdapter
+from factmill.agents.llm.providers.ollama import OllamaAdapter
+from factmill.agents.llm.providers.openai import OpenAIAdapter
+from factmill.agents.llm.replies.schema import strict_schema
+from factmill.agents.llm.replies.task import Missing
 
 __all__ = [
     "AnthropicAdapter",

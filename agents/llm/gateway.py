@@ -7,10 +7,15 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import ChatModel, LLMAdapter, LLMConfig, Prompt, as_chat_model
-from factmill.agents.llm.budgets import GroupBudgets
-from factmill.agents.llm.caller import Account, Caller
+from factmill.agents.llm.calls import retrying
+from factmill.agents.llm.calls.admission import ModelGate
+from factmill.agents.llm.calls.attempt import Account, Caller
+from factmill.agents.llm.calls.health import ModelHealth
+from factmill.agents.llm.calls.retrying import RetryingClient
+from factmill.agents.llm.calls.sizing import BatchLimit
+from factmill.agents.llm.costs.budgets import GroupBudgets
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.agents.llm.errors import (
     CutOff,
     LLMError,
@@ -20,14 +25,9 @@ from factmill.agents.llm.errors import (
     UnusableReply,
     error_code,
 )
-from factmill.agents.llm.gate import ModelGate
-from factmill.agents.llm.health import ModelHealth
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.providers import CUSTOM, build_adapter, name_of
-from factmill.agents.llm.retrying import RetryingClient
-from factmill.agents.llm.sizing import BatchLimit
-from factmill.agents.llm.task import Answered, Division, Missing, Parser, Task, guided
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.providers.registry import CUSTOM, build_adapter, name_of
+from factmill.agents.llm.replies.task import Answered, Division, Missing, Parser, Task, guided
 from factmill.schemas import RecordError, Usage
 
 __all__ = ["Answered", "Division", "Gateway", "Missing", "UsageStats", "together"]

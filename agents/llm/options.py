@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
 from factmill.agents.core.plugins import plugin_names
-from factmill.agents.llm.providers import ENTRY_POINTS, is_provider
+from factmill.agents.llm.providers.registry import ENTRY_POINTS, is_provider
 
 
 class ModelOptions(BaseModel):

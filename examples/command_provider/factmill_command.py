@@ -8,7 +8,7 @@ import asyncio
 import shlex
 from contextlib import suppress
 
-from factmill.agents.llm import ChatModel, LLMConfig, LLMError, Misconfigured, Prompt, Reply, report_progress
+from factmill import ChatModel, LLMConfig, LLMError, Misconfigured, Prompt, Reply, report_progress
 
 
 class CommandModel(ChatModel):

@@ -27,7 +27,7 @@ from factmill.streams.archive.writer import Writer
 from factmill.streams.kafka.cluster import Cluster, Offsets
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import is_kept_for_ever, topic_configs
-from factmill.streams.runtime.packing import unpack
+from factmill.streams.state.packing import unpack
 
 
 @dataclass

@@ -14,7 +14,7 @@ from factmill.streams.archive.contents import MANIFEST_KEY, Manifest, archive_pa
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, ignore_outcome, new_producer
 from factmill.streams.kafka.topics import topic_configs
-from factmill.streams.runtime.restore import last_checkpoint
+from factmill.streams.state.restore import last_checkpoint
 
 _TIMEOUT_SECONDS = 30
 # The state version from which `user_id` chooses the group.

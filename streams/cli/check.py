@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from factmill.agents.llm.prices import PRICE_HINT, format_cost
+from factmill.agents.llm.costs.prices import PRICE_HINT, format_cost
 from factmill.schemas import SetupError, Statement
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, out, plain, print_json

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from factmill.agents.core.records import Output
-from factmill.agents.llm.prices import PRICE_HINT, format_cost
+from factmill.agents.llm.costs.prices import PRICE_HINT, format_cost
 from factmill.streams.cli.terminal import out, plain, print_json
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster

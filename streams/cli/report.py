@@ -15,9 +15,9 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.messages.current import Current
+from factmill.streams.messages.records import Published
 from factmill.streams.messages.wording import counted
 from factmill.streams.report import REPORTED_TOPICS, write_report
-from factmill.streams.runners.base import Published
 
 _FILE = Path("report.html")
 _GROUPS_NAMED = 20

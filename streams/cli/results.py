@@ -22,8 +22,8 @@ from factmill.schemas.decoding import decode, validate
 from factmill.streams.cli.send import PLACE_HEADER
 from factmill.streams.cli.terminal import out, show_table
 from factmill.streams.messages.current import Current
+from factmill.streams.messages.records import Published
 from factmill.streams.messages.wording import counted, date_text, predicate_text
-from factmill.streams.runners.base import Published
 
 Row = tuple[object, ...]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.llm.prices import PRICE_HINT, format_cost
+from factmill.agents.llm.costs.prices import PRICE_HINT, format_cost
 from factmill.streams.cli.terminal import out, plain, show_table
 from factmill.streams.monitoring.heartbeat import Heartbeat
 from factmill.streams.monitoring.spending import SpendingReport, Spent

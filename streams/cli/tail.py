@@ -15,7 +15,7 @@ from factmill.streams.cli.terminal import print_published
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import ensure_topics
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 
 
 @flags.with_settings(*flags.PIPELINE)

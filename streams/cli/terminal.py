@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 
 EXIT_DEAD_LETTERS = 1
 EXIT_CANNOT_RUN = 2

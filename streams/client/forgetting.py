@@ -18,7 +18,7 @@ from factmill.schemas.spelling import quoted
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
 from factmill.streams.messages.current import Current
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores.changes import speaker_label
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.items import Item, Scope

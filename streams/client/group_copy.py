@@ -8,7 +8,7 @@ from functools import partial
 
 from factmill.agents.core.embedding import Embedder
 from factmill.streams.kafka.cluster import Cluster, Offsets
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores.address import IN_MEMORY
 from factmill.streams.stores.changes import STORED_TOPICS
 from factmill.streams.stores.connection import Connection

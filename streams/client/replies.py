@@ -13,7 +13,7 @@ from factmill.streams.client.errors import kafka_errors
 from factmill.streams.kafka.cluster import Cluster, Offsets, to_record
 from factmill.streams.kafka.connection import connected, new_consumer
 from factmill.streams.kafka.topics import ensure_topics
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 
 _TOPICS = (Topic.RECEIPTS, Topic.FACT_DATES, Topic.DEAD_LETTERS)
 # The reader sees every client's replies, so it stops when nobody here has waited for this long.

@@ -30,7 +30,7 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import abandon, connect, new_producer
 from factmill.streams.kafka.sender import check_fits
 from factmill.streams.kafka.topics import ensure_topics
-from factmill.streams.runners.base import Published, encode, group_key
+from factmill.streams.messages.records import Published, encode, group_key
 
 if TYPE_CHECKING:
     from factmill.streams.client.store_view import StoreView

@@ -7,15 +7,14 @@ from pydantic import Field, SecretStr
 
 from factmill.agents.config import AgentConfig
 from factmill.schemas import Topic
+from factmill.streams.config.cluster import ClusterOptions
 from factmill.streams.config.durations import Duration
-from factmill.streams.files.options import FileOptions
-from factmill.streams.kafka.options import ClusterOptions
-from factmill.streams.stores.options import StoreOptions
+from factmill.streams.config.files import FileOptions
 
 Prefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,200}$")]
 
 
-class Settings(AgentConfig, ClusterOptions, FileOptions, StoreOptions, extra="forbid"):
+class Settings(AgentConfig, ClusterOptions, FileOptions, extra="forbid"):
     """Holds values only. `load_settings` also reads the environment and the file."""
 
     broker: str = Field("127.0.0.1:9092", description="Bootstrap servers, separated by commas")
@@ -23,6 +22,9 @@ class Settings(AgentConfig, ClusterOptions, FileOptions, StoreOptions, extra="fo
     output_prefix: Prefix | None = Field(None, description="Replaces `prefix` on all but the input topics")
     data_dir: Path = Field(Path(".factmill"), description="The state cache, and the embedded broker's data")
     agents: str | None = Field(None, description="The agents that this worker runs, separated by commas; default all")
+    store: SecretStr | None = Field(
+        None, description="`sqlite:PATH`, `postgresql://…` or `neo4j://…`; default `store.sqlite3` in `data_dir`"
+    )
 
     partitions: int = Field(6, ge=1, description="Of each topic that factmill creates")
     replication: int | None = Field(None, ge=1, description="Of the same; default 3, or fewer on fewer brokers")

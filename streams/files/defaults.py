@@ -3,9 +3,9 @@
 from typing import Any
 
 from factmill.schemas.spelling import fold
+from factmill.streams.config.files import FileOptions
 from factmill.streams.files.json_values import parse
 from factmill.streams.files.layouts import ROLES, RecordLayout
-from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import FileRecord, Row
 
 

@@ -11,12 +11,12 @@ import structlog
 from factmill.schemas import SetupError
 from factmill.schemas.decoding import JSON
 from factmill.schemas.spelling import quoted
+from factmill.streams.config.files import FileOptions
 from factmill.streams.files.exports.turns import LeftOut
 from factmill.streams.files.json_values import is_remark, json_lines, json_values
 from factmill.streams.files.layouts import RecordLayout
 from factmill.streams.files.note_dates import date_in_name
 from factmill.streams.files.notes import notes
-from factmill.streams.files.options import FileOptions
 from factmill.streams.files.plain_text import exported_text, spoken_text
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import PADDING, InputFile

@@ -9,13 +9,13 @@ import structlog
 
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError
+from factmill.streams.config.files import FileOptions
 from factmill.streams.files.exports.captions import captions, is_captions
 from factmill.streams.files.exports.transcripts import cast_of, transcript
 from factmill.streams.files.exports.turns import LeftOut
 from factmill.streams.files.exports.whatsapp import WhatsAppChat, is_whatsapp
 from factmill.streams.files.note_dates import date_in_name
 from factmill.streams.files.notes import read_front_matter
-from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import Row
 from factmill.streams.files.source import InputFile
 

@@ -14,6 +14,7 @@ import structlog
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.limits import MOST_BYTES
+from factmill.streams.config.files import FileOptions
 from factmill.streams.files.chats import Unwrapper, join, words_of
 from factmill.streams.files.date_order import DateReading
 from factmill.streams.files.defaults import fill, fill_document
@@ -26,7 +27,6 @@ from factmill.streams.files.formats import Format, recognise
 from factmill.streams.files.json_values import json_lines, parse
 from factmill.streams.files.layouts import RecordLayout, layout_of
 from factmill.streams.files.logs import Ambiguous, Log, is_message
-from factmill.streams.files.options import FileOptions
 from factmill.streams.files.rows import FileRecord, Row
 from factmill.streams.files.source import Opened
 

@@ -12,7 +12,7 @@ from factmill.agents.core.records import Headers, Output, record_size
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.connection import Unreachable, abandon, connect, new_producer
-from factmill.streams.runners.base import Sendable, encode, group_key
+from factmill.streams.messages.records import Sendable, encode, group_key
 
 _MOST_UNCONFIRMED = 2000
 # An idempotent producer retries without limit. This is long enough for a broker to restart.

@@ -18,7 +18,7 @@ from aiokafka.errors import (
     for_code,
 )
 
-from factmill.agents.llm.spending import SPENDING_TOPIC
+from factmill.agents.llm.costs.spending import SPENDING_TOPIC
 from factmill.schemas import SetupError, Topic
 from factmill.schemas.topics import BUILT_IN, Topology
 from factmill.streams.config.settings import Settings

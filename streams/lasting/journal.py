@@ -11,9 +11,9 @@ from pydantic import ConfigDict, TypeAdapter
 from factmill.agents.core.records import Headers, Record
 from factmill.schemas import SetupError, Topic, digest
 from factmill.streams.config.settings import Settings
+from factmill.streams.messages.records import Published
 from factmill.streams.private_files import private_file
-from factmill.streams.runners.base import Published
-from factmill.streams.runtime.packing import pack, unpack
+from factmill.streams.state.packing import pack, unpack
 from factmill.streams.stores.address import store_address
 
 _VERSION = 1

@@ -20,7 +20,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.lasting.adoption import adopt
 from factmill.streams.lasting.journal import Journal, journal_path
 from factmill.streams.lasting.remains import ADOPTED, drop_remains
-from factmill.streams.runners.base import Published, Sendable, encode, group_key
+from factmill.streams.messages.records import Published, Sendable, encode, group_key
 from factmill.streams.runners.direct import DirectRunner
 from factmill.streams.runtime.settling import Settlement
 from factmill.streams.stores.changes import STORED_TOPICS

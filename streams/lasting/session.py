@@ -16,7 +16,7 @@ from factmill.streams.client.session import ReplyT, prepare, reply_to
 from factmill.streams.config.settings import Settings
 from factmill.streams.lasting.journal import Journal, journal_path
 from factmill.streams.lasting.runner import LastingRunner
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.search.searcher import Searcher

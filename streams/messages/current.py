@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from factmill.schemas import Claim, DeadLetter, Message, Topic
 from factmill.schemas.topics import COMPACTED
+from factmill.streams.messages.records import Published
 from factmill.streams.messages.types import OUTPUT_TOPICS
-from factmill.streams.runners.base import Published
 
 MessageT = TypeVar("MessageT", bound=Message)
 

@@ -13,7 +13,7 @@ from factmill.agents.core import clock
 from factmill.agents.core.turns import Turn
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.llm import Gateway
-from factmill.agents.llm.spending import Spending
+from factmill.agents.llm.costs.spending import Spending
 from factmill.agents.pipeline import build_extractor
 from factmill.agents.text.ontology_file import load_ontology
 from factmill.agents.text.redaction import Redactor

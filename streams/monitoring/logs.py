@@ -2,12 +2,11 @@
 
 import logging
 import sys
-import traceback
 
 import structlog
 
 # These log every retry, and below WARNING whole records. factmill reports the failures that matter itself.
-_LIBRARIES = ("aiokafka", "faust", "mode", "factmill.streams.kafka.faust_app", "asyncio", "httpx", "aiohttp")
+_LIBRARIES = ("aiokafka", "faust", "mode", "factmill.streams.runners.faust_app", "asyncio", "httpx", "aiohttp")
 
 
 def configure_logging(level: str = "info", form: str = "auto") -> None:
@@ -26,10 +25,3 @@ def configure_logging(level: str = "info", form: str = "auto") -> None:
     )
     for name in _LIBRARIES:
         logging.getLogger(name).setLevel(logging.WARNING if level == "debug" else logging.CRITICAL + 1)
-
-
-def whereabouts(error: BaseException) -> str:
-    """An exception's type and the lines it came through. Its message is left out: it may quote a record."""
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
-    places = (f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames)
-    return f"{type(error).__name__} at {' > '.join(places)}"

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from factmill.agents.backends.models import Models
 from factmill.agents.core import clock
 from factmill.agents.core.contract import AnyAgent
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.schemas import Topic
 from factmill.streams.runtime.settling import Settlement
 from factmill.streams.runtime.supervisor import PartitionSupervisor

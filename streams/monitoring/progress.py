@@ -3,8 +3,8 @@
 from factmill.agents.backends.models import Models
 from factmill.agents.core import clock
 from factmill.agents.llm import Gateway
-from factmill.agents.llm.prices import format_cost
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.costs.prices import format_cost
+from factmill.agents.llm.costs.usage import UsageStats
 
 
 def describe_progress(models: Models, left: int) -> str:

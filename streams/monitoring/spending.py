@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core import clock
 from factmill.agents.llm import Gateway
-from factmill.agents.llm.spending import SPENDING_TOPIC, Spend, Spending, SpendRecord
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.costs.spending import SPENDING_TOPIC, Spend, Spending, SpendRecord
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.schemas import SetupError
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster

@@ -7,8 +7,8 @@ from itertools import zip_longest
 
 from pydantic import BaseModel
 
+from factmill.agents.llm.costs.prices import Prices
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.prices import Prices
 from factmill.schemas import Claim, SetupError, Topic, Usage, UtcTime
 from factmill.schemas.extraction import Provenance
 from factmill.streams.config.settings import Settings

@@ -20,9 +20,9 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.runners.assembly import assemble
-from factmill.streams.runtime.cache import StateCache
-from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.transactions import partition_for
+from factmill.streams.state.cache import StateCache
+from factmill.streams.state.restore import restore
 
 # A guess at a reply: so many tokens for each record, or as many as its text has if that is more.
 _REPLY_TOKENS_A_RECORD = 100

@@ -6,9 +6,9 @@ from factmill.schemas import Topic
 from factmill.streams.archive import history
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
-from factmill.streams.runtime.checkpoint import Checkpoint
-from factmill.streams.runtime.restore import last_checkpoint
 from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.state.checkpoint import Checkpoint
+from factmill.streams.state.restore import last_checkpoint
 
 
 async def skip_expired(cluster: Cluster) -> dict[TopicPartition, tuple[int, int]]:

@@ -11,11 +11,11 @@ from factmill.agents.core import clock
 from factmill.agents.core.records import Headers, Output, Record
 from factmill.agents.core.state import Layer
 from factmill.agents.llm import LLMAdapter
-from factmill.agents.llm.spending import Spending
+from factmill.agents.llm.costs.spending import Spending
 from factmill.schemas import Topic
 from factmill.streams.config.settings import Settings
+from factmill.streams.messages.records import Published, Sendable, encode, group_key
 from factmill.streams.runners.assembly import AgentFactory, assemble
-from factmill.streams.runners.base import Published, Sendable, encode, group_key
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
 from factmill.streams.runtime.sighting import Sightings

@@ -14,8 +14,8 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sealing import NO_SECRET, Seal
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.messages.records import Published, Sendable
 from factmill.streams.runners.assembly import AgentFactory
-from factmill.streams.runners.base import Published, Sendable
 from factmill.streams.runners.worker import Worker
 
 

@@ -19,7 +19,6 @@ from factmill.streams.archive.writer import note_upgrade
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
-from factmill.streams.kafka.faust_app import FaustApp
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import check_transactions, ensure_pipeline
 from factmill.streams.monitoring.heartbeat import send_heartbeats
@@ -27,6 +26,7 @@ from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
 from factmill.streams.monitoring.spending import keep_spending
 from factmill.streams.runners.assembly import AgentFactory, Assembly, assemble
+from factmill.streams.runners.faust_app import FaustApp
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.housekeeping import keep_archive, keep_house

@@ -17,10 +17,10 @@ from factmill.streams.archive.sweep import Sweep
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import DENIED, Unreachable, abandon, denied, new_producer
 from factmill.streams.kafka.topics import ARCHIVE, is_kept_for_ever, shorten_segments, topic_configs
-from factmill.streams.monitoring.logs import whereabouts
-from factmill.streams.runtime.cache import sweep
 from factmill.streams.runtime.owner import WorkerContext
+from factmill.streams.runtime.settling import whereabouts
 from factmill.streams.runtime.supervisor import PartitionSupervisor
+from factmill.streams.state.cache import sweep
 
 log = structlog.get_logger()
 

@@ -8,7 +8,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -24,9 +23,7 @@ from factmill.streams.kafka.cluster import Cluster, Offsets
 from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import SET_ASIDE
 from factmill.streams.runtime.sighting import Sightings
-
-if TYPE_CHECKING:
-    from factmill.streams.runtime.supervisor import PartitionSupervisor
+from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 _ROUND_SECONDS = 0.5
 _PRUNE_SECONDS = 60
@@ -59,7 +56,7 @@ class Lookout:
         if partition.topic in self._work:
             await self._scan({partition: watermark}, await self._ends([partition]))
 
-    async def watch(self, supervisor: "PartitionSupervisor") -> None:
+    async def watch(self, supervisor: PartitionSupervisor) -> None:
         """Runs until cancelled."""
         self._supervisor, earlier = supervisor, None
         while True:
@@ -83,7 +80,7 @@ class Lookout:
                     for pending, notices in known:
                         pending.drop(notices)
 
-    async def _round(self, supervisor: "PartitionSupervisor", earlier: Offsets | None) -> Offsets:
+    async def _round(self, supervisor: PartitionSupervisor, earlier: Offsets | None) -> Offsets:
         counts = supervisor.layout.partitions
         inputs = [TopicPartition(name, number) for name in self._inputs for number in range(counts[name])]
         owners = {p: owner for p, owner in supervisor.owners.items() if p.topic in self._work and owner.is_open}

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
@@ -21,17 +22,16 @@ from factmill.streams.archive.contents import Manifest
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import TopicLayout
-from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
-from factmill.streams.runtime.lookout import Lookout
 from factmill.streams.runtime.pacer import Pacer
-from factmill.streams.runtime.packing import pack
-from factmill.streams.runtime.restore import restore
 from factmill.streams.runtime.scheduler import Scheduler
-from factmill.streams.runtime.settling import CacheError, DiskFull, Settlement
+from factmill.streams.runtime.settling import Settlement
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.state.cache import CacheError, DiskFull, StateCache
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
+from factmill.streams.state.packing import pack
+from factmill.streams.state.restore import restore
 
 _COMMIT_INTERVAL_SECONDS = 0.1
 # Transactions cost CPU, and behind a queue of calls, nobody notices a longer wait.
@@ -49,13 +49,21 @@ _MOST_BYTES = 32 * 1024 * 1024
 _MOST_AHEAD = 25_000
 
 
+class Warnings(Protocol):
+    """What the lookout has seen ahead."""
+
+    set_aside: dict[TopicPartition, set[int]]
+
+    async def before_opening(self, partition: TopicPartition, watermark: int) -> None: ...
+
+
 @dataclass(frozen=True)
 class WorkerContext:
     """What all of a worker's owners share."""
 
     cluster: Cluster
     topology: Topology
-    lookout: Lookout
+    lookout: Warnings
     pacer: Pacer
     seal: Seal
     # As it was when the worker started.

@@ -1,5 +1,6 @@
 """Runs an agent's `settle` so that, whatever it does, the record ends in effects that can be stored."""
 
+import traceback
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,17 +8,8 @@ from factmill.agents.core.contract import AnyAgent, SizeLimit, Step
 from factmill.agents.core.records import Delivery, Output, record_size
 from factmill.agents.core.state import Layer, State, Store
 from factmill.agents.ledger import letters
-from factmill.schemas import DeadLetter, ErrorCode, FactmillError, RecordError, SetupError, Topic
-from factmill.streams.monitoring.logs import whereabouts
-
-
-class CacheError(FactmillError):
-    """The local copy of the state cannot be read or written."""
-
-
-class DiskFull(CacheError):
-    """The disk under the data folder has no room for it."""
-
+from factmill.schemas import DeadLetter, ErrorCode, RecordError, SetupError, Topic
+from factmill.streams.state.cache import CacheError
 
 # No record is to blame for these, so they stop the scheduler instead of making a dead letter.
 FATAL = (SetupError, CacheError, MemoryError)
@@ -34,6 +26,13 @@ class Settlement:
     failure: ErrorCode | None = None
     # Of an INTERNAL failure. It holds no user's text.
     cause: str = ""
+
+
+def whereabouts(error: BaseException) -> str:
+    """An exception's type and the lines it came through. Its message is left out: it may quote a record."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = (f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {' > '.join(places)}"
 
 
 def blame(error: Exception) -> RecordError:

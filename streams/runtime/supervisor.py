@@ -13,8 +13,8 @@ from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.owner import Owner, WorkerContext
-from factmill.streams.runtime.settling import CacheError, DiskFull
 from factmill.streams.runtime.stage import Stage
+from factmill.streams.state.cache import CacheError, DiskFull
 
 log = structlog.get_logger()
 

@@ -12,7 +12,7 @@ from factmill.agents.core.records import Headers, Output
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.connection import BATCH_BYTES, abandon, ignore_outcome, new_producer
 from factmill.streams.kafka.topics import TopicLayout
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15

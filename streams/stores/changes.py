@@ -13,7 +13,7 @@ import structlog
 from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest, format_utc
 from factmill.schemas.curation import CURATION_ID
 from factmill.schemas.fragments import flat_metadata
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores import history
 from factmill.streams.stores.contract import Changes, Store
 from factmill.streams.stores.indexing import indexed_claim, indexed_turn, passage_keys

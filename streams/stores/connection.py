@@ -17,9 +17,10 @@ from factmill.agents.core.plugins import load_plugin
 from factmill.schemas import SetupError
 from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.config.settings import Settings
-from factmill.streams.stores.address import Address, open_store, store_address
+from factmill.streams.stores.address import Address, store_address
 from factmill.streams.stores.contract import Store, Vector
 from factmill.streams.stores.migration import migrate
+from factmill.streams.stores.opening import open_store
 
 log = structlog.get_logger()
 

@@ -1,10 +1,13 @@
 """Writes records to a store, and gives its items their vectors."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
+from typing import Protocol
 
-from factmill.streams.runners.base import Published, Runner
+from factmill.schemas import Topic
+from factmill.streams.config.settings import Settings
+from factmill.streams.messages.records import Published
 from factmill.streams.stores import themes
 from factmill.streams.stores.changes import STORED_TOPICS, changes_for
 from factmill.streams.stores.connection import Connection
@@ -12,6 +15,14 @@ from factmill.streams.stores.contract import Partition, Position, Store
 
 RECORDS_IN_A_WRITE = 2000
 _VECTORS_IN_A_WRITE = 64
+
+
+class Topics(Protocol):
+    """A runner, as far as a store needs one."""
+
+    settings: Settings
+
+    def read(self, *topics: Topic) -> AsyncIterator[Published]: ...
 
 
 def write_records(
@@ -40,7 +51,7 @@ async def embed_some(connection: Connection, group_id: str | None = None) -> int
     return len(items)
 
 
-async def fill_store(runner: Runner) -> None:
+async def fill_store(runner: Topics) -> None:
     """Copies what a runner's topics hold into `STORE`. No offsets are stored, since the topics will not last."""
     async with Connection(runner.settings, create=True) as connection:
         await connection.run(lambda store: store.use_embedder(connection.embedder.name))

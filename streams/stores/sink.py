@@ -24,7 +24,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster, Offsets, to_record
 from factmill.streams.kafka.connection import Unreachable, connected, new_consumer
 from factmill.streams.kafka.topics import TOMBSTONE_SECONDS, ensure_topics
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores.address import store_address
 from factmill.streams.stores.changes import STORED_TOPICS
 from factmill.streams.stores.connection import Connection

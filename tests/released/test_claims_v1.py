@@ -17,7 +17,7 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.runners.kafka import KafkaRunner
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY
 from tests.agents.claims.mill import Mill, entity, said_of
 from tests.support.outputs import current
 from tests.support.processes import factmill

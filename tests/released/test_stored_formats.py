@@ -22,7 +22,7 @@ from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import STATE_KEY, ensure_pipeline
 from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.runners.kafka import KafkaRunner
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY
 from tests.support.fake_model import FakeModel
 from tests.support.outputs import current, eventually, values
 

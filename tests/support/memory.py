@@ -9,8 +9,8 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
 from factmill.streams.kafka.topics import ensure_topics
 from factmill.streams.messages.current import Current
+from factmill.streams.messages.records import Published
 from factmill.streams.messages.types import OUTPUT_TYPES
-from factmill.streams.runners.base import Published
 
 SAID = "2025-03-01T09:00:00Z"
 _ORIGIN = {"topic": "memory.fragments", "partition": 0, "offset": 0, "time": SAID}

@@ -5,9 +5,9 @@ import uuid
 
 from factmill.agents.intake import into_bulk_lane
 from factmill.schemas import DeadLetter, Topic
+from factmill.streams.messages.records import encode
 from factmill.streams.operations.dead_letters import redriven
 from factmill.streams.operations.replay import replayed
-from factmill.streams.runners.base import encode
 
 
 async def values(runner, topic):

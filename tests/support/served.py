@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from factmill.agents.llm import retrying
+from factmill.agents.llm.calls import retrying
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import values

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from factmill.agents.backends.local.reranker import MODEL, CrossEncoder
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from factmill.streams.stores import Searcher
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.filling import embed_some, write_records

@@ -12,7 +12,7 @@ from pydantic import BaseModel, field_validator
 from factmill.agents.claims.judging.judge import Circumstances, Pair, Told
 from factmill.agents.llm import Gateway, Prompt
 from factmill.agents.llm.gateway import together
-from factmill.agents.llm.reply_schema import strict_schema
+from factmill.agents.llm.replies.schema import strict_schema
 from factmill.schemas import RecordError, digest
 from factmill.schemas.claims import Verdict
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from factmill.agents.llm.prices import format_cost
+from factmill.agents.llm.costs.prices import format_cost
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.terminal import err, out, plain, print_json, show_table
 from factmill.streams.config.settings import Settings

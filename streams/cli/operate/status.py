@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from datetime import timedelta
 
-from factmill.agents.llm.prices import format_cost
+from factmill.agents.llm.costs.prices import format_cost
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.spending import show_spending
 from factmill.streams.cli.terminal import out, plain, print_json, show_table

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from factmill.agents.llm import limits
-from factmill.agents.llm.limits import Slots
+from factmill.agents.llm.calls import pacing
+from factmill.agents.llm.calls.pacing import Slots
+from factmill.agents.llm.costs import budgets, spending
 from tests.support.model_server import ModelServer, failure
 from tests.support.outputs import eventually
 from tests.support.served import extract, outcomes, send_all, served
@@ -15,8 +16,9 @@ from tests.support.served import extract, outcomes, send_all, served
 def clock(monkeypatch):
     """The limits' own time, which moves only when a test moves it."""
     clock = SimpleNamespace(now=1000.0)
-    monkeypatch.setattr(limits, "clock", SimpleNamespace(monotonic=lambda: clock.now, now=limits.clock.now))
-    monkeypatch.setattr(limits, "_RECHECK_SECONDS", 0.005)
+    monkeypatch.setattr(pacing, "clock", SimpleNamespace(monotonic=lambda: clock.now))
+    for module in (pacing, budgets):
+        monkeypatch.setattr(module, "_RECHECK_SECONDS", 0.005)
     return clock
 
 
@@ -97,7 +99,7 @@ async def test_a_spent_daily_budget_holds_until_the_next_day(clock, monkeypatch)
         stats = runner.models.gateway.stats
         assert "daily budget" in await eventually(lambda: stats.hold)
         assert len(server.calls) == 3
-        tomorrow = limits.today() + timedelta(days=1)
-        monkeypatch.setattr(limits, "today", lambda: tomorrow)
+        tomorrow = spending.today() + timedelta(days=1)
+        monkeypatch.setattr(spending, "today", lambda: tomorrow)
         extractions, letters = await outcomes(runner)
     assert (len(extractions), letters, stats.hold) == (5, [], None)

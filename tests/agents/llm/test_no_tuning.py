@@ -7,8 +7,8 @@ import pytest
 
 from factmill.agents.llm import Gateway, Missing, Prompt
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.repetition import LoopDetector
-from factmill.agents.llm.task import Division
+from factmill.agents.llm.providers.repetition import LoopDetector
+from factmill.agents.llm.replies.task import Division
 from tests.support.fake_model import reply_to
 from tests.support.model_server import HANG, ModelServer, Raw, Say, failure
 from tests.support.outputs import eventually

@@ -22,7 +22,7 @@ from factmill.agents.llm import (
 )
 from factmill.agents.llm.errors import CutOff, TooLong, UnusableReply
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.quirks import asked_wait
+from factmill.agents.llm.providers.quirks import asked_wait
 from factmill.schemas import Usage
 from tests.support.model_server import ModelServer, Raw, failure
 from tests.support.served import extract, names

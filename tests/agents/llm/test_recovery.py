@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factmill.agents.llm.errors import CutOff
-from factmill.agents.llm.recovery import recover_json
+from factmill.agents.llm.replies.recovery import recover_json
 
 ANSWER = {"entities": [{"name": 'Ines "}" <think> ```', "type": "Person"}]}
 WRITTEN = json.dumps(ANSWER)

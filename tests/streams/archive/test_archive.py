@@ -22,8 +22,8 @@ from factmill.streams.kafka.sender import Sender
 from factmill.streams.kafka.topics import ensure_pipeline
 from factmill.streams.operations.replay import Selection, bounds, replay_work
 from factmill.streams.runners.kafka import KafkaRunner
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
-from factmill.streams.runtime.packing import unpack
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.state.packing import unpack
 from tests.support.outputs import current, eventually
 from tests.support.travel import in_an_hour
 

@@ -5,7 +5,7 @@ import pytest
 from factmill.agents.core.records import ORIGIN_HEADER, Record
 from factmill.schemas import DocumentIR, FactAnswer, Relationships, Topic
 from factmill.streams.cli.results import Results
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from tests.support.memory import claim, entity, extraction, letter, published, tombstone
 
 

@@ -4,10 +4,11 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from factmill.agents.llm import Gateway, limits
+from factmill.agents.llm import Gateway
+from factmill.agents.llm.costs import budgets, spending
+from factmill.agents.llm.costs.prices import Prices
+from factmill.agents.llm.costs.spending import Spend, Spending
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.prices import Prices
-from factmill.agents.llm.spending import Spend, Spending
 from factmill.schemas import SetupError, Usage
 from factmill.streams.broker.embedded import free_port
 from factmill.streams.cli.spending import show_spending
@@ -25,7 +26,7 @@ USAGE = Usage(input_tokens=1_000_000, cached_tokens=500_000, output_tokens=100_0
 
 @pytest.fixture(autouse=True)
 def quick_rechecks(monkeypatch):
-    monkeypatch.setattr(limits, "_RECHECK_SECONDS", 0.02)
+    monkeypatch.setattr(budgets, "_RECHECK_SECONDS", 0.02)
 
 
 def configure(runner, **settings):
@@ -109,8 +110,8 @@ async def test_an_overall_budget_survives_a_restart_and_renews_the_next_day(runn
         await send(runner, "g", 1, start=1)
         assert "daily budget" in await eventually(lambda: runner.models.gateway.stats.hold)
         assert len(model.prompts) == 1
-        tomorrow = limits.today() + timedelta(days=1)
-        monkeypatch.setattr(limits, "today", lambda: tomorrow)
+        tomorrow = spending.today() + timedelta(days=1)
+        monkeypatch.setattr(spending, "today", lambda: tomorrow)
         assert len(await values(runner, "extractions")) == 2
 
 

@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL, OUTPUTS
 from factmill.streams.runners.kafka import KafkaRunner
-from factmill.streams.runtime.packing import unpack
+from factmill.streams.state.packing import unpack
 from tests.support.outputs import current, eventually, redrive, replay, values
 from tests.support.processes import factmill
 

@@ -9,8 +9,8 @@ from factmill.agents.extraction.agent import ExtractionAgent
 from factmill.streams.operations.status import read_status
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime import supervisor
-from factmill.streams.runtime.cache import StateCache
 from factmill.streams.runtime.stage import MOST_INTERNAL_ERRORS
+from factmill.streams.state.cache import StateCache
 from tests.support.outputs import eventually, redrive, values
 from tests.support.processes import factmill
 

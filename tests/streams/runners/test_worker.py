@@ -28,8 +28,8 @@ from factmill.streams.operations.skip_expired import skip_expired
 from factmill.streams.operations.status import read_status
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime import owner
-from factmill.streams.runtime.checkpoint import Checkpoint
 from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.state.checkpoint import Checkpoint
 from tests.support.fake_model import FakeModel
 from tests.support.model_server import ModelServer
 from tests.support.outputs import current, eventually, values

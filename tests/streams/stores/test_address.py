@@ -11,8 +11,9 @@ from factmill.schemas import SetupError
 from factmill.streams import Settings
 from factmill.streams.broker.embedded import free_port
 from factmill.streams.stores import StoreUnavailable
-from factmill.streams.stores.address import Address, open_store, store_address
+from factmill.streams.stores.address import Address, store_address
 from factmill.streams.stores.backends.sqlite import SqliteStore
+from factmill.streams.stores.opening import open_store
 from tests.support.memory import claim
 from tests.support.plugins import install_plugin
 from tests.support.store_servers import PASSWORD

@@ -6,7 +6,7 @@ import pytest
 
 from factmill.agents.core.records import Record
 from factmill.schemas import RecordError, Topic
-from factmill.streams.runners.base import Published
+from factmill.streams.messages.records import Published
 from tests.support.memory import claim, extraction
 
 

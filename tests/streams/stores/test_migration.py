@@ -8,10 +8,11 @@ import pytest
 
 from factmill.streams import Settings
 from factmill.streams.stores import migration
-from factmill.streams.stores.address import open_store, store_address
+from factmill.streams.stores.address import store_address
 from factmill.streams.stores.contract import Changes, Position
 from factmill.streams.stores.filling import write_records
 from factmill.streams.stores.items import Item
+from factmill.streams.stores.opening import open_store
 from tests.support.memory import extraction, published
 from tests.support.stored import Stored, WordEmbedder
 

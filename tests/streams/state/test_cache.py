@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from factmill.agents.core.state import Layer
 from factmill.streams.kafka.sealing import Seal
-from factmill.streams.runtime.cache import StateCache, sweep
-from factmill.streams.runtime.settling import CacheError
+from factmill.streams.state.cache import CacheError, StateCache, sweep
 
 SEAL = Seal(bytes(range(32)), "key")
 

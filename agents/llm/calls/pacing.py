@@ -2,22 +2,12 @@
 
 import asyncio
 from collections import deque
-from datetime import date
 
 from factmill.agents.core import clock
 
 _BACK_OFF = 0.5
 _REGROW_SECONDS = 1.0
 _RECHECK_SECONDS = 0.5
-
-
-def today() -> date:
-    return clock.now().date()
-
-
-def recheck_seconds() -> float:
-    """How often a waiting call looks again at a limit that time or another worker may have lifted."""
-    return _RECHECK_SECONDS
 
 
 class Slots:

@@ -12,12 +12,12 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from factmill.agents.core import clock
 from factmill.agents.llm.adapter import LLMConfig, Prompt, Reply
-from factmill.agents.llm.caller import ANSWERS, Account, Caller
-from factmill.agents.llm.endpoint import redact
+from factmill.agents.llm.calls.attempt import ANSWERS, Account, Caller
+from factmill.agents.llm.calls.sizing import ReplyLimit
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.agents.llm.errors import BadRequest, LLMError, RateLimited, TimedOut, Unavailable
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.sizing import ReplyLimit
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.providers.endpoint import redact
 from factmill.schemas import SetupError
 
 log = structlog.get_logger()

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from factmill.agents.llm.adapter import report_progress
 from factmill.agents.llm.errors import CutOff, Repeating
-from factmill.agents.llm.repetition import LoopDetector
+from factmill.agents.llm.providers.repetition import LoopDetector
 
 _LARGEST_BODY = 4_000_000
 # An event of a few hundred bytes often carries one token.

@@ -10,8 +10,12 @@ import structlog
 
 from factmill.agents.core import clock
 from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply, estimate_tokens, progress_listener
-from factmill.agents.llm.budgets import OverallBudget
-from factmill.agents.llm.endpoint import redact
+from factmill.agents.llm.calls.pacing import Pace, Slots
+from factmill.agents.llm.calls.silence import Call, Traffic, Watchdog
+from factmill.agents.llm.costs.budgets import OverallBudget
+from factmill.agents.llm.costs.prices import Prices
+from factmill.agents.llm.costs.spending import Spend
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.agents.llm.errors import (
     BadRequest,
     CutOff,
@@ -23,13 +27,9 @@ from factmill.agents.llm.errors import (
     Unavailable,
     UnusableReply,
 )
-from factmill.agents.llm.limits import Pace, Slots
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.prices import Prices
-from factmill.agents.llm.spending import Spend
+from factmill.agents.llm.providers.endpoint import redact
 from factmill.agents.llm.tracing import Spans, call_span
-from factmill.agents.llm.traffic import Call, Traffic, Watchdog
-from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import SetupError, Usage
 
 log = structlog.get_logger()

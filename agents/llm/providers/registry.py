@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from factmill.agents.core.plugins import load_plugin, plugin_names
 from factmill.agents.llm.adapter import LLMAdapter, LLMConfig
-from factmill.agents.llm.anthropic import AnthropicAdapter
-from factmill.agents.llm.endpoint import redact
-from factmill.agents.llm.ollama import OllamaAdapter
-from factmill.agents.llm.openai import OpenAIAdapter
+from factmill.agents.llm.providers.anthropic import AnthropicAdapter
+from factmill.agents.llm.providers.endpoint import redact
+from factmill.agents.llm.providers.ollama import OllamaAdapter
+from factmill.agents.llm.providers.openai import OpenAIAdapter
 from factmill.schemas import SetupError
 
 ENTRY_POINTS = "factmill.providers"

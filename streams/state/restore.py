@@ -6,8 +6,8 @@ from factmill.agents.core import clock
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import topic_configs
-from factmill.streams.runtime.cache import StateCache
-from factmill.streams.runtime.checkpoint import CHECKPOINT_KEY, Checkpoint
+from factmill.streams.state.cache import StateCache
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
 
 # Kafka keeps tombstones for a day by default, so a younger copy is not worth asking about.
 _SURELY_RECENT_SECONDS = 600

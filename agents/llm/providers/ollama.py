@@ -4,10 +4,10 @@ from typing import Any
 
 from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, TooLong, Unavailable
-from factmill.agents.llm.openai import LEAST_EFFORTS, OpenAIAdapter
-from factmill.agents.llm.provider import chat_messages, count
-from factmill.agents.llm.quirks import Dialect
-from factmill.agents.llm.streaming import Transcript
+from factmill.agents.llm.providers.base import chat_messages, count
+from factmill.agents.llm.providers.openai import LEAST_EFFORTS, OpenAIAdapter
+from factmill.agents.llm.providers.quirks import Dialect
+from factmill.agents.llm.providers.streaming import Transcript
 from factmill.schemas import Usage
 
 _NATIVE = "/api/chat"

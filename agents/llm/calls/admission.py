@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
-from factmill.agents.llm.budgets import GroupBudgets
-from factmill.agents.llm.limits import Slots
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.calls.pacing import Slots
+from factmill.agents.llm.costs.budgets import GroupBudgets
+from factmill.agents.llm.costs.usage import UsageStats
 
 
 @dataclass(frozen=True)

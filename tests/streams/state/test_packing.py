@@ -1,8 +1,8 @@
 import json
 from hashlib import sha256
 
-from factmill.streams.runtime import packing
-from factmill.streams.runtime.packing import pack, unpack
+from factmill.streams.state import packing
+from factmill.streams.state.packing import pack, unpack
 
 
 def test_a_value_comes_back_as_it_was_and_is_never_larger():

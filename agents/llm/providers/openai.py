@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, Refused, Unavailable
-from factmill.agents.llm.provider import Provider, chat_messages, count
-from factmill.agents.llm.quirks import Dialect
-from factmill.agents.llm.streaming import Transcript
+from factmill.agents.llm.providers.base import Provider, chat_messages, count
+from factmill.agents.llm.providers.quirks import Dialect
+from factmill.agents.llm.providers.streaming import Transcript
 from factmill.schemas import Usage
 
 # Where reasoning can only be switched on or off, these levels switch it off.

@@ -11,11 +11,11 @@ import structlog
 from pydantic_core import from_json, to_json
 
 from factmill.agents.llm.adapter import ChatModel, LLMConfig, Prompt, Reply, estimate_tokens, progress_listener
-from factmill.agents.llm.endpoint import Endpoint, redact
 from factmill.agents.llm.errors import BadRequest, CutOff, LLMError, Misconfigured, Unavailable
-from factmill.agents.llm.quirks import Dialect, adapt, asked_wait, blames_max_tokens, classify, status_in_body
-from factmill.agents.llm.reply_schema import inline
-from factmill.agents.llm.streaming import ReplyReader, Transcript
+from factmill.agents.llm.providers.endpoint import Endpoint, redact
+from factmill.agents.llm.providers.quirks import Dialect, adapt, asked_wait, blames_max_tokens, classify, status_in_body
+from factmill.agents.llm.providers.streaming import ReplyReader, Transcript
+from factmill.agents.llm.replies.schema import inline
 from factmill.schemas import Usage
 
 log = structlog.get_logger()

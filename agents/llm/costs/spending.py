@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from factmill.agents.core import clock
-from factmill.agents.llm import limits
 
 # Where the workers of one pipeline keep their `SpendRecord`s, without its prefix.
 SPENDING_TOPIC = "spending"
@@ -57,7 +56,7 @@ class Spending:
     def __init__(self) -> None:
         self._run = uuid.uuid4().hex[:12]
         self._started_at = clock.unix_time()
-        self._day = limits.today()
+        self._day = today()
         self._by_run_and_group: dict[tuple[str, str], Spend] = {}
         self._by_run: dict[str, Spend] = defaultdict(Spend)
         self._by_group: dict[str, Spend] = {}
@@ -116,7 +115,11 @@ class Spending:
         self._total = self._total.plus(spend)
 
     def _turn_the_day(self) -> None:
-        if (day := limits.today()) != self._day:
+        if (day := today()) != self._day:
             self._day, self._total = day, Spend()
             for counts in (self._by_run_and_group, self._by_run, self._by_group, self._heard_at, self._unsaved):
                 counts.clear()
+
+
+def today() -> date:
+    return clock.now().date()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from factmill.agents.llm.spending import Spending
+from factmill.agents.llm.costs.spending import Spending
 from factmill.schemas import Usage
 
 log = structlog.get_logger()

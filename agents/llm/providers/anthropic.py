@@ -4,9 +4,9 @@ from typing import Any
 
 from factmill.agents.llm.adapter import Prompt, Reply
 from factmill.agents.llm.errors import CutOff, Refused, TooLong, UnusableReply
-from factmill.agents.llm.provider import Provider, count
-from factmill.agents.llm.quirks import Dialect
-from factmill.agents.llm.streaming import Transcript
+from factmill.agents.llm.providers.base import Provider, count
+from factmill.agents.llm.providers.quirks import Dialect
+from factmill.agents.llm.providers.streaming import Transcript
 from factmill.schemas import Usage
 
 _FINISHED = ("end_turn", "stop_sequence")

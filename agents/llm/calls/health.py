@@ -7,14 +7,14 @@ from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from factmill.agents.core import clock
-from factmill.agents.llm import retrying
 from factmill.agents.llm.adapter import Prompt
-from factmill.agents.llm.caller import Account
-from factmill.agents.llm.circuit_breaker import CircuitBreaker
+from factmill.agents.llm.calls import retrying
+from factmill.agents.llm.calls.attempt import Account
+from factmill.agents.llm.calls.circuit_breaker import CircuitBreaker
+from factmill.agents.llm.calls.retrying import RetryingClient
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.agents.llm.errors import LLMError, error_code
-from factmill.agents.llm.retrying import RetryingClient
-from factmill.agents.llm.task import Task
-from factmill.agents.llm.usage import UsageStats
+from factmill.agents.llm.replies.task import Task
 
 _LONGEST_PAUSE_SECONDS = 10.0
 # For this long after passing a check, the model is taken to be working.

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from factmill.agents.llm.adapter import Prompt
 from factmill.agents.llm.errors import CutOff, Repeating, UnusableReply
-from factmill.agents.llm.recovery import close_json, recover_json
+from factmill.agents.llm.replies.recovery import close_json, recover_json
 from factmill.schemas import Usage
 from factmill.schemas.errors import describe_problems
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factmill.schemas import SetupError
-from factmill.streams.runtime.checkpoint import STATE_VERSION, Checkpoint, Progress
+from factmill.streams.state.checkpoint import STATE_VERSION, Checkpoint, Progress
 
 EMPTY = Checkpoint(version=STATE_VERSION, lineage="x", frontier=0)
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from factmill.agents.llm import limits
+from factmill.agents.llm.costs.prices import format_cost
+from factmill.agents.llm.costs.spending import Spend
+from factmill.agents.llm.costs.usage import UsageStats
 from factmill.agents.llm.options import ModelOptions
-from factmill.agents.llm.prices import format_cost
-from factmill.agents.llm.spending import Spend
-from factmill.agents.llm.usage import UsageStats
 from factmill.schemas import ErrorCode, RecordError
+
+# How often a waiting call looks again at a budget that midnight or another worker may have lifted.
+_RECHECK_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -55,11 +57,11 @@ class OverallBudget:
         async with self._queue:
             await self._stats.spending.restored.wait()
             while self._reserved.calls and self._reached(self._reserved):
-                await asyncio.sleep(limits.recheck_seconds() / 10)
+                await asyncio.sleep(_RECHECK_SECONDS / 10)
             if limit := self._reached(Spend()):
                 with self._stats.holding(f"the {limit}"):
                     while self._reached(Spend()):
-                        await asyncio.sleep(limits.recheck_seconds())
+                        await asyncio.sleep(_RECHECK_SECONDS)
             self._reserved = self._reserved.plus(estimate)
 
     def release(self, estimate: Spend) -> None:
@@ -115,7 +117,7 @@ class GroupBudgets:
     async def _until_affordable(self, group_id: str, group: _Group, is_full: Callable[[], bool]) -> None:
         await self._stats.spending.restored.wait()
         while group.admitted and self._reached(group_id, group.admitted):
-            await asyncio.sleep(limits.recheck_seconds() / 10)
+            await asyncio.sleep(_RECHECK_SECONDS / 10)
         while limit := self._reached(group_id, 0):
             if group_id not in self._stats.paused_groups:
                 log.warning("pausing a group", reason=f"its {limit}")
@@ -123,7 +125,7 @@ class GroupBudgets:
             if is_full():
                 message = f"there was no more room for this record to wait, and its group's {limit}. Then redrive it"
                 raise RecordError(ErrorCode.MODEL_UNAVAILABLE, message, details={"budget": limit.setting}, attempts=0)
-            await asyncio.sleep(limits.recheck_seconds())
+            await asyncio.sleep(_RECHECK_SECONDS)
         self._stats.paused_groups.pop(group_id, None)
 
     def _reached(self, group_id: str, batches_under_way: int) -> _Limit | None:

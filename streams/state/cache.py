@@ -13,11 +13,10 @@ from filelock import FileLock, Timeout
 
 from factmill.agents.core import clock
 from factmill.agents.core.state import OUTLIVING, SALT_KEY
-from factmill.schemas import SetupError
+from factmill.schemas import FactmillError, SetupError
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.private_files import private_file, private_folder
-from factmill.streams.runtime.packing import unpack
-from factmill.streams.runtime.settling import CacheError, DiskFull
+from factmill.streams.state.packing import unpack
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -31,6 +30,14 @@ _LAYOUT = 3
 # SQLite reports some failed writes as plain I/O errors. With less room than this, the disk is taken to be the cause.
 _FULL_BELOW_BYTES = 1024 * 1024
 _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
+
+
+class CacheError(FactmillError):
+    """The local copy of the state cannot be read or written."""
+
+
+class DiskFull(CacheError):
+    """The disk under the data folder has no room for it."""
 
 
 class StateCache:

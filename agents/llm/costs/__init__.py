@@ -1,0 +1,1 @@
+"""What calls cost, and the budgets that cap it."""

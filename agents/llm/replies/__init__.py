@@ -1,0 +1,1 @@
+"""What an agent asks for, and how the answer is read from a reply."""
