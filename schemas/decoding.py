@@ -79,6 +79,11 @@ def validate(model: type[ModelT], fields: dict[str, Any]) -> ModelT:
         raise RecordError.invalid(error) from None
 
 
+def parse_json(value: bytes) -> object:
+    """Any JSON value. Raises RecordError."""
+    return _parse(_text(value))
+
+
 def split_frame(value: bytes) -> tuple[bytes, bytes]:
     """A Schema Registry's header, which is a zero byte and a schema's id in four, if JSON follows it; and the rest."""
     # UTF-16 and UTF-32 may start with a zero byte too, but have another beside each brace.
@@ -90,7 +95,7 @@ def split_frame(value: bytes) -> tuple[bytes, bytes]:
 def _parse_framed(value: bytes) -> object:
     frame, body = split_frame(value)
     try:
-        return _parse(_text(body))
+        return parse_json(body)
     except RecordError:
         if frame or value[:2] != b"\0\0" or value[2:4] in (b"\0{", b"\xfe\xff") or len(value) <= _FRAME_LENGTH:
             raise
@@ -112,7 +117,7 @@ def event_data(event: dict[str, Any]) -> dict[str, Any]:
             raw = base64.b64decode(encoded, validate=True)
         except ValueError:
             raise _invalid("data_base64: the CloudEvent's data is not base64") from None
-        data = _parse(_text(raw))
+        data = parse_json(raw)
     if not isinstance(data, dict):
         raise _invalid("data: a CloudEvent's data must be the record, as a JSON object")
     given = {fold(key) for key, value in data.items() if value is not None}

@@ -6,6 +6,7 @@ FactmillError
         NoStore                     nothing has made the store yet
     RecordError                     one record cannot be processed, and becomes a dead letter
         DeadLettered                the client's record became one
+        NotFound                    an id names nothing
     NoReply                         the client stopped waiting; the record may still take effect
     Overtaken                       another sink wrote to the store first; nothing was written
     IrValidationError               a document's structure breaks a rule
@@ -74,6 +75,13 @@ class DeadLettered(RecordError):
         error = letter.error
         super().__init__(error.error_code, error.message, details=error.details, attempts=letter.attempts)
         self.letter = letter
+
+
+class NotFound(RecordError):
+    """An id names nothing."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorCode.INVALID_ARGUMENT, message)
 
 
 class NoReply(FactmillError, TimeoutError):

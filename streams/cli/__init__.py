@@ -7,7 +7,21 @@ import typer
 from aiokafka.errors import KafkaError
 
 from factmill.schemas import FactmillError
-from factmill.streams.cli import check, curate, mcp, operate, report, run, schemas, search, send, serve, sink, tail
+from factmill.streams.cli import (
+    check,
+    curate,
+    keys,
+    mcp,
+    operate,
+    report,
+    run,
+    schemas,
+    search,
+    send,
+    serve,
+    sink,
+    tail,
+)
 from factmill.streams.cli.terminal import EXIT_CANNOT_RUN, complain
 
 # What a shell reports for a command whose reader has gone. Typer and rich say 1, which here means dead letters.
@@ -24,10 +38,11 @@ app = typer.Typer(
 )
 for command in (run.run, serve.broker, serve.worker, serve.up, send.send, tail.tail, report.report, schemas.schemas):
     app.command()(command)
-for command in (check.check, sink.sink, search.search, search.profile, mcp.mcp):
+for command in (check.check, sink.sink, search.search, search.profile, serve.serve, mcp.mcp):
     app.command()(command)
 app.add_typer(operate.app)
 app.add_typer(curate.app, name="curate")
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

@@ -55,6 +55,7 @@ class BlockingClient:
     send_facts = _blocking(Client.send_facts)
     send_documents = _blocking(Client.send_documents)
     send_links = _blocking(Client.send_links)
+    add = _blocking(Client.add)
     extract = _blocking(Client.extract)
     resolve_dates = _blocking(Client.resolve_dates)
     forget = _blocking(Client.forget)
@@ -67,6 +68,9 @@ class BlockingClient:
     curations = _blocking(Client.curations)
     search = _blocking(Client.search)
     profile = _blocking(Client.profile)
+    claims = _blocking(Client.claims)
+    get_claim = _blocking(Client.get_claim)
+    export = _blocking(Client.export)
 
     @wraps(Client.subscribe)
     def subscribe(

@@ -31,9 +31,11 @@ from factmill.schemas import (
 )
 from factmill.schemas.errors import describe_problems
 from factmill.schemas.topics import INPUTS
-from factmill.streams.client.errors import NoReply, kafka_errors
-from factmill.streams.client.receipts import Forgotten
-from factmill.streams.client.session import ReplyT, Session
+from factmill.streams.client.adding import named, summed_up
+from factmill.streams.client.browsing import BrowsingCalls
+from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
+from factmill.streams.client.receipts import Added, Forgotten
+from factmill.streams.client.session import ReplyT, Session, prepare
 from factmill.streams.client.subscription import Subscription
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
@@ -42,7 +44,8 @@ from factmill.streams.messages.types import INPUT_TYPES
 
 if TYPE_CHECKING:
     from factmill.streams.lasting.session import LastingSession
-    from factmill.streams.stores import Profile, Searcher, SearchResult
+    from factmill.streams.stores import Profile, SearchResult
+    from factmill.streams.stores.connection import Connection
 
 T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -52,7 +55,7 @@ Fields = Mapping[str, Any]
 OneOrMore: TypeAlias = ModelT | Fields | Iterable[ModelT | Fields]
 
 
-class Client(CurationCalls):
+class Client(BrowsingCalls, CurationCalls):
     """Use it with `async with`. Any number of tasks of one event loop may share it.
 
     Keyword arguments are settings, such as `broker` and `prefix`. They override `settings`, or, when that is
@@ -112,6 +115,29 @@ class Client(CurationCalls):
     ) -> list[Origin]:
         """As `send_fragments`. The answers come on `relationships`."""
         return await self._send_all(Topic.LINKS, requests, headers, timeout)
+
+    async def add(
+        self,
+        fragments: OneOrMore[Fragment],
+        *,
+        wait: bool = True,
+        idempotency_key: str | None = None,
+        headers: Headers = (),
+        timeout: float | None = None,
+    ) -> Added:
+        """Sends fragments in order, and returns their ids and, with `wait`, their receipts.
+
+        If one is invalid, none is sent. If one fails later, the others stand, and DeadLettered's details name both.
+        A call that is made again with its `idempotency_key` doubles nothing.
+        """
+        session, seconds, checked = self._session, self._seconds(timeout), _all_checked(Fragment, fragments)
+        # Masking a large batch takes seconds.
+        masked = partial(prepare, headers=headers, redactor=self._redactor, settings=self.settings)
+        ids, records = await asyncio.to_thread(named, checked, idempotency_key, masked, self.settings.max_text_length)
+        if wait:
+            return summed_up(ids, await session.ask(Topic.FRAGMENTS, records, Receipt, headers, seconds))
+        await session.send(Topic.FRAGMENTS, records, headers, seconds)
+        return Added(ids=ids, receipts=[])
 
     async def extract(
         self,
@@ -229,9 +255,10 @@ class Client(CurationCalls):
         given = {name: value for name, value in locals().items() if name not in ("self", "timeout", "user_id")}
         # Imported here, so that a program that only sends never loads NumPy.
         from factmill.streams.stores.search.query import Query
+        from factmill.streams.stores.search.searcher import Searcher
 
         asked = Query.of(**given | {"group_id": _group(namespace or None, user_id) if group_id is None else group_id})
-        return await self._read(asked.groups, lambda searcher: searcher.answer(asked), timeout)
+        return await self._read(asked.groups, lambda store: Searcher(connection=store).answer(asked), timeout)
 
     async def profile(
         self,
@@ -246,10 +273,11 @@ class Client(CurationCalls):
     ) -> "Profile":
         """What an assistant should know of the user before any question, as `context`."""
         from factmill.streams.stores.search.query import Query
+        from factmill.streams.stores.search.searcher import Searcher
 
         groups = _group(user_id) if group_id is None else group_id
         asked = Query.of(query="", group_id=groups, speaker=speaker, now=now, tokens=tokens)
-        return await self._read(asked.groups, lambda searcher: searcher.describe(asked), timeout)
+        return await self._read(asked.groups, lambda store: Searcher(connection=store).describe(asked), timeout)
 
     def subscribe(
         self, *types: type[MessageT], consumer_group: str | None = None, from_start: bool = True, follow: bool = True
@@ -284,20 +312,26 @@ class Client(CurationCalls):
     async def _send_all(
         self, topic: Topic, records: OneOrMore[Any], headers: Headers, timeout: float | None
     ) -> list[Origin]:
-        several = [records] if isinstance(records, BaseModel | Mapping | str) else records
-        checked = [_checked(INPUT_TYPES[topic], record) for record in several]
-        return await self._session.send(topic, checked, headers, self._seconds(timeout))
+        checked = _all_checked(INPUT_TYPES[topic], records)
+        prepared = [prepare(record, headers, self._redactor, self.settings) for record in checked]
+        return await self._session.send(topic, prepared, headers, self._seconds(timeout))
 
     async def _ask(
         self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, timeout: float | None
     ) -> ReplyT:
-        return await self._session.ask(topic, request, reply_type, headers, self._seconds(timeout))
+        prepared = prepare(request, headers, self._redactor, self.settings)
+        [reply] = await self._session.ask(topic, [prepared], reply_type, headers, self._seconds(timeout))
+        if isinstance(reply, DeadLettered):
+            raise reply
+        return reply
 
-    async def _read(self, groups: Sequence[str], ask: Callable[["Searcher"], Awaitable[T]], timeout: float | None) -> T:
+    async def _read(
+        self, groups: Sequence[str], ask: Callable[["Connection"], Awaitable[T]], timeout: float | None
+    ) -> T:
         session, seconds = self._session, self._seconds(timeout)
         with suppress(TimeoutError), kafka_errors():
             async with asyncio.timeout(seconds):
-                return await ask(await session.searcher(groups))
+                return await ask(await session.connection(groups))
         raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
 
     def _seconds(self, timeout: float | None) -> float:
@@ -307,6 +341,10 @@ class Client(CurationCalls):
 def _group(*names: str | None) -> str:
     """The first that is given. A blank one is an error later on, and never the shared default."""
     return next((name for name in names if name is not None), DEFAULT_GROUP)
+
+
+def _all_checked(model: type[ModelT], records: OneOrMore[Any]) -> list[ModelT]:
+    return [_checked(model, one) for one in ([records] if isinstance(records, BaseModel | Mapping | str) else records)]
 
 
 def _checked(model: type[ModelT], given: object) -> ModelT:

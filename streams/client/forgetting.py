@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -10,15 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from factmill.agents.core import clock
-from factmill.schemas import Claim, ErrorCode, Receipt, RecordError, Retraction, Topic
+from factmill.schemas import Claim, Receipt, Retraction, Topic
 from factmill.schemas.curation import Curation, FragmentRef
-from factmill.schemas.errors import NoReply
+from factmill.schemas.errors import NoReply, NotFound
 from factmill.schemas.requests import NO_CONVERSATION
 from factmill.schemas.spelling import quoted
 from factmill.streams.client.receipts import Forgotten, Turn
 from factmill.streams.client.session import Session
 from factmill.streams.messages.current import Current
-from factmill.streams.messages.records import Published
 from factmill.streams.stores.changes import speaker_label
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.items import Item, Scope
@@ -133,14 +132,13 @@ async def forget(
                 receipts[Topic.FRAGMENTS].retracted += receipt.retracted
             done += sources
         if not done:
-            message = f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}"
-            raise RecordError(ErrorCode.INVALID_ARGUMENT, message)
+            raise NotFound(f"id: the group {quoted(group_id)} has no record or claim {quoted(retraction.id)}")
     stay = await session.seconds_until_gone()
     left: dict[str, object] = {"gone_by": None if stay is None else clock.now() + timedelta(seconds=stay)}
     # This also takes the text out of a store whose sink is away.
     left["still_held_in"] = await within_time(session.read(group_id, partial(words.still_held_in, group_id=group_id)))
     if retraction.all:
-        left["groups_left"] = await within_time(_groups_below(session.published(*_TOPICS_WITH_TEXT), group_id))
+        left["groups_left"] = await within_time(_groups_below(session, group_id))
     return [Forgotten.model_validate(dict(receipt) | left) for receipt in receipts.values()]
 
 
@@ -158,11 +156,13 @@ def _sources(store: Store, claim: Retraction, but: Sequence[Retraction]) -> list
     return sources
 
 
-async def _groups_below(records: AsyncIterable[Published], group_id: str) -> list[str]:
+async def _groups_below(session: "Session | LastingSession", group_id: str) -> list[str]:
     """A record with the namespace `acme/notes` and no group is in the group of that name, and not in `acme`."""
     start, current = f"{group_id}/", Current()
+    if (stored := await session.groups(start)) is not None:
+        return stored
     sign = json.dumps(start, ensure_ascii=False).encode()[:-1]
-    async for published in records:
+    async for published in session.published(*_TOPICS_WITH_TEXT):
         if published.record.value is None or sign in published.record.value:
             current.add(published)
     groups = {published.value["group_id"] for topic in _TOPICS_WITH_TEXT for published in current.records(topic)}

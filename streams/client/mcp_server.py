@@ -1,21 +1,22 @@
 """One group's memory as tools of the Model Context Protocol. No tool takes a group, so none can reach another."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from factmill.schemas import FactmillError, Role, Topic, UtcTime
+from factmill.schemas import FactmillError, Role, Topic
 from factmill.schemas.fragments import Scalar
 from factmill.schemas.spelling import quoted
 from factmill.streams.client.client import Client
-from factmill.streams.client.receipts import Turn
+from factmill.streams.client.receipts import ForgetResult
 from factmill.streams.config.settings import Settings
 from factmill.streams.stores import Hit
 
@@ -47,13 +48,18 @@ class Found(BaseModel):
     memories: list[Memory]
 
 
-class Forgotten(BaseModel):
-    forgotten: int = Field(description="How many remembered texts matched")
-    gone_by: UtcTime | None = Field(description="They are out of the memory now, and off the disks by then")
-    still_held_in: list[Turn] = Field(
-        description="Other texts that repeat the words. Forget them too, or tell the user"
-    )
-    groups_left: list[str] = Field(description="Memories below this one, which these tools cannot reach")
+@dataclass(frozen=True)
+class Binding:
+    """Whose memory a call is about. Whoever starts or addresses the server says so, and never the model."""
+
+    client: Client
+    group_id: str
+    # Who "I" is, unless a call says.
+    speaker: str
+    # Whether a reply may name another group.
+    reaches: Callable[[str], bool] = lambda _: True
+    reading: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+    writing: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
 
 
 class _StrictServer(MCPServer):
@@ -77,15 +83,16 @@ async def serve(settings: Settings, group_id: str, speaker: str) -> None:
     async with Client(settings) as client:
         # A wrong group or store is told now, on standard error, and not at the first call.
         await client.search("", group_id, tokens=0, limit=0)
-        await build_server(client, group_id, speaker).run_stdio_async()
+        await build_server(lambda _: Binding(client, group_id, speaker)).run_stdio_async()
 
 
-def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServer:
+def build_server(binding_of: Callable[[Context[Any, Any]], Binding], *, read_only: bool = False) -> MCPServer:
     server = _StrictServer("factmill", instructions=_INSTRUCTIONS, version=version("factmill"), log_level="WARNING")
 
     # With an `id`, it overwrites.
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=False))
     async def remember(
+        context: Context[Any, Any],
         text: Annotated[str, Field(description="What was said, in the speaker's own words")],
         speaker: Annotated[str | None, Field(description='Who said it, and so who "I" is')] = None,
         role: Annotated[Role | None, Field(description="An assistant's own words never count as facts")] = None,
@@ -94,21 +101,23 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
         conversation_id: str | None = None,
     ) -> Remembered:
         """Stores a text, and the dated facts that it states. A new fact ends the older one that it replaces."""
+        own = binding_of(context)
         fields = {
             "id": id or uuid.uuid4().hex[:12],
-            "speaker": speaker or (default_speaker if role in (None, "user") else role),
+            "speaker": speaker or (own.speaker if role in (None, "user") else role),
             "role": role,
             "timestamp": timestamp,
             "conversation_id": conversation_id,
         }
-        with _told_to_the_model():
-            receipt = await client.extract(text, group_id=group_id, **fields)  # type: ignore[arg-type]
+        async with _told_to_the_model(own.writing):
+            receipt = await own.client.extract(text, group_id=own.group_id, **fields)  # type: ignore[arg-type]
         claims = [claim.raw_expression for claim in (*receipt.claims_created, *receipt.claims_corroborated)]
         not_kept = [f"{failure.raw_expression}: {failure.reason}" for failure in receipt.failures]
         return Remembered(id=str(fields["id"]), claims=claims, not_kept=not_kept)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     async def search(
+        context: Context[Any, Any],
         query: Annotated[str, Field(description="A question or some words. Empty lists the latest")] = "",
         on: Annotated[str | None, Field(description="Only what was true on this day, as YYYY-MM-DD")] = None,
         known_at: Annotated[str | None, Field(description="As it was known at this time, in ISO 8601")] = None,
@@ -120,10 +129,11 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
         tokens: Annotated[int, Field(ge=1, le=20_000, description="The size of `context`")] = 500,
     ) -> Found:
         """Finds facts and quotes. Only a fact marked [current], or [true then] for a day, is known to hold."""
-        with _told_to_the_model():
-            result = await client.search(
+        own = binding_of(context)
+        async with _told_to_the_model(own.reading):
+            result = await own.client.search(
                 query,
-                group_id,
+                own.group_id,
                 on=on or None,
                 known_at=known_at or None,
                 entity=entity or None,
@@ -138,36 +148,41 @@ def build_server(client: Client, group_id: str, default_speaker: str) -> MCPServ
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     async def profile(
+        context: Context[Any, Any],
         tokens: Annotated[int, Field(ge=1, le=20_000, description="The size of `context`")] = 500,
     ) -> Found:
         """Who the user is: standing instructions, lasting facts such as allergies, and current projects and plans."""
-        with _told_to_the_model():
-            found = await client.profile(group_id, tokens=tokens)
+        own = binding_of(context)
+        async with _told_to_the_model(own.reading):
+            found = await own.client.profile(own.group_id, tokens=tokens)
         note = None if found.context else "No standing fact is known, or fits in so few tokens."
         return Found(context=found.context, note=note, memories=[_memory(hit) for hit in found.hits])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False))
     async def forget(
+        context: Context[Any, Any],
         id: Annotated[
             str | None, Field(description="An id from `remember` or `search`. A fact's erases the texts that state it")
         ] = None,
         conversation_id: str | None = None,
         speaker: Annotated[str | None, Field(description="All that this speaker said")] = None,
         all: Annotated[bool, Field(description="The whole memory. Only if the user has asked for that")] = False,
-    ) -> Forgotten:
+    ) -> ForgetResult:
         """Erases for good the texts that match every argument given, and the facts that rest on them alone."""
-        with _told_to_the_model():
-            receipts = await client.forget(
-                group_id,
+        own = binding_of(context)
+        async with _told_to_the_model(own.writing):
+            receipts = await own.client.forget(
+                own.group_id,
                 id=id,
                 conversation_id=conversation_id,
                 speaker_id=speaker,
                 all=all,
                 kinds=[Topic.FRAGMENTS] if id else None,
             )
-        left = receipts[0].model_dump(include=set(Forgotten.model_fields))
-        return Forgotten(forgotten=sum(receipt.retracted for receipt in receipts), **left)
+        return ForgetResult.of(receipts, own.reaches)
 
+    for tool in (remember, forget) if read_only else ():
+        server.remove_tool(tool.__name__)
     return server
 
 
@@ -176,10 +191,11 @@ def _memory(hit: Hit) -> Memory:
     return Memory(id=hit.id, text=hit.text, state=hit.state, ids=list(ids)[:_SOURCES_SHOWN])
 
 
-@contextmanager
-def _told_to_the_model() -> Iterator[None]:
+@asynccontextmanager
+async def _told_to_the_model(within: Callable[[], AbstractAsyncContextManager[None]]) -> AsyncIterator[None]:
     """The SDK hides the message of any other exception."""
     try:
-        yield
+        async with within():
+            yield
     except FactmillError as error:
         raise ToolError(str(error)) from None

@@ -1,8 +1,16 @@
-"""What `forget` returns."""
+"""What `add` and `forget` return."""
 
-from pydantic import BaseModel
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from pydantic import BaseModel, Field
 
 from factmill.schemas import Receipt, UtcTime
+
+
+class Added(BaseModel):
+    ids: list[str] = Field(description="Of the fragments, in order. Use one to edit or to forget its fragment")
+    receipts: list[Receipt] = Field(description="In the same order. Empty if they were not waited for")
 
 
 class Turn(BaseModel):
@@ -20,3 +28,24 @@ class Forgotten(Receipt):
     still_held_in: list[Turn] = []
     # After a whole group: the groups below it, such as `acme/notes` for `acme`. They are memories of their own.
     groups_left: list[str] = []
+
+
+class ForgetResult(BaseModel):
+    """The receipts of one call, summed up."""
+
+    forgotten: int = Field(description="How many remembered texts matched")
+    gone_by: UtcTime | None = Field(description="They are out of the memory now, and off the disks by then")
+    still_held_in: list[Turn] = Field(
+        description="Other texts that repeat the words. Forget them too, or tell the user"
+    )
+    groups_left: list[str] = Field(description="Memories below this one, which were not forgotten with it")
+
+    @classmethod
+    def of(cls, receipts: Sequence[Forgotten], may_name: Callable[[str], bool]) -> Self:
+        first = receipts[0]
+        return cls(
+            forgotten=sum(receipt.retracted for receipt in receipts),
+            gone_by=first.gone_by,
+            still_held_in=first.still_held_in,
+            groups_left=list(filter(may_name, first.groups_left)),
+        )

@@ -48,9 +48,9 @@ class Replies:
         self._running: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def expect(self) -> AsyncIterator[Wait]:
-        """Enter this before sending, and call `place` once the input's origin is known."""
-        wait = Wait()
+    async def expect(self, count: int = 1) -> AsyncIterator[list[Wait]]:
+        """Enter this before sending, and call `place` once each input's origin is known."""
+        waits = [Wait() for _ in range(count)]
         async with self._starting:
             if self._reader is None:
                 await ensure_topics(self._cluster, _TOPICS)
@@ -58,12 +58,13 @@ class Replies:
                 self._reader = asyncio.create_task(self._read(ends))
                 self._running.add(self._reader)
                 self._reader.add_done_callback(self._running.discard)
-            self._unplaced.add(wait)
+            self._unplaced.update(waits)
         try:
-            yield wait
+            yield waits
         finally:
-            self._unplaced.discard(wait)
-            self._placed.pop(str(wait.origin).encode(), None)
+            for wait in waits:
+                self._unplaced.discard(wait)
+                self._placed.pop(str(wait.origin).encode(), None)
 
     def place(self, wait: Wait, origin: Origin) -> None:
         wait.origin, name = origin, str(origin).encode()

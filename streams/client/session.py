@@ -1,7 +1,7 @@
 """An open client's connections, through which it sends records and waits for their replies."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -34,10 +34,14 @@ from factmill.streams.messages.records import Published, encode, group_key
 
 if TYPE_CHECKING:
     from factmill.streams.client.store_view import StoreView
-    from factmill.streams.stores import Searcher, Store
+    from factmill.streams.stores import Store
+    from factmill.streams.stores.connection import Connection
 
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", Receipt, FactAnswer)
+ViewT = TypeVar("ViewT", bound="StoreView")
+# A record's key, and its masked value.
+Prepared = tuple[bytes | None, bytes | None]
 
 _CLOSING_SECONDS = 10
 # An ERROR answer and its dead letter are committed together, but lie on different topics.
@@ -70,8 +74,11 @@ class Session:
             stack.push_async_callback(replies.close)
             return cls(redactor, cluster, producer, replies, stack.pop_all())
 
-    async def searcher(self, groups: Collection[str]) -> "Searcher":
-        return await self.view.searcher(groups, self.finished_calls)
+    async def connection(self, groups: Collection[str]) -> "Connection":
+        return await self.view.connection(groups, self.finished_calls)
+
+    async def groups(self, start: str) -> list[str] | None:
+        return await self.view.groups(start)
 
     async def read(self, group_id: str, call: Callable[["Store"], T]) -> T:
         with kafka_errors():
@@ -91,33 +98,38 @@ class Session:
             # Imported here, so that a program that only sends never loads NumPy.
             from factmill.streams.client.store_view import StoreView
 
-            self._view = StoreView(self.cluster)
-            self.stack.push_async_callback(self._view.close)
+            return self.use(StoreView(self.cluster))
         return self._view
+
+    def use(self, view: ViewT) -> ViewT:
+        self._view = view
+        self.stack.push_async_callback(view.close)
+        return view
 
     async def close(self) -> None:
         async with self.stack as stack:
             for subscription in self.subscriptions:
                 stack.push_async_callback(subscription.close)
 
-    async def send(self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float) -> list[Origin]:
-        prepared = [prepare(record, headers, self.redactor, self.cluster.settings) for record in records]
+    async def send(self, topic: Topic, records: Sequence[Prepared], headers: Headers, seconds: float) -> list[Origin]:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                return await self._produce(topic, prepared, headers)
+                return await self._produce(topic, records, headers)
         raise NoReply(f"Kafka did not confirm every record within {seconds:g} s. Some may have arrived.")
 
     async def ask(
-        self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, seconds: float
-    ) -> ReplyT:
-        prepared, origin = prepare(request, headers, self.redactor, self.cluster.settings), None
+        self, topic: Topic, records: Sequence[Prepared], reply_type: type[ReplyT], headers: Headers, seconds: float
+    ) -> list[ReplyT | DeadLettered]:
+        origin, replies = None, list[ReplyT | DeadLettered]()
         with suppress(TimeoutError), kafka_errors():
-            async with asyncio.timeout(seconds), self.replies.expect() as wait:
-                [origin] = await self._produce(topic, [prepared], headers)
-                self.replies.place(wait, origin)
-                reply = await reply_to(wait, reply_type)
+            async with asyncio.timeout(seconds), self.replies.expect(len(records)) as waits:
+                for wait, placed in zip(waits, await self._produce(topic, records, headers), strict=True):
+                    self.replies.place(wait, placed)
+                for wait in waits:
+                    origin = wait.origin
+                    replies.append(await reply_to(wait, reply_type))
                 self.finished_calls += 1
-                return reply
+                return replies
         if origin is None:
             raise NoReply(f"Kafka did not confirm the record within {seconds:g} s. It may have arrived.")
         raise NoReply(
@@ -126,9 +138,7 @@ class Session:
             origin,
         )
 
-    async def _produce(
-        self, topic: Topic, records: Sequence[tuple[bytes | None, bytes | None]], headers: Headers
-    ) -> list[Origin]:
+    async def _produce(self, topic: Topic, records: Sequence[Prepared], headers: Headers) -> list[Origin]:
         name, headers = self.cluster.settings.topic_name(topic), self.redactor.headers(headers)
         with kafka_errors():
             async with self.queueing:
@@ -142,10 +152,7 @@ class Session:
         return [Record(name, place.partition, place.offset, place.timestamp, None, None).origin for place in stored]
 
 
-def prepare(
-    request: BaseModel, headers: Headers, redactor: Redactor, settings: Settings
-) -> tuple[bytes | None, bytes | None]:
-    """Its key, and its masked value."""
+def prepare(request: BaseModel, headers: Headers, redactor: Redactor, settings: Settings) -> Prepared:
     try:
         value = redactor.record(encode(request))
     except ValueError as error:
@@ -155,13 +162,16 @@ def prepare(
     return key, value
 
 
-async def reply_to(wait: Wait, reply_type: type[ReplyT]) -> ReplyT:
+async def reply_to(wait: Wait, reply_type: type[ReplyT]) -> ReplyT | DeadLettered:
     wanted = Topic.RECEIPTS if reply_type is Receipt else Topic.FACT_DATES
-    reply = reply_type.model_validate(await _next_of(wait, wanted))
-    if isinstance(reply, FactAnswer) and reply.error:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(_next_of(wait, None), _LETTER_SECONDS)
-        raise RecordError(reply.error.error_code, reply.error.message, details=reply.error.details)
+    try:
+        reply = reply_type.model_validate(await _next_of(wait, wanted))
+        if isinstance(reply, FactAnswer) and reply.error:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(_next_of(wait, None), _LETTER_SECONDS)
+            raise RecordError(reply.error.error_code, reply.error.message, details=reply.error.details)
+    except DeadLettered as failure:
+        return failure
     return reply
 
 

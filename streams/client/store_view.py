@@ -15,7 +15,6 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Store
 from factmill.streams.stores.filling import embed_some
-from factmill.streams.stores.search.searcher import Searcher
 from factmill.streams.stores.sink import Feed
 
 log = structlog.get_logger()
@@ -44,11 +43,16 @@ class StoreView:
         async with self._store, self._copy.connection:
             pass
 
-    async def searcher(self, groups: Collection[str], finished_calls: int) -> Searcher:
+    async def connection(self, groups: Collection[str], finished_calls: int) -> Connection:
         """One that sees these groups as they are now. It is this view's to close."""
         async with self._syncing:
-            connection = await self._sync(groups, finished_calls, embeds=True)
-        return Searcher(connection=connection)
+            return await self._sync(groups, finished_calls, embeds=True)
+
+    async def groups(self, start: str) -> list[str] | None:
+        """Those whose ids start so. None if there is no store that can say."""
+        with suppress(SetupError):
+            return await self._store.read(lambda store: store.groups(start)) if self._sinks else None
+        return None
 
     async def read(self, group_id: str, call: Callable[[Store], T]) -> T:
         """Sees all that the topics hold now, and works even if `STORE` cannot be used."""

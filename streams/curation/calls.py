@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core import clock
-from factmill.schemas import Claim, Entity, Extraction, Receipt, RecordError, Retraction, Topic
+from factmill.schemas import Claim, Entity, Extraction, Receipt, RecordError, Retraction, Topic, digest
 from factmill.schemas.base import UtcTime
 from factmill.schemas.curation import CURATION_ID, Action, Curation
+from factmill.schemas.decoding import validate
+from factmill.schemas.errors import NotFound
 from factmill.schemas.spelling import quoted
 from factmill.streams.curation import drafts
 from factmill.streams.curation.drafts import CURATOR, Draft, When
@@ -56,7 +58,8 @@ class CurationCalls:
     """Part of `Client`. Each call returns once the memory has changed, and raises RecordError if it names nothing.
 
     An entity is given by its id, external id or name, and a claim by its id or by words that only it has.
-    `by` says who decided, and defaults to the login name.
+    `by` says who decided, and defaults to the login name. A call that is made again with its `idempotency_key`
+    returns the curation that the first one made.
     """
 
     async def merge_entities(
@@ -80,10 +83,17 @@ class CurationCalls:
         return await self._curate(group_id, lambda memory: drafts.split(memory, entity, name, ids), by, reason)
 
     async def reject_claim(
-        self, group_id: str, claim: str, *, by: str | None = None, reason: str | None = None
+        self,
+        group_id: str,
+        claim: str,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        idempotency_key: str | None = None,
     ) -> CurationRecord:
         """Removes a claim, and restores what it had ended. The fragments' other claims stay."""
-        return await self._curate(group_id, lambda memory: drafts.reject(memory, claim), by, reason)
+        once = idempotency_key and digest(idempotency_key, "reject", claim)
+        return await self._curate(group_id, lambda memory: drafts.reject(memory, claim), by, reason, once)
 
     async def correct_claim(
         self,
@@ -97,23 +107,32 @@ class CurationCalls:
         invalid_at: When | None = None,
         by: str | None = None,
         reason: str | None = None,
+        idempotency_key: str | None = None,
     ) -> CurationRecord:
         """Replaces a claim with one that differs in the parts given."""
         changes = {"subject": subject, "predicate": predicate, "object": object}
         dated: dict[str, When | None] = {**changes, "valid_at": valid_at, "invalid_at": invalid_at}
-        return await self._curate(group_id, lambda memory: drafts.correct(memory, claim, dated), by, reason)
+        once = idempotency_key and digest(idempotency_key, "correct", claim, [str(one) for one in dated.values()])
+        return await self._curate(group_id, lambda memory: drafts.correct(memory, claim, dated), by, reason, once)
 
     async def pin_claim(
-        self, group_id: str, claim: str, *, by: str | None = None, reason: str | None = None
+        self,
+        group_id: str,
+        claim: str,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        idempotency_key: str | None = None,
     ) -> CurationRecord:
         """Makes a claim hold, whatever else has been or will be said."""
-        return await self._curate(group_id, lambda memory: drafts.pin(memory, claim), by, reason)
+        once = idempotency_key and digest(idempotency_key, "pin", claim)
+        return await self._curate(group_id, lambda memory: drafts.pin(memory, claim), by, reason, once)
 
     async def undo_curation(self, group_id: str, id: str) -> None:
         """Leaves the memory as it would be without that curation."""
-        undo = Retraction(group_id=group_id, id=id) if id.startswith(CURATION_ID) else None
+        undo = validate(Retraction, {"group_id": group_id, "id": id}) if id.startswith(CURATION_ID) else None
         if not undo or not (await self._client._ask(Topic.FRAGMENTS, undo, Receipt, (), None)).retracted:
-            raise refusal(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
+            raise NotFound(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
 
     async def curations(self, group_id: str) -> list[CurationRecord]:
         """The group's curations, oldest first."""
@@ -121,7 +140,7 @@ class CurationCalls:
             group_id, lambda store: store.latest(Scope(group_id, "curation"), _EVERY)
         )
         carriers = [Extraction.model_validate(item.record) for item in items]
-        memory = await self._snapshot(group_id)
+        memory = await self._snapshot(group_id) if carriers else Snapshot(group_id)
         return [
             CurationRecord(
                 id=one.fragment_id,
@@ -147,10 +166,20 @@ class CurationCalls:
         return await self._client._session.read(group_id, read)
 
     async def _curate(
-        self, group_id: str, prepare: Callable[[Snapshot], Draft], by: str | None, reason: str | None
+        self,
+        group_id: str,
+        prepare: Callable[[Snapshot], Draft],
+        by: str | None,
+        reason: str | None,
+        once: str | None = None,
     ) -> CurationRecord:
+        """`once` is the same for each try of one request. The claim that it names may be gone after the first."""
+        own_id = once and CURATION_ID + once[:12]
+        if own_id and (done := [one for one in await self.curations(group_id) if one.id == own_id]):
+            return done[0]
         draft = prepare(await self._snapshot(group_id))
         fields = fragment_fields(draft, group_id, by, reason)
+        fields["id"] = own_id or fields["id"]
         await self._client.extract("", **fields)
         return CurationRecord(
             id=fields["id"],

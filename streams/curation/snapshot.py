@@ -7,12 +7,17 @@ from typing import TypeVar
 from factmill.agents.claims.books.words import words
 from factmill.agents.claims.identity import names
 from factmill.schemas import Claim, Entity, ErrorCode, Message, RecordError
+from factmill.schemas.errors import NotFound
 from factmill.schemas.spelling import nearest, quoted
 
 MessageT = TypeVar("MessageT", bound=Message)
 
 _SHORTEST_ID = 8
 _MOST_LISTED = 8
+
+
+class ClaimId(str):
+    """Names a claim by its whole id, and is never read as words."""
 
 
 def refusal(message: str) -> RecordError:
@@ -65,6 +70,10 @@ class Snapshot:
 
     def claim(self, given: str) -> Claim:
         """By id or its first 8 characters, else by words that only it has. Raises RecordError."""
+        if isinstance(given, ClaimId):
+            if given not in self.claims:
+                raise NotFound(f"id: the group {quoted(self.group_id)} has no claim {quoted(given)}")
+            return self.claims[given]
         claims, wanted = list(self.claims.values()), set(words(given))
         found = _with_id(claims, given)
         if wanted and not found:

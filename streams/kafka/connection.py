@@ -147,6 +147,6 @@ async def abandon(producer: AIOKafkaProducer, *, grace: float = 0) -> None:
     await producer.client.close()
 
 
-def ignore_outcome(future: asyncio.Future[object]) -> None:
+def ignore_outcome(future: asyncio.Future[Any]) -> None:
     if not future.cancelled():
         future.exception()

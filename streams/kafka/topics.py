@@ -36,6 +36,8 @@ SET_ASIDE = "set-aside"
 ARCHIVE = "archive"
 # The secret of `sealing.py`, which they share too.
 STATE_KEY = "state-key"
+# The keys of the HTTP API, hashed. All pipelines share them, so that they outlast a change of `output_prefix`.
+KEYS = "api-keys"
 
 _STATUS_SECONDS = 3600
 _SPENDING_SECONDS = 2 * 86_400
@@ -106,6 +108,10 @@ async def ensure_topics(cluster: Cluster, topics: Iterable[Topic]) -> None:
     """For producers and subscribers, who may come before the first worker."""
     settings = cluster.settings
     await _create(cluster, {settings.topic_name(t): (settings.partitions, _config(settings, t)) for t in topics})
+
+
+async def ensure_keys(cluster: Cluster) -> None:
+    await _create(cluster, {cluster.settings.prefix + KEYS: (1, {"cleanup.policy": "compact"})})
 
 
 async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> TopicLayout:

@@ -1,25 +1,22 @@
 """A client's way to a lasting memory. Each call runs the pipeline, and holds the store only meanwhile."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import closing, suppress
 from typing import TypeVar
-
-from pydantic import BaseModel
 
 from factmill.agents.core.records import ORIGIN_HEADER, Headers
 from factmill.agents.text.redaction import Redactor
 from factmill.schemas import Origin, Topic
-from factmill.streams.client.errors import NoReply
+from factmill.streams.client.errors import DeadLettered, NoReply
 from factmill.streams.client.replies import Wait
-from factmill.streams.client.session import ReplyT, prepare, reply_to
+from factmill.streams.client.session import Prepared, ReplyT, reply_to
 from factmill.streams.config.settings import Settings
 from factmill.streams.lasting.journal import Journal, journal_path
 from factmill.streams.lasting.runner import LastingRunner
 from factmill.streams.messages.records import Published
 from factmill.streams.stores.connection import Connection
 from factmill.streams.stores.contract import Store
-from factmill.streams.stores.search.searcher import Searcher
 
 T = TypeVar("T")
 
@@ -36,23 +33,27 @@ class LastingSession:
     async def close(self) -> None:
         await self._store.close()
 
-    async def send(self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float) -> list[Origin]:
+    async def send(self, topic: Topic, records: Sequence[Prepared], headers: Headers, seconds: float) -> list[Origin]:
         origins, _ = await self._process(topic, records, headers, seconds)
         return origins
 
     async def ask(
-        self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, seconds: float
-    ) -> ReplyT:
-        [origin], replies = await self._process(topic, [request], headers, seconds)
-        wait = Wait()
+        self, topic: Topic, records: Sequence[Prepared], reply_type: type[ReplyT], headers: Headers, seconds: float
+    ) -> list[ReplyT | DeadLettered]:
+        origins, replies = await self._process(topic, records, headers, seconds)
+        waits = {str(origin).encode(): Wait() for origin in origins}
         for reply in replies:
-            if reply.record.value and reply.record.header(ORIGIN_HEADER) == str(origin).encode():
+            if reply.record.value and (wait := waits.get(reply.record.header(ORIGIN_HEADER) or b"")):
                 wait.inbox.put_nowait(reply)
-        wait.inbox.put_nowait(NoReply(f"The record {origin} was done with no reply.", origin))
-        return await reply_to(wait, reply_type)
+        for origin, wait in zip(origins, waits.values(), strict=True):
+            wait.inbox.put_nowait(NoReply(f"The record {origin} was done with no reply.", origin))
+        return [await reply_to(wait, reply_type) for wait in waits.values()]
 
-    async def searcher(self, groups: Collection[str]) -> Searcher:
-        return Searcher(connection=self._store)
+    async def connection(self, groups: Collection[str]) -> Connection:
+        return self._store
+
+    async def groups(self, start: str) -> list[str] | None:
+        return await self._store.read(lambda store: store.groups(start))
 
     async def read(self, group_id: str, call: Callable[[Store], T]) -> T:
         return await self._store.read(call)
@@ -68,13 +69,12 @@ class LastingSession:
         return 0
 
     async def _process(
-        self, topic: Topic, records: Iterable[BaseModel], headers: Headers, seconds: float
+        self, topic: Topic, records: Sequence[Prepared], headers: Headers, seconds: float
     ) -> tuple[list[Origin], list[Published]]:
-        values = [prepare(record, headers, self._redactor, self._settings)[1] for record in records]
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds), self._turn, LastingRunner(self._settings, as_last_run=True) as runner:
                 origins = []
-                for value in values:
+                for _, value in records:
                     await runner.send(topic, value, headers=self._redactor.headers(headers))
                     origins.append(runner.last_sent(topic))
                 await runner.drain()

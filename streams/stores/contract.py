@@ -23,6 +23,7 @@ SCHEMA_VERSION = 2
 # Its tables are the same, so it is searched as it is until a writer has indexed it again.
 EARLIER_VERSION = "1"
 _MOST_COUNTED = 200
+_EVERY = 10**9
 
 
 class Position(NamedTuple):
@@ -30,6 +31,14 @@ class Position(NamedTuple):
 
     offset: int
     stored_at: int
+
+
+class Mark(NamedTuple):
+    """An item's place in a listing."""
+
+    said_until: int
+    place: str
+    key: str
 
 
 @dataclass(slots=True)
@@ -110,6 +119,15 @@ class Store(ABC):
         scope = Scope(group_id, kind)
         counts = {term: float(len(self.by_words(scope, [term], _MOST_COUNTED))) for term in terms}
         return len(self.latest(scope, _MOST_COUNTED)), counts
+
+    def marks(self, scope: Scope, before: Mark | None, limit: int) -> list[Mark]:
+        """The highest of the scope's items that sort below `before`, the highest first."""
+        every = (Mark(item.said_until, item.place, item.key) for item in self.latest(scope, _EVERY))
+        return sorted((mark for mark in every if before is None or mark < before), reverse=True)[:limit]
+
+    def groups(self, start: str) -> list[str] | None:
+        """The groups whose ids start so, in order. None if the store cannot list them, and the topics must be read."""
+        return None
 
     def scan(self, after: str, limit: int) -> list[Item]:
         """The items whose keys follow that one, in order. A store without it needs a rebuild for each new schema."""

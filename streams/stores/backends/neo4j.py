@@ -16,6 +16,7 @@ from factmill.streams.stores.backends.neo4j_graph import STORED_FIELDS, edge_of,
 from factmill.streams.stores.contract import (
     SCHEMA_VERSION,
     Changes,
+    Mark,
     Partition,
     Position,
     Store,
@@ -169,6 +170,20 @@ class Neo4jStore(Store):
         return self._items(
             f"{match} WITH n ORDER BY n.said_until DESC, n.place DESC LIMIT $limit", **values, limit=limit
         )
+
+    def marks(self, scope: Scope, before: Mark | None, limit: int) -> list[Mark]:
+        match, values = _scoped(scope)
+        if before:
+            match += " AND n.said_until <= $before[0] AND [n.said_until, n.place, n.key] < $before"
+        match += " RETURN n.said_until, n.place, n.key ORDER BY n.said_until DESC, n.place DESC, n.key DESC"
+        rows = self._read(f"{match} LIMIT $limit", **values, before=list(before or ()), limit=limit)
+        return [Mark(*row) for row in rows]
+
+    def groups(self, start: str) -> list[str]:
+        # The last two conditions let it use the index.
+        below = "n.group_id STARTS WITH $start AND n.kind IS NOT NULL AND n.said_until IS NOT NULL"
+        rows = self._read(f"MATCH (n:Factmill) WHERE {below} RETURN DISTINCT n.group_id", start=start)
+        return sorted(group_id for (group_id,) in rows)
 
     def around(self, turn: Item, reach: int) -> tuple[list[Item], list[Item]]:
         side = """MATCH (n:Turn {{thread: $thread}}) WHERE n.place {0} $place

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from factmill.schemas import digest
 from factmill.schemas.errors import Overtaken
-from factmill.streams.stores.contract import SCHEMA_VERSION, Changes, Partition, Position, Store, Vector, best
+from factmill.streams.stores.contract import SCHEMA_VERSION, Changes, Mark, Partition, Position, Store, Vector, best
 from factmill.streams.stores.items import PLAIN_FIELDS, Item, Kind, Scope
 
 T = TypeVar("T")
@@ -115,6 +115,21 @@ class SqlStore(Store):
         # The sum keeps the planner from walking the whole collection by date in search of a rare label.
         order = "said_until + 0" if scope.labels else "said_until"
         return self._items(f"{where} ORDER BY {order} DESC, number DESC LIMIT ?", *values, limit)
+
+    def marks(self, scope: Scope, before: Mark | None, limit: int) -> list[Mark]:
+        if (found := self.collection(scope)) is None:
+            return []
+        where, values = self.conditions(scope, found[0])
+        if before:
+            where += " AND said_until <= ? AND (said_until, place, key) < (?, ?, ?)"
+            values += [before.said_until, *before]
+        ordered = "ORDER BY said_until DESC, place DESC, key DESC LIMIT ?"
+        rows = self.query(f"SELECT said_until, place, key FROM items WHERE {where} {ordered}", *values, limit)
+        return [Mark(*row) for row in rows]
+
+    def groups(self, start: str) -> list[str]:
+        statement = "SELECT DISTINCT group_id FROM collections WHERE substr(group_id, 1, ?) = ? ORDER BY group_id"
+        return [group_id for (group_id,) in self.query(statement, len(start), start)]
 
     def around(self, turn: Item, reach: int) -> tuple[list[Item], list[Item]]:
         thread = "kind = 'turn' AND thread = ? AND place"
