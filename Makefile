@@ -4,11 +4,11 @@ BENCH := .venv-bench/bin
 # Each process starts a broker of its own, and a file's tests share fixtures.
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: install install-bench demo test lint chaos bench quick clean
+.PHONY: install install-bench demo test lint chaos bench quick client-types clean
 
 # uv reinstalls the project only when a source file has changed.
 install: $(BIN)/uv
-	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]' --editable clients/python
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "factmill needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -30,7 +30,14 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy clients/python/factmill_client
 	$(BIN)/lint-imports
+
+# After a change to the API, or to a model that it returns. It needs Node.js.
+client-types: install
+	cd clients/typescript && npm install --no-audit --no-fund --ignore-scripts
+	$(BIN)/python -c 'import json, factmill.streams.server.app as app; print(json.dumps(app.Api().openapi()))' \
+		| npm --prefix clients/typescript run --silent generate
 
 chaos: install
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

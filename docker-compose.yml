@@ -1,5 +1,5 @@
 # docker compose up --build --scale worker=3
-# Add --profile sqlite, --profile postgres or --profile neo4j for a store and its sink. See docs/stores.md.
+# Add --profile sqlite, --profile postgres or --profile neo4j for a store, its sink and the API. See docs/stores.md.
 # PostgreSQL and Neo4j do not start without STORE_PASSWORD. `:?` would demand it for every other profile too.
 name: factmill
 
@@ -100,6 +100,17 @@ x-sink: &sink
   healthcheck:
     disable: true
 
+x-api: &api
+  <<: *factmill
+  command: [serve, --host, 0.0.0.0]
+  ports:
+    - 127.0.0.1:8484:8484
+  healthcheck:
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8484/healthz')"]
+    interval: 10s
+    timeout: 5s
+    start_period: 30s
+
 services:
   kafka:
     image: apache/kafka:4.1.1
@@ -162,12 +173,18 @@ services:
   sink-sqlite:
     <<: *sink
     profiles: [sqlite]
-    depends_on:
+    depends_on: &sqlite-is-up
       kafka:
         condition: service_healthy
-    environment:
+    environment: &with-sqlite
       <<: *settings
       FACTMILL_STORE: sqlite:/data/store.sqlite3
+
+  api-sqlite:
+    <<: *api
+    profiles: [sqlite]
+    depends_on: *sqlite-is-up
+    environment: *with-sqlite
 
   postgres:
     image: pgvector/pgvector:pg17
@@ -188,14 +205,20 @@ services:
   sink-postgres:
     <<: *sink
     profiles: [postgres]
-    depends_on:
+    depends_on: &postgres-is-up
       kafka:
         condition: service_healthy
       postgres:
         condition: service_healthy
-    environment:
+    environment: &with-postgres
       <<: *settings
       FACTMILL_STORE: postgresql://factmill:${STORE_PASSWORD:-}@postgres/factmill
+
+  api-postgres:
+    <<: *api
+    profiles: [postgres]
+    depends_on: *postgres-is-up
+    environment: *with-postgres
 
   neo4j:
     image: neo4j:5.26
@@ -217,14 +240,20 @@ services:
   sink-neo4j:
     <<: *sink
     profiles: [neo4j]
-    depends_on:
+    depends_on: &neo4j-is-up
       kafka:
         condition: service_healthy
       neo4j:
         condition: service_healthy
-    environment:
+    environment: &with-neo4j
       <<: *settings
       FACTMILL_STORE: bolt://neo4j:${STORE_PASSWORD:-}@neo4j
+
+  api-neo4j:
+    <<: *api
+    profiles: [neo4j]
+    depends_on: *neo4j-is-up
+    environment: *with-neo4j
 
 volumes:
   kafka:

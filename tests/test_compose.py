@@ -67,7 +67,9 @@ def test_ollama_means_the_hosts(services, tmp_path, model, given, used):
 @pytest.mark.parametrize("profile", ["postgres", "neo4j"])
 def test_a_profile_starts_a_store_and_a_sink_that_has_its_password(services, profile):
     started = services("--profile", profile, STORE_PASSWORD="p@ss:word")
-    assert started.keys() == {"kafka", "worker", profile, f"sink-{profile}"}
+    assert started.keys() == {"kafka", "worker", profile, f"sink-{profile}", f"api-{profile}"}
+    assert started[f"api-{profile}"]["environment"] == started[f"sink-{profile}"]["environment"]
+    assert started[f"api-{profile}"]["command"][0] == "serve"
     address = store_address(Settings(store=started[f"sink-{profile}"]["environment"]["FACTMILL_STORE"]))
     assert (address.location.partition("/")[0], address.login[1]) == (profile, "p@ss:word")
     assert any(value.endswith("p@ss:word") for value in started[profile]["environment"].values())

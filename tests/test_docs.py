@@ -1,22 +1,23 @@
 """Runs each fenced `python` block of the README and the docs, on its own, against one `builtin` pipeline."""
 
+import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import textwrap
-import uuid
 from pathlib import Path
 
 import pytest
 
 import factmill
-from factmill.streams import BlockingClient, NoReply, Settings
+from factmill.streams import Settings
+from factmill.streams.broker.embedded import free_port
 
 ROOT = Path(__file__).parents[1]
 _BLOCK = re.compile(r"^(?P<indent> *)```python\n(?P<code>.*?)^(?P=indent)```$", re.MULTILINE | re.DOTALL)
-_COMMAND = [sys.executable, "-m", "factmill.streams.cli"]
 
 
 def blocks():
@@ -32,28 +33,32 @@ def blocks():
 
 
 @pytest.fixture(scope="module")
-def environment(kafka, tmp_path_factory):
-    """The variables that lead to a running worker."""
-    folder, prefix = tmp_path_factory.mktemp("worker"), f"docs{uuid.uuid4().hex[:8]}."
-    outside = {n: value for n, value in os.environ.items() if not n.startswith("FACTMILL_") and "API_KEY" not in n}
-    variables = outside | {"FACTMILL_BROKER": kafka, "FACTMILL_PREFIX": prefix, "FACTMILL_PARTITIONS": "1"}
-    with (folder / "log").open("w") as log:
-        worker = subprocess.Popen([*_COMMAND, "worker", "--http-port", "0"], cwd=folder, env=variables, stderr=log)
-    try:
-        with BlockingClient(broker=kafka, prefix=prefix, partitions=1) as client:
-            while not _answers(client):
-                assert worker.poll() is None, (folder / "log").read_text()
-        yield variables
-    finally:
-        worker.kill()
-        worker.wait()
+def environment(tmp_path_factory):
+    """The variables that lead to a running `factmill up`."""
+    folder = tmp_path_factory.mktemp("up")
+    variables = {n: value for n, value in os.environ.items() if not n.startswith("FACTMILL_") and "API_KEY" not in n}
+    variables |= {"FACTMILL_BROKER": f"127.0.0.1:{free_port()}", "FACTMILL_PARTITIONS": "1"}
+    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
+    options = {"cwd": folder, "env": variables, "stdout": subprocess.PIPE, "text": True}
+    command = ["factmill", "up", "--http-port", "0", "--api-port", "0"]
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, **options) as up:
+        try:
+            _, listening, advice = (up.stdout.readline() for _ in range(3))
+            assert advice.startswith("It needs a key: "), (folder / "log").read_text()
+            key = subprocess.run(shlex.split(advice.partition(": ")[2]), check=True, **options).stdout
+            yield variables | {"FACTMILL_URL": listening.split()[-1], "FACTMILL_KEY": key.strip()}
+        finally:
+            up.kill()
 
 
-def _answers(client):
-    try:
-        return client.forget("nobody", all=True, kinds=["fragments"], timeout=3)
-    except NoReply:
-        return False
+@pytest.mark.kafka
+def test_the_readmes_curl_lines_give_the_answer_that_it_shows(environment, tmp_path):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    lines, shown = re.search(r"```sh\n(curl .*?)```.*?```text\n(.*?)\n```", readme, re.DOTALL).groups()
+    lines = lines.replace("127.0.0.1:8484", environment["FACTMILL_URL"])
+    ran = subprocess.run(["sh", "-ec", lines], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert json.loads(ran.stdout[ran.stdout.rindex('{"query"') :])["context"].startswith(shown)
 
 
 def test_the_docs_have_examples():

@@ -1,23 +1,15 @@
 """The two ways to install, each into a clean environment outside the checkout."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.installing import UV, call
+
 ROOT = Path(__file__).parents[1]
-UV = [sys.executable, "-m", "uv", "--quiet"]
-
-
-def call(*command, cwd):
-    outside = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env=outside, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from factmill.agents.core import clock
 from factmill.agents.core.contract import Step
-from factmill.agents.core.records import Delivery, Output
+from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import Layer, State, Table
+from factmill.agents.ledger.jobs import Erasure
 from factmill.schemas import Origin, Retraction, Topic, digest
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
 
@@ -28,11 +29,11 @@ class _Owed(BaseModel):
     origin: Origin
     at: datetime
 
-    def to(self, topic: Topic) -> Output:
+    def erasure(self) -> Erasure:
         retraction = Retraction(group_id=self.group_id, id=self.id, conversation_id=self.conversation_id)
         envelope = Envelope(version=ENVELOPE_VERSION, origin=self.origin, part="expiry", quiet=True, expired_at=self.at)
         value = retraction.model_dump_json(exclude_none=True).encode()
-        return Delivery(self.group_id, value, envelope).to(topic)
+        return Erasure(Delivery(self.group_id, value, envelope), retraction)
 
 
 # Keyed `millisecond/scope/holder/name`. The holder is the entry or the dead letter that has the record's text.
@@ -64,7 +65,7 @@ def schedule(step: Step, topic: Topic, at: datetime, holder: str, id: str, conve
         group_id=step.delivery.group_id, id=id, conversation_id=conversation_id, origin=origin, at=max(at, origin.time)
     )
     if has_passed(at):
-        step.outputs.append(owed.to(topic))
+        step.outputs.append(owed.erasure().delivery.to(topic))
         return
     shared, time, name = State(state.layer, _PARTITION), _millisecond(at.timestamp()), digest(id)
     key = f"{time}/{state.scope}/{holder}/{name}"
@@ -84,15 +85,15 @@ def cancel(state: State, holder: str, up_to: Origin) -> None:
             _BY_HOLDER.delete(state, own_key)
 
 
-def take_due(layer: Layer, topic: Topic) -> list[Output]:
-    """Some of the retractions whose time has come. Store them together with the layer's changes."""
+def take_due(layer: Layer) -> list[Erasure]:
+    """Some of the retractions whose time has come. Queue them together with the layer's changes."""
     shared, now = State(layer, _PARTITION), _millisecond(clock.unix_time())
     due = list(islice(takewhile(lambda row: row[0] < now, _QUEUE.scan(shared)), _MOST_AT_ONCE))
     for key, _ in due:
         time, scope, rest = key.split("/", 2)
         _QUEUE.delete(shared, key)
         _BY_HOLDER.delete(State(layer, scope), f"{rest}/{time}")
-    return [owed.to(topic) for _, owed in due]
+    return [owed.erasure() for _, owed in due]
 
 
 def _millisecond(unix_time: float) -> str:

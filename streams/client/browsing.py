@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from factmill.agents.core import clock
 from factmill.schemas import ErrorCode, RecordError
 from factmill.schemas.fragments import Scalar
+from factmill.streams.curation.calls import curations_in
 
 if TYPE_CHECKING:
     from factmill.streams.client import Client
@@ -69,7 +70,9 @@ class BrowsingCalls:
         client, query = cast("Client", self), _query(group_id)
 
         async def read(connection: "Connection") -> Export:
-            lists: dict[str, Any] = {"curations": await client.curations(query.groups[0])}
+            lists: dict[str, Any] = {
+                "curations": await connection.read(partial(curations_in, group_id=query.groups[0]))
+            }
             for name, kind in SECTIONS.items():
                 lists[name] = [one async for part in exported(connection, query, kind) for one in part]
             return Export(group_id=query.groups[0], exported_at=clock.now(), **lists)

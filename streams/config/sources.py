@@ -14,6 +14,8 @@ from factmill.schemas.spelling import by_fold, fold, nearest, quoted
 from factmill.streams.config.settings import Settings
 
 _PREFIX = "FACTMILL_"
+# The thin clients read these, in the same shell as the commands.
+_OF_CLIENTS = ("FACTMILL_URL", "FACTMILL_KEY")
 _FILE = Path("factmill.toml")
 # Kubernetes sets these in every pod for a Service whose name starts with "factmill".
 _SERVICE_LINK = re.compile(r"_SERVICE_(?:HOST|PORT)(?:_|$)|_PORT_\d+_(?:TCP|UDP)")
@@ -71,7 +73,7 @@ def _in_environment(problems: list[str]) -> Iterator[_Given]:
         if not value.strip() or not name or _SERVICE_LINK.search(variable) or _is_service_address(variable, value):
             continue
         where = f"{variable[:80]} in the environment"
-        if f"{start}_" == _PREFIX:
+        if f"{start}_" == _PREFIX and variable not in _OF_CLIENTS:
             yield _Given(name, value, where, is_variable=True)
         elif name.lower() in Settings.model_fields and nearest(start, ["factmill"], likeness=0.85):
             problems.append(f"{where} is not a setting; did you mean {_PREFIX}{name}?")

@@ -3,6 +3,7 @@
 import getpass
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import BaseModel, ValidationError
@@ -136,34 +137,11 @@ class CurationCalls:
 
     async def curations(self, group_id: str) -> list[CurationRecord]:
         """The group's curations, oldest first."""
-        items = await self._client._session.read(
-            group_id, lambda store: store.latest(Scope(group_id, "curation"), _EVERY)
-        )
-        carriers = [Extraction.model_validate(item.record) for item in items]
-        memory = await self._snapshot(group_id) if carriers else Snapshot(group_id)
-        return [
-            CurationRecord(
-                id=one.fragment_id,
-                group_id=group_id,
-                at=one.origin.time,
-                summary=_summary(curation, one, memory),
-                **curation.model_dump(include={"action", "by", "reason"}),
-            )
-            for one in sorted(carriers, key=lambda one: one.origin.rank)
-            if (curation := Curation.carried_by(one.content, one.extra))
-        ]
+        return await self._client._session.read(group_id, partial(curations_in, group_id=group_id))
 
     @property
     def _client(self) -> "Client":
         return cast("Client", self)
-
-    async def _snapshot(self, group_id: str) -> Snapshot:
-        def read(store: "Store") -> Snapshot:
-            claims = (Claim.model_validate(item.record) for item in store.latest(Scope(group_id, "claim"), _EVERY))
-            entities = (Entity.model_validate(item.record) for item in store.latest(Scope(group_id, "entity"), _EVERY))
-            return Snapshot(group_id, {claim.id: claim for claim in claims}, {entity.id: entity for entity in entities})
-
-        return await self._client._session.read(group_id, read)
 
     async def _curate(
         self,
@@ -177,7 +155,7 @@ class CurationCalls:
         own_id = once and CURATION_ID + once[:12]
         if own_id and (done := [one for one in await self.curations(group_id) if one.id == own_id]):
             return done[0]
-        draft = prepare(await self._snapshot(group_id))
+        draft = prepare(await self._client._session.read(group_id, partial(_snapshot, group_id=group_id)))
         fields = fragment_fields(draft, group_id, by, reason)
         fields["id"] = own_id or fields["id"]
         await self._client.extract("", **fields)
@@ -190,6 +168,32 @@ class CurationCalls:
             reason=reason,
             summary=draft.summary,
         )
+
+
+def curations_in(store: "Store", group_id: str) -> list[CurationRecord]:
+    """Oldest first."""
+    carriers = [Extraction.model_validate(item.record) for item in store.latest(Scope(group_id, "curation"), _EVERY)]
+    memory = _snapshot(store, group_id) if carriers else Snapshot(group_id)
+    return [
+        CurationRecord(
+            id=one.fragment_id,
+            group_id=group_id,
+            at=one.origin.time,
+            summary=_summary(curation, one, memory),
+            **curation.model_dump(include={"action", "by", "reason"}),
+        )
+        for one in sorted(carriers, key=lambda one: one.origin.rank)
+        if (curation := Curation.carried_by(one.content, one.extra))
+    ]
+
+
+def _snapshot(store: "Store", group_id: str) -> Snapshot:
+    from factmill.streams.stores.expired import without_expired
+
+    store = without_expired(store, [group_id])
+    claims = (Claim.model_validate(item.record) for item in store.latest(Scope(group_id, "claim"), _EVERY))
+    entities = (Entity.model_validate(item.record) for item in store.latest(Scope(group_id, "entity"), _EVERY))
+    return Snapshot(group_id, {claim.id: claim for claim in claims}, {entity.id: entity for entity in entities})
 
 
 def _login_name() -> str:

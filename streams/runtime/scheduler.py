@@ -59,8 +59,8 @@ class Scheduler:
         self._refusals: dict[int, RecordError] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._expires = isinstance(agent, RecordedAgent) and agent.has_expiries
-        if self._expires:
+        self._expiring = agent if isinstance(agent, RecordedAgent) and agent.has_expiries else None
+        if self._expiring:
             self._spawn(self._watch_expiries())
 
     @property
@@ -101,9 +101,12 @@ class Scheduler:
 
     async def expire(self) -> None:
         """Queues a retraction for each record whose `expires_at` has come."""
-        while self._expires and (
-            retractions := expiry.take_due(layer := Layer(self._settler.store), self._agent.topic)
-        ):
+        while (agent := self._expiring) and (due := expiry.take_due(layer := Layer(self._settler.store))):
+            # Like any retraction that has been sighted, each overtakes the work that is queued.
+            for erasure in due:
+                if agent.pending.add(erasure.delivery, erasure.retraction):
+                    self.review(erasure.delivery.group_id)
+            retractions = [erasure.delivery.to(agent.topic) for erasure in due]
             await self._keep(Settlement(_NO_OFFSET, retractions, layer.changes, finished=False))
 
     async def wind_down(self, grace: float) -> None:

@@ -1,6 +1,7 @@
 """The routes under `/v1/groups/{group}`. A function's name is its operation's id, and its docstring the description."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Header, Path, Query, Request, Response
@@ -14,6 +15,7 @@ from factmill.schemas.limits import check_values
 from factmill.streams.client.export import Export
 from factmill.streams.client.receipts import Added, ForgetResult
 from factmill.streams.curation import CurationRecord
+from factmill.streams.curation.calls import curations_in
 from factmill.streams.curation.snapshot import ClaimId
 from factmill.streams.server import models
 from factmill.streams.server.access import Backing, Caller, ReadGroup, WriteGroup, reached_by, unescaped
@@ -176,7 +178,8 @@ async def pin_claim(curating: Curating, service: Backing, body: models.Decision 
 async def curations(group_id: ReadGroup, service: Backing, _: NoOptions) -> CurationList:
     """The corrections, rejections and pins that are in force, oldest first."""
     async with service.reading():
-        return CurationList(items=await service.client.curations(group_id))
+        connection = await service.view.connection([group_id])
+        return CurationList(items=await connection.read(partial(curations_in, group_id=group_id)))
 
 
 @router.post("/curations/{id}/undo", status_code=204)
@@ -212,8 +215,8 @@ async def forget_group(
 async def export(group_id: ReadGroup, service: Backing, _: NoOptions) -> StreamingResponse:
     """Everything that the store holds of the group, as one JSON object of any size."""
     async with service.reading():
-        known = await service.client.curations(group_id)
         connection = await service.view.connection([group_id])
+        known = await connection.read(partial(curations_in, group_id=group_id))
     head = Export(group_id=group_id, exported_at=clock.now(), curations=known, **{name: [] for name in SECTIONS})
     query = StoreQuery.of(query="", group_id=group_id)
 

@@ -7,6 +7,7 @@ from factmill.agents.core import clock
 from factmill.streams.stores.changes import turn_key
 from factmill.streams.stores.contract import Store, Vector
 from factmill.streams.stores.items import Item, Scope
+from factmill.streams.stores.terms import label
 from factmill.streams.stores.validity import to_ms
 
 _EVERY = 10**9
@@ -21,7 +22,7 @@ def without_expired(store: Store, groups: Iterable[str]) -> Store:
 
 
 class _Unexpired:
-    """Leaves out these turns, their passages, their quotes, and the claims that rest on them alone."""
+    """Leaves out these turns, their passages, their quotes, and the claims and entities that rest on them alone."""
 
     def __init__(self, store: Store, turns: set[str]) -> None:
         self._store = store
@@ -65,6 +66,9 @@ class _Unexpired:
         """Whether anything is left of it."""
         if item.kind in ("turn", "passage"):
             return f"turn:{item.key.split(':')[1]}" not in self._turns
+        if item.kind == "entity":
+            about = Scope(item.group_id, "claim", (frozenset([label("entity", item.record["id"])]),))
+            return bool(self.latest(about, 1)) or not self._store.latest(about, 1)
         if item.kind == "claim":
             sources: Sequence[dict[str, Any]] = item.record["provenance"]
             left = [

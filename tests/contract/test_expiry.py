@@ -41,7 +41,9 @@ async def test_it_is_forgotten_after_a_restart_and_no_replay_brings_it_back(runn
         await runner.send("fragments", turn("2", "Ann lives in Zanzibar since 2020.", expires_at=ends))
         assert await statuses(runner) == {"Graz": "superseded", "Zanzibar": "active"}
     travel(hours=2)
+    model.prompts.clear()
     async with runner:
+        await runner.send("fragments", turn("3", "Later."))
 
         async def is_restored():
             return await statuses(runner) == {"Graz": "active"}
@@ -49,10 +51,9 @@ async def test_it_is_forgotten_after_a_restart_and_no_replay_brings_it_back(runn
         await eventually(is_restored)
         [graz] = (await current(runner, "claims")).values()
         assert graz["changed_at"] == ends
-        model.prompts.clear()
         await replay(runner, "fragments", fresh=True)
 
-        assert await extracted(runner) == ["A namesake.", "Ann lives in Graz since 2015."]
+        assert await extracted(runner) == ["A namesake.", "Ann lives in Graz since 2015.", "Later."]
         assert model.prompts and "Zanzibar" not in "".join(model.prompts)
         assert "RETRACTED" not in {receipt["status"] for receipt in await values(runner, "receipts")}
 
