@@ -64,6 +64,7 @@ if TYPE_CHECKING:
         Usage,
         digest,
     )
+    from factmill.schemas.errors import NotFound
     from factmill.streams import (
         BlockingClient,
         Client,
@@ -119,6 +120,7 @@ __all__ = [
     "MockLLMAdapter",
     "Models",
     "NoReply",
+    "NotFound",
     "Ontology",
     "Outline",
     "Part",
@@ -186,6 +188,7 @@ _HOMES = {
         FactmillError Findings Fragment LinkRequest MemoryFragment Message Ontology Receipt RecordError
         Relationships Request Retraction SetupError Topic Usage digest
     """,
+    ".schemas.errors": "NotFound",
     ".streams": """
         BlockingClient Client DeadLettered DirectRunner NoReply SearchResult Searcher Settings Update Worker
     """,

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from factmill.schemas import FactmillError, RecordError, SetupError
 from factmill.schemas.errors import DeadLettered, NotFound, StoreUnavailable
 from factmill.streams.kafka.connection import Unreachable
-from factmill.streams.monitoring.logs import whereabouts
+from factmill.streams.runtime.settling import whereabouts
 
 log = structlog.get_logger()
 

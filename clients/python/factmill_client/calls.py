@@ -111,7 +111,7 @@ def add(
 
 def search(group: str | Sequence[str], query: str = "", **options: Unpack[SearchOptions]) -> Call[models.SearchResult]:
     """The claims and turns of one group, or several, that answer a question, and a `context` for a prompt."""
-    groups = list(group) if isinstance(group, list | tuple | set) else [group]
+    groups: list[Any] = list(group) if isinstance(group, list | tuple | set) else [group]
     body = {"query": query, "group_id": groups, **options}
     return Call(models.SearchResult, "POST", _path(groups[0] if groups else "", "search"), body)
 
