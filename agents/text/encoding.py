@@ -1,18 +1,16 @@
-"""Works out which encoding a person's text file is in, or says why that cannot be told.
-
-charset-normalizer alone would not do: on a file with a few accented words, it often names a wrong page with no doubt.
-"""
+"""Tells a text file's encoding, or says what else the file is."""
 
 import codecs
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import IO
 
 from factmill.schemas import SetupError
 
 _CHUNK = 1 << 18
-_SAMPLE = 1 << 16
+_SAMPLE_LINES = 1000
 
 # UTF-32's marks start with UTF-16's, and so come first.
 _MARKS = (
@@ -36,19 +34,11 @@ _NOT_TEXT = {
 # Controls other than NUL, the usual spacing, a terminal's escape and DOS's end mark.
 _CONTROLS = bytes([*range(1, 7), *range(14, 26), *range(28, 32)])
 
-# Statistics cannot tell these pages apart in a short file, but a language's alphabet can.
-_ALPHABETS = {
-    "cp1252": ("àâæçéèêëîïôœùûü", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú", "àèéìòóù", "åæøéäö", "éëïèöü", "àçèéíïòóúü"),
-    "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
-    "cp1254": ("âçğıîöşûü",),
-}
+# What Windows and Excel save in. Among all encodings, a lone "€" passes for Hebrew in a DOS page.
+_CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
 _WESTERN = "cp1252"
-_OTHER_SCRIPTS = ("cp1251", "gbk", "cp932", "cp949", "cp950", "cp1253", "cp1255", "cp1256", "cp874")
-# What a wrong page makes of letters: a sign inside a word, a word of nothing but accents, a capital in mid-word.
-_GARBLED = re.compile(
-    r"[^\W\d_][¡-©¬¯-³¶¸¹¼-¿÷ˆ˜†‡‰‚„ˇ˘˛˝][^\W\d_]|[¡-ª¬-º¼-ž]{4}|(?<![^\W\d_])[À-ÖØ-öø-ž]{3}\b|[ß-ÿ][À-ÖØ-Þ]|[a-z][ŽŠŸƒ]"
-)
-_NOT_ASCII = re.compile(rb"[^\r\n]{0,40}[\x80-\xff][^\r\n]{0,400}")
+# Below these, a file with a few accented names is more likely Western than what chardet says.
+_LEAST_CONFIDENCE, _MARGIN = 0.03, 1.2
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -61,10 +51,7 @@ class Encoding:
 
 
 def detect_encoding(file: IO[bytes], name: str, *, fix: str = "Save it as UTF-8.") -> Encoding:
-    """Reads a seekable file through, and leaves it at its start. Raises SetupError rather than guess.
-
-    UTF-8 with a few damaged bytes is still UTF-8. `fix` may name `{encoding}`, the likeliest code page.
-    """
+    """Reads a seekable file through, and leaves it at its start. UTF-8 with a few damaged bytes is still UTF-8."""
     try:
         head = file.read(4096)
         if declared := declared_encoding(head, name):
@@ -107,60 +94,20 @@ def _is_utf8(file: IO[bytes]) -> bool:
 
 
 def _code_page(file: IO[bytes], name: str, fix: str) -> str:
-    line, sample = _sample(file)
-    readings = {page: text for page in _ALPHABETS if (text := _read(sample, page)) and not _GARBLED.search(text)}
-    fitting = [page for page, text in readings.items() if _fits_an_alphabet(text, page)]
-    if _WESTERN in fitting or (_WESTERN in readings and not fitting):
-        return _WESTERN
-    if _WESTERN not in readings and len({readings[page] for page in fitting}) == 1:
-        return fitting[0]
-    if not readings and (page := _by_statistics(sample)):
-        return page
-    pages = [*fitting, *readings] or [page for page in (*_OTHER_SCRIPTS, *_ALPHABETS) if _read(sample, page)]
-    pages = list(dict.fromkeys([*pages, _WESTERN]))[:5]
-    shown = ", ".join(f"{_excerpt(sample, page)!r} in {page}" for page in pages)
-    raise SetupError(
-        f"{name}:{line}: the text is not UTF-8, and its encoding cannot be told: it reads {shown}. "
-        + fix.format(encoding=pages[0])
-    )
+    """Not with charset-normalizer, which misread 7 of 14 short tables. chardet's first choice makes Peña "Peńa"."""
+    import chardet
 
-
-def _sample(file: IO[bytes]) -> tuple[int, bytes]:
-    """The first line that is not ASCII, and the text around such bytes."""
     file.seek(0)
-    line, sample = 1, bytearray()
-    while len(sample) < _SAMPLE and (chunk := file.read(_CHUNK) + file.readline(_CHUNK)):
-        if not sample:
-            line += re.split(rb"[\x80-\xff]", chunk, maxsplit=1)[0].count(b"\n")
-        if not chunk.isascii():
-            for match in _NOT_ASCII.finditer(chunk):
-                # A cut at a space cannot fall inside a two-byte character.
-                piece = match[0] if len(match[0]) < 400 else match[0].rpartition(b" ")[0]
-                sample += (piece if not piece.isascii() else match[0]) + b"\n"
-    return line, bytes(sample)
-
-
-def _read(sample: bytes, page: str) -> str | None:
-    try:
-        return sample.decode(page)
-    except UnicodeDecodeError:
-        return None
-
-
-def _excerpt(sample: bytes, page: str) -> str:
-    start = max(next(at for at, byte in enumerate(sample) if byte > 127) - 8, 0)
-    return sample[start : start + 32].partition(b"\n")[0].decode(page, "ignore")
-
-
-def _fits_an_alphabet(text: str, page: str) -> bool:
-    letters = {letter for letter in set(text.replace("İ", "").lower()) if letter.isalpha() and not letter.isascii()}
-    return any(letters <= {*alphabet, *"µºª"} for alphabet in _ALPHABETS[page])
-
-
-def _by_statistics(sample: bytes) -> str | None:
-    """A page for another script, if its reading is plainly a language and no other's is."""
-    from charset_normalizer import from_bytes
-
-    matches = sorted(from_bytes(sample, cp_isolation=list(_OTHER_SCRIPTS)), key=lambda match: -match.coherence)
-    best, second = [*(match.coherence for match in matches), 0.0, 0.0][:2]
-    return matches[0].encoding if best >= 0.4 and best - second >= 0.15 else None
+    lines = iter(partial(file.readline, _CHUNK), b"")
+    sample = b"".join(islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
+    readings: dict[str, tuple[float, str]] = {}
+    for found in chardet.detect_all(sample, ignore_threshold=True, include_encodings=_CODE_PAGES):
+        page = codecs.lookup(found["encoding"] or _WESTERN).name
+        readings.setdefault(sample.decode(page, "replace"), (found["confidence"], page))
+    (best, page), (second, other), *_ = *readings.values(), (0, _WESTERN)
+    western, _ = readings.get(sample.decode(_WESTERN, "replace"), (0, ""))
+    if western < best and best >= max(_LEAST_CONFIDENCE, _MARGIN * second):
+        return page
+    if 3 * western >= best:
+        return _WESTERN
+    raise SetupError(f"{name} is not UTF-8, and could be in {page}, {other} or another encoding. {fix}")

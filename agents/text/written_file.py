@@ -108,28 +108,10 @@ def _toml(text: str) -> Any:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        lines = text.rstrip("\n").split("\n")
         found = _TOML_PLACE.fullmatch(str(error))
-        number = min(int(found[2]), len(lines)) if found and found[2] else len(lines)
-        raise _BadSyntax(number, _toml_cause(found[1] if found else "", lines[number - 1])) from None
-
-
-def _toml_cause(said: str, line: str) -> str:
-    name, equals, value = (part.strip() for part in line.partition("="))
-    if said.startswith("Cannot overwrite"):
-        return f"{quoted(name)} is given twice"
-    if value.startswith(("“", "”", "‘", "„")):
-        return 'the quotes are curly; use straight ones (")'
-    if value.startswith('"') and "\\" in value:
-        return "a backslash in double quotes starts an escape; put a Windows path in single quotes"
-    if value.lower() in ("true", "false"):
-        return "true and false are written in lower case"
-    if equals and not value:
-        return "a name has no value; remove the line to use the default"
-    if equals and not value.startswith(('"', "'", "[", "{")):
-        return 'text needs quotes, as in name = "text", and a number only digits and a point'
-    # The parser quotes the character that it stopped at.
-    return re.sub(r"(?<=character) .*", "", said[:1].lower() + said[1:])
+        line = int(found[2]) if found and found[2] else text.rstrip("\n").count("\n") + 1
+        cause = (found[1] if found else "it cannot be parsed").lower()
+        raise _BadSyntax(line, f"{cause}; text needs straight quotes, and a Windows path single ones") from None
 
 
 class _Loader(yaml.SafeLoader):
@@ -157,11 +139,7 @@ def _yaml(text: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        cause = error.problem or "it cannot be parsed"
-        if "'\\t'" in cause:
-            cause = "it is indented with a tab; use spaces"
-        elif re.search(r":\s+\{\w+\}", "".join(text.split("\n")[line : line + 1])):
-            cause = "text that starts with { needs quotes"
+        cause = f"{error.problem}; indent with spaces, and put text that starts with a sign in quotes"
         raise _BadSyntax(line + 1, cause) from None
     except yaml.reader.ReaderError as error:
         raise _BadSyntax(text.count("\n", 0, error.position) + 1, "it holds a control character") from None

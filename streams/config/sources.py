@@ -1,4 +1,7 @@
-"""Gathers the settings from flags, the environment and `factmill.toml`. No error here repeats a value."""
+"""Gathers the settings from flags, the environment and `factmill.toml`. No error here repeats a value.
+
+Not with pydantic-settings, which passes over a misspelt variable such as a budget, and prints a misplaced key's secret.
+"""
 
 import os
 import re

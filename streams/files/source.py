@@ -32,8 +32,6 @@ PADDING = " \t\n\r\f\v\xa0\ufeff\x1a\0"
 # No language piles up so many accents, and putting them in order takes quadratic time.
 _PILED_MARKS = re.compile(r"[^\w\x00-\x7f]{200}")
 
-_ENCODING_FIX = "Save it as UTF-8, or name the encoding: --set file_encoding={encoding}"
-
 
 def tidy(text: str) -> str:
     """A cell or a line of plain text, without padding and with accents joined to their letters."""
@@ -119,7 +117,7 @@ class Opened:
         if given_encoding:
             encoding = Encoding(declared_encoding(file.read(4096), self.name) or given_encoding)
         else:
-            encoding = detect_encoding(file, self.name, fix=_ENCODING_FIX)
+            encoding = detect_encoding(file, self.name, fix="Save it as UTF-8, or add --set file_encoding=NAME.")
         if encoding.inferred:
             log.warning("not UTF-8; set file_encoding if this is wrong", file=self.name, read_as=encoding.name)
         return InputFile(self, file, encoding.name)

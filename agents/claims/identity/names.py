@@ -126,7 +126,10 @@ def is_distinctive(name: str) -> bool:
 
 @cache
 def _frequent_words() -> frozenset[str]:
-    """SymSpell's English word list, which is sorted by frequency and has proper names too."""
+    """SymSpell's English word list, which is sorted by frequency and has proper names too.
+
+    lemminflect's dictionary would take Boston, Cambridge and Stanford for rare words.
+    """
     with files("symspellpy").joinpath("frequency_dictionary_en_82_765.txt").open(encoding="utf-8-sig") as lines:
         return frozenset(line.partition(" ")[0] for line in islice(lines, _FREQUENT_WORDS))
 

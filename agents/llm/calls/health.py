@@ -6,6 +6,8 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
+from tenacity import AsyncRetrying, retry_if_result
+
 from factmill.agents.core import clock
 from factmill.agents.llm.adapter import Prompt
 from factmill.agents.llm.calls import retrying
@@ -77,6 +79,9 @@ class ModelHealth:
             return True
 
     async def _hold(self, task: AnyTask, failed: Any, fault: str) -> None:
+        async def fails() -> str | None:
+            return await self._ask_easy_question(task, failed) and await self._ask(task, failed)
+
         self._is_broken = True
         reason = (
             f"the model gives no usable reply even to an easy question ({fault}); "
@@ -84,10 +89,8 @@ class ModelHealth:
         )
         try:
             with self._stats.holding(reason):
-                for pause in retrying.pauses(_LONGEST_PAUSE_SECONDS):
-                    await asyncio.sleep(pause)
-                    if not (await self._ask_easy_question(task, failed) and await self._ask(task, failed)):
-                        break
+                await asyncio.sleep(retrying.FIRST_PAUSE_SECONDS)
+                await AsyncRetrying(retry=retry_if_result(bool), wait=retrying.back_off(_LONGEST_PAUSE_SECONDS))(fails)
             self._breaker.clear()
         finally:
             self._is_broken = False

@@ -1,4 +1,7 @@
-"""The limits that calls wait for: how many at once, and how many a minute."""
+"""The limits that calls wait for: how many at once, and how many a minute.
+
+Not with aiolimiter, which lets a minute's calls out at once, or else refuses a prompt of more than a second's tokens.
+"""
 
 import asyncio
 from collections import deque

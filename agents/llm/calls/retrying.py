@@ -3,12 +3,19 @@
 import asyncio
 import math
 import random
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 
 import structlog
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    retry_if_result,
+    wait_exponential,
+    wait_random_exponential,
+)
+from tenacity.wait import wait_base
 
 from factmill.agents.core import clock
 from factmill.agents.llm.adapter import LLMConfig, Prompt, Reply
@@ -36,18 +43,13 @@ _WARNING_SECONDS = 30.0
 _PROBE = "This is a health check. Reply with the shortest valid JSON."
 _PROBE_TOKENS = 16
 _MOST_PROBE_DOUBLINGS = 3
-_PASSING = retry_if_exception_type(Unavailable)
+_PASSING, _RATE_LIMITED = retry_if_exception_type(Unavailable), retry_if_exception_type(RateLimited)
 
 
-def pause(failures: int, longest: float = _LONGEST_PAUSE_SECONDS) -> float:
-    """Doubles with each failure. The jitter keeps calls that failed together from returning together."""
-    return min(longest, math.ldexp(FIRST_PAUSE_SECONDS, min(failures, 16) - 1)) * random.uniform(0.5, 1)
-
-
-def pauses(longest: float = _LONGEST_PAUSE_SECONDS) -> Iterator[float]:
-    failures = 0
-    while True:
-        yield pause(failures := failures + 1, longest)
+def back_off(longest: float = _LONGEST_PAUSE_SECONDS) -> wait_base:
+    """Doubles with each failure. Half of it is jitter, so that calls that failed together do not return together."""
+    half = {"multiplier": FIRST_PAUSE_SECONDS / 2, "max": longest / 2}
+    return wait_exponential(**half) + wait_random_exponential(**half)
 
 
 class RetryingClient:
@@ -101,10 +103,7 @@ class RetryingClient:
             most = timeouts if isinstance(failure, TimedOut) else ATTEMPTS
             return state.attempt_number >= most or account.is_out_of_time
 
-        def wait(state: RetryCallState) -> float:
-            return _asked(failure) + pause(state.attempt_number)
-
-        async for attempt in AsyncRetrying(retry=_PASSING, stop=is_enough, wait=wait, reraise=True):
+        async for attempt in AsyncRetrying(retry=_PASSING, stop=is_enough, wait=_after_asked, reraise=True):
             # The last attempt is made when the model is known to be up, or an outage's end would condemn a record.
             # After a silence of minutes, a probe is also quicker than another attempt at finding a hung server.
             is_last = attempt.retry_state.attempt_number == ATTEMPTS
@@ -136,10 +135,9 @@ class RetryingClient:
             try:
                 # The probe holds no user's text, so the server's own words about it can be shown.
                 with self._stats.holding(f"the model is unavailable: {down}"):
-                    waits = pauses()
-                    while down:
-                        await asyncio.sleep(_asked(down) + next(waits))
-                        down = await self._probe(probe, max_tokens, account)
+                    await asyncio.sleep(_asked(down) + FIRST_PAUSE_SECONDS)
+                    until_up = AsyncRetrying(retry=retry_if_result(bool), wait=_after_asked)
+                    await until_up(self._probe, probe, max_tokens, account)
             finally:
                 self._is_down = False
                 self._outages += 1
@@ -179,28 +177,33 @@ class RetryingClient:
     async def _despite_rate_limits(
         self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False
     ) -> Reply:
-        waits = pauses(_LONGEST_RATE_LIMIT_PAUSE_SECONDS)
-        while True:
+        async def call() -> Reply:
             if not is_probe:
                 await self._until_up()
-            try:
-                return await self._caller.call(prompt, account, max_tokens, is_probe=is_probe)
-            except RateLimited as failure:
-                self._note_rate_limit(failure)
-                self._stats.waiting_out_rate_limit += 1
-                try:
-                    await asyncio.sleep(_asked(failure) * random.uniform(1, 1.1) or next(waits))
-                finally:
-                    self._stats.waiting_out_rate_limit -= 1
+            return await self._caller.call(prompt, account, max_tokens, is_probe=is_probe)
+
+        def wait(state: RetryCallState) -> float:
+            asked = _asked(_failure(state)) * random.uniform(1, 1.1)
+            return asked or back_off(_LONGEST_RATE_LIMIT_PAUSE_SECONDS)(state)
+
+        retrying = AsyncRetrying(self._wait_out, retry=_RATE_LIMITED, wait=wait, before_sleep=self._note_rate_limit)
+        return await retrying(call)
+
+    async def _wait_out(self, seconds: float) -> None:
+        self._stats.waiting_out_rate_limit += 1
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._stats.waiting_out_rate_limit -= 1
 
     async def _until_up(self) -> None:
         if self._is_down:
             async with self._probing:
                 pass
 
-    def _note_rate_limit(self, failure: RateLimited) -> None:
+    def _note_rate_limit(self, state: RetryCallState) -> None:
         self._stats.rate_limited += 1
-        if clock.monotonic() - self._warned_at > _WARNING_SECONDS:
+        if (failure := _failure(state)) and clock.monotonic() - self._warned_at > _WARNING_SECONDS:
             self._warned_at = clock.monotonic()
             log.warning(
                 "rate limited by the model's provider",
@@ -212,3 +215,13 @@ class RetryingClient:
 
 def _asked(failure: LLMError | None) -> float:
     return min(failure.wait or 0, _LONGEST_ASKED_SECONDS) if failure else 0
+
+
+def _failure(state: RetryCallState) -> LLMError | None:
+    """What the last attempt raised, or what a probe returned."""
+    found = state.outcome and (state.outcome.exception() or state.outcome.result())
+    return found if isinstance(found, LLMError) else None
+
+
+def _after_asked(state: RetryCallState) -> float:
+    return _asked(_failure(state)) + back_off()(state)

@@ -1,4 +1,7 @@
-"""Gets the JSON out of a reply that also has fences, prose or reasoning."""
+"""Gets the JSON out of a reply that also has fences, prose or reasoning.
+
+Not with json-repair, which finds the answer in 3 of our 9 wrapped replies, and passes a cut-off "takes 40" for whole.
+"""
 
 import json
 import re

@@ -68,9 +68,9 @@ def test_what_kubernetes_sets_for_a_service_is_not_a_setting(load):
         ({"file": "retention = '3M'"}, "minutes or months"),
         ({"file": "batch_size = 1\nBatchSize = 2"}, "give one setting two values"),
         ({"file": "[llm]\nmodel = 'builtin'"}, "'llm' in factmill.toml:1 is a section"),
-        ({"file": "\nmodel = builtin"}, "factmill.toml:2: the file is not valid TOML: text needs quotes"),
-        ({"file": 'data_dir = "C:\\Users"'}, "put a Windows path in single quotes"),
-        ({"file": "model = “builtin”"}, "curly"),
+        ({"file": "\nmodel = builtin"}, "factmill.toml:2: the file is not valid TOML: invalid value; text needs"),
+        ({"file": 'data_dir = "C:\\Users"'}, "a Windows path single ones"),
+        ({"file": "model = “builtin”"}, "straight quotes"),
     ],
 )
 def test_an_error_says_where_it_came_from_and_what_to_write(load, source, message):

@@ -30,6 +30,15 @@ def test_unicode_is_read_with_or_without_a_mark(read, text, encoding):
         ("Pracuję w Łodzi od zeszłego roku i dziękuję", "cp1250"),
         ("Я работаю в Казани с прошлого года и мой брат живёт там же.", "cp1251"),
         ("Εργάζομαι στην Αθήνα από πέρυσι και ο αδελφός μου μένει στη Θεσσαλονίκη.", "cp1253"),
+        ("Můj bratr Jiří žije v Brně", "cp1250"),
+        ("Kardeşim Muğla'da yaşıyor", "cp1254"),
+        ("我的哥哥住在上海", "gb18030"),
+        ("兄は大阪に住んでいます", "cp932"),
+        ("형은 부산에 삽니다", "cp949"),
+        ("It costs €5", "cp1252"),
+        ("Hélène Ibáñez", "cp1252"),
+        ("20°C", "cp1252"),
+        ("Peña", "cp1252"),
     ],
 )
 def test_a_windows_code_page_is_recognised_and_named(read, capsys, text, encoding):
@@ -37,21 +46,10 @@ def test_a_windows_code_page_is_recognised_and_named(read, capsys, text, encodin
     assert encoding in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("Můj bratr Jiří žije v Brně", "cp1250"),
-        ("Kardeşim Muğla'da yaşıyor", "cp1254"),
-        ("Ян тут", "cp1251"),
-        ("我的哥哥住在上海", "gbk"),
-        ("兄は大阪に住んでいます", "cp932"),
-        ("형은 부산에 삽니다", "cp949"),
-    ],
-)
-def test_a_doubtful_code_page_is_asked_for(read, text, encoding):
-    with pytest.raises(SetupError, match=f"in:3: the text is not UTF-8.*{text[-2:]}.* in {encoding}.*file_encoding="):
-        read(table(text, encoding))
-    assert read(table(text, encoding), file_encoding=encoding)[1]["content"] == text
+def test_a_doubtful_code_page_is_asked_for(read):
+    with pytest.raises(SetupError, match=r"in is not UTF-8, and could be in .*cp1251.*file_encoding="):
+        read(table("Ян тут", "cp1251"))
+    assert read(table("Ян тут", "cp1251"), file_encoding="cp1251")[1]["content"] == "Ян тут"
 
 
 def test_a_mark_outranks_the_option_and_the_option_must_be_an_encoding(read):
