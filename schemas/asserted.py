@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from factmill.schemas.fields import Identifier, Input, Timestamp
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 __all__ = ["Asserted", "AssertedEntity", "AssertedTriple"]
 
@@ -67,4 +67,4 @@ class Asserted(_Closed):
     @staticmethod
     def is_meant_by(value: JsonValue) -> bool:
         """Version 1 took any `asserted` as an unknown field, so only this shape counts as ours."""
-        return isinstance(value, dict) and any(fold(key) in ("entities", "triples", "relations") for key in value)
+        return isinstance(value, dict) and any(canonical(key) in ("entities", "triples", "relations") for key in value)

@@ -12,7 +12,7 @@ from factmill.schemas.errors import ErrorCode, RecordError
 from factmill.schemas.fields import Input
 from factmill.schemas.limits import MOST_DEPTH, MOST_DIGITS, SURROGATE, Repeated, check_size, check_values
 from factmill.schemas.requests import ADDRESS_FIELDS, respell_address
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -106,7 +106,7 @@ def is_cloud_event(fields: dict[str, Any]) -> bool:
     """Whether it is a CloudEvent in structured mode, and not a record that has such attributes beside its own."""
     if "specversion" not in fields or not ("data" in fields or "data_base64" in fields):
         return False
-    return _RECORD_FIELDS.isdisjoint(map(fold, fields))
+    return _RECORD_FIELDS.isdisjoint(map(canonical, fields))
 
 
 def event_data(event: dict[str, Any]) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def event_data(event: dict[str, Any]) -> dict[str, Any]:
         data = parse_json(raw)
     if not isinstance(data, dict):
         raise _invalid("data: a CloudEvent's data must be the record, as a JSON object")
-    given = {fold(key) for key, value in data.items() if value is not None}
+    given = {canonical(key) for key, value in data.items() if value is not None}
     # Events are delivered at least once, and their source and id tell a repeat.
     if isinstance(event.get("id"), str) and given.isdisjoint(("id", "idempotencykey", "requestid", "op")):
         return data | {"idempotency_key": digest("event", str(event.get("source")), event["id"])}

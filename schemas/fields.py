@@ -23,7 +23,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from factmill.schemas.limits import HALF_A_CHARACTER, LONGEST_IDENTIFIER, MOST_DIGITS, SURROGATE
-from factmill.schemas.spelling import fold, nearest, quoted
+from factmill.schemas.spelling import canonical, nearest, quoted
 from factmill.schemas.timestamps import YEARS, parse_timestamp
 
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\u200b\ufeff]")
@@ -106,10 +106,10 @@ class Shape:
 @cache
 def shape_of(model: type[BaseModel]) -> Shape:
     fields = model.model_fields
-    aliases = {fold(alias): name for name, field in fields.items() for alias in _aliases(field)}
+    aliases = {canonical(alias): name for name, field in fields.items() for alias in _aliases(field)}
     return Shape(
         names=frozenset(fields),
-        spellings=aliases | {fold(name): name for name in fields},
+        spellings=aliases | {canonical(name): name for name in fields},
         optional=frozenset(name for name, field in fields.items() if not field.is_required()),
         times=tuple(
             name
@@ -136,7 +136,7 @@ def respell(model: type[BaseModel], given: dict[Any, Any]) -> dict[Any, Any]:
     fields: dict[Any, Any] = {}
     keys: dict[str, str] = {}
     for key, value in given.items():
-        name = shape.spellings.get(fold(key)) if isinstance(key, str) else None
+        name = shape.spellings.get(canonical(key)) if isinstance(key, str) else None
         if name is None:
             fields[key] = value
         elif value is None:

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from factmill.schemas.base import digest
-from factmill.schemas.spelling import fold, nearest, quoted
+from factmill.schemas.spelling import canonical, nearest, quoted
 
 __all__ = ["Attribute", "EntityType", "Ontology", "RelationType", "default_ontology"]
 
@@ -135,13 +135,13 @@ class _Type(BaseModel, frozen=True, extra="forbid"):
     @field_validator("attributes")
     @classmethod
     def _are_distinct(cls, attributes: tuple[Attribute, ...]) -> tuple[Attribute, ...]:
-        names = [fold(attribute.name) for attribute in attributes]
-        if repeated := next((one.name for one in attributes if names.count(fold(one.name)) > 1), None):
+        names = [canonical(attribute.name) for attribute in attributes]
+        if repeated := next((one.name for one in attributes if names.count(canonical(one.name)) > 1), None):
             raise ValueError(f"has {quoted(repeated)} twice")
         return attributes
 
     def attribute(self, name: str) -> Attribute | None:
-        return next((one for one in self.attributes if fold(one.name) == fold(name)), None)
+        return next((one for one in self.attributes if canonical(one.name) == canonical(name)), None)
 
     def check_properties(self, given: Mapping[str, JsonValue]) -> tuple[dict[str, JsonValue], list[str]]:
         """The valid values in their normal forms, and a problem for each of the others, as "name: cause".

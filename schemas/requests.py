@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_valida
 
 from factmill.schemas.base import Origin, digest
 from factmill.schemas.fields import Identifier, Input, as_identifier, as_keyword, shape_of
-from factmill.schemas.spelling import by_fold, fold, nearest, quoted
+from factmill.schemas.spelling import by_canonical, canonical, nearest, quoted
 
 __all__ = ["DEFAULT_GROUP", "Address", "Request", "Retraction"]
 
@@ -22,7 +22,7 @@ _IDS = ("id", "request_id", "idempotency_key")
 _SPEAKERS = ("speaker_id", "speaker")
 ADDRESS_FIELDS = (*_GROUP, *_IDS, "conversation_id", *_SPEAKERS)
 # What is read of a record before it is validated.
-_READ_EARLY = by_fold((*ADDRESS_FIELDS, "op", "input"))
+_READ_EARLY = by_canonical((*ADDRESS_FIELDS, "op", "input"))
 _PLAIN = frozenset({*ADDRESS_FIELDS, "input", "content", "text", "timestamp", "timezone", "source_id", "tier"})
 
 
@@ -35,7 +35,7 @@ def respell_address(given: dict[str, Any]) -> dict[str, Any]:
         return given
     fields: dict[str, Any] = {}
     for key, value in given.items():
-        name = _READ_EARLY.get(fold(key))
+        name = _READ_EARLY.get(canonical(key))
         if name is None:
             fields[key] = value
         elif value is not None:
@@ -80,7 +80,9 @@ def _envelope(fields: dict[str, Any]) -> dict[str, Any] | None:
     nested = fields.get("input")
     if not isinstance(nested, dict):
         return None
-    if any(fold(key) in ("content", "text") for key in fields) and all(fold(key) != "edgefact" for key in nested):
+    if any(canonical(key) in ("content", "text") for key in fields) and all(
+        canonical(key) != "edgefact" for key in nested
+    ):
         return None
     return respell_address(nested)
 
@@ -120,7 +122,7 @@ class Request(Input):
         _fold_unknown(self, payload)
         # As the stored digests have them, from when they were unknown fields.
         for name in payload.keys() & {"user_id", "expires_at"}:
-            payload[fold(name)] = payload.pop(name)
+            payload[canonical(name)] = payload.pop(name)
         whole = digest(payload)
         if self.unread_fields.isdisjoint(payload):
             return whole, whole
@@ -134,8 +136,8 @@ class Request(Input):
 def _fold_unknown(model: Input, payload: dict[str, Any]) -> None:
     """Makes the case of an unknown field's name no part of the payload."""
     for name in model.model_extra or ():
-        if name in payload and fold(name) not in payload:
-            payload[fold(name)] = payload.pop(name)
+        if name in payload and canonical(name) not in payload:
+            payload[canonical(name)] = payload.pop(name)
     if isinstance(nested := model.__dict__.get("input"), Input) and "input" in payload:
         _fold_unknown(nested, payload["input"])
 
@@ -168,7 +170,7 @@ class Retraction(Input):
     def _has_no_stray_field(cls, given: Any) -> Any:
         if isinstance(given, dict) and as_keyword(given.get("op", "retract")) == "retract":
             for key in given:
-                if fold(key) not in shape_of(cls).spellings:
+                if canonical(key) not in shape_of(cls).spellings:
                     hint = f"; did you mean {meant!r}?" if (meant := nearest(key, cls.model_fields)) else ""
                     raise ValueError(f"{quoted(key)} is not a field of a retraction{hint}")
         return given

@@ -11,24 +11,24 @@ _SEPARATORS = re.compile(r"(?<=[^\W_])[_.-]+|[\s\ufeff\u200b]+")
 _LONGEST_NAME = 100
 
 
-def fold(name: str) -> str:
+def canonical(name: str) -> str:
     """The form in which all spellings of a name are equal."""
-    return _fold(name) if len(name) <= _LONGEST_NAME else name
+    return _canonical(name) if len(name) <= _LONGEST_NAME else name
 
 
 @lru_cache(maxsize=4096)
-def _fold(name: str) -> str:
+def _canonical(name: str) -> str:
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def by_fold(names: Iterable[str]) -> dict[str, str]:
-    return {fold(name): name for name in names}
+def by_canonical(names: Iterable[str]) -> dict[str, str]:
+    return {canonical(name): name for name in names}
 
 
 def nearest(name: str, among: Iterable[str], *, likeness: float = 0.7) -> str | None:
     """The name that was probably meant."""
-    known = by_fold(among)
-    matches = get_close_matches(fold(name[:_LONGEST_NAME]), known, n=1, cutoff=likeness)
+    known = by_canonical(among)
+    matches = get_close_matches(canonical(name[:_LONGEST_NAME]), known, n=1, cutoff=likeness)
     return known[matches[0]] if matches else None
 
 

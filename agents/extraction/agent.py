@@ -34,7 +34,7 @@ from factmill.schemas import (
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.fragments import read_expiry
 from factmill.schemas.internal import Outcome
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 _CREDIBILITIES = frozenset("123456")
 # NATO's "possibly true", for a source that gives no digit of its own.
@@ -80,7 +80,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
         if isinstance(request, Fragment):
             return request.expiry()
         with suppress(RecordError):
-            return read_expiry(next((value for name, value in request.items() if fold(name) == "expiresat"), None))
+            return read_expiry(next((value for name, value in request.items() if canonical(name) == "expiresat"), None))
         return None
 
     def plan(self, job: Job[Fragment] | Erasure | Invalid, draft: State) -> Passage | None:

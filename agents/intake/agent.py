@@ -8,7 +8,7 @@ from factmill.agents.intake.refusal import refused
 from factmill.agents.ledger.pending import as_retraction
 from factmill.schemas import DEFAULT_GROUP, Address, RecordError, Retraction, Topic
 from factmill.schemas.decoding import decode, validate
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.schemas.topics import INPUTS
 
 _LONGEST_KEY = 1024
@@ -24,7 +24,7 @@ def route(topic: Topic, delivery: Delivery, inputs: Sequence[Topic] = INPUTS) ->
     except RecordError:
         return [replace(delivery, group_id=_guess_group(delivery)).to(topic.work)]
     if BEFORE_USERS_HEADER in delivery.envelope.sent.headers and "op" not in fields:
-        fields = {name: value for name, value in fields.items() if fold(name) != "userid"}
+        fields = {name: value for name, value in fields.items() if canonical(name) != "userid"}
     delivery = replace(delivery, group_id=Address.of(fields).group_id)
     outputs = [delivery.to(topic.work)]
     if "op" in fields and _reaches_every_agent(fields):

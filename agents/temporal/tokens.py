@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from factmill.agents.temporal.chart import Edge
 from factmill.agents.temporal.recurring import Clock
-from factmill.agents.temporal.vocabulary import WORD, Meaning, Vocabulary, fold
+from factmill.agents.temporal.vocabulary import WORD, Meaning, Vocabulary, token_key
 
 # Figures that are read whole or not at all, so that "03/04/2021" never yields "2021".
 _FIGURES = {
@@ -44,7 +44,7 @@ class Figures(NamedTuple):
 
 
 def tokenize(text: str) -> list[Token]:
-    return [Token(*match.span(), fold(match[0]), match.lastgroup) for match in _TOKEN.finditer(text)]
+    return [Token(*match.span(), token_key(match[0]), match.lastgroup) for match in _TOKEN.finditer(text)]
 
 
 def look_up(tokens: Sequence[Token], words: Vocabulary) -> list[list[Edge]]:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from itertools import product
 from typing import Any
 
 from factmill.agents.temporal.feasts import feast_rules
+from factmill.agents.text.words import fold
 
 LATIN_LANGUAGES = ("en", "es", "fr", "de", "pt")
 LANGUAGES = (*LATIN_LANGUAGES, "zh", "ja")
@@ -38,10 +38,9 @@ class Vocabulary:
 
 
 @lru_cache(20_000)
-def fold(token: str) -> str:
-    """Without case, width or Latin accents, which writers often drop."""
-    letters = unicodedata.normalize("NFKD", token.translate(_SAME_MARK).casefold())
-    return unicodedata.normalize("NFC", "".join(c for c in letters if not "\u0300" <= c <= "\u036f"))
+def token_key(token: str) -> str:
+    """Folded, and with one spelling for each mark."""
+    return fold(token.translate(_SAME_MARK))
 
 
 @cache
@@ -77,7 +76,9 @@ def likely_languages(text: str) -> tuple[str, ...]:
     if re.search(f"[{CJK}]", text):
         return ("zh", "ja", "en")
     words = re.findall(r"[^\W\d_]+", text[:2000].lower())
-    return (max(LATIN_LANGUAGES, key=lambda language: sum(fold(w) in word_list(language, "common") for w in words)),)
+    return (
+        max(LATIN_LANGUAGES, key=lambda language: sum(token_key(w) in word_list(language, "common") for w in words)),
+    )
 
 
 def in_other_language(text: str) -> bool:
@@ -86,17 +87,17 @@ def in_other_language(text: str) -> bool:
     if re.search(f"[{CJK}]", text) or any(word.isascii() and word.endswith(("ed", "ing")) for word in words):
         return False
     common = word_list(likely_languages(text)[0], "common")
-    return sum(fold(word) in common for word in words) < _COMMON_SHARE * len(words)
+    return sum(token_key(word) in common for word in words) < _COMMON_SHARE * len(words)
 
 
 @cache
 def word_list(language: str, name: str) -> frozenset[str]:
     """One of the plain lists at the top of a language's file."""
-    return frozenset(map(fold, language_file(language).get(name, "").split()))
+    return frozenset(map(token_key, language_file(language).get(name, "").split()))
 
 
 def _key(text: str) -> tuple[str, ...]:
-    return tuple(fold(token) for token in WORD.findall(text))
+    return tuple(token_key(token) for token in WORD.findall(text))
 
 
 def _listed(data: dict[str, Any]) -> Iterator[tuple[str, Meaning]]:

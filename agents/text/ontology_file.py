@@ -13,7 +13,7 @@ from factmill.agents.text.written_file import WrittenFile, read_written
 from factmill.schemas import Attribute, EntityType, Ontology, RelationType, SetupError, default_ontology, digest
 from factmill.schemas.errors import describe_problems
 from factmill.schemas.fields import respell
-from factmill.schemas.spelling import by_fold, fold, nearest, quoted
+from factmill.schemas.spelling import by_canonical, canonical, nearest, quoted
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -62,15 +62,15 @@ class _Reader:
         given = self._file.value
         if not isinstance(given, dict):
             raise self._fault("", "it must be a mapping with entity_types, and may have relation_types")
-        given = {key: value for key, value in given.items() if fold(str(key)) not in _ABOUT_THE_FILE}
+        given = {key: value for key, value in given.items() if canonical(str(key)) not in _ABOUT_THE_FILE}
         for key in list(given):
-            if (name := _SHORT_NAMES.get(fold(str(key)))) and name not in given:
+            if (name := _SHORT_NAMES.get(canonical(str(key)))) and name not in given:
                 given[name] = given.pop(key)
         fields = self._fields(Ontology, given, "the ontology")
         entities = [self._build(EntityType, item) for item in self._items(fields, "entity_types", EntityType)]
         if not entities:
             raise self._fault("", "it needs entity_types, with one type at least")
-        known = by_fold(entity.name for entity in entities)
+        known = by_canonical(entity.name for entity in entities)
         relations = [self._relation(item, known) for item in self._items(fields, "relation_types", RelationType)]
         fields |= {"entity_types": entities, "relation_types": relations}
         if "claim_types" in fields:
@@ -94,13 +94,13 @@ class _Reader:
             name = item.get("name")
             if not isinstance(name, str) or not name:
                 raise self._fault("", f"{where} needs a name")
-            if fold(name) in items:
+            if canonical(name) in items:
                 raise self._fault(name, f"{key} has {quoted(name)} twice")
             if isinstance(item.get("ner_label"), str):
                 item["ner_label"] = item["ner_label"].upper() or None
             if "attributes" in item:
                 item["attributes"] = self._attributes(item["attributes"], name)
-            items[fold(name)] = item
+            items[canonical(name)] = item
         return list(items.values())
 
     def _attributes(self, given: object, owner: str) -> list[Attribute]:
@@ -127,10 +127,10 @@ class _Reader:
         name = item["name"]
         for side in ("domain", "range"):
             types = self._names(item.get(side, []), f"the {side} of {quoted(name)}")
-            if unknown := next((given for given in types if fold(given) not in entities), None):
+            if unknown := next((given for given in types if canonical(given) not in entities), None):
                 cause = f"the {side} of {quoted(name)} names the entity type {quoted(unknown)}, which is not defined"
                 raise self._fault(unknown, cause + _suggestion(unknown, list(entities.values())))
-            item[side] = [entities[fold(given)] for given in types]
+            item[side] = [entities[canonical(given)] for given in types]
         phrase = item.get("phrase")
         if phrase and isinstance(phrase, str) and ("{from}" not in phrase or "{to}" not in phrase):
             raise self._fault(phrase, f"the phrase of {quoted(name)} must hold both {{from}} and {{to}}")

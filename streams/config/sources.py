@@ -13,7 +13,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import SecretStr, ValidationError
 
 from factmill.schemas import SetupError
-from factmill.schemas.spelling import by_fold, fold, nearest, quoted
+from factmill.schemas.spelling import by_canonical, canonical, nearest, quoted
 from factmill.streams.config.settings import Settings
 
 _PREFIX = "FACTMILL_"
@@ -65,7 +65,7 @@ def _in_file() -> Iterator[_Given]:
 
     file = read_written(_FILE, "TOML")
     for key, value in file.value.items():
-        is_heading = fold(key) == "factmill" and isinstance(value, dict)
+        is_heading = canonical(key) == "factmill" and isinstance(value, dict)
         for name, given in value.items() if is_heading else [(key, value)]:
             yield _Given(_without_prefix(name), given, f"{quoted(name)} in {file.place_of(name)}")
 
@@ -91,10 +91,10 @@ def _without_prefix(name: str) -> str:
 
 
 def _by_setting(source: Iterable[_Given], problems: list[str]) -> dict[str, _Given]:
-    names = by_fold(Settings.model_fields)
+    names = by_canonical(Settings.model_fields)
     found: dict[str, _Given] = {}
     for given in source:
-        if (name := names.get(fold(_without_prefix(given.name)))) is None:
+        if (name := names.get(canonical(_without_prefix(given.name)))) is None:
             problems.append(_unknown(given))
         elif found.setdefault(name, given).value is not given.value and found[name].value != given.value:
             problems.append(f"{found[name].where} and {given.where} give one setting two values.")
@@ -104,9 +104,9 @@ def _by_setting(source: Iterable[_Given], problems: list[str]) -> dict[str, _Giv
 def _unknown(given: _Given) -> str:
     if isinstance(given.value, dict):
         return f"{given.where} is a section; settings go at the top of the file, with no heading."
-    names, word = list(Settings.model_fields), fold(given.name)
+    names, word = list(Settings.model_fields), canonical(given.name)
     # As in OPENAI_API_KEY or BROKER_URL.
-    within = [name for name in names if fold(name) in word or (len(word) > 2 and word in fold(name))]
+    within = [name for name in names if canonical(name) in word or (len(word) > 2 and word in canonical(name))]
     meant = nearest(given.name, names, likeness=0.8) or nearest(
         given.name, within or names, likeness=0 if within else 0.6
     )
@@ -158,7 +158,7 @@ def _tidy_text(name: str, text: str, kinds: list[Any], *, may_be_quoted: bool) -
     if name == "model":
         provider, colon, model = text.partition(":")
         return provider.strip().lower() + colon + model.strip()
-    return next((kind for kind in kinds if isinstance(kind, str) and fold(kind) == fold(text)), text)
+    return next((kind for kind in kinds if isinstance(kind, str) and canonical(kind) == canonical(text)), text)
 
 
 def _describe(error: ValidationError, chosen: dict[str, _Given]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from factmill.schemas import RecordError, digest
 from factmill.schemas.decoding import event_data, is_cloud_event
 from factmill.schemas.fields import as_identifier
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.streams.files.defaults import name_the_user
 from factmill.streams.files.exports.turns import LeftOut, mapping
 from factmill.streams.files.layouts import RecordLayout
@@ -98,7 +98,9 @@ class Unwrapper:
         entry = row.value
         if isinstance(entry, dict) and "type" not in entry and self._layout.is_plain(entry):
             return True
-        if isinstance(entry, dict) and any(fold(k) in _MESSAGE_LISTS and isinstance(entry[k], list) for k in entry):
+        if isinstance(entry, dict) and any(
+            canonical(k) in _MESSAGE_LISTS and isinstance(entry[k], list) for k in entry
+        ):
             return True
         if (message := self._log.read(entry)) is ...:
             return False
@@ -116,7 +118,7 @@ class Unwrapper:
     def _wrapped(self, fields: dict[str, Any], depth: int) -> dict[str, list[Any]]:
         """The lists of records in an object that is not a record itself."""
         layout = self._layout
-        held = {fold(key): v for key, v in fields.items() if isinstance(v, list | dict) and not layout.field(key)}
+        held = {canonical(key): v for key, v in fields.items() if isinstance(v, list | dict) and not layout.field(key)}
         named = {layout.field(key) for key in fields}
         if not held or depth == _DEEPEST_WRAPPER or named & {layout.required, "asserted", "op", "input"}:
             return {}
@@ -162,7 +164,7 @@ class Unwrapper:
     def _conversation(self, row: Row, wrapper: dict[str, Any], messages: list[Any]) -> Iterator[Row]:
         log = Log(self._layout, self._left_out).look_at(messages)
         turns = [self._turn(log.read(message)) for message in messages]
-        given = {fold(key): value for key, value in wrapper.items() if value is not None}
+        given = {canonical(key): value for key, value in wrapper.items() if value is not None}
         conversation = next((given[name] for name in _CONVERSATION_IDS if name in given), None)
         if conversation is None:
             words = digest([words_of(turn, self._layout) for turn in turns if isinstance(turn, dict)])
@@ -192,7 +194,7 @@ class Unwrapper:
         """What a wrapper says for all that it holds."""
         renames = self._layout.renames(self._layout.given_keys(wrapper))
         for key, value in wrapper.items():
-            is_used = (renames.get(key) or self._layout.field(key)) in _INHERITED or fold(key) in _READ_OF_CHAT
+            is_used = (renames.get(key) or self._layout.field(key)) in _INHERITED or canonical(key) in _READ_OF_CHAT
             if not is_used and isinstance(value, str | int) and len(self.unsent) < _MOST_NAMED:
                 self.unsent.add(key[:40])
         named = ((renames.get(key) or self._layout.field(key), value) for key, value in wrapper.items())
@@ -211,8 +213,10 @@ class Unwrapper:
 
     def _record(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """None for a message that rightly has no words."""
-        has_parts = any(isinstance(value, list) and fold(key) in ("content", "text") for key, value in fields.items())
-        if self._takes_chats and (has_parts or not _SAID_BY.isdisjoint(map(fold, fields))):
+        has_parts = any(
+            isinstance(value, list) and canonical(key) in ("content", "text") for key, value in fields.items()
+        )
+        if self._takes_chats and (has_parts or not _SAID_BY.isdisjoint(map(canonical, fields))):
             fields = self._log.dated(fields)
             parts = fields.get("parts")
             thoughts = sum(mapping(part).get("thought") is True for part in parts) if isinstance(parts, list) else 0

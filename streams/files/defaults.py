@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.streams.config.files import FileOptions
 from factmill.streams.files.json_values import parse
 from factmill.streams.files.layouts import ROLES, RecordLayout
@@ -12,7 +12,7 @@ from factmill.streams.files.rows import FileRecord, Row
 def name_the_user(fields: dict[str, Any], layout: RecordLayout, name: object, identifier: object) -> dict[str, Any]:
     """A turn of the nameless user with their name and id. Any other turn, or one with an id, is returned as it is."""
     keys = {layout.field(key): key for key, value in fields.items() if value is not None}
-    speaker, role = (fold(str(fields.get(keys.get(field, ""), "user"))) for field in ("speaker", "role"))
+    speaker, role = (canonical(str(fields.get(keys.get(field, ""), "user"))) for field in ("speaker", "role"))
     if "op" in keys or "speaker_id" in keys or ROLES.get(speaker) != "user" or ROLES.get(role, "user") != "user":
         return fields
     named = {keys.get("speaker", "speaker"): name} if name else {}
@@ -26,7 +26,7 @@ def fill(row: Row, layout: RecordLayout, options: FileOptions) -> None:
     fields = row.value
     if options.file_user and layout.required == "content":
         fields = name_the_user(fields, layout, options.file_user, None)
-    key = next((key for key, value in fields.items() if fold(key) == "input" and isinstance(value, dict)), None)
+    key = next((key for key, value in fields.items() if canonical(key) == "input" and isinstance(value, dict)), None)
     inner = fields[key] if key and layout.envelope else fields
     given = {layout.field(name) for name, value in (fields | inner).items() if value is not None}
     wanted = {"group_id": None if "namespace" in given else options.file_group}
@@ -45,8 +45,8 @@ def fill_document(record: FileRecord, options: FileOptions) -> FileRecord:
     wanted = {"group_id": options.file_group, "timezone": options.file_timezone}
     if not any(wanted.values()) or not isinstance(fields := parse(record.value.decode(errors="surrogateescape")), dict):
         return record
-    given = {fold(key) for key, value in fields.items() if value is not None}
+    given = {canonical(key) for key, value in fields.items() if value is not None}
     given |= {"groupid"} if "namespace" in given else set()
     given |= {"timezone"} if "op" in given else set()
-    missing = {name: value for name, value in wanted.items() if value and fold(name) not in given}
+    missing = {name: value for name, value in wanted.items() if value and canonical(name) not in given}
     return FileRecord(Row(0, fields | missing).record(record.place).value, record.place)

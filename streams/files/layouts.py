@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from factmill.schemas import FactInput, FactRequest, Fragment, LinkRequest, Role, Topic
 from factmill.schemas.fields import shape_of
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 _TEXTS = ("message", "body", "utterance", "message_text", "msg", "note", "notes", "comment", "memory", "sentence")
 _SPEAKERS = ("speaker_name", "author", "sender", "from", "name", "username", "user", "role")
@@ -54,7 +54,7 @@ class RecordLayout:
 
     @cached_property
     def _stands_for(self) -> dict[str, str]:
-        return {fold(key): name for name, keys in self.stand_ins.items() for key in keys}
+        return {canonical(key): name for name, keys in self.stand_ins.items() for key in keys}
 
     @cached_property
     def _plain(self) -> frozenset[str]:
@@ -67,11 +67,11 @@ class RecordLayout:
 
     def field(self, key: str) -> str | None:
         """The field that a key is a spelling of."""
-        return self._spellings.get(fold(key))
+        return self._spellings.get(canonical(key))
 
     def meaning(self, key: str) -> str | None:
         """The field that a key is a spelling of, or may stand in for."""
-        return self.field(key) or self._stands_for.get(fold(key))
+        return self.field(key) or self._stands_for.get(canonical(key))
 
     def given_keys(self, fields: dict[str, Any]) -> list[str]:
         """The fields that have a value, and the other keys whose value could be a field's."""
@@ -83,12 +83,14 @@ class RecordLayout:
 
     def renames(self, keys: list[str]) -> dict[str, str]:
         """The keys that stand in for a field, each with that field."""
-        if self._stands_for.keys().isdisjoint(map(fold, keys)):
+        if self._stands_for.keys().isdisjoint(map(canonical, keys)):
             return {}
-        present, folded = {self.field(key) for key in keys}, {fold(key): key for key in keys}
+        present, folded = {self.field(key) for key in keys}, {canonical(key): key for key in keys}
         renames = {}
         for name, stand_ins in self.stand_ins.items():
-            if name not in present and (key := next((folded[fold(c)] for c in stand_ins if fold(c) in folded), None)):
+            if name not in present and (
+                key := next((folded[canonical(c)] for c in stand_ins if canonical(c) in folded), None)
+            ):
                 renames[key] = name
         return renames
 
@@ -105,7 +107,7 @@ class RecordLayout:
         inner, nested, outer = self.envelope.model_fields, {}, {}
         for key, value in fields.items():
             if (name := self.field(key)) and name in inner:
-                nested[name if fold(key).startswith("input") else key] = value
+                nested[name if canonical(key).startswith("input") else key] = value
             else:
                 outer[key] = value
         return outer | {"input": nested} if nested else fields
@@ -113,7 +115,7 @@ class RecordLayout:
     def find_timestamp(self, fields: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
         """The object that holds the record's timestamp as text, and its key."""
         if self.envelope:
-            fields = next((v for key, v in fields.items() if fold(key) == "input" and isinstance(v, dict)), fields)
+            fields = next((v for key, v in fields.items() if canonical(key) == "input" and isinstance(v, dict)), fields)
         for key in [self.timestamp] if self.timestamp in fields else fields:
             if key and self.timestamp and self.field(key) == self.timestamp and isinstance(fields[key], str):
                 return fields, key
@@ -121,7 +123,7 @@ class RecordLayout:
 
 
 def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
-    fields, keys = dict(fields), {fold(key): key for key in fields}
+    fields, keys = dict(fields), {canonical(key): key for key in fields}
     day, time, role = keys.get("date", ""), keys.get("time", ""), keys.get("role", "")
     if time and isinstance(fields[time], str | int | float) and _NO_DATE.fullmatch(str(fields[time])):
         # A time of day completes a date. Alone it is a place in a recording, and no timestamp.
@@ -133,8 +135,8 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
     if role in fields and "speaker" in renames.values():
         moved.setdefault("speaker", fields.pop(role))
     if isinstance(speaker := moved.get("speaker"), str):
-        if role and fold(speaker) in _API_ROLES:
-            moved["speaker"] = fold(speaker)
+        if role and canonical(speaker) in _API_ROLES:
+            moved["speaker"] = canonical(speaker)
         moved |= _role(speaker, given_role)
     if isinstance(moved.get("chunks"), str):
         moved["chunks"] = [moved["chunks"]]
@@ -144,7 +146,7 @@ def _renamed(fields: dict[str, Any], renames: dict[str, str]) -> dict[str, Any]:
 def _role(speaker: str, given: object) -> dict[str, Role]:
     """The role, where the speaker's name would not imply it. A needless one would make the record a new revision."""
     # A person may be called Ai or Model, and exports write their roles in lower case.
-    role = ROLES.get(fold(given) if isinstance(given, str) else speaker)
+    role = ROLES.get(canonical(given) if isinstance(given, str) else speaker)
     implied = speaker.lower() if speaker.lower() in get_args(Role) else "user"
     return {"role": role} if role and role != implied else {}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from factmill.schemas import Role
-from factmill.schemas.spelling import fold, quoted
+from factmill.schemas.spelling import canonical, quoted
 from factmill.streams.files.exports.turns import LeftOut, mapping
 from factmill.streams.files.layouts import ROLES, RecordLayout
 from factmill.streams.files.parts import holder_of, spoken
@@ -38,7 +38,7 @@ _DETAILS = ("metadata", "additional_kwargs", "time")
 
 def is_message(value: object) -> bool:
     """Beside a `speaker`, a role is just one more thing that is known of them."""
-    return isinstance(value, dict) and "role" in (keys := set(map(fold, value))) and "speaker" not in keys
+    return isinstance(value, dict) and "role" in (keys := set(map(canonical, value))) and "speaker" not in keys
 
 
 class Ambiguous(Exception):
@@ -95,7 +95,7 @@ class Log:
         return ...
 
     def _names_its_speaker(self, entry: Fields) -> bool:
-        return any(self._layout.meaning(key) in ("speaker", "role") or fold(key) == "role" for key in entry)
+        return any(self._layout.meaning(key) in ("speaker", "role") or canonical(key) == "role" for key in entry)
 
     def _find(self, entry: object) -> tuple[Role, Fields, Fields] | None:
         """The role, the message, and all that is known of it."""
@@ -103,7 +103,9 @@ class Log:
             entry = {"type": entry[0], "content": entry[1]}
         if not isinstance(entry, dict) or "speaker" in entry or "op" in entry:
             return None
-        plain = next((fold(value) for key, value in entry.items() if fold(key) == "role" and type(value) is str), None)
+        plain = next(
+            (canonical(value) for key, value in entry.items() if canonical(key) == "role" and type(value) is str), None
+        )
         # In a help desk's chat, the agent is a person.
         is_logs_own = plain in _LOGGED_ROLES and plain not in ROLES and (plain != "agent" or "parts" in entry)
         has_plain_role = plain is not None and not is_logs_own
@@ -131,9 +133,9 @@ class Log:
         held = {
             key: inner
             for key, inner in objects.items()
-            if not {"parts", *(() if key == "content" else ("content", "text"))}.isdisjoint(map(fold, inner))
+            if not {"parts", *(() if key == "content" else ("content", "text"))}.isdisjoint(map(canonical, inner))
         }
-        inside = [inner for key, inner in held.items() if fold(key) in _ENVELOPED]
+        inside = [inner for key, inner in held.items() if canonical(key) in _ENVELOPED]
         inside = inside or [inner for inner in held.values() if self._role_of(inner)]
         if len(inside) != 1 or not (role := self._role_of(inner := inside[0]) or outer):
             return None
@@ -142,12 +144,12 @@ class Log:
 
     def _role_of(self, fields: Fields) -> tuple[str, Role] | None:
         """The key that gives the role, and the role."""
-        for key, value in sorted(fields.items(), key=lambda pair: fold(pair[0]) != "role"):
-            name = fold(key)
+        for key, value in sorted(fields.items(), key=lambda pair: canonical(pair[0]) != "role"):
+            name = canonical(key)
             if name in _FLAGS and isinstance(value, bool):
                 return key, _FLAGS[name][value]
             if name in _PEOPLE and isinstance(value, dict):
-                value = next((v for k, v in value.items() if fold(k) in (*_KINDS, "label")), None)
+                value = next((v for k, v in value.items() if canonical(k) in (*_KINDS, "label")), None)
             elif name == "id" and isinstance(value, list) and value:
                 # A serialised object's class.
                 value = value[-1]
@@ -155,12 +157,14 @@ class Log:
                 continue
             if not isinstance(value, str):
                 continue
-            word = fold(value).removesuffix("chunk").removesuffix("message").removeprefix("message")
+            word = canonical(value).removesuffix("chunk").removesuffix("message").removeprefix("message")
             if word in ("request", "response") and "parts" in fields:
                 return key, "user" if word == "request" else "assistant"
             role = _LOGGED_ROLES.get(word)
             # A fragment's own `type` may be "Observation" or "Model", so alone it must be plainly a role.
-            if role and (name == "role" or word in ("user", "human", "ai", "assistant", "bot") or word != fold(value)):
+            if role and (
+                name == "role" or word in ("user", "human", "ai", "assistant", "bot") or word != canonical(value)
+            ):
                 return key, role
             if role and self.has_messages and (value.islower() or key in self._role_keys):
                 return key, role
@@ -172,7 +176,7 @@ class Log:
         if self._has_replies and not self._has_envelopes and (kind := str(entry.get("type")))[:1].islower():
             raise Ambiguous(f"who said this {quoted(kind)} cannot be told. Give it a `role` or a `speaker`.")
         for key, roles in self._role_keys.items():
-            if isinstance(value := entry.get(key), str) and (fold(key).endswith(_KINDS) or "assistant" in roles):
+            if isinstance(value := entry.get(key), str) and (canonical(key).endswith(_KINDS) or "assistant" in roles):
                 raise Ambiguous(
                     f"who said this cannot be told: its {key} is {quoted(value)}, and in other messages that is a "
                     "role. Give it a `role` or a `speaker`."
@@ -193,9 +197,9 @@ class Log:
             for key, value in known.items()
             if (type(value) in (str, int, float) or (value and key in self._layout.fields and key != "id"))
             and (meaning := self._layout.meaning(key)) not in (None, "content", "type", "role")
-            and not (meaning == "speaker" and (not value or fold(str(value)) in _LOGGED_ROLES))
+            and not (meaning == "speaker" and (not value or canonical(str(value)) in _LOGGED_ROLES))
         }
-        people = (mapping(value).get("name") for key, value in known.items() if fold(key) in _PEOPLE)
+        people = (mapping(value).get("name") for key, value in known.items() if canonical(key) in _PEOPLE)
         others = {
             "id": known.get("uuid"),
             "name": next(filter(None, people), None),
@@ -211,7 +215,7 @@ class Log:
         for place in (fields, *(fields.get(name) for name in _DETAILS), *(parts if isinstance(parts, list) else ())):
             for key, value in mapping(place).items():
                 is_time = self._layout.meaning(key) == "timestamp" or key == "created"
-                if is_time and value and type(value) in (str, int, float) and fold(key) not in ("date", "time"):
+                if is_time and value and type(value) in (str, int, float) and canonical(key) not in ("date", "time"):
                     return value
         return None
 
@@ -223,4 +227,4 @@ class Log:
 
 
 def _session_of(fields: Fields) -> object:
-    return next((value for key, value in fields.items() if fold(key) in _SESSIONS and value), None)
+    return next((value for key, value in fields.items() if canonical(key) in _SESSIONS and value), None)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.streams.files.exports.turns import mapping
 
 # The folded keys that hold a message's content, best first.
@@ -29,8 +29,8 @@ _INTERRUPTION = re.compile(r"\[Request interrupted[^\]\n]*\]")
 
 def spoken(message: dict[str, Any], *, is_logged: bool = False) -> dict[str, Any] | None:
     """A message with its words as one text, and without the API's mechanics. None if it rightly has no words."""
-    keys = {fold(key): key for key in message}
-    fields = {key: value for key, value in message.items() if fold(key) not in _MECHANICS}
+    keys = {canonical(key): key for key in message}
+    fields = {key: value for key, value in message.items() if canonical(key) not in _MECHANICS}
     if "name" in keys and not fields[keys["name"]]:
         del fields[keys["name"]]
     if "uuid" in keys and "id" not in keys:
@@ -57,7 +57,7 @@ def spoken(message: dict[str, Any], *, is_logged: bool = False) -> dict[str, Any
 
 def holder_of(message: dict[str, Any]) -> str | None:
     """The key of the message's content."""
-    keys = {fold(key): key for key in message}
+    keys = {canonical(key): key for key in message}
     if not message.get(keys.get("content", "")) and isinstance(message.get(keys.get("parts", "")), list):
         return keys["parts"]
     # These other names may as well hold something else beside a `text`.
@@ -80,8 +80,8 @@ def _texts(parts: list[Any]) -> list[str] | None:
 
 
 def _words(part: dict[str, Any]) -> object:
-    given = {fold(key): value for key, value in part.items()}
-    kind = fold(" ".join(str(value) for key, value in given.items() if key.endswith(("type", "kind"))))
+    given = {canonical(key): value for key, value in part.items()}
+    kind = canonical(" ".join(str(value) for key, value in given.items() if key.endswith(("type", "kind"))))
     if _UNSPOKEN_KIND.search(kind) or any(given.get(flag) is True for flag in _UNSPOKEN_FLAGS):
         return []
     if "text" in given:
@@ -93,7 +93,7 @@ def _without_additions(text: str) -> str:
     def kept(block: re.Match[str]) -> str:
         if block["unclosed"] is not None:
             return block[0]
-        return block["inside"] if fold(block["tag"]) in _USERS_BLOCKS else ""
+        return block["inside"] if canonical(block["tag"]) in _USERS_BLOCKS else ""
 
     if _INTERRUPTION.fullmatch(text):
         return ""

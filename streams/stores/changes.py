@@ -10,6 +10,7 @@ from typing import Any
 
 import structlog
 
+from factmill.agents.text.words import fold
 from factmill.schemas import DEFAULT_GROUP, Claim, Entity, Extraction, Rejection, Topic, digest, format_utc
 from factmill.schemas.curation import CURATION_ID
 from factmill.schemas.fragments import flat_metadata
@@ -18,7 +19,7 @@ from factmill.streams.stores import history
 from factmill.streams.stores.contract import Changes, Store
 from factmill.streams.stores.indexing import indexed_claim, indexed_turn, passage_keys
 from factmill.streams.stores.items import Item
-from factmill.streams.stores.terms import fold, label, weighted_terms
+from factmill.streams.stores.terms import label, weighted_terms
 from factmill.streams.stores.validity import to_ms, validity
 
 log = structlog.get_logger()

@@ -1,13 +1,10 @@
 """Text as the terms of a word index. Stored indexes depend on these rules: changing them needs a new schema version."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
 
-import snowballstemmer
-
+from factmill.agents.text.words import fold, stem
 from factmill.schemas import digest
 
 # Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han. Hangul joins particles to words.
@@ -16,7 +13,6 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _SIGNS = r"(?:(?:#|\+\+)(?!\w))?"
 # `\w` leaves out the vowel signs of Indic scripts.
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+{_SIGNS})")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|re|ve|d|ll)\b")
 _STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have he her hers him
@@ -38,12 +34,6 @@ _IS_IDENTIFIER = re.compile(r"[@_]|^[a-z]\D*(?:\d\D*){2}\d|^[a-z]{2,}-\d|^(?:\D*
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.5, 16
 
 
-def fold(text: str) -> str:
-    """Without case, accents or repeated spaces."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
-
-
 def terms_of(text: str) -> list[str]:
     """Stems, in order and without English stop words. Unspaced scripts give each character and each pair."""
     found: list[str] = []
@@ -51,7 +41,7 @@ def terms_of(text: str) -> list[str]:
         if run:
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
         elif word not in _STOP_WORDS:
-            found.append(_stem(word[:_LONGEST_TERM]))
+            found.append(stem(word[:_LONGEST_TERM]))
     return found
 
 
@@ -68,8 +58,8 @@ def weight_in(terms: Mapping[str, float], term: str) -> float:
         return terms.get(term, 0)
     weight = sum(terms.get(root, 0) for root in roots) / len(roots)
     forms = (other for other in terms if len(other) >= _ROOT_LETTERS and other[-1] != "*")
-    stem = term[: max(_ROOT_LETTERS + 1, len(term) - 2)]
-    return 2 * weight if weight and any(stem in other or other in term for other in forms) else weight
+    start = term[: max(_ROOT_LETTERS + 1, len(term) - 2)]
+    return 2 * weight if weight and any(start in other or other in term for other in forms) else weight
 
 
 def identifiers_of(text: str) -> list[str]:
@@ -89,9 +79,3 @@ def weighted_terms(text: str) -> dict[str, float]:
 def label(field: str, value: str) -> str:
     """A token of fixed length for an exact filter. It has an underscore, which no term does."""
     return f"{field}_{digest(value)[:20]}"
-
-
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    # A stemmer keeps the word that it is working on, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -20,7 +20,7 @@ from factmill.schemas import (
     RecordError,
     Rejected,
 )
-from factmill.schemas.spelling import by_fold, fold
+from factmill.schemas.spelling import by_canonical, canonical
 
 _MOST_VALUES = 1000
 _LONGEST_NAME = 200
@@ -46,8 +46,8 @@ class _Reader:
     def __init__(self, text: str, ontology: Ontology) -> None:
         self.found = Findings()
         self._ontology = ontology
-        self._entity_types = by_fold(ontology.entities)
-        self._relation_types = by_fold(ontology.relations)
+        self._entity_types = by_canonical(ontology.entities)
+        self._relation_types = by_canonical(ontology.relations)
         # Stands in where no single pair says it. Every claim may repeat it, so it is short.
         self._opening = Evidence(start=0, end=min(len(text), _LONGEST_LISTING), quote=text[:_LONGEST_LISTING])
         self._spans: dict[tuple[str, str], Evidence] = {}
@@ -72,8 +72,8 @@ class _Reader:
             self._list(rest, _shown(rest[names["event"]]) if "event" in names else next(iter(labels), "record"))
             return None
         external_id, name = (_shown(rest.pop(names[key])) if key in names else None for key in (id_name, "name"))
-        type_name = next(filter(None, (self._entity_types.get(fold(label)) for label in labels)), None)
-        if stated and (fold(stated) == fold(type_name or "") or not (type_name or name or by_id)):
+        type_name = next(filter(None, (self._entity_types.get(canonical(label)) for label in labels)), None)
+        if stated and (canonical(stated) == canonical(type_name or "") or not (type_name or name or by_id)):
             del rest[names["type"]]
         if type_name is None:
             self._state(name or f"{by_id or next(iter(labels), 'record')} {external_id}", rest, [])
@@ -99,7 +99,7 @@ class _Reader:
 
     def _relate(self, entity: ExtractedEntity, key: str, value: JsonValue) -> bool:
         """Says whether the key is a relation that the entity can have."""
-        kind = self._ontology.relations.get(self._relation_types.get(fold(key), ""))
+        kind = self._ontology.relations.get(self._relation_types.get(canonical(key), ""))
         targets = value if isinstance(value, list) else [value]
         if not (kind and (not kind.domain or entity.type in kind.domain)):
             return False

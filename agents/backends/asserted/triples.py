@@ -17,7 +17,7 @@ from factmill.schemas import (
     RelationType,
 )
 from factmill.schemas.asserted import Asserted, AssertedEntity, AssertedTriple
-from factmill.schemas.spelling import by_fold, fold, nearest, quoted
+from factmill.schemas.spelling import by_canonical, canonical, nearest, quoted
 
 
 class _Invalid(ValueError):
@@ -29,8 +29,8 @@ class TripleReader:
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
-        self._entity_types = by_fold(ontology.entities)
-        self._relation_types = by_fold(ontology.relations)
+        self._entity_types = by_canonical(ontology.entities)
+        self._relation_types = by_canonical(ontology.relations)
         self._by_id: dict[str, list[ExtractedEntity]] = defaultdict(list)
         self._by_name: dict[str, list[ExtractedEntity]] = defaultdict(list)
         self._refused: set[str | None] = set()
@@ -47,7 +47,7 @@ class TripleReader:
                 found.rejected.append(Rejected(kind="entity", item=item, reason=f"asserted.entities.{at}.{error}"))
         for at, triple in enumerate(asserted.triples):
             try:
-                if name := self._relation_types.get(fold(triple.predicate)):
+                if name := self._relation_types.get(canonical(triple.predicate)):
                     found.relations.append(self._relation(triple, self._ontology.relations[name]))
                 else:
                     found.claims.append(self._claim(triple))
@@ -57,7 +57,7 @@ class TripleReader:
         return found
 
     def _entity(self, given: AssertedEntity) -> ExtractedEntity:
-        if (type_name := self._entity_types.get(fold(given.type))) is None:
+        if (type_name := self._entity_types.get(canonical(given.type))) is None:
             raise _Invalid(f"type: {_unknown(given.type, 'entity type', self._ontology.entities)}")
         kind = self._ontology.entities[type_name]
         # A null clears the value that an earlier fragment gave.

@@ -15,7 +15,7 @@ from factmill.agents.backends.builtin.english.rendering import as_sentence
 from factmill.agents.backends.builtin.english.stance import Stance
 from factmill.agents.backends.builtin.english.words import Referent, Word
 from factmill.agents.backends.builtin.entity_types import EntityTypes, tell_places_from_firms
-from factmill.agents.backends.builtin.own_relations import stem
+from factmill.agents.backends.builtin.own_relations import root
 from factmill.agents.backends.builtin.reading import Assertion, Reading, TurnReader
 from factmill.agents.backends.builtin.relations import Found, RelationFinder
 from factmill.agents.backends.builtin.salience import salience
@@ -216,7 +216,7 @@ def _says_no_more(assertion: Assertion, relations: Sequence[Found]) -> bool:
         # "My manager is Karl" is the relation, and "my address is 5 Mill Lane, Leeds" is more than it.
         return all(word.referents and word.referents[0] in related for word in attribute.value)
     content = [word for word in words[verb:] if word.low.isalpha() and word.low not in lexicon.FUNCTION_WORDS]
-    content = [word for word in content if not any(stem(word.low) in found.own_words for found in relations)]
+    content = [word for word in content if not any(root(word.low) in found.own_words for found in relations)]
     return len([word for word in content if not lexicon.is_adverb(word.low) and word.low not in _ASIDES]) <= len(
         {found.kind.name for found in relations if not found.aside}
     )

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from factmill.agents.backends.builtin.own_relations import root
 from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
@@ -196,4 +197,4 @@ def _is_a_name(name: str) -> bool:
 
 def _stems(text: str) -> dict[str, tuple[int, int]]:
     words = (word for word in _WORD.finditer(text) if word[0].lower() not in _LITTLE)
-    return {word[0].lower().removesuffix("s")[:5]: word.span() for word in words}
+    return {root(word[0].lower()): word.span() for word in words}

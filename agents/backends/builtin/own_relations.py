@@ -6,20 +6,21 @@ from typing import Literal
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.entity_types import noun_of
+from factmill.agents.text.words import stem
 from factmill.schemas import Ontology, RelationType
 
 Verdict = Literal["holds", "ends", "unrelated", "unknown"]
 
 
-def stem(word: str) -> str:
+def root(word: str) -> str:
     """Alike for "assign", "assigned", "reassigned" and "assignee"."""
     base = lexicon.lemma(word)
     is_repeated = len(base) > 6 and base[:2] == "re" and lexicon.verb_forms(base[2:])
-    return (base[2:] if is_repeated else base).rstrip("e")[:5]
+    return stem(base[2:] if is_repeated else base)[:5]
 
 
 def _stems(words: str) -> frozenset[str]:
-    return frozenset(map(stem, words.split()))
+    return frozenset(map(root, words.split()))
 
 
 # Verbs that give something a value, whatever the value is of.
@@ -37,7 +38,7 @@ class OwnPhrase:
     def __init__(self, kind: RelationType, ontology: Ontology, value_types: Collection[str]) -> None:
         words = re.findall(r"[a-z]+|[AB]", kind.sentence("\0", "\1").lower().translate({0: " A ", 1: " B "}))
         content = [word for word in words if word not in lexicon.FUNCTION_WORDS and word not in ("A", "B")]
-        self.cues = frozenset(map(stem, content)) or frozenset(words) - lexicon.BE - {"A", "B"}
+        self.cues = frozenset(map(root, content)) or frozenset(words) - lexicon.BE - {"A", "B"}
         self.links = lexicon.PREPOSITIONS.intersection(words)
         before_b = [word for word in words[: words.index("B")] if word not in lexicon.ARTICLES] if "B" in words else []
         self._link = before_b[-1] if before_b and before_b[-1] in self.links else None
@@ -63,22 +64,22 @@ class OwnPhrase:
         if not self._is_typed:
             return "unknown"
         a, b = tokens.index("A"), tokens.index("B")
-        lead = [token for token in tokens[:b] if token not in lexicon.ARTICLES and stem(token) not in self._nouns]
+        lead = [token for token in tokens[:b] if token not in lexicon.ARTICLES and root(token) not in self._nouns]
         link = lead[-1] if lead else ""
-        between = [stem(token) for token in tokens[min(a, b) + 1 : max(a, b)] if _is_content(token)]
+        between = [root(token) for token in tokens[min(a, b) + 1 : max(a, b)] if _is_content(token)]
         is_plain = self.words.issuperset(between) and "," not in tokens[min(a, b) : max(a, b)][2:]
-        if self._is_deed and (stem(verb) not in self.cues or b < a):
+        if self._is_deed and (root(verb) not in self.cues or b < a):
             return "unknown"
         if self.takes_value:
-            if link in _INSTEAD and not (link == "of" and stem(tokens[b - 2]) in self.words) and lead[-2:-1] != ["is"]:
+            if link in _INSTEAD and not (link == "of" and root(tokens[b - 2]) in self.words) and lead[-2:-1] != ["is"]:
                 return "unrelated"
-            if stem(verb) in _stems(_REVERSES) and not set(between) - self.words - {stem(verb)}:
+            if root(verb) in _stems(_REVERSES) and not set(between) - self.words - {root(verb)}:
                 return "ends"
-            is_set = verb in lexicon.BE | lexicon.AUXILIARIES or stem(verb) in self.words
+            is_set = verb in lexicon.BE | lexicon.AUXILIARIES or root(verb) in self.words
             if not (is_plain and (is_set or not between)):
                 return "unknown"
             return "ends" if link in ("from", "off") else "holds"
-        is_cued = stem(verb) in self.cues or (self._link == "to" and stem(verb) in _stems(_HANDS_OVER))
+        is_cued = root(verb) in self.cues or (self._link == "to" and root(verb) in _stems(_HANDS_OVER))
         if not (self._link and is_cued):
             return "unknown"
         if a < b and is_plain and link in (self._link, "from"):

@@ -14,7 +14,7 @@ from factmill.agents.backends.builtin.english.predicates import verb_group
 from factmill.agents.backends.builtin.english.rendering import render
 from factmill.agents.backends.builtin.english.stance import Stance, is_imagined
 from factmill.agents.backends.builtin.english.words import Referent
-from factmill.agents.backends.builtin.own_relations import OwnPhrase, stem
+from factmill.agents.backends.builtin.own_relations import OwnPhrase, root
 from factmill.agents.backends.builtin.reading import Assertion
 from factmill.agents.backends.builtin.relation_patterns import Phrasing, RelationPattern, patterns_of
 from factmill.agents.backends.builtin.shapes import ClauseShape
@@ -172,7 +172,7 @@ def _is_worth_asking(found: Found, phrase: OwnPhrase, shape: ClauseShape, subjec
     is_typed = bool(found.kind.domain and found.kind.range)
     near = tokens[max(0, first - 3) : last + 4] if is_typed else tokens[first:last]
     has_cue = tokens[last - 1] in phrase.cues or any(
-        stem(t) in phrase.cues for t in near if t not in lexicon.FUNCTION_WORDS
+        root(t) in phrase.cues for t in near if t not in lexicon.FUNCTION_WORDS
     )
     if not is_typed:
         # Anything can fill such a relation, so the clause must come close to its phrase.

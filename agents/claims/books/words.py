@@ -22,7 +22,7 @@ FIRST_PERSON = vocabulary("i me my myself")
 _CONTRACTED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall", "ain't": "is"}
 
 
-def fold(word: str) -> str:
+def stored_form(word: str) -> str:
     """One word without its case, its dots or the width of its characters."""
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).replace("’", "'")
@@ -32,7 +32,7 @@ def fold(word: str) -> str:
 def words(text: str) -> list[str]:
     """Folded words, with "doesn't" as "does not"."""
     found: list[str] = []
-    for word in map(fold, WORD.findall(text)):
+    for word in map(stored_form, WORD.findall(text)):
         if word in _CONTRACTED or word.endswith("n't"):
             found += (_CONTRACTED.get(word, word[:-3]), "not")
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factmill.agents.claims.books.words import WORD, fold
+from factmill.agents.claims.books.words import WORD, stored_form
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import Description
 from factmill.agents.claims.identity.records import HAS_STUDENTS, NameUse
@@ -12,7 +12,7 @@ _MOST_DESCRIPTIONS = 4
 
 
 def folded(text: str) -> tuple[str, ...]:
-    return tuple(map(fold, WORD.findall(text)))
+    return tuple(map(stored_form, WORD.findall(text)))
 
 
 def describe(mention: NameUse, found: Sequence[Description]) -> None:

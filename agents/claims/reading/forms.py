@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from factmill.agents.claims.books.words import WORD, fold, words
+from factmill.agents.claims.books.words import WORD, stored_form, words
 from factmill.schemas import Ontology, RelationType
 
 # From a name's folded words to its key.
@@ -12,7 +12,7 @@ Names = Mapping[tuple[str, ...], str]
 def terms(text: str, known: Names) -> list[str]:
     """A name is `@` and its key. The longest name wins."""
     matches = [match[0] for match in WORD.finditer(text)]
-    folded = tuple(map(fold, matches))
+    folded = tuple(map(stored_form, matches))
     lengths = sorted({len(name) for name in known if name}, reverse=True)
     found: list[str] = []
     at = 0

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from operator import itemgetter
 
-from factmill.agents.claims.books.words import FIRST_PERSON, fold, vocabulary
+from factmill.agents.claims.books.words import FIRST_PERSON, stored_form, vocabulary
 from factmill.agents.claims.identity import descriptions, names
 from factmill.agents.claims.identity.descriptions import SPEAKER, Person
 from factmill.agents.claims.identity.records import NameUse, name_key, placeholders
@@ -60,7 +60,7 @@ class FragmentNames:
             fullest = max([given[0], *filter(names.is_proper, given[1:])], key=len)
             mention = self._mention(fullest, entity.type, given)
         mention = self.mentions.setdefault(mention.key, mention)
-        aliases = (text for text in given if text != mention.spelling and fold(text) not in FIRST_PERSON)
+        aliases = (text for text in given if text != mention.spelling and stored_form(text) not in FIRST_PERSON)
         mention.aliases = list(dict.fromkeys([*mention.aliases, *aliases]))[:_MOST_ALIASES]
         mention.properties |= entity.properties
         if self._curation and self._curation.claim:
@@ -90,7 +90,7 @@ class FragmentNames:
         )
 
     def _mention(self, spelling: str, type_name: str, given: Sequence[str]) -> NameUse:
-        if fold(spelling) in FIRST_PERSON:
+        if stored_form(spelling) in FIRST_PERSON:
             spelling, given = self._speaker, [self._speaker]
         kind, plain = names.kind_of(type_name, self._ontology), names.normal(spelling)
         mention = NameUse(key=name_key(type_name, plain), type=type_name, kind=kind, spelling=spelling)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from factmill.schemas.requests import ADDRESS_FIELDS
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 _TOKEN = re.compile(r'(?P<text>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[{}\[\]]')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
@@ -14,7 +14,7 @@ _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 # Masked, two groups or two records would get one name, and a retraction could name neither.
 _IDS = frozenset(
     map(
-        fold,
+        canonical,
         (
             *ADDRESS_FIELDS,
             *("source_id", "agent_id", "external_id", "artifact_id", "target_id", "chunk_id", "entity_id", "claim_id"),
@@ -44,7 +44,7 @@ def values_to_mask(text: str, within: str = "") -> list[JsonValueAt]:
     """All but the ids. The text must be valid JSON. `within` is the field that holds it, if it is not a record."""
     values = list(_values_in(text, within))
     ids = {value.text for value in values if value.is_id}
-    return [value for value in values if not (value.is_id or (value.text in ids and fold(value.field) in _ENDS))]
+    return [value for value in values if not (value.is_id or (value.text in ids and canonical(value.field) in _ENDS))]
 
 
 def _values_in(text: str, field: str) -> Iterator[JsonValueAt]:
@@ -54,7 +54,7 @@ def _values_in(text: str, field: str) -> Iterator[JsonValueAt]:
     for token in _TOKEN.finditer(text):
         if token[0] in ("{", "["):
             outer.append((field, section))
-            section = section or (fold(field) if fold(field) in (*_FREE_FORM, "curation") else "")
+            section = section or (canonical(field) if canonical(field) in (*_FREE_FORM, "curation") else "")
         elif token[0] in ("}", "]"):
             field, section = outer.pop()
         elif token["key"]:
@@ -64,7 +64,7 @@ def _values_in(text: str, field: str) -> Iterator[JsonValueAt]:
                 yield JsonValueAt(field, *token.span("text"), "", len(outer))
         else:
             # A curation command is made of ids and digests.
-            is_id = field != "reason" if section == "curation" else not section and fold(field) in _IDS
+            is_id = field != "reason" if section == "curation" else not section and canonical(field) in _IDS
             yield JsonValueAt(token["number"] or _decoded(token["text"]), *token.span(), field, len(outer), is_id)
 
 

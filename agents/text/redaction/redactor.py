@@ -21,7 +21,7 @@ from factmill.agents.text.redaction.vocabulary import is_called_an_identifier
 from factmill.schemas import RecordError
 from factmill.schemas.decoding import decode, split_frame
 from factmill.schemas.limits import SURROGATE
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 
 MASK = "*"
 
@@ -93,7 +93,7 @@ class Redactor:
             masked = {
                 name: self.answer_text(text)
                 for name, text in fields.items()
-                if fold(name) in ("content", "text") and isinstance(text, str)
+                if canonical(name) in ("content", "text") and isinstance(text, str)
             }
             if fields | masked != fields:
                 return json.dumps(fields | masked).encode()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 from factmill.schemas import digest
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.streams.files.exports.slack import Workspace, is_slack_message
 from factmill.streams.files.exports.turns import LeftOut, Reason, mapping, objects, own_words, turn
 from factmill.streams.files.rows import Row
@@ -138,7 +138,7 @@ def _discord(chat: Fields) -> Messages:
     """As DiscordChatExporter writes it. A thread is a channel of its own."""
     for number, message in _numbered(chat):
         author, text = mapping(message.get("author")), message.get("content") or ""
-        if fold(str(message.get("type") or "default")) not in _DISCORD_SPOKEN:
+        if canonical(str(message.get("type") or "default")) not in _DISCORD_SPOKEN:
             yield number, "notices"
         elif isinstance(text, str) and not (text := _discord_text(text, objects(message.get("mentions")))):
             yield number, "no_text"

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from factmill.schemas.spelling import fold
+from factmill.schemas.spelling import canonical
 from factmill.streams.files.note_dates import CLOCK, DAY, ZONE
 
 _TIME = rf"(?:(?:{DAY})(?:,? |T)(?:at )?)?{CLOCK}{ZONE}"
@@ -104,7 +104,7 @@ def heading_of(line: str) -> Label | None:
 
 
 def is_topic(name: str) -> bool:
-    return fold(name).rstrip("0123456789") in _TOPICS
+    return canonical(name).rstrip("0123456789") in _TOPICS
 
 
 def _is_name(name: str) -> bool:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, Literal
 
-from factmill.schemas.spelling import fold, quoted
+from factmill.schemas.spelling import canonical, quoted
 from factmill.schemas.timestamps import parse_timestamp
 from factmill.streams.files.exports.labels import TERMINAL_CODES, Label, heading_of, is_topic, label_of
 from factmill.streams.files.exports.turns import UNNAMED, LeftOut, turn
@@ -101,7 +101,7 @@ def _by_headings(texts: list[str]) -> Cast:
         return cast
     if len(turns) == 2 and given & {"user", "assistant"}:
         return cast
-    may_be_roles = "assistant" in given or any(fold(name) in _MAY_BE_ASSISTANT for name in turns)
+    may_be_roles = "assistant" in given or any(canonical(name) in _MAY_BE_ASSISTANT for name in turns)
     # A diary repeats its headings too, under each date.
     take_turns = max(turns.values()) > 1 and not any(map(date_of_what_follows, texts))
     is_doubtful = 1 < len(turns) <= _MOST_UNDER_HEADINGS and (may_be_roles or take_turns)
@@ -115,8 +115,10 @@ def _heading(text: str) -> Label | None:
 def _roles(names: Iterable[str]) -> dict[str, str | None]:
     roles: dict[str, str | None] = {name: role_named(name) for name in names}
     given = set(roles.values())
-    users = [name for name in roles if fold(name) in _MAY_BE_USER or (fold(name) == "me" and "assistant" in given)]
-    assistants = [name for name in roles if fold(name) in _MAY_BE_ASSISTANT]
+    users = [
+        name for name in roles if canonical(name) in _MAY_BE_USER or (canonical(name) == "me" and "assistant" in given)
+    ]
+    assistants = [name for name in roles if canonical(name) in _MAY_BE_ASSISTANT]
     if (users or "user" in given) and (assistants or "assistant" in given):
         # Beside a plain role, such a word is only a heading within a turn.
         roles |= dict.fromkeys(() if "user" in given else users, "user")
@@ -126,7 +128,7 @@ def _roles(names: Iterable[str]) -> dict[str, str | None]:
 
 def role_named(name: str) -> str | None:
     # Ai is also a given name.
-    return ROLES.get(fold(name)) if name != "Ai" else None
+    return ROLES.get(canonical(name)) if name != "Ai" else None
 
 
 def spoken_by(name: str, content: str, **fields: Any) -> dict[str, Any]:

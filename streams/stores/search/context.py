@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from factmill.agents.temporal.phrases import symbols_in
+from factmill.agents.text.words import fold
 from factmill.streams.messages.wording import date_text
 from factmill.streams.stores.indexing import Range, said_at
 from factmill.streams.stores.items import Item
@@ -16,7 +17,7 @@ from factmill.streams.stores.search.hits import cited_spans, shown_parts
 from factmill.streams.stores.search.lines import CHARACTERS_IN_A_TOKEN, fact_line, quote_line
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.results import Hit
-from factmill.streams.stores.terms import fold, terms_of
+from factmill.streams.stores.terms import terms_of
 
 _QUOTES_HEADING = "Quotes, as said then:"
 # Instructions and facts are chosen first, up to these shares of the room. Facts also get whatever the quotes leave.

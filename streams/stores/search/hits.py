@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from factmill.agents.text.words import fold
 from factmill.schemas import Claim
 from factmill.streams.stores.indexing import Range, said_at, sentence_of
 from factmill.streams.stores.items import Item
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.rejections import visible
 from factmill.streams.stores.search.results import Hit, Quote, State
-from factmill.streams.stores.terms import fold, weight_in, weighted_terms
+from factmill.streams.stores.terms import weight_in, weighted_terms
 from factmill.streams.stores.validity import Tense, day_after, from_ms
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|(?=\s*\Z))", re.DOTALL)

@@ -1,4 +1,7 @@
-"""Tells English from other languages, which the local models would misread with confidence."""
+"""Tells English from other languages, which the local models would misread with confidence.
+
+Not with py3langid or the grammar of time's word lists, which refuse 15 and 25 of our 1,318 turns of English chat.
+"""
 
 import re
 
