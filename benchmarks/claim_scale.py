@@ -75,7 +75,8 @@ class Group:
         self._shape = shape
         self._cache = StateCache(folder, name, Seal(NO_SECRET, ""))
         # At a cosine of 1 every claim is searched for, and none is near enough for the judge.
-        self._agent = build_claims_agent(Settings(claim_similarity=1), models, default_ontology())
+        self._agent = build_claims_agent(Settings(), models, default_ontology())
+        self._agent.candidates.least_similarity = 1
         self.size = 0
 
     async def add(self, fragments: int, claims_in_each: int = 1) -> float:

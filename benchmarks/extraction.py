@@ -19,6 +19,7 @@ from typing import Any
 
 from factmill.agents.backends.models import Models
 from factmill.agents.core.turns import Turn
+from factmill.agents.extraction.context import DEPTH
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.pipeline import build_extractor
 from factmill.agents.text.ontology_file import load_ontology
@@ -107,7 +108,7 @@ async def extract(rows: Sequence[Row], settings: Settings, *, as_conversation: b
             {key: value for key, value in row.items() if key not in ("entities", "relations")}
         )
         group = groups[(fragment.group_id, fragment.conversation_id) if as_conversation else index]
-        context = [passage.turn for _, passage in group[max(0, len(group) - settings.context_turns) :]]
+        context = [passage.turn for _, passage in group[max(0, len(group) - DEPTH) :]]
         said_at = fragment.said_at(_NO_TIMESTAMP)
         turn = Turn(text=fragment.content, speaker=fragment.speaker, role=fragment.speaker_role, said_at=said_at)
         group.append((index, Passage(fragment, turn, context)))

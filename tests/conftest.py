@@ -6,6 +6,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from factmill.agents.backends.local.models import LocalModels
+from factmill.agents.extraction import context
 from factmill.streams.config.settings import Settings
 from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.runners.direct import DirectRunner
@@ -88,6 +89,12 @@ def kafka_settings(kafka, tmp_path):
         shutdown_grace=1,
         http_port=0,
     )
+
+
+@pytest.fixture
+def no_context(monkeypatch):
+    """Each fragment is read alone, so that a prompt holds no other's text."""
+    monkeypatch.setattr(context, "DEPTH", 0)
 
 
 @pytest.fixture

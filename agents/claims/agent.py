@@ -64,7 +64,7 @@ class ClaimsAgent(Agent[Job, Task, Heard]):
         self.concurrency = concurrency
         self._trusted = frozenset(config.trusted_roles.split(","))
         matcher, phrasebook = Matcher(judge), Phrasebook(ontology)
-        candidates = Candidates(Neighbours(embedder), config, ontology)
+        self.candidates = candidates = Candidates(Neighbours(embedder), ontology)
         rules = digest(_RULES_VERSION, matcher.version, config.trusted_roles)[:8]
         self._dependencies = Dependencies(ontology, phrasebook, candidates, matcher, rules)
         self._lookahead = Lookahead(candidates, matcher)

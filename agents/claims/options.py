@@ -20,8 +20,6 @@ class ClaimOptions(BaseModel):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         description="Finds near claims; a model's name or a folder",
     )
-    claim_similarity: float = Field(0.35, ge=0, le=1, description="The least cosine at which two claims are compared")
-    claim_candidates: int = Field(6, ge=0, le=20, description="Near claims that the judge sees for each statement")
     trusted_roles: Annotated[str, BeforeValidator(_roles)] = Field(
         "user", description="Roles whose word about a person holds, separated by commas"
     )

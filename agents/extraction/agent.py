@@ -143,7 +143,7 @@ class ExtractionAgent(RecordedAgent[Fragment, Passage, Findings]):
             context.store_turn(state, job.key, job.request, None, depth=depth)
 
     def _context_depth(self, fragment: Fragment) -> int:
-        return 0 if fragment.document or not fragment.is_prose else self._config.context_turns
+        return 0 if fragment.document or not fragment.is_prose else context.DEPTH
 
     async def work(self, tasks: Sequence[Passage]) -> Sequence[Findings | RecordError]:
         answers = list(await self._extractor.extract(tasks))

@@ -20,7 +20,6 @@ _VERSION = 1
 # The end of the chunk before is context, so that a pronoun at a chunk's start still has its name.
 _CARRIED_CHARACTERS = 400
 _SHORTEST_HALVED = 200
-_CHARACTERS_PER_TOKEN = 4
 _HEADING = re.compile(r"^(?=#{1,6}[ \t]|[^\n]+\n(?:={3,}|-{3,})[ \t\r]*$)", re.MULTILINE)
 _WORD = re.compile(r"\S+")
 
@@ -29,9 +28,7 @@ class ChunkingExtractor:
     def __init__(self, inner: Extractor, options: ExtractionOptions) -> None:
         self._inner = inner
         self._options = options
-        self.fingerprint = digest(
-            inner.fingerprint, _VERSION, options.chunking, options.chunk_size, options.chunk_tokens
-        )
+        self.fingerprint = digest(inner.fingerprint, _VERSION, options.chunking, options.chunk_size)
 
     async def extract(self, passages: Sequence[Passage]) -> Sequence[Findings | RecordError]:
         cuts = [chunk_spans(passage.turn.text, self._options) for passage in passages]
@@ -52,8 +49,6 @@ class ChunkingExtractor:
 def chunk_spans(text: str, options: ExtractionOptions) -> list[Span]:
     """Ordered spans that leave out only white space. Text that fits one chunk is not cut."""
     size = options.chunk_size
-    if options.chunking == "tokens":
-        size = min(size, options.chunk_tokens * _CHARACTERS_PER_TOKEN)
     if len(text) <= size:
         return [(0, len(text))]
     if options.chunking == "paragraph":

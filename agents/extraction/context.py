@@ -10,6 +10,8 @@ from factmill.agents.core.state import State, Table
 from factmill.agents.core.turns import Turn
 from factmill.schemas import Fragment, digest
 
+# The earlier turns that a fragment is read with.
+DEPTH = 4
 # Only the end of a long turn is kept as context: that is what the next one refers to.
 _KEPT_CHARACTERS = 1000
 

@@ -35,7 +35,7 @@ class LLMExtractor:
         *,
         is_small: bool = False,
     ) -> None:
-        self._brief = is_small and "context_turns" not in config.model_fields_set
+        self._brief = is_small
         self._verifier = verifier
         self._ontology = ontology
         self._gateway = gateway

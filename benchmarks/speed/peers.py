@@ -13,6 +13,7 @@ from collections.abc import Awaitable, Callable
 
 from factmill.agents.backends.models import Models
 from factmill.agents.core.turns import Turn
+from factmill.agents.extraction.context import DEPTH
 from factmill.agents.extraction.passages import Passage
 from factmill.agents.pipeline import build_extractor
 from factmill.schemas import Fragment, default_ontology
@@ -30,7 +31,7 @@ class Calls:
         self._extractor = build_extractor(settings, Models(settings), default_ontology())
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._batches = defaultdict(list)
-        self._context = defaultdict(lambda: deque(maxlen=settings.context_turns))
+        self._context = defaultdict(lambda: deque(maxlen=DEPTH))
         self._running = set()
 
     async def add(self, value: bytes) -> None:

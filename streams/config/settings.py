@@ -49,7 +49,6 @@ class Settings(AgentConfig, ClusterOptions, FileOptions, extra="forbid"):
 
     connect_timeout: Duration = Field(10.0, description="How long a starting worker waits for the brokers")
     session_timeout: Duration = Field(10.0, description="Silence after which a worker's partitions move")
-    poll_interval: Duration = Field(300.0, description="How long a worker's event loop may hang before it leaves")
     shutdown_grace: Duration = Field(20.0, description="How long a stopping worker waits for running calls")
 
     http_host: str = Field("127.0.0.1", description="Where `/metrics`, `/healthz` and `/readyz` listen")

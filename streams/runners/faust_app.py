@@ -37,6 +37,8 @@ _FETCH_MS = 50
 _FETCH_RECORDS = 500
 _FETCH_BYTES = 512 * 1024
 _REBALANCE_SECONDS = 30
+# How long the event loop may hang before the worker leaves its group.
+POLL_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=int(settings.session_timeout * 100),
             rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,
-            max_poll_interval_ms=int(settings.poll_interval * 1000),
+            max_poll_interval_ms=POLL_SECONDS * 1000,
             max_partition_fetch_bytes=_FETCH_BYTES,
             metadata_max_age_ms=30_000,
         )

@@ -151,7 +151,7 @@ class Worker:
         while True:
             app.raise_if_crashed()
             await app.stay_in_group()
-            await asyncio.sleep(min(1, self.settings.poll_interval / 4))
+            await asyncio.sleep(0.5)
 
 
 def _chosen(agents: list[AnyAgent], names: str | None) -> list[AnyAgent]:

@@ -6,8 +6,8 @@ def note(identifier, group, text):
     return {"id": identifier, "group_id": group, "content": text}
 
 
-async def test_live_records_pass_a_bulk_load_that_would_fill_every_call_and_the_partition(runner, model):
-    runner.settings = runner.settings.model_copy(update={"partitions": 1, "concurrency": 16, "context_turns": 0})
+async def test_live_records_pass_a_bulk_load_that_would_fill_every_call_and_the_partition(runner, model, no_context):
+    runner.settings = runner.settings.model_copy(update={"partitions": 1, "concurrency": 16})
     gate = model.hold("bulk")
     async with runner:
         for number in range(700):

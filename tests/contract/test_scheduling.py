@@ -49,9 +49,9 @@ async def test_batches_fill_and_never_mix_groups(runner, model):
 
 
 async def test_a_turn_is_read_with_the_turns_before_it_in_its_conversation(runner, model):
-    runner.settings = runner.settings.model_copy(update={"batch_size": 1, "context_turns": 2})
+    runner.settings = runner.settings.model_copy(update={"batch_size": 1})
     async with runner:
-        for text in ("zebra-one", "zebra-two", "zebra-three"):
+        for text in ("zebra-one", "zebra-two", "a", "b", "zebra-three"):
             await runner.send("fragments", {"conversation_id": "c", "content": text})
         await runner.send("fragments", {"conversation_id": "other", "content": "zebra-elsewhere"})
         await runner.send("fragments", {"conversation_id": "c", "content": "zebra-last"})

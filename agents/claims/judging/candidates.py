@@ -8,7 +8,6 @@ from factmill.agents.claims.books.contributions import CONTRIBUTIONS
 from factmill.agents.claims.books.words import words
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
-from factmill.agents.claims.options import ClaimOptions
 from factmill.agents.claims.timelines.claim_state import CLAIM_STATES
 from factmill.agents.core.state import State
 from factmill.schemas import Ontology, digest
@@ -26,15 +25,17 @@ def pool_of(scope: str, *, is_open: bool) -> str:
     return digest("claims", scope, is_open)[:16]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Candidates:
     neighbours: Neighbours
-    options: ClaimOptions
     ontology: Ontology
+    # How many the judge sees for each statement, and the least cosine at which two are compared.
+    most: int = 6
+    least_similarity: float = 0.35
 
     @property
     def fetched(self) -> int:
-        return self.options.claim_candidates * _SPARE
+        return self.most * _SPARE
 
     def exist(self, state: State, case: Case) -> bool:
         pools = (pool_of(case.contribution.scope, is_open=is_open) for is_open in (True, False))
@@ -51,7 +52,7 @@ class Candidates:
                 state,
                 case.contribution.text,
                 pool,
-                least=self.options.claim_similarity,
+                least=self.least_similarity,
                 most=self.fetched,
                 sentence_of=lambda claim: _sentence(state, claim),
                 may_store=may_store,
@@ -76,7 +77,7 @@ class Candidates:
             if may_bear_on(case, other, self.ontology):
                 said = other.contribution
                 distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
-        return list(distinct.values())[: self.options.claim_candidates]
+        return list(distinct.values())[: self.most]
 
 
 def _with_rare_words(case: Case, scored: Iterable[Scored]) -> list[Scored]:

@@ -52,7 +52,7 @@ class Hearing:
     async def _prepare(self, case: Case, *, only_later: bool) -> tuple[Verdicts, list[Case]]:
         """The verdicts that need no call, and the statements that the judge must still be shown."""
         state = self.step.state
-        if not self.candidates.options.claim_candidates:
+        if not self.candidates.most:
             return [], []
         own = self._claim_of(case.key)
         scored = (await self.candidates.stored(state, case, may_store=True, own=own)).values()

@@ -7,6 +7,7 @@ from factmill.schemas.asserted import Asserted, AssertedEntity
 from factmill.streams.config.settings import Settings
 from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import current, replay, values
+from tests.support.replies.extraction import texts
 
 ONTOLOGY = """\
 entity_types:
@@ -26,7 +27,7 @@ INES = {"type": "Person", "name": "Ines Weber", "external_id": "c-7"}
 @pytest.fixture
 async def mill(model, tmp_path):
     (path := tmp_path / "ontology.yaml").write_text(ONTOLOGY)
-    async with DirectRunner(Settings(model="openai:fake", ontology=path, claim_candidates=0), model) as runner:
+    async with DirectRunner(Settings(model="openai:fake", ontology=path), model) as runner:
         yield runner
 
 
@@ -179,7 +180,8 @@ async def test_a_json_object_is_read_as_data(mill, model, written):
         for evidence in (one for claim in extraction["claims"] for one in claim["evidence"]):
             assert extraction["content"][evidence["start"] : evidence["end"]] == evidence["quote"]
     await send(mill, {"content": "Omar works at Orbel."})
-    assert len(model.prompts) == 1 and "delivery" not in model.prompts[0]
+    [prompt] = [prompt for prompt in model.prompts if texts(prompt)]
+    assert "delivery" not in prompt
 
 
 async def test_objects_that_are_about_no_one_thing_supersede_nothing(mill):

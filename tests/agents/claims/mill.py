@@ -55,12 +55,13 @@ def entity(name, kind="Person", *aliases):
 
 
 class Mill:
-    def __init__(self, *, local_models=None, scope="scope", **settings):
+    def __init__(self, *, local_models=None, scope="scope", most=6, least_similarity=0.35, **settings):
         """With `local_models` the judge is the built-in one."""
         self.model = FakeModel()
         self.local_models = local_models
         self.settings = settings
         self.scope = scope
+        self.nearness = most, least_similarity
         self.store = Layer()
         self.limit = 8_000_000
         self.topics = {topic: [] for topic in Topic}
@@ -103,6 +104,7 @@ class Mill:
         models = Models(config, None if self.local_models else self.model)
         models.local = self.local_models or models.local
         self.agent = build_claims_agent(config, models, default_ontology())
+        self.agent.candidates.most, self.agent.candidates.least_similarity = self.nearness
 
     def origin(self):
         self._offset += 1

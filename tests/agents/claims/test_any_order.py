@@ -57,7 +57,7 @@ async def compare(fragments, chance, *, at_once=1):
     months = {f"f{n}": n // at_once for n in range(len(fragments))}
     said = {id: f"{2011 + n // 12 * 10}-{n % 12 + 1:02}-10" for id, n in months.items()}
     told = dict(zip(said, fragments, strict=True))
-    shuffled, ordered, standing = Mill(claim_candidates=0), Mill(claim_candidates=0), {}
+    shuffled, ordered, standing = Mill(most=0), Mill(most=0), {}
     for id in chance.sample(list(told), len(told)):
         await shuffled.say(*told[id][0], id=id, said=said[id], source_id=told[id][1])
         standing[id] = told[id]

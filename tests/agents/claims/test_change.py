@@ -85,7 +85,7 @@ UNCHANGED = [
 
 
 def judged_mill():
-    return Mill(claim_similarity=0).rules(VERDICTS)
+    return Mill(least_similarity=0).rules(VERDICTS)
 
 
 async def _say_all(turns, order):

@@ -47,7 +47,7 @@ async def test_the_judge_is_asked_once_for_a_fragment_and_never_again(mill):
     ],
 )
 async def test_a_normal_form_loses_nothing_that_the_sentence_says(a, b):
-    mill = Mill(claim_candidates=0)
+    mill = Mill(most=0)
     await mill.say(INES, ORBEL, a)
     await mill.say(INES, ORBEL, b)
     assert mill.claims[-1]["raw_expression"] == b["content"]

@@ -41,7 +41,7 @@ STAY = lives("Nadia", "Berlin", modality="planned", negated=True)
 
 
 async def _told(turns, order):
-    mill = Mill(claim_candidates=0)
+    mill = Mill(most=0)
     for at in order:
         await mill.say(NADIA, turns[at], id=str(at), said=f"2025-{at + 1:02}-10", speaker="Nadia")
     return mill
@@ -80,7 +80,7 @@ async def test_a_cancelled_plan_no_longer_ends_what_it_would_have_replaced(turns
 
 @pytest.mark.parametrize("verdict", ["fulfils", "cancels", "replaces"])
 async def test_later_words_settle_a_plan_until_they_are_forgotten(verdict):
-    mill = Mill(claim_similarity=0).rules({("will sit", "test"): verdict})
+    mill = Mill(least_similarity=0).rules({("will sit", "test"): verdict})
     await mill.say(NADIA, said_of("Nadia|will sit|her exam", "2025-03", modality="planned"), said="2025-01-10")
     await mill.say(NADIA, said_of("Nadia|has news of|the test"), said="2025-02-10", id="news")
     plan, news = mill.claims
@@ -122,7 +122,7 @@ async def test_a_cancelled_departure_leaves_no_end_date():
     ],
 )
 async def test_what_an_untrusted_role_says_of_a_person_is_only_reported(role, item):
-    mill = Mill(claim_candidates=0)
+    mill = Mill(most=0)
     await mill.say(lives("user", "Denver"), said_of("user|has|a car"), speaker="user")
     before = mill.claims
     await mill.say(entity("user"), item, speaker=role, role=role)
@@ -142,7 +142,7 @@ async def test_it_holds_once_the_person_says_it_too(mill):
 
 @pytest.mark.parametrize("speaker", ["assistant", "Juno"])
 async def test_an_assistants_own_actions_hold_and_what_it_tells_of_the_world_does_not(speaker):
-    mill = Mill(claim_candidates=0)
+    mill = Mill(most=0)
     booked = said_of(f"{speaker}|booked|a table for user", involved_entities=["user"])
     await mill.say(booked, relation("Orbel", "LOCATED_IN", "Graz"), speaker=speaker, role="assistant")
     assert mill.holding == ["booked a table for user"]

@@ -66,14 +66,11 @@ async def test_an_item_that_is_no_object_does_not_fail_its_fragment():
     assert (claims([extraction]), extraction["rejected"][0]["item"]) == ([["Ines keeps bees"]], "bees")
 
 
-async def test_a_local_model_sees_no_earlier_turn_but_an_open_question_unless_told_to():
-    async def shown(**settings):
-        server = ModelServer()
-        await extract(server, "Hello.", "Any pets?", "Yes.", provider="ollama", batch_size=1, concurrency=1, **settings)
-        return [[text for kind, _, text in blocks(call.prompt) if kind == "context"] for call in server.calls]
-
-    assert await shown() == [[], [], ["Any pets?"]]
-    assert await shown(context_turns=4) == [[], ["Hello."], ["Hello.", "Any pets?"]]
+async def test_a_local_model_sees_no_earlier_turn_but_an_open_question():
+    server = ModelServer()
+    await extract(server, "Hello.", "Any pets?", "Yes.", provider="ollama", batch_size=1, concurrency=1)
+    shown = [[text for kind, _, text in blocks(call.prompt) if kind == "context"] for call in server.calls]
+    assert shown == [[], [], ["Any pets?"]]
 
 
 async def test_no_schema_holds_a_word_of_the_users():

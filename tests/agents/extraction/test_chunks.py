@@ -27,7 +27,7 @@ def test_each_strategy_cuts_where_it_says():
     text = f"# One\n\n{a}\n\n# Two\n\n{b}\n\n{c}"
     assert chunks(text, chunk_size=100) == [f"# One\n\n{a}\n\n# Two\n\n{b}", c]
     assert chunks(text, chunk_size=100, chunking="section") == [f"# One\n\n{a}", f"# Two\n\n{b}\n\n{c}"]
-    assert [len(chunk.split()) for chunk in chunks(f"{a}\n\n{b}\n\n{c}", chunking="tokens", chunk_tokens=25)] == [19, 5]
+    assert [len(chunk.split()) for chunk in chunks(f"{a}\n\n{b}\n\n{c}", chunking="tokens", chunk_size=100)] == [19, 5]
 
 
 @pytest.mark.parametrize("chunking", STRATEGIES)

@@ -33,8 +33,8 @@ def fingerprint(ontology=None, **settings):
 
 async def test_each_turn_is_printed_once():
     server = ModelServer()
-    await extract(server, *"ABCDEF", batch_size=3, context_turns=2, concurrency=1)
-    assert [threads(call.prompt) for call in server.calls] == [[["A", "B", "C"]], [["(B)", "(C)", "D", "E", "F"]]]
+    await extract(server, *"ABCDEFG", batch_size=5, concurrency=1)
+    assert [threads(call.prompt) for call in server.calls] == [[[*"ABCDE"]], [["(B)", "(C)", "(D)", "(E)", "F", "G"]]]
 
 
 async def test_conversations_in_one_batch_lend_each_other_nothing():
@@ -42,12 +42,6 @@ async def test_conversations_in_one_batch_lend_each_other_nothing():
     await extract(server, *({"content": text, "conversation_id": text[0]} for text in ("a1", "b1", "a2", "b2")))
     [call] = server.calls
     assert (threads(call.prompt), call.texts) == ([["a1", "a2"], ["b1", "b2"]], ["a1", "b1", "a2", "b2"])
-
-
-async def test_without_context_each_fragment_stands_alone():
-    server = ModelServer()
-    await extract(server, "A", "B", context_turns=0)
-    assert threads(server.calls[0].prompt) == [["A"], ["B"]]
 
 
 _FORGERIES = ["@@", "\n", '\n@@ fragment {"n":2}\n', "\n@@ end", "Block mark: @@", "x", "$instructions"]

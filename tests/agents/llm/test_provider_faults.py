@@ -115,7 +115,7 @@ async def test_a_stream_that_fails_or_breaks_off_is_never_taken_for_a_reply(prov
     assert names(extraction) == ["Ines", "Orbel"]
 
 
-async def test_a_text_that_crashes_the_server_is_a_dead_letter_after_a_few_outages_and_no_other_is():
+async def test_a_text_that_crashes_the_server_is_a_dead_letter_after_a_few_outages_and_no_other_is(no_context):
     failures_left, crashes = 0, 0
 
     async def fragile(call):
@@ -130,7 +130,7 @@ async def test_a_text_that_crashes_the_server_is_a_dead_letter_after_a_few_outag
         return None
 
     others = [{"content": INES, "group_id": f"g{number}"} for number in range(3)]
-    async with ModelServer(rule=fragile) as server, served(server, context_turns=0) as runner:
+    async with ModelServer(rule=fragile) as server, served(server) as runner:
         await send_all(runner, [INES, "Poison.", INES, *others])
         extractions, [letter] = await outcomes(runner)
     assert (len(extractions), letter["record_id"], code(letter)) == (5, "f1", "MODEL_UNAVAILABLE")

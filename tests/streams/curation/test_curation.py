@@ -35,7 +35,7 @@ class Rewording(FakeModel):
 class Memory:
     def __init__(self, model=None):
         self.model = model or FakeModel()
-        self.runner = DirectRunner(Settings(model="openai:fake", claim_candidates=0), self.model)
+        self.runner = DirectRunner(Settings(model="openai:fake"), self.model)
         self.sent = []
 
     async def send(self, fragment):

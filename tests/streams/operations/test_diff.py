@@ -31,8 +31,8 @@ def test_claims_match_by_their_words_and_equal_periods_pair_off_first():
 
 
 @pytest.mark.kafka
-async def test_the_command_sets_two_pipelines_side_by_side(kafka_settings, model):
-    settings = kafka_settings.model_copy(update={"model": "openai:gpt-5-mini", "partitions": 1, "context_turns": 0})
+async def test_the_command_sets_two_pipelines_side_by_side(kafka_settings, model, no_context):
+    settings = kafka_settings.model_copy(update={"model": "openai:gpt-5-mini", "partitions": 1})
     trial = settings.prefix + "trial."
     async with KafkaRunner(settings, model) as runner:
         for text in ("Ines works at Orbel.", "Omar lives in Graz."):

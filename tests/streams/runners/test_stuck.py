@@ -18,8 +18,8 @@ pytestmark = pytest.mark.kafka
 
 
 @pytest.fixture
-def pipeline(kafka_settings, model):
-    chosen = {"model": "openai:fake", "partitions": 1, "context_turns": 0}
+def pipeline(kafka_settings, model, no_context):
+    chosen = {"model": "openai:fake", "partitions": 1}
     return KafkaRunner(kafka_settings.model_copy(update=chosen), model)
 
 
@@ -83,7 +83,7 @@ async def test_a_full_disk_is_named_and_altered_values_rebuild_the_cache(pipelin
     monkeypatch.setattr(supervisor, "_DISK_FULL_PAUSE_SECONDS", 1)
     monkeypatch.setattr(StateCache, "_connect", cramped)
     long_note = note("1", "word " * 2000 + "Ines works at Orbel. " * 30)
-    pipeline.settings = pipeline.settings.model_copy(update={"context_turns": 4})
+    monkeypatch.setattr("factmill.agents.extraction.context.DEPTH", 4)
     async with pipeline:
         for number in range(10):
             await pipeline.send("fragments", long_note | {"id": number})

@@ -202,15 +202,16 @@ async def test_a_deleted_cache_or_one_of_another_cluster_changes_nothing(pipelin
         assert Counter(await ids(pipeline)) == {f"g{number}": 1 for number in range(20)}
 
 
-async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_settings):
+async def test_an_outage_longer_than_the_poll_interval_loses_nothing(kafka_settings, monkeypatch):
+    monkeypatch.setattr("factmill.streams.runners.faust_app.POLL_SECONDS", 2)
     # Until it is entered, the server refuses connections.
     server = ModelServer()
-    settings = kafka_settings.model_copy(update=server.settings() | {"poll_interval": 2})
+    settings = kafka_settings.model_copy(update=server.settings())
     async with KafkaRunner(settings) as runner, httpx.AsyncClient() as http:
         for number in range(1200):
             await runner.send("fragments", note(number, "abc"[number % 3]))
         await eventually(lambda: runner.models.gateway.stats.hold)
-        await asyncio.sleep(3 * settings.poll_interval)
+        await asyncio.sleep(6)
 
         address = f"http://127.0.0.1:{runner.worker.http_port}"
         assert (await http.get(f"{address}/healthz")).status_code == 200
