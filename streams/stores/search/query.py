@@ -28,6 +28,8 @@ def _moment(value: object, time_of_day: time) -> datetime:
         except ValueError:
             raise ValueError(_FORMS) from None
     if isinstance(value, datetime):
+        if value.utcoffset() and value.date() in (date.min, date.max):
+            raise ValueError("is at the end of the calendar, where a time can have no offset")
         return value if value.tzinfo else value.replace(tzinfo=UTC)
     if isinstance(value, date):
         return datetime.combine(value, time_of_day, UTC)

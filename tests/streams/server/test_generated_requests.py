@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import product
 from urllib.parse import quote
 
 import jsonschema
@@ -27,30 +28,11 @@ OPERATIONS = {
 }
 EXAMPLES = int(os.environ.get("GENERATED_REQUESTS", 25))
 # Values that pass the first checks, or lie at the edges of later ones.
-AWKWARD = st.sampled_from(
-    [
-        *("0001-01-01", "9999-12-31T23:59:59-23:59", "0001-01-01T00:00:00+23:59", "2025-03-31", "2025-03-31T09:00:00Z"),
-        *(
-            "Ann",
-            "Graz",
-            "a=b",
-            "\0",
-            "a\0b",
-            "\ud83d",
-            "%",
-            "'",
-            "*",
-            "/",
-            "x" * 1025,
-            "",
-            " ",
-            -1,
-            10**30,
-            1e308,
-            True,
-        ),
-    ]
-)
+EDGES = [
+    *("0001-01-01", "0001-01-01T00:00:00+23:59", "9999-12-31", "9999-12-31T23:59:59-23:59", "9998-12-31", "2025-03-31"),
+    *("Ann", "a=b", "\0", "a\0b", "\ud83d", "%", "'", "*", "/", "x" * 1025, "", " ", -1, 10**30, 1e308, True, [], {}),
+]
+AWKWARD = st.sampled_from(EDGES)
 ANYTHING = AWKWARD | st.recursive(
     st.none() | st.integers() | st.text() | AWKWARD,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
@@ -105,3 +87,19 @@ def test_no_request_meets_a_bug(api, name):
             jsonschema.Draft202012Validator(schema).validate(reply.json())
 
     ask()
+
+
+@pytest.mark.parametrize("name", ["search", "profile", "claims"])
+def test_no_field_meets_a_bug_at_its_edges(api, name):
+    method, path, operation = OPERATIONS[name]
+    group = api.group()
+    group.add("Ann lives in Graz since 2015.")
+    body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
+    fields = resolved(body)["properties"] if body else [one["name"] for one in operation["parameters"][1:]]
+    path = path.removeprefix("/v1/groups/{group}")
+    for field, value in product(fields, EDGES):
+        if body:
+            reply = group.send(method, path, content=json.dumps({field: value}))
+        else:
+            reply = group.send(method, path, **{field: str(value).encode(errors="replace").decode()})
+        assert reply.status_code < 500, (field, value)
