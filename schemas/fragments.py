@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -28,9 +29,9 @@ from factmill.schemas.asserted import Asserted
 from factmill.schemas.base import Origin, digest
 from factmill.schemas.curation import Curation
 from factmill.schemas.errors import ErrorCode, RecordError, describe_problems
-from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_keyword
+from factmill.schemas.fields import Identifier, Input, Text, Timestamp, ZoneName, as_identifier, as_keyword
 from factmill.schemas.limits import check_values
-from factmill.schemas.requests import Request
+from factmill.schemas.requests import Request, is_nameless_user
 from factmill.schemas.timestamps import parse_timestamp
 
 __all__ = ["BlockRef", "ClaimSummary", "Fragment", "FragmentSource", "MemoryFragment", "Role", "Tier"]
@@ -243,6 +244,14 @@ class Fragment(Request):
     @property
     def speaker_role(self) -> Role:
         return self._given_role() or _ROLES.get((self.speaker or "").lower(), "user")
+
+    @property
+    def known_speaker_id(self) -> str | None:
+        """A nameless user is known by their `user_id`, and so is one person in all their conversations."""
+        if self.user_id is not None and not self.document and is_nameless_user(self.__dict__):
+            with suppress(ValueError):
+                return as_identifier(self.user_id)
+        return self.speaker_id
 
     def _given_role(self) -> Role | None:
         name = self.role.strip().lower() if isinstance(self.role, str) else ""

@@ -1,6 +1,6 @@
 """What the records of all four input topics have in common, and the retraction that each accepts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -64,8 +64,14 @@ class Address:
             group_id=next(_identifiers(known, _GROUP), DEFAULT_GROUP),
             ids=tuple(_identifiers(known, _IDS)),
             conversation_id=next(_identifiers(known, ("conversation_id",)), None),
-            speakers=tuple(_identifiers(known, _SPEAKERS)),
+            speakers=tuple(_identifiers(known, (*_SPEAKERS, "user_id") if is_nameless_user(known) else _SPEAKERS)),
         )
+
+
+def is_nameless_user(fields: Mapping[str, Any]) -> bool:
+    """Whether a record's `user_id`, if it has one, is all that says who spoke."""
+    said_by = (str(fields.get(name) or "user").strip().lower() for name in ("speaker", "role"))
+    return fields.get("speaker_id") is None and set(said_by) <= {"user", "human"}
 
 
 def _identifiers(fields: dict[str, Any], names: tuple[str, ...]) -> Iterator[str]:

@@ -224,7 +224,7 @@ def _extraction(fragment: Fragment, group_id: str, entry: Entry, result: Finding
         origin=entry.origin,
         content=fragment.content,
         speaker=fragment.speaker,
-        speaker_id=fragment.speaker_id,
+        speaker_id=fragment.known_speaker_id,
         role=fragment.speaker_role,
         said_at=said_at,
         utc_offset=(said_at.utcoffset() or timedelta()) // timedelta(minutes=1),

@@ -19,6 +19,8 @@ from factmill.streams.files.rows import Row
 _MESSAGE_LISTS = ("messages", "chatmessages", "conversation", "conversations", "turns", "history", "contents")
 _CONVERSATION_IDS = ("conversationid", "threadid", "chatid", "sessionid", "id", "uuid")
 _READ_OF_CHAT = (*_CONVERSATION_IDS, "speaker", "speakerid", "userid", "currentnode")
+# ChatGPT and Claude export one account, so its nameless user is the same in every conversation.
+_OF_ONE_ACCOUNT, _ACCOUNT_HOLDER = frozenset({"mapping", "chatmessages"}), "account-holder"
 _SAID_BY = frozenset({"role", "sender", "from"})
 
 _GROUP = frozenset({"group_id", "namespace", "user_id"})
@@ -57,7 +59,8 @@ def _name(value: object) -> str | None:
 class Unwrapper:
     """Reads one file's JSON values, in order."""
 
-    def __init__(self, layout: RecordLayout, left_out: LeftOut, log: Log, *, has_group: bool) -> None:
+    def __init__(self, layout: RecordLayout, left_out: LeftOut, log: Log, *, has_group: bool, has_user: bool) -> None:
+        self._has_user = has_user
         self._layout = layout
         self._has_group = has_group
         self._left_out = left_out
@@ -172,6 +175,8 @@ class Unwrapper:
             self._seen[words] += 1
         shared = self._shared(wrapper)
         user, user_id = given.get("speaker"), given.get("speakerid", given.get("userid"))
+        if not (user or user_id or self._has_user) and not _OF_ONE_ACCOUNT.isdisjoint(given):
+            user_id = _ACCOUNT_HOLDER
         for number, (message, turn) in enumerate(zip(messages, turns, strict=True), 1):
             if isinstance(turn, dict):
                 turn = join(self._inherit(turn, shared), self._layout, conversation, number)

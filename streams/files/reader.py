@@ -128,7 +128,8 @@ class _Reading:
         if not form.is_json and not form.is_table:
             yield from form.rows()
             return
-        unwrapper = Unwrapper(self._layout, self._left_out, self._log, has_group=bool(self._options.file_group))
+        has_group, has_user = bool(self._options.file_group), bool(self._options.file_user)
+        unwrapper = Unwrapper(self._layout, self._left_out, self._log, has_group=has_group, has_user=has_user)
         apps, self._unsent = ChatApps(self._opened.path, self._workspace, self._left_out), unwrapper.unsent
         for row in form.rows():
             try:

@@ -222,15 +222,20 @@ async def change_configs(cluster: Cluster, changes: dict[str, dict[str, str]]) -
                 )
 
 
-async def shorten_segments(cluster: Cluster, topology: Topology) -> None:
-    """Of topics that an earlier release or a producer made. Text leaves the disk only with its whole segment."""
+async def adopt_topics(cluster: Cluster, topology: Topology) -> None:
+    """Shortens the segments of those that others made, since text leaves the disk only with its whole segment.
+
+    An input topic that the broker made for an early producer gets all our settings, or its records would expire.
+    """
     settings = cluster.settings
     topics = {settings.topic_name(t): t for t in (*topology.inputs, *topology.outputs) if not t.is_compacted}
-    changes = {}
+    changes, own = {}, await topic_configs(cluster, topics, own=True)
     for name, found in (await topic_configs(cluster, topics)).items():
         wanted = _overridden(_config(settings, topics[name]), settings)
         is_ours = all(found[key] == wanted.get(key) for key in ("cleanup.policy", "retention.ms"))
-        if is_ours and "segment.ms" in wanted and int(found["segment.ms"]) > int(wanted["segment.ms"]):
+        if topics[name].is_input and not own[name] and found["cleanup.policy"] == "delete":
+            changes[name] = wanted
+        elif is_ours and "segment.ms" in wanted and int(found["segment.ms"]) > int(wanted["segment.ms"]):
             changes[name] = {"segment.ms": wanted["segment.ms"]}
     await change_configs(cluster, changes)
 

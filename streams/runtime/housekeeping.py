@@ -16,7 +16,7 @@ from factmill.streams.archive.deadline import INPUT_LAGS
 from factmill.streams.archive.sweep import Sweep
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import DENIED, Unreachable, abandon, denied, new_producer
-from factmill.streams.kafka.topics import ARCHIVE, is_kept_for_ever, shorten_segments, topic_configs
+from factmill.streams.kafka.topics import ARCHIVE, adopt_topics, is_kept_for_ever, topic_configs
 from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.settling import whereabouts
 from factmill.streams.runtime.supervisor import PartitionSupervisor
@@ -58,7 +58,7 @@ async def keep_archive(worker: WorkerContext, agents: Sequence[AnyAgent], superv
         due = started + lag / 24
         try:
             await Sweep(cluster, agents, worker.seal).run(INPUT_LAGS * lag)
-            await shorten_segments(cluster, worker.topology)
+            await adopt_topics(cluster, worker.topology)
         except Exception as error:
             # Nothing is lost by going on, so not even a bug here stops the worker.
             told = denied(error) if isinstance(error, DENIED) else error

@@ -42,3 +42,24 @@ async def test_a_files_rows_and_chats_go_to_their_users(model, tmp_path):
 
 def test_a_stored_record_with_a_user_id_is_still_the_same_request():
     assert Fragment(content="Hi", group_id="g", user_id=7).digests()[0] == "fc3ec11ad54fe5fbec509868208dc278"
+
+
+async def test_a_nameless_user_is_one_person_in_all_their_conversations(tmp_path):
+    said = ["I live in Leeds.", "I moved to Bergen."]
+    export = [{"uuid": text, "chat_messages": [{"sender": "human", "text": text}]} for text in said]
+    (chats := tmp_path / "conversations.json").write_text(json.dumps(export))
+    async with DirectRunner() as runner:
+        await send_files(runner.send, [chats], Topic.FRAGMENTS, runner.settings)
+        for text in said:
+            await runner.send("fragments", {"user_id": "alice", "conversation_id": text, "content": text})
+            for user in (1, 2):
+                await runner.send("fragments", {"group_id": "team", "user_id": f"u{user}", "content": said[user - 1]})
+        claims = (await current(runner, "claims")).values()
+        assert {(claim["group_id"], claim["object"]) for claim in claims if claim["status"] == "active"} == {
+            ("default", "Bergen"),
+            ("alice", "Bergen"),
+            ("team", "Leeds"),
+            ("team", "Bergen"),
+        }
+        await runner.send("fragments", {"op": "retract", "group_id": "team", "speaker_id": "u1"})
+        assert {home for group, home in await homes(runner) if group == "team"} == {"Bergen"}

@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic, RecordsToDelete
 
 from factmill.schemas import Topic, digest
+from factmill.schemas.topics import BUILT_IN
 from factmill.streams import Client, DirectRunner, Settings
 from factmill.streams.archive import history
 from factmill.streams.archive.contents import archive_partition
@@ -19,7 +20,7 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import connected, new_producer
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.sender import Sender
-from factmill.streams.kafka.topics import ensure_pipeline
+from factmill.streams.kafka.topics import adopt_topics, ensure_pipeline, topic_configs
 from factmill.streams.operations.replay import Selection, bounds, replay_work
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
@@ -259,3 +260,20 @@ async def test_no_tombstone_or_old_retraction_confirms_a_guess_and_all_pipelines
         kept = repr([records async for records in runner.cluster.read(*span)])
         assert "Bern" in kept and "Zelda" not in kept and "hunter2" not in kept
         assert [content for _, content in await replayed(runner.cluster)] == [None, "What's the password?", "*" * 9]
+
+
+async def test_an_input_topic_that_the_broker_made_stops_expiring_but_an_operators_does_not(settings):
+    names = [settings.topic_name(topic) for topic in (Topic.FRAGMENTS, Topic.FACTS)]
+    async with Cluster.connect(settings) as cluster:
+        configs = ({}, {"retention.ms": "86400000"})
+        await cluster.admin.create_topics(
+            [NewTopic(n, 1, 1, topic_configs=c) for n, c in zip(names, configs, strict=True)]
+        )
+        await ensure_pipeline(cluster)
+        await adopt_topics(cluster, BUILT_IN)
+
+        async def has_changed():
+            found = await topic_configs(cluster, names)
+            return [found[name]["retention.ms"] for name in names] == ["-1", "86400000"]
+
+        await eventually(has_changed)
