@@ -23,6 +23,7 @@ import psutil
 from factmill.schemas import Topic
 from factmill.streams import Searcher, Settings
 from factmill.streams.broker import EmbeddedBroker
+from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.server.keys import Keyring
@@ -42,15 +43,18 @@ _QUESTIONS = [
 Search = Callable[[str, str], Awaitable[object]]
 
 
-async def fill(settings: Settings) -> str:
-    """Returns a key."""
+async def fill(settings: Settings) -> None:
     async with KafkaRunner(settings) as runner:
         for group, line in itertools.product(_GROUPS, _STORY.read_text().splitlines()):
             await runner.send(Topic.FRAGMENTS, json.loads(line) | {"group_id": group})
         await runner.drain()
-        await (keys := Keyring(runner.cluster)).open()
-        _, secret = await keys.create(["*"], read_only=True, rate=100_000)
     await Sink(settings).run(follow=False)
+
+
+async def new_key(settings: Settings) -> str:
+    async with Cluster.connect(settings) as cluster:
+        await (keys := Keyring(cluster)).open()
+        _, secret = await keys.create(["*"], read_only=True, rate=100_000)
     return secret
 
 
@@ -99,12 +103,18 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--searches", type=int, default=250, help="in a round, each way")
+    parser.add_argument("--data-dir", type=Path, help="it is left filled, and can be given again; default a new one")
     given = parser.parse_args()
     configure_logging("error")
-    with tempfile.TemporaryDirectory() as scratch, EmbeddedBroker() as broker:
-        settings = Settings(broker=broker.address, data_dir=Path(scratch), partitions=1, http_port=0)
-        key = asyncio.run(fill(settings))
-        options = ["--port", "0", "--broker", broker.address, "--data-dir", scratch]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        EmbeddedBroker((folder := given.data_dir or Path(scratch)) / "kafka") as broker,
+    ):
+        settings = Settings(broker=broker.address, data_dir=folder, partitions=1, http_port=0)
+        if not (folder / "store.sqlite3").exists():
+            asyncio.run(fill(settings))
+        key = asyncio.run(new_key(settings))
+        options = ["--port", "0", "--broker", broker.address, "--data-dir", str(folder)]
         command = [sys.executable, "-m", "factmill.streams.cli", "serve", *options]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:

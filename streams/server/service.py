@@ -36,6 +36,8 @@ class Service:
         self.keyring = Keyring(session.cluster)
         self._refresh = SharedLook(self._refresh_keys)
         self._models = asyncio.create_task(view.load_models())
+        # The deadlines of the reads that are under way.
+        self._reads: set[asyncio.Timeout] = set()
         self._asking: asyncio.Task[int] | None = None
 
     @classmethod
@@ -60,7 +62,7 @@ class Service:
     async def check(self) -> None:
         """Raises ApiError unless Kafka and the store both answer."""
         await self._refresh()
-        async with self.reading():
+        async with self._answered():
             await self.view.has_store()
 
     async def warn_if_storeless(self) -> None:
@@ -73,11 +75,25 @@ class Service:
 
     @asynccontextmanager
     async def reading(self, *, searches: bool = False) -> AsyncIterator[None]:
+        """A read may queue for as long as others are being answered. Only a store that answers none is away."""
         if searches and not self._models.done():
             await asyncio.wait([self._models], timeout=USUAL_WAIT_SECONDS)
-        try:
-            async with asyncio.timeout(_READ_SECONDS):
+        async with self._answered() as deadline:
+            self._reads.add(deadline)
+            try:
                 yield
+            finally:
+                self._reads.discard(deadline)
+        later = asyncio.get_running_loop().time() + _READ_SECONDS
+        for other in self._reads:
+            if not other.expired():
+                other.reschedule(later)
+
+    @asynccontextmanager
+    async def _answered(self) -> AsyncIterator[asyncio.Timeout]:
+        try:
+            async with asyncio.timeout(_READ_SECONDS) as deadline:
+                yield deadline
         except TimeoutError:
             raise ApiError("UNAVAILABLE", f"The store did not answer within {_READ_SECONDS} s.") from None
         except Exception as error:
@@ -86,7 +102,7 @@ class Service:
     @asynccontextmanager
     async def writing(self, group_id: str, seconds: float = USUAL_WAIT_SECONDS) -> AsyncIterator[None]:
         """For a write that is waited for. It is not begun while the store is away, and ends when that shows it."""
-        async with self.reading():
+        async with self._answered():
             await self.view.has_store()
         async with self.sending(seconds):
             try:

@@ -1,14 +1,17 @@
 """What the routes do, beyond the scenarios that the clients pass."""
 
 import socket
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 
 from factmill.streams import BlockingClient
-from factmill.streams.server import gate
+from factmill.streams.server import gate, service
 from factmill.streams.server.models import SearchRequest
+from factmill.streams.stores import browsing
 from factmill.streams.stores.search.query import Query
 from tests.support.api import until
 from tests.support.travel import in_an_hour
@@ -139,6 +142,26 @@ def test_a_keys_rate_and_its_waiting_requests_are_limited_and_no_other_keys(api,
         group.get("/profile")
         api.loop.call_soon_threadsafe(release.set)
         waiting.result()
+
+
+def test_reads_may_queue_for_long_and_a_store_that_answers_none_gives_503(api, group, monkeypatch):
+    def slowly(*arguments, **keywords):
+        time.sleep(0.1)
+        return page(*arguments, **keywords)
+
+    def never(*_, **__):
+        thaw.wait()
+
+    page, thaw = browsing.claim_page, threading.Event()
+    monkeypatch.setattr(service, "_READ_SECONDS", 2)
+    monkeypatch.setattr(browsing, "claim_page", slowly)
+    with ThreadPoolExecutor(30) as pool:
+        assert all(pool.map(lambda _: group.get("/claims"), range(30)))
+    monkeypatch.setattr(browsing, "claim_page", never)
+    try:
+        assert "did not answer" in group.get("/claims", status=503)["message"]
+    finally:
+        thaw.set()
 
 
 def test_an_expired_fragment_is_in_no_reply(group, travel):
