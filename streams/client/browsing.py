@@ -6,15 +6,15 @@ The stores' modules are imported on use, so that a program that only sends never
 from collections.abc import Mapping
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from factmill.agents.core import clock
 from factmill.schemas import ErrorCode, RecordError
 from factmill.schemas.fragments import Scalar
-from factmill.streams.curation.calls import curations_in
+from factmill.streams.client.connected import Connected
+from factmill.streams.curation.records import curations_in
 
 if TYPE_CHECKING:
-    from factmill.streams.client import Client
     from factmill.streams.client.export import Export
     from factmill.streams.stores.browsing import ClaimDetail, ClaimPage, Status
     from factmill.streams.stores.connection import Connection
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from factmill.streams.stores.search.results import State
 
 
-class BrowsingCalls:
+class BrowsingCalls(Connected):
     """Part of `Client`. Like a search, each call sees what this client's finished calls did."""
 
     async def claims(
@@ -52,7 +52,7 @@ class BrowsingCalls:
         if limit < 1:
             raise RecordError(ErrorCode.INVALID_ARGUMENT, "limit: must be at least 1")
         page = partial(claim_page, query=query, status=status, state=state, cursor=cursor)
-        return await cast("Client", self)._read(query.groups, lambda connection: connection.read(page), timeout)
+        return await self._read(query.groups, lambda connection: connection.read(page), timeout)
 
     async def get_claim(self, group_id: str, id: str, *, timeout: float | None = None) -> "ClaimDetail":
         """A claim with its evidence and history. Raises NotFound."""
@@ -60,14 +60,14 @@ class BrowsingCalls:
 
         query = _query(group_id)
         detail = partial(claim_detail, query=query, claim_id=id)
-        return await cast("Client", self)._read(query.groups, lambda connection: connection.read(detail), timeout)
+        return await self._read(query.groups, lambda connection: connection.read(detail), timeout)
 
     async def export(self, group_id: str, *, timeout: float | None = None) -> "Export":
         """The group's fragments, claims, entities, rejections and curations."""
         from factmill.streams.client.export import Export
         from factmill.streams.stores.export import SECTIONS, exported
 
-        client, query = cast("Client", self), _query(group_id)
+        query = _query(group_id)
 
         async def read(connection: "Connection") -> Export:
             lists: dict[str, Any] = {
@@ -77,7 +77,7 @@ class BrowsingCalls:
                 lists[name] = [one async for part in exported(connection, query, kind) for one in part]
             return Export(group_id=query.groups[0], exported_at=clock.now(), **lists)
 
-        return await client._read(query.groups, read, timeout)
+        return await self._read(query.groups, read, timeout)
 
 
 def _query(group_id: str, **filters: Any) -> "Query":

@@ -1,16 +1,14 @@
 """The asynchronous client."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core.records import Headers
-from factmill.agents.text.redaction import Redactor
 from factmill.schemas import (
     DEFAULT_GROUP,
     ClaimSummary,
@@ -29,25 +27,19 @@ from factmill.schemas import (
     Tier,
     Topic,
 )
-from factmill.schemas.errors import describe_problems
 from factmill.schemas.topics import INPUTS
 from factmill.streams.client.adding import named, summed_up
 from factmill.streams.client.browsing import BrowsingCalls
-from factmill.streams.client.errors import DeadLettered, NoReply, kafka_errors
+from factmill.streams.client.curating import CurationCalls
+from factmill.streams.client.errors import kafka_errors
 from factmill.streams.client.receipts import Added, Forgotten
-from factmill.streams.client.session import ReplyT, Session, prepare
+from factmill.streams.client.session import Session, prepare
 from factmill.streams.client.subscription import Subscription
-from factmill.streams.config.settings import Settings
-from factmill.streams.config.sources import load_settings
-from factmill.streams.curation import CurationCalls
 from factmill.streams.messages.types import INPUT_TYPES
 
 if TYPE_CHECKING:
-    from factmill.streams.lasting.session import LastingSession
     from factmill.streams.stores import Profile, SearchResult
-    from factmill.streams.stores.connection import Connection
 
-T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
 MessageT = TypeVar("MessageT", bound=Message)
 
@@ -61,36 +53,6 @@ class Client(BrowsingCalls, CurationCalls):
     Keyword arguments are settings, such as `broker` and `prefix`. They override `settings`, or, when that is
     not given, the `FACTMILL_*` variables and `factmill.toml`. `timeout` is each call's default, in seconds.
     """
-
-    def __init__(self, settings: Settings | None = None, *, timeout: float = 180, **overrides: Any) -> None:
-        if settings is None:
-            settings = load_settings(**overrides)
-        elif overrides:
-            try:
-                settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | overrides)
-            except ValidationError as error:
-                raise SetupError(f"Invalid settings: {'; '.join(describe_problems(error))}") from None
-        self.settings = settings
-        self.timeout = timeout
-        self._redactor = Redactor(settings)
-        self._entered: Session | LastingSession | None = None
-
-    async def __aenter__(self) -> Self:
-        if self._entered:
-            raise RuntimeError("This client is already open.")
-        if self.settings.store:
-            from factmill.streams.lasting.journal import is_lasting
-
-            if is_lasting(self.settings):
-                from factmill.streams.lasting import session
-
-                self._entered = session.LastingSession(self.settings, self._redactor)
-        self._entered = self._entered or await Session.open(self.settings, self._redactor)
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        session, self._entered = self._session, None
-        await session.close()
 
     async def send_fragments(
         self, fragments: OneOrMore[Fragment], *, headers: Headers = (), timeout: float | None = None
@@ -303,39 +265,12 @@ class Client(BrowsingCalls, CurationCalls):
         session = self._session
         return (await session.cluster.topology()).inputs if isinstance(session, Session) else INPUTS
 
-    @property
-    def _session(self) -> "Session | LastingSession":
-        if self._entered is None:
-            raise RuntimeError("The client is not open. Use it inside `async with Client() as client:`.")
-        return self._entered
-
     async def _send_all(
         self, topic: Topic, records: OneOrMore[Any], headers: Headers, timeout: float | None
     ) -> list[Origin]:
         checked = _all_checked(INPUT_TYPES[topic], records)
         prepared = [prepare(record, headers, self._redactor, self.settings) for record in checked]
         return await self._session.send(topic, prepared, headers, self._seconds(timeout))
-
-    async def _ask(
-        self, topic: Topic, request: BaseModel, reply_type: type[ReplyT], headers: Headers, timeout: float | None
-    ) -> ReplyT:
-        prepared = prepare(request, headers, self._redactor, self.settings)
-        [reply] = await self._session.ask(topic, [prepared], reply_type, headers, self._seconds(timeout))
-        if isinstance(reply, DeadLettered):
-            raise reply
-        return reply
-
-    async def _read(
-        self, groups: Sequence[str], ask: Callable[["Connection"], Awaitable[T]], timeout: float | None
-    ) -> T:
-        session, seconds = self._session, self._seconds(timeout)
-        with suppress(TimeoutError), kafka_errors():
-            async with asyncio.timeout(seconds):
-                return await ask(await session.connection(groups))
-        raise NoReply(f"The store did not catch up and answer within {seconds:g} s. See the log of `factmill sink`.")
-
-    def _seconds(self, timeout: float | None) -> float:
-        return self.timeout if timeout is None else timeout
 
 
 def _group(*names: str | None) -> str:

@@ -24,7 +24,7 @@ from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.terms import label, terms_of
 
 if TYPE_CHECKING:
-    from factmill.streams.lasting.session import LastingSession
+    from factmill.streams.client.lasting_session import LastingSession
 
 T = TypeVar("T")
 Retract = Callable[[Topic, Retraction], Awaitable[Receipt]]

@@ -1,5 +1,5 @@
 """Lets a person correct the memory: finds what they name, and writes the fragment that carries the curation."""
 
-from factmill.streams.curation.calls import CurationCalls, CurationRecord
+from factmill.streams.curation.records import CurationRecord
 
-__all__ = ["CurationCalls", "CurationRecord"]
+__all__ = ["CurationRecord"]

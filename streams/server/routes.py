@@ -15,7 +15,7 @@ from factmill.schemas.limits import check_values
 from factmill.streams.client.export import Export
 from factmill.streams.client.receipts import Added, ForgetResult
 from factmill.streams.curation import CurationRecord
-from factmill.streams.curation.calls import curations_in
+from factmill.streams.curation.records import curations_in
 from factmill.streams.curation.snapshot import ClaimId
 from factmill.streams.server import models
 from factmill.streams.server.access import Backing, Caller, ReadGroup, WriteGroup, reached_by, unescaped

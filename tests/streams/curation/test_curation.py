@@ -7,7 +7,7 @@ from factmill.agents.core.state import OUTLIVING
 from factmill.schemas import Claim, Entity, RecordError
 from factmill.streams.config.settings import Settings
 from factmill.streams.curation import drafts
-from factmill.streams.curation.calls import fragment_fields
+from factmill.streams.curation.records import fragment_fields
 from factmill.streams.curation.snapshot import Snapshot
 from factmill.streams.runners.direct import DirectRunner
 from tests.support.fake_model import FakeModel

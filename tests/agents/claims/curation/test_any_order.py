@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from factmill.agents.claims.books import work_queue
 from factmill.schemas import Claim, Entity, RecordError, Topic
 from factmill.streams.curation import drafts
-from factmill.streams.curation.calls import fragment_fields
+from factmill.streams.curation.records import fragment_fields
 from factmill.streams.curation.snapshot import Snapshot
 from tests.agents.claims.mill import Mill, lives
 

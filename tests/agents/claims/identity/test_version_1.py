@@ -7,7 +7,7 @@ import pytest
 
 from factmill.schemas import Entity, Topic
 from factmill.streams.curation import drafts
-from factmill.streams.curation.calls import fragment_fields
+from factmill.streams.curation.records import fragment_fields
 from factmill.streams.curation.snapshot import Snapshot
 from tests.agents.claims.mill import Mill, works
 

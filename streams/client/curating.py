@@ -1,61 +1,22 @@
 """The client's curation methods."""
 
-import getpass
-import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
-
-from pydantic import BaseModel, ValidationError
 
 from factmill.agents.core import clock
-from factmill.schemas import Claim, Entity, Extraction, Receipt, RecordError, Retraction, Topic, digest
-from factmill.schemas.base import UtcTime
-from factmill.schemas.curation import CURATION_ID, Action, Curation
+from factmill.schemas import Fragment, Receipt, Retraction, Topic, digest
+from factmill.schemas.curation import CURATION_ID
 from factmill.schemas.decoding import validate
 from factmill.schemas.errors import NotFound
 from factmill.schemas.spelling import quoted
+from factmill.streams.client.connected import Connected
 from factmill.streams.curation import drafts
-from factmill.streams.curation.drafts import CURATOR, Draft, When
-from factmill.streams.curation.snapshot import Snapshot, refusal, wording
-from factmill.streams.stores.items import Scope
-
-if TYPE_CHECKING:
-    from factmill.streams.client import Client
-    from factmill.streams.stores import Store
-
-_EVERY = 10**9
+from factmill.streams.curation.drafts import Draft, When
+from factmill.streams.curation.records import CurationRecord, curations_in, fragment_fields, snapshot_of
+from factmill.streams.curation.snapshot import Snapshot
 
 
-class CurationRecord(BaseModel):
-    """A curation that is in force. `undo_curation` takes its `id`."""
-
-    id: str
-    group_id: str
-    action: Action
-    by: str
-    at: UtcTime
-    reason: str | None = None
-    summary: str
-
-
-def fragment_fields(draft: Draft, group_id: str, by: str | None, reason: str | None) -> dict[str, Any]:
-    """The fragment that carries a curation. Raises RecordError."""
-    try:
-        curation = Curation(**draft.curation, by=by or _login_name(), reason=reason)
-    except ValidationError as error:
-        raise RecordError.invalid(error) from None
-    return draft.fragment | {
-        "id": CURATION_ID + uuid.uuid4().hex[:12],
-        "group_id": group_id,
-        "speaker": curation.by,
-        "role": "user",
-        "source_id": CURATOR + curation.by,
-        "curation": curation.model_dump(mode="json", exclude_defaults=True) | {"version": curation.version},
-    }
-
-
-class CurationCalls:
+class CurationCalls(Connected):
     """Part of `Client`. Each call returns once the memory has changed, and raises RecordError if it names nothing.
 
     An entity is given by its id, external id or name, and a claim by its id or by words that only it has.
@@ -132,16 +93,12 @@ class CurationCalls:
     async def undo_curation(self, group_id: str, id: str) -> None:
         """Leaves the memory as it would be without that curation."""
         undo = validate(Retraction, {"group_id": group_id, "id": id}) if id.startswith(CURATION_ID) else None
-        if not undo or not (await self._client._ask(Topic.FRAGMENTS, undo, Receipt, (), None)).retracted:
+        if not undo or not (await self._ask(Topic.FRAGMENTS, undo, Receipt, (), None)).retracted:
             raise NotFound(f"id: the group {quoted(group_id)} has no curation {quoted(id)}")
 
     async def curations(self, group_id: str) -> list[CurationRecord]:
         """The group's curations, oldest first."""
-        return await self._client._session.read(group_id, partial(curations_in, group_id=group_id))
-
-    @property
-    def _client(self) -> "Client":
-        return cast("Client", self)
+        return await self._session.read(group_id, partial(curations_in, group_id=group_id))
 
     async def _curate(
         self,
@@ -155,10 +112,10 @@ class CurationCalls:
         own_id = once and CURATION_ID + once[:12]
         if own_id and (done := [one for one in await self.curations(group_id) if one.id == own_id]):
             return done[0]
-        draft = prepare(await self._client._session.read(group_id, partial(_snapshot, group_id=group_id)))
+        draft = prepare(await self._session.read(group_id, partial(snapshot_of, group_id=group_id)))
         fields = fragment_fields(draft, group_id, by, reason)
         fields["id"] = own_id or fields["id"]
-        await self._client.extract("", **fields)
+        await self._ask(Topic.FRAGMENTS, validate(Fragment, {"content": ""} | fields), Receipt, (), None)
         return CurationRecord(
             id=fields["id"],
             group_id=group_id,
@@ -168,48 +125,3 @@ class CurationCalls:
             reason=reason,
             summary=draft.summary,
         )
-
-
-def curations_in(store: "Store", group_id: str) -> list[CurationRecord]:
-    """Oldest first."""
-    carriers = [Extraction.model_validate(item.record) for item in store.latest(Scope(group_id, "curation"), _EVERY)]
-    memory = _snapshot(store, group_id) if carriers else Snapshot(group_id)
-    return [
-        CurationRecord(
-            id=one.fragment_id,
-            group_id=group_id,
-            at=one.origin.time,
-            summary=_summary(curation, one, memory),
-            **curation.model_dump(include={"action", "by", "reason"}),
-        )
-        for one in sorted(carriers, key=lambda one: one.origin.rank)
-        if (curation := Curation.carried_by(one.content, one.extra))
-    ]
-
-
-def _snapshot(store: "Store", group_id: str) -> Snapshot:
-    from factmill.streams.stores.expired import without_expired
-
-    store = without_expired(store, [group_id])
-    claims = (Claim.model_validate(item.record) for item in store.latest(Scope(group_id, "claim"), _EVERY))
-    entities = (Entity.model_validate(item.record) for item in store.latest(Scope(group_id, "entity"), _EVERY))
-    return Snapshot(group_id, {claim.id: claim for claim in claims}, {entity.id: entity for entity in entities})
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise refusal("by: say who decided, since this process has no login name") from None
-
-
-def _summary(curation: Curation, extraction: Extraction, memory: Snapshot) -> str:
-    """A curation holds no names, so they are looked up in what the memory has now."""
-    ends = (end for end in (curation.entity, curation.into) if end)
-    if shown := [memory.entities[end.id].name if end.id in memory.entities else end.id[:12] for end in ends]:
-        return " into ".join(shown)
-    if curation.claim and (claim := memory.claims.get(curation.claim.id)) and curation.action == "pin":
-        return wording(claim)
-    sources = ", ".join(source.fragment_id for source in curation.claim.fragments[:5]) if curation.claim else ""
-    right = [f"{one.from_entity} {one.relation_type} {one.to_entity}" for one in extraction.relations]
-    return ", now ".join([f"a claim from {sources}", *right, *(one.content for one in extraction.claims)])
