@@ -81,6 +81,16 @@ _LINK = """
     MATCH (a:Factmill {{key: link.source}})
     MERGE (b:Factmill {{key: link.target}})
     CREATE (a)-[r:`{type}`]->(b) SET r = link.properties"""
+# For these claims, and those of these entities. "Mel is proud of Uma" is about Uma, but its object is not Uma.
+_RELATE = """
+    UNWIND $keys AS key
+    MATCH (:Factmill {key: key})-[link:OBJECT]-() WHERE link.predicate IS NOT NULL AND link.claim_id IS NULL
+    WITH DISTINCT link, startNode(link) AS c, endNode(link) AS b
+    MATCH (c)-[:SUBJECT]->(a)
+    OPTIONAL MATCH (a)-[old:RELATES_TO {claim_id: c.id}]->(b)
+    DELETE old
+    WITH link, a, b, c WHERE any(name IN b.aliases + b.name WHERE toLower(name) = toLower(c.object))
+    CREATE (a)-[edge:RELATES_TO]->(b) SET edge = properties(link), edge.claim_id = c.id"""
 _IN_GROUP = "MATCH (n:Factmill {group_id: $group_id, kind: $kind}) WHERE n.said_until IS NOT NULL"
 _MATCHING = "CALL db.index.fulltext.queryNodes('factmill_words', $lucene) YIELD node AS n, score WHERE n.kind = $kind"
 
@@ -148,6 +158,7 @@ class Neo4jStore(Store):
             for rows in (links, edges):
                 for name in {row["type"] for row in rows}:
                     tx.run(_LINK.format(type=name), links=[row for row in rows if row["type"] == name])
+            tx.run(_RELATE, keys=[item.key for item in changes.puts if item.kind in ("claim", "entity")])
             tx.run(_SWEEP, keys=list({*changes.deletes, *unlinked}))
 
         self._write(work)

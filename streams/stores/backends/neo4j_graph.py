@@ -58,7 +58,9 @@ def links_of(claim: Item) -> list[Row]:
     record = claim.record
     roles = [("SUBJECT", record["subject_id"]), ("OBJECT", record["object_id"])]
     roles += [("INVOLVES", one) for one in record["entity_ids"] if one not in dict(roles).values()]
-    links = [{"type": role, "target": f"entity:{one}", "properties": {}} for role, one in roles if one]
+    # Only the entity's names can tell whether free words get an edge, so the link keeps that edge's properties.
+    kept = {} if _RELATION.fullmatch(record["predicate"]) else {"OBJECT": _of_edge(record)}
+    links = [{"type": role, "target": f"entity:{one}", "properties": kept.get(role, {})} for role, one in roles if one]
     for entry in record["provenance"]:
         target = turn_key(claim.group_id, entry["conversation_id"], entry["fragment_id"])
         properties = _properties(entry, ("fragment_id", "speaker", "said_at")) | {"quotes": _quotes([entry])}
@@ -67,22 +69,27 @@ def links_of(claim: Item) -> list[Row]:
 
 
 def edge_of(claim: Item) -> Row | None:
-    """The typed edge between its two entities. What is denied, hedged or only an assistant's word has none."""
+    """The typed edge between the two entities of a relation."""
     record = claim.record
-    is_assistants = {entry["role"] for entry in record["provenance"]} == {"assistant"}
-    if not (record["subject_id"] and record["object_id"]) or record["negated"] or record["hedged"] or is_assistants:
+    if not _RELATION.fullmatch(record["predicate"]) or not (properties := _of_edge(record)):
         return None
     return {
-        "type": record["predicate"] if _RELATION.fullmatch(record["predicate"]) else "RELATES_TO",
+        "type": record["predicate"],
         "source": f"entity:{record['subject_id']}",
         "target": f"entity:{record['object_id']}",
-        "properties": _properties(record, _ON_EDGES)
-        | {
-            "claim_id": record["id"],
-            "confidence": record["confidence"]["lower"],
-            "quotes": _quotes(record["provenance"]),
-            "fragment_ids": [entry["fragment_id"] for entry in record["provenance"]],
-        },
+        "properties": properties | {"claim_id": record["id"]},
+    }
+
+
+def _of_edge(record: Mapping[str, Any]) -> Row:
+    """What is denied, hedged or only an assistant's word has no edge."""
+    is_assistants = {entry["role"] for entry in record["provenance"]} == {"assistant"}
+    if not (record["subject_id"] and record["object_id"]) or record["negated"] or record["hedged"] or is_assistants:
+        return {}
+    return _properties(record, _ON_EDGES) | {
+        "confidence": record["confidence"]["lower"],
+        "quotes": _quotes(record["provenance"]),
+        "fragment_ids": [entry["fragment_id"] for entry in record["provenance"]],
     }
 
 

@@ -112,3 +112,17 @@ async def test_neo4j_has_typed_dated_edges_with_evidence_whichever_comes_first(n
         for message in order([*map(tombstone, doubts), *ERASURE]):
             await store.add(message)
     assert neo4j.query("MATCH (n) WHERE NOT n:FactmillSetting RETURN n.name") == [["not ours"]]
+
+
+@pytest.mark.server
+@pytest.mark.parametrize("order", [list, reversed], ids=["claim", "entity"])
+async def test_neo4j_relates_free_words_only_to_an_entity_that_their_object_is(neo4j, order):
+    admires = claim("Ines", "admires", "uma", object_id="e-Uma")
+    proud = claim("Ines", "is", "proud of Uma", object_id="e-Uma")
+    edges = "MATCH (a)-[r:RELATES_TO]->(b) RETURN a.name, r.predicate, b.name, r.claim_id"
+    async with Stored(Settings(store=neo4j.url)) as store:
+        for message in (*order([admires, proud, entity("Ines"), entity("Uma")]), entity("Uma", aliases=["U"])):
+            await store.add(message)
+        assert neo4j.query(edges) == [["Ines", "admires", "Uma", admires.id]]
+        await store.add(tombstone(admires))
+        assert neo4j.query(edges) == []
