@@ -15,6 +15,9 @@ _MOST_DAYS, _MOST_MONTHS = 14, 36
 _LONGEST_TEXT = 20_000
 # "Two weeks ago" is about that day.
 _ROUGHLY = 3
+# An hour by itself, as in "I read after 8 PM", names no day.
+_CLOCK = {"MERIDIEM", "HOUR_MARK", "NAMED_HOUR"}
+_CALENDAR = {"DAY", "WEEKDAY", "MONTH", "FIGURES", "SHIFT", "UNIT", "DAYPART"}
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -58,14 +61,15 @@ def periods_in(text: str, written: datetime) -> list[NamedPeriod]:
     """`written` is in the writer's zone. A date such as 05.01.2024 gives both of its readings."""
     found: list[NamedPeriod] = []
     for mention in Episode(text[:_LONGEST_TEXT], written, None, None).mentions:
+        symbols = symbols_in(mention.text, text)
+        if _is_inside_a_word(text, mention.start) or (symbols & _CLOCK and not symbols & _CALENDAR):
+            continue
         readings = [mention]
-        if mention.time is None and "FIGURES" in symbols_in(mention.text, text):
+        if mention.time is None and "FIGURES" in symbols:
             readings = [replace(mention, source=replace(mention.source, date_order=one)) for one in ("DMY", "MDY")]
         for reading in readings:
             if period := _period(reading, written):
-                is_relative = not _YEAR.search(mention.text) and symbols_in(mention.text, text).isdisjoint(
-                    ("MONTH", "FIGURES")
-                )
+                is_relative = not _YEAR.search(mention.text) and symbols.isdisjoint(("MONTH", "FIGURES"))
                 found.append(NamedPeriod(mention.start, mention.end, period, is_relative))
     return found
 
@@ -86,6 +90,12 @@ def labels_to_find(period: Period) -> frozenset[str]:
     if period.length <= _MOST_DAYS:
         return frozenset(_day_labels(period))
     return frozenset(_month_labels(Period(max(period.first, period.end - 30 * _MOST_MONTHS), period.end)))
+
+
+def _is_inside_a_word(text: str, at: int) -> bool:
+    """As the "2Q" of XK7P2Q is, which is no quarter."""
+    around = text[at - 1 : at + 1]
+    return at > 0 and around.isascii() and around.isalnum()
 
 
 def _period(mention: TimeMention, written: datetime) -> Period | None:

@@ -11,7 +11,7 @@ from factmill.schemas import Claim
 from factmill.schemas.fragments import Scalar
 from factmill.streams.stores.days import Period, labels_of, periods_in
 from factmill.streams.stores.items import Item
-from factmill.streams.stores.terms import label, weighted_terms
+from factmill.streams.stores.terms import label, terms_of, weighted_terms
 from factmill.streams.stores.validity import day_after, day_of, from_ms
 
 Range = tuple[int, int]
@@ -35,7 +35,8 @@ def indexed_claim(item: Item, claim: Claim) -> Item:
     quotes = [evidence.quote for entry in claim.provenance[-1:] for evidence in entry.evidence]
     # "Marta works at Norvik" is also found by the words in which it was said: "I joined Norvik".
     other_words = " ".join([claim.raw_expression, claim.subject, claim.attribute or "", *quotes])
-    terms = {term: weight / 2 for term, weight in weighted_terms(other_words).items()} | weighted_terms(text)
+    terms = {term: weight / 2 for term, weight in weighted_terms(other_words).items()}
+    terms |= dict.fromkeys(terms_of(" ".join(_kinds(claim))), 1.0) | weighted_terms(text)
     labels = labels_of(dated_periods(claim)) | set(_profile_labels(claim))
     labels |= {conversation_label(entry.conversation_id) for entry in claim.provenance if entry.conversation_id}
     return replace(item, text=text[:_EMBEDDED_CHARACTERS], terms=terms, labels=labels.union(item.labels))
@@ -112,6 +113,14 @@ def conversation_label(conversation_id: str) -> str:
 def metadata_label(key: str, value: Scalar) -> str:
     """A number or a boolean is the same as its text, which is all that a command line can give."""
     return label("metadata", f"{len(key)} {key}{str(value).lower() if isinstance(value, bool) else value}")
+
+
+def _kinds(claim: Claim) -> Iterator[str]:
+    """So that "my plans" and "my decisions" find claims that have neither word."""
+    if claim.status == "active" and claim.modality in ("planned", "wished"):
+        yield claim.modality
+    if claim.claim_type not in (None, "Fact", "Event"):
+        yield str(claim.claim_type)
 
 
 def _profile_labels(claim: Claim) -> Iterator[str]:

@@ -22,7 +22,14 @@ HEALTH = Theme(
     ("allergic", "has a chronic illness", "takes medication", "does not eat certain food, is vegetarian"), 0.4
 )
 IDENTITY = Theme(
-    ("is called by the name", "is 40 years old", "works in a profession", "has a partner and children"), 0.35
+    (
+        "is called by the name",
+        "is 40 years old",
+        "works in a profession",
+        "lives in a city",
+        "has a partner and children",
+    ),
+    0.35,
 )
 PROJECTS = Theme(("is working on a project", "is training for a goal", "is learning and studying"), 0.4)
 EXAMPLES = [example for theme in (HEALTH, IDENTITY, PROJECTS) for example in theme.examples]

@@ -49,6 +49,10 @@ class Candidate:
     score: float = 0
     relevance: float = 0
 
+    @property
+    def is_a_question(self) -> bool:
+        return self.text.endswith(("?", "？"))
+
 
 class Candidates:
     """`recent` are items that have no stored vector yet, each with one made for this search."""
@@ -66,7 +70,10 @@ class Candidates:
         # For each kind, the cosine that an item is taken to have if it is not among the nearest.
         self._least_cosine: dict[str, float] = {}
         self._names = other_names(memory.store, memory.query.groups, question.text)
-        size, self._counts = self._frequencies()
+        size, counts = self._frequencies()
+        # "OPS 4177" is an identifier if the memory has it as one.
+        self.identifiers = question.identifiers | {term for term in question.joined if counts[term]}
+        self._counts = {term: counts[term] for term in (*question.terms, *sorted(self.identifiers))}
         self._rarity = {term: math.log(1 + (max(size - n, 0) + 0.5) / (n + 0.5)) for term, n in self._counts.items()}
 
     def all(self) -> list[Candidate]:
@@ -229,7 +236,7 @@ class Candidates:
 
     def _frequencies(self) -> tuple[int, dict[str, float]]:
         """One scale for all kinds and groups, and the same in every store."""
-        size, counts = 0, dict.fromkeys(self._question.terms, 0.0)
+        size, counts = 0, dict.fromkeys((*self._question.terms, *self._question.joined), 0.0)
         for scope in self._memory.scopes("claim", "turn") if counts else ():
             more, found = self._memory.store.frequencies(scope.group_id, scope.kind, counts)
             size, counts = size + more, {term: count + found.get(term, 0) for term, count in counts.items()}

@@ -13,15 +13,17 @@ from factmill.agents.text.words import fold
 from factmill.streams.messages.wording import date_text
 from factmill.streams.stores.indexing import Range, said_at
 from factmill.streams.stores.items import Item
-from factmill.streams.stores.search.hits import cited_spans, shown_parts
+from factmill.streams.stores.search.hits import cited_spans, is_exclamation, shown_parts
 from factmill.streams.stores.search.lines import CHARACTERS_IN_A_TOKEN, fact_line, quote_line
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.results import Hit
 from factmill.streams.stores.terms import terms_of
 
 _QUOTES_HEADING = "Quotes, as said then:"
-# Instructions and facts are chosen first, up to these shares of the room. Facts also get whatever the quotes leave.
+# The best instructions and facts are chosen first, up to these shares of the room. Others get what the quotes leave.
 _SHARE_OF_INSTRUCTIONS, _SHARE_OF_FACTS = 0.2, 0.15
+# Any instruction but the nearest needs this relevance to be among the best.
+_FITTING_INSTRUCTION = 0.1
 # Only a fact that scores within this of the best hit is chosen before the quotes.
 _FACTS_FIRST = 2.0
 # The chance that a quote is wanted grows with this power of its length, and its cost with all of its line's.
@@ -52,6 +54,7 @@ class _Quote(NamedTuple):
     passage: Passage
     start: str
     words: str
+    parts: list[Range]
 
 
 class Context:
@@ -83,30 +86,43 @@ class Context:
     @classmethod
     def of(cls, memory: Memory, facts: list[Fact], passages: list[Passage], instructions: list[Hit]) -> "Context":
         """Each list has its best first. A fact takes more room than its quote, so all are shown only if all fits."""
-        hits = [*(one.hit for one in facts), *(one.hit for one in passages)]
+        standing, hits = list(map(Fact, instructions)), [*(one.hit for one in facts), *(one.hit for one in passages)]
+        # What is never left to a quote to say.
+        kept = [*(one.hit for one in facts[:1]), *instructions, *(one.successor for one in facts if one.successor)]
+        kept += [hit for passage in passages for hit in passage.successors]
         if sum(len(hit.text) for hit in hits) < 1.5 * memory.query.tokens * CHARACTERS_IN_A_TOKEN:
             roomy = cls(memory)
-            roomy._add_facts([*facts, *map(Fact, instructions)], roomy._room)
-            for passage in passages:
-                roomy._add_quote(passage)
+            roomy._add_facts([*facts, *standing], roomy._room)
+            roomy._add_quotes(passages, kept)
             if not roomy._has_left_out:
                 return roomy
-        context = cls(memory)
-        context._choose(facts, passages, instructions)
+        context, top = cls(memory), max((hit.score for hit in hits), default=0)
+        leading = [fact for fact in facts if fact.hit.score >= top - _FACTS_FIRST]
+        context._add_facts(leading[:1], context._room)
+        context._add_facts(leading, round(context._room * _SHARE_OF_FACTS))
+        fitting = [*standing[:1], *(one for one in standing if one.hit.relevance >= _FITTING_INSTRUCTION)]
+        context._add_facts(fitting, context._size + round(context._room * _SHARE_OF_INSTRUCTIONS))
+        context._add_quotes([*passages[:1], *sorted(passages[1:], key=_worth, reverse=True)], kept)
+        context._add_facts((fact for fact in (*facts, *standing) if not context._is_quoted(fact.hit)), context._room)
         return context
 
-    def _choose(self, facts: list[Fact], passages: list[Passage], instructions: list[Hit]) -> None:
-        top = max((hits[0].hit.score for hits in (facts, passages) if hits), default=0)
-        leading = [fact for fact in facts if fact.hit.score >= top - _FACTS_FIRST]
-        self._add_facts(leading[:1], self._room)
-        self._add_facts(leading, round(self._room * _SHARE_OF_FACTS))
-        self._add_facts(map(Fact, instructions), self._size + round(self._room * _SHARE_OF_INSTRUCTIONS))
-        for passage in (*passages[:1], *sorted(passages[1:], key=_worth, reverse=True)):
-            self._add_quote(passage)
-        self._add_facts((fact for fact in facts if not self._is_quoted(fact.hit)), self._room)
+    def _add_quotes(self, passages: list[Passage], kept: list[Hit]) -> None:
+        """A quote that says a fact and more takes that fact's place."""
+        needed = {hit.id for hit in kept}
+        for passage in passages:
+            if self._add_quote(passage):
+                for line, hit in list(self._facts.items()):
+                    if hit.id not in needed and self._is_quoted(hit):
+                        del self._facts[line]
+                        self._size -= _size([line] if self._facts else [line, self._heading])
 
     def _add_facts(self, facts: Iterable[Fact], room: int) -> None:
-        for fact in (one for one in facts if not self._repeats(one.hit)):
+        for fact in facts:
+            if not fact.successor and self._size + len(fact.hit.text) > room:
+                self._has_left_out = True
+                continue
+            if self._repeats(fact.hit):
+                continue
             hits = [one for one in (fact.successor, fact.hit) if one]
             if not self._add(hits, 0, min(room, self._room)) and fact.successor:
                 self._add([fact.successor], 0, min(room, self._room))
@@ -128,19 +144,22 @@ class Context:
         self._has_left_out |= not fits
         return fits
 
-    def _add_quote(self, passage: Passage) -> None:
+    def _add_quote(self, passage: Passage) -> bool:
         turn, day = passage.turn, said_at(passage.turn).date()
         words = turn.record["speaker"], fold(passage.hit.text)
         if words in self._said or not (parts := shown_parts(turn, passage.span, self._stated_in(turn, passage))):
-            return
+            return False
+        if parts != [passage.span] and all(is_exclamation(turn.record["content"][a:b]) for a, b in parts):
+            return False
         before = self._days.get(day, [])
-        quote = _Quote(passage, *quote_line(turn, parts, is_outdated=passage.hit.state == "outdated"))
+        quote = _Quote(passage, *quote_line(turn, parts, is_outdated=passage.hit.state == "outdated"), parts)
         after = sorted([*before, quote], key=lambda one: one.passage.place)
         size = _size(_day_lines(day, after)) - _size(_day_lines(day, before))
         size += 0 if self._days else _size([_QUOTES_HEADING])
-        if self._add(passage.successors, size, self._room):
+        if fits := self._add(passage.successors, size, self._room):
             self._days[day] = after
             self._said.add(words)
+        return fits
 
     def _stated_in(self, turn: Item, passage: Passage) -> list[Range]:
         """The turn's spans that say nothing but what the facts shown do."""
@@ -150,16 +169,21 @@ class Context:
                 start, end = _sentence_around(content, span)
                 stated[start, end].append(hit)
                 # The first clause of a sentence can go too, and leave the rest its meaning.
-                if span[0] == start and content[span[1] : span[1] + 1] in ",;" and span[1] < end:
+                if not content[start : span[0]].strip() and span[1] < end and content[span[1]] in ",;":
                     stated[start, span[1] + 1].append(hit)
         return [span for span, hits in stated.items() if _says_no_more(turn, span, hits)]
 
     def _is_quoted(self, fact: Hit) -> bool:
         """A fact that is not current says more than its quote does."""
         assert fact.claim is not None
-        shown = (quote.passage for quotes in self._days.values() for quote in quotes)
-        cited = ((one.span, start) for one in shown for start, _ in cited_spans(one.turn, fact.claim))
-        return fact.state == "current" and any(low <= start < high for (low, high), start in cited)
+        sources = self._memory.sources(f"claim:{fact.id}")
+        shown = (one for quotes in self._days.values() for one in quotes if one.passage.turn.key in sources)
+        return fact.state == "current" and any(
+            low <= start < high and one.passage.hit.state == "said"
+            for one in shown
+            for start, _ in cited_spans(one.passage.turn, fact.claim)
+            for low, high in one.parts
+        )
 
     def _fact_lines(self) -> list[str]:
         lines = sorted(self._facts, key=lambda line: (self._facts[line].state != "current", -self._facts[line].score))
@@ -196,6 +220,9 @@ def _sentence_around(content: str, span: Range) -> Range:
 
 
 def _says_no_more(turn: Item, span: Range, facts: list[Hit]) -> bool:
+    if all(hit.claim and hit.claim.claim_type == "Instruction" for hit in facts):
+        # The rest of such a sentence is "from now on" and "please".
+        return True
     text = turn.record["content"][: span[1]]
     if any(hit.claim and (hit.claim.valid_at or hit.claim.invalid_at) for hit in facts):
         for start, end, *_ in turn.record.get("periods", ()):
@@ -204,6 +231,11 @@ def _says_no_more(turn: Item, span: Range, facts: list[Hit]) -> bool:
             start -= len(lead) + 1 if symbols_in(lead, text) else 0
             text = text[:start] + " " * (end - start) + text[end:]
     terms = terms_of(text[span[0] :])
-    # A relation's name stands for the verb: "I moved to Bergen" says that Noor lives there.
-    has_relation = any(hit.claim and hit.claim.predicate.isupper() for hit in facts)
-    return set(terms[has_relation:]) <= {term for hit in facts for term in terms_of(hit.text)}
+    # The name of a relation that began stands for the verb: "I moved to Bergen" says that Noor lives there. "I had
+    # lunch with Uma" says more than that Noor knows her.
+    has_verb = any(
+        hit.claim.valid_at or set(terms_of(hit.claim.predicate)) <= set(terms)
+        for hit in facts
+        if hit.claim and hit.claim.predicate.isupper()
+    )
+    return set(terms[has_verb:]) <= {term for hit in facts for term in terms_of(hit.text)}

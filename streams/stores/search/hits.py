@@ -14,7 +14,7 @@ from factmill.streams.stores.search.results import Hit, Quote, State
 from factmill.streams.stores.terms import weight_in, weighted_terms
 from factmill.streams.stores.validity import Tense, day_after, from_ms
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|(?=\s*\Z))", re.DOTALL)
+_SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?]+(?=\s)|[。！？]|(?=\s*\Z))", re.DOTALL)
 _LONGEST_GREETING = 25
 
 
@@ -106,9 +106,13 @@ def trimmed(turn: Item, span: Range, terms: Collection[str]) -> Range:
     return start, comma if is_request and is_spare((comma, end)) else end
 
 
+def is_exclamation(sentence: str) -> bool:
+    return sentence.endswith("!") and len(sentence) <= _LONGEST_GREETING
+
+
 def _is_greeting(sentence: str) -> bool:
-    """A short exclamation of several words. One word, such as "No!" or "Portugal!", may well be an answer."""
-    return sentence.endswith("!") and len(sentence) <= _LONGEST_GREETING and " " in sentence
+    """It has several words. One word, such as "No!" or "Portugal!", may well be an answer."""
+    return is_exclamation(sentence) and " " in sentence
 
 
 def shown_parts(turn: Item, span: Range, left_out: Iterable[Range] = ()) -> list[Range]:

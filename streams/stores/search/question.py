@@ -16,6 +16,7 @@ _MOST_TERMS = 48
 _MOST_PERIODS = 4
 _ROLES = ("user", "assistant", "system", "tool")
 _FIRST_DAY = -300_000
+_SPACE_BEFORE_A_NUMBER = re.compile(r"(?<=\w) (?=\d)")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Question:
     in_first_person: str
     terms: list[str]
     identifiers: frozenset[str]
+    # The identifiers that it would have without a space before a number.
+    joined: list[str]
     speakers: frozenset[str]
     periods: list[Period]
     # "What did I cook last week?" rules out other times. "What shall I cook tonight?" does not.
@@ -36,7 +39,9 @@ class Question:
     def is_english(self) -> bool:
         """As far as can be told. The cross-encoder takes any two texts in another language for a match."""
         letters = [letter for letter in self.text if letter.isalpha()]
-        return sum(map(str.isascii, letters)) > 0.9 * len(letters) and likely_languages(self.text) == ("en",)
+        has_stop_words = 2 * len(terms_of(self.text)) <= len(self.text.split())
+        is_latin = sum(map(str.isascii, letters)) > 0.9 * len(letters)
+        return is_latin and (has_stop_words or likely_languages(self.text) == ("en",))
 
     @classmethod
     def read(cls, query: str, now: datetime, speakers: Collection[str]) -> "Question":
@@ -57,6 +62,7 @@ class Question:
             in_first_person=_in_first_person(text, meant) if topic else text,
             terms=[*identifiers, *(topic if topic or periods else terms)][:_MOST_TERMS],
             identifiers=identifiers,
+            joined=identifiers_of(_SPACE_BEFORE_A_NUMBER.sub("-", text))[:_MOST_TERMS],
             speakers=frozenset(meant),
             periods=periods,
             rules_out_other_times=bool(periods) and (not topic or any(one.first < today for one in periods)),

@@ -6,8 +6,9 @@ Its `relevance` uses only measures that mean the same in every search, so it can
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from factmill.streams.stores.indexing import dated_periods
 from factmill.streams.stores.search.candidates import Candidate, Candidates
@@ -20,15 +21,17 @@ Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 # The best so many are followed to their neighbours, claims and turns.
 _FOLLOWED = 14
 # The cross-encoder is most of a search's time. It reads the best few, and more only while it has found no answer.
-_RERANKED, _MOST_RERANKED = 5, 15
+_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 8, 16
 _SURE_VERDICT = -3.0
-# It gives about the first to whatever is unrelated, and mostly more than the second to what is of some use.
-_LEAST_VERDICT, _USEFUL_VERDICT = -11.0, -9.0
-# The cosine, with a share for the words, that is as good as that; and that of unrelated texts.
-_USEFUL_LIKENESS, _UNLIKE = 0.39, 0.15
+# It gives about -11 to whatever is unrelated, and mostly more than this to what is of some use.
+_USEFUL_VERDICT = -9.0
+# The cosine, with a share for the words, that is as good as that. Below the last, a verdict must be better.
+# A question that the cross-encoder cannot read has no second chance, so less is asked of it.
+_USEFUL_LIKENESS, _USEFUL_UNREAD, _ALIKE = 0.39, 0.33, 0.22
 # Those two make this relevance. If no candidate has as much, nothing is known. A hit needs the second.
 _ANSWERS, _RELATED = 0.1, 0.01
-_NEARLY_AS_RELEVANT = 0.6
+# Shares of the best relevance. With the first a hit is shown whatever its score, and with less than the second never.
+_NEARLY_AS_RELEVANT, _FAR_LESS_RELEVANT = 0.4, 0.04
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,12 @@ class Weights:
 
     words: float = 1.8
     meaning: float = 5.0
-    verdict: float = 0.12
+    verdict: float = 0.2
     # Shares of the match of the turn before, of that turn if it is a question, and of any other nearby.
     previous: float = 0.25
     asked: float = 0.2
     nearby: float = 0.17
-    linked: float = 0.15
+    linked: float = 0.2
     other_speaker: float = -2.8
     assistant: float = -4.0
     timely: float = 2.0
@@ -50,7 +53,7 @@ class Weights:
     identifier: float = 6.0
     not_current: float = -0.3
     # What scores this much less than the best is left out.
-    spread: float = 7.0
+    spread: float = 5.0
 
 
 class Ranking:
@@ -59,6 +62,8 @@ class Ranking:
         self._question = question
         self._candidates = candidates
         self._weights = weights
+        self._is_read = question.is_english
+        self._priors: dict[Candidate, float] = {}
 
     def best(self, rerank: Rerank | None) -> list[Candidate]:
         """Those that are worth showing, the best first. None are, if nothing answers the question."""
@@ -69,18 +74,27 @@ class Ranking:
         passages = [one for one in self._scored() if one.span][:followed]
         candidates.add_nearby(passages)
         candidates.add_claims(passages)
-        if rerank and self._question.terms and self._question.is_english:
+        if rerank and self._question.terms and self._is_read:
             self._rerank(rerank)
-        ranked = self._in_time(self._with_identifiers(self._scored()))
+        ranked = self._ranked()
         own = {one: self._relevance(one) for one in candidates.all()}
-        for one in ranked:
-            one.relevance = max([own[one], *(own[other] / 2 for other in (*one.nearby, *one.linked))])
-        if max((own[one] for one in ranked), default=0) < _ANSWERS:
+        if (most := max((own[one] for one in ranked), default=0)) < _ANSWERS:
             return []
+        for one in ranked:
+            # Of a passage's several claims, most are beside the point.
+            linked = (other for other in one.linked if one.span or len(other.linked) == 1)
+            one.relevance = max([own[one], *(own[other] / 2 for other in (*one.nearby, *linked))])
+        if self._question.rules_out_other_times and self._weights.timely:
+            ranked = [one for one in ranked if one.is_timely or own[one] >= _ANSWERS]
+        good = [one for one in ranked if own[one] >= max(_ANSWERS, _NEARLY_AS_RELEVANT * most)]
         if self._question.wants_latest and self._weights.latest:
-            ranked = self._latest_first(ranked)
-        least = min(ranked[0].score - self._weights.spread, next(one.score for one in ranked if own[one] >= _ANSWERS))
-        return [one for one in ranked if one.relevance >= _RELATED and one.score >= least]
+            ranked = self._latest_first(ranked, good)
+        # The reply to a question that matches may have none of its words, and be an assistant's.
+        questions = {one for one in good if one.is_a_question}
+        good += [one for one in ranked if any(one.nearby.get(other) == -1 for other in questions)]
+        least_score = ranked[0].score - self._weights.spread
+        least = max(_RELATED, _FAR_LESS_RELEVANT * most**2)
+        return [one for one in ranked if (one.score >= least_score and one.relevance >= least) or one in good]
 
     def instructions(self) -> list[Candidate]:
         """The nearest to the question first."""
@@ -89,67 +103,67 @@ class Ranking:
             one.relevance = one.relevance or self._relevance(one)
         return sorted(standing, key=lambda one: (-one.cosine - one.words, one.item.key))
 
-    def signals(self, everything: list[Candidate]) -> dict[Candidate, dict[str, float]]:
-        weights, question = self._weights, self._question
+    def _scored(self) -> list[Candidate]:
+        everything, weights = self._candidates.all(), self._weights
         most_words = max((one.words for one in everything), default=0) or 1
         own = {one: weights.words * one.words / most_words + weights.meaning * one.cosine for one in everything}
         # Only what stands out is passed on.
         usual = sorted(own.values(), reverse=True)[2 * self._candidates.depth :][:1] or [weights.meaning * 0.2]
         match = {one: max(value - usual[0], 0) for one, value in own.items()}
-        found = {}
+        verdicts = [one.verdict for one in everything if one.verdict is not None]
+        # One that was read and found wanting falls behind those that were not read.
+        neutral = (min(verdicts) + max(verdicts)) / 2 if verdicts else 0
         for one in everything:
-            around: dict[int, Candidate] = {}
-            # An assistant's reply repeats the subject of its question, so it tells nothing new of the user's turns.
-            for other, distance in (pair for pair in one.nearby.items() if pair[0].item.record["role"] == "user"):
-                around[distance] = max(around.get(distance, other), other, key=match.__getitem__)
-            previous = around.pop(-1, None)
-            speaker, role = self._speaker(one)
-            found[one] = {
-                "words": one.words / most_words,
-                "meaning": one.cosine,
-                "verdict": 0 if one.verdict is None else max(one.verdict - _LEAST_VERDICT, 0),
-                "previous": match[previous] if previous else 0,
-                "asked": match[previous] if previous and previous.text.endswith(("?", "？")) else 0,
-                "nearby": sum(match[other] for other in around.values()),
-                "linked": max((match[other] for other in one.linked), default=0),
-                "other_speaker": bool(question.speakers) and question.speakers.isdisjoint(self._about(one, speaker)),
-                "assistant": role != "user",
-                "timely": one.is_timely or any(other.is_timely for other in one.linked if not other.span),
-                "not_current": not one.span and self._memory.tense(one.item.key) != "current",
-            }
-        return found
-
-    def _scored(self) -> list[Candidate]:
-        everything = self._candidates.all()
-        for one, signals in self.signals(everything).items():
-            one.is_timely = bool(signals["timely"])
-            one.score = sum(getattr(self._weights, name) * value for name, value in signals.items())
-            if not self._question.identifiers.isdisjoint(one.terms):
-                one.score += self._weights.identifier
+            one.is_timely = one.is_timely or any(other.is_timely for other in one.linked if not other.span)
+            one.score = own[one] + self._prior(one) + self._from_others(one, match) + weights.timely * one.is_timely
+            one.score += 0 if one.verdict is None else weights.verdict * (one.verdict - neutral)
         return sorted((one for one in everything if one.text), key=_rank)
+
+    def _prior(self, one: Candidate) -> float:
+        """The part of its score that depends on no other candidate."""
+        if one not in self._priors:
+            weights, asked, (speaker, role) = self._weights, self._question.speakers, self._speaker(one)
+            self._priors[one] = (
+                weights.other_speaker * (bool(asked) and asked.isdisjoint(self._about(one, speaker)))
+                + weights.assistant * (role != "user")
+                + weights.identifier * self._has_identifier(one)
+                + weights.not_current * (not one.span and self._memory.tense(one.item.key) != "current")
+            )
+        return self._priors[one]
+
+    def _from_others(self, one: Candidate, match: dict[Candidate, float]) -> float:
+        weights, around = self._weights, dict[int, Candidate]()
+        # An assistant's reply repeats the subject of its question, so it tells nothing new of the user's turns.
+        for other, distance in (pair for pair in one.nearby.items() if pair[0].item.record["role"] == "user"):
+            around[distance] = max(around.get(distance, other), other, key=match.__getitem__)
+        gain = weights.linked * max(map(match.__getitem__, one.linked), default=0)
+        if previous := around.pop(-1, None):
+            gain += match[previous] * (weights.previous + weights.asked * previous.is_a_question)
+        return gain + weights.nearby * sum(map(match.__getitem__, around.values()))
+
+    def _ranked(self) -> list[Candidate]:
+        """What names only other identifiers is about something else, however alike they look."""
+        ranked = self._scored()
+        if self._candidates.identifiers:
+            ranked = [one for one in ranked if self._has_identifier(one) or all(term[0] != "=" for term in one.terms)]
+        return self._in_time(ranked)
+
+    def _has_identifier(self, one: Candidate) -> bool:
+        """A number by itself also names an identifier that it is a part of."""
+        return any(wanted in one.terms or wanted[1:] in one.terms for wanted in self._candidates.identifiers)
 
     def _rerank(self, rerank: Rerank) -> None:
         """It is not given the speakers' names, since any text with the same name would pass for an answer."""
-        best, count = _LEAST_VERDICT, 0
-        for one in self._in_time(self._with_identifiers(self._scored())):
+        unread, best = _unread(self._ranked()), -math.inf
+        for count in range(0, _MOST_RERANKED, _AT_ONCE):
             is_settled = count >= _RERANKED and best >= _SURE_VERDICT and not self._question.wants_latest
-            if is_settled or count == _MOST_RERANKED:
+            if is_settled or not (batch := list(islice(unread, _AT_ONCE))):
                 break
-            if one.verdict is None:
-                [one.verdict] = rerank(self._question.in_first_person, [one.text])
-                best, count = max(best, one.verdict), count + 1
-                # A passage says what its claims do, and a passage's only claim says the gist of it.
-                for other in one.linked if not one.span or len(one.linked) == 1 else ():
-                    other.verdict = one.verdict if other.verdict is None else other.verdict
-
-    def _with_identifiers(self, ranked: list[Candidate]) -> list[Candidate]:
-        """What names only other identifiers is about something else, however alike they look."""
-        wanted = self._question.identifiers
-        return [
-            one
-            for one in ranked
-            if not wanted or not wanted.isdisjoint(one.terms) or not any(term[0] == "=" for term in one.terms)
-        ]
+            verdicts = rerank(self._question.in_first_person, [alike[0].text for alike in batch])
+            for alike, verdict in zip(batch, verdicts, strict=True):
+                for one in alike:
+                    one.verdict = verdict
+            best = max(best, *verdicts)
 
     def _in_time(self, ranked: list[Candidate]) -> list[Candidate]:
         """People misremember dates, so what is of another time stays if it fits better than all of the time asked."""
@@ -160,12 +174,10 @@ class Ranking:
         to_beat = max((one.score - self._weights.timely + 1.5 for one in ranked if one.is_timely), default=-math.inf)
         return [one for one in ranked if one.is_timely or one.score > to_beat]
 
-    def _latest_first(self, ranked: list[Candidate]) -> list[Candidate]:
+    def _latest_first(self, ranked: list[Candidate], good: list[Candidate]) -> list[Candidate]:
         """The good matches all count as the best. The newest gains most, the next half as much, and so on."""
-        top, most_relevant = ranked[0].score, max(one.relevance for one in ranked)
-        good = [
-            one for one in ranked if one.relevance >= _NEARLY_AS_RELEVANT * most_relevant or not self._question.terms
-        ]
+        top = ranked[0].score
+        good = [*good, *(other for one in good for other in one.linked if one.span or len(other.linked) == 1)]
         days = sorted({self._day(one) for one in good}, reverse=True)
         for one in good:
             one.score = top + self._weights.latest / (1 + days.index(self._day(one)))
@@ -173,16 +185,17 @@ class Ranking:
 
     def _relevance(self, one: Candidate) -> float:
         question = self._question
-        if not question.identifiers.isdisjoint(one.terms):
+        if self._has_identifier(one):
             return 1.0
         words = min(one.words, 1)
         # Nearly all of the words are enough by themselves. With no vector to go by, so are some.
         likeness = max(one.cosine, 0.25 * words) + 0.4 * words**3 if one.cosine else 0.3 * (words > 0) + 0.4 * words
-        gain = 10 * (likeness - _USEFUL_LIKENESS)
-        # The cross-encoder guesses at a text that is not English, so it cannot vouch for one that is nothing alike.
-        if one.verdict is not None and one.verdict >= _USEFUL_VERDICT and (likeness >= _UNLIKE or not one.cosine):
-            gain = max(gain, 0.45 * (one.verdict - _USEFUL_VERDICT))
-        if (one.is_timely and question.rules_out_other_times) or (question.wants_latest and not question.terms):
+        gain = 10 * (likeness - (_USEFUL_LIKENESS if self._is_read or not one.cosine else _USEFUL_UNREAD))
+        if one.verdict is not None and one.verdict >= _USEFUL_VERDICT:
+            # It guesses at small talk, and at what is not English.
+            doubt = 10 * max(_ALIKE - likeness, 0) if one.cosine else 0
+            gain = max(gain, 0.45 * (one.verdict - _USEFUL_VERDICT) - doubt)
+        if one.is_timely or (question.wants_latest and not question.terms):
             gain = max(gain, 0) + 1
         return 1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain))
 
@@ -203,6 +216,16 @@ class Ranking:
         dates = [period.first for claim in claims for period in dated_periods(self._memory.claim(claim.item.key))]
         said = day_of(from_ms(one.item.said_until))
         return max((day for day in dates if day <= self._memory.day), default=said)
+
+
+def _unread(ranked: list[Candidate]) -> Iterator[list[Candidate]]:
+    """Each with those that share its verdict: a passage says what its claims do, and its only claim says its gist."""
+    read: set[Candidate] = set()
+    for one in ranked:
+        if one not in read:
+            alike = [one, *(one.linked - read if not one.span or len(one.linked) == 1 else ())]
+            read.update(alike)
+            yield alike
 
 
 def _rank(one: Candidate) -> tuple[float, int, str, tuple[int, int]]:

@@ -19,6 +19,7 @@ async def test_an_exact_identifier_wins_and_an_unknown_one_finds_nothing(store):
     await store.add(*notes(*tickets, "Order 4471-9920-1183 has shipped.", "Order 4471-9920-1138 is late."))
     assert await store.turns("What is OPS-4177 about?") == await store.turns("OPS4177") == ["t1"]
     assert await store.turns("order 4471-9920-1183") == ["t3"]
+    assert await store.turns("OPS 4177") == ["t1"] and await store.turns("4471 9920 1183") == ["t3"]
     assert await store.turns("OPS-4179") == []
 
 
@@ -77,6 +78,51 @@ async def test_nothing_is_said_twice(sqlite):
     )
     context = (await sqlite.search("Orbel")).context
     assert [context.count(words) for words in ("work", "canteen", "pays well")] == [1, 1, 1]
+
+
+async def test_a_quote_that_says_a_fact_and_more_takes_its_place(sqlite):
+    said = "I flew to Lima with Uma and lost my bag."
+    await sqlite.add(
+        claim("Ines", "likes", "Lima", fragment_id="other"),
+        claim("Ines", "went with", "Uma", text=said),
+        extraction(said),
+    )
+    context = (await sqlite.search("Does Ines like Lima? And Uma?")).context
+    assert "[current] Ines likes Lima" in context and said in context and context.count("Uma") == 1
+
+
+async def test_a_relation_does_not_stand_for_a_sentence_that_says_something_else(sqlite):
+    said = "I had lunch with Uma."
+    await sqlite.add(claim("Ines", "KNOWS", "Uma", text=said), extraction(said))
+    assert said in (await sqlite.search("Who is Uma?")).context
+
+
+async def test_an_instruction_is_not_quoted_again(sqlite):
+    said = "Morning! From now on, please answer briefly."
+    await sqlite.add(
+        claim("Ines", "wants you to", "answer briefly", text=said, claim_type="Instruction"), extraction(said)
+    )
+    context = (await sqlite.search("answer briefly")).context
+    assert "Ines wants you to answer briefly" in context and "Quotes" not in context
+
+
+async def test_the_reply_to_a_question_that_matches_is_found(sqlite):
+    await sqlite.add(
+        extraction("Can you give me a recipe for dinner?", "ask", said_at="2025-03-01T09:00:00Z"),
+        extraction("Fry an onion and add chickpeas.", "reply", role="assistant", said_at="2025-03-01T09:01:00Z"),
+    )
+    assert await sqlite.turns("Which recipe did you give me?") == ["ask", "reply"]
+
+
+async def test_plans_are_found_by_their_kind(sqlite):
+    await sqlite.add(claim("Ines", "VISITED", "Lima", modality="planned"), claim("Ines", "VISITED", "Quito"))
+    assert await sqlite.states("What are my plans?") == {"Lima": "planned"}
+
+
+async def test_neither_part_of_a_code_nor_an_hour_is_read_as_a_day(sqlite):
+    await sqlite.add(*notes("My booking is XK7P2Q.", "My booking lapses after 8 PM."))
+    context = (await sqlite.search("booking")).context
+    assert "XK7P2Q" in context and "8 PM" in context and " = " not in context
 
 
 async def test_search_goes_on_without_its_reranker(sqlite, monkeypatch):

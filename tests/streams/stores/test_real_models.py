@@ -1,11 +1,13 @@
 """Search and the profile with the real embedder and cross-encoder. The turns and the questions are model-written."""
 
+from functools import partial
+
 import pytest
 
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.streams import Settings
 from tests.support.memory import claim, extraction
-from tests.support.stored import Stored
+from tests.support.stored import Stored, shared_reranker
 
 EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PETS = ["I adopted a dog called Rufus.", "My cat sleeps all day.", "We keep two rabbits in the shed."]
@@ -37,9 +39,17 @@ async def test_it_answers_what_it_can_and_says_when_it_cannot(real):
     car, nuts = [(await real.search(query)).hits for query in ("What car do I have?", "Can I eat peanuts?")]
     assert "Honda" in car[0].text and "Erdnüsse" in nuts[0].text
     assert min(car[0].relevance, nuts[0].relevance) > 0.5 > max(hit.relevance for hit in (*car[1:], *nuts[1:]))
+    assert len(car) + len(nuts) <= 3, "a sure answer is not padded"
+    assert "Rufus" in (await real.search("¿Tengo mascotas?")).context
     for query in ("What is my blood type?", "Who won the chess championship?", "¿Cuál es mi grupo sanguíneo?"):
         result = await real.search(query)
         assert (result.context, result.hits, result.note) == ("", [], "Nothing in the memory answers this.")
+
+
+def test_a_verdict_does_not_depend_on_what_is_read_beside_it():
+    scores = partial(shared_reranker().scores, "Which pets do I have?")
+    texts = [*PETS, " ".join(CROWD)]
+    assert scores(texts) == pytest.approx([scores([text])[0] for text in texts], abs=0.1)
 
 
 def says(sentence, claim_type="Fact", start=None, **fields):
