@@ -19,7 +19,14 @@ class Theme(NamedTuple):
 
 
 HEALTH = Theme(
-    ("allergic", "has a chronic illness", "takes medication", "does not eat certain food, is vegetarian"), 0.4
+    (
+        "allergic",
+        "has a bad reaction to a food",
+        "has a chronic illness",
+        "takes medication",
+        "does not eat certain food, is vegetarian",
+    ),
+    0.37,
 )
 IDENTITY = Theme(
     (
