@@ -29,10 +29,11 @@ from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Record
 from factmill.schemas import Claim, Topic
 from factmill.streams import Settings
-from factmill.streams.messages.records import Published
 from factmill.streams.stores import Searcher, Store
 from factmill.streams.stores.connection import Connection
-from factmill.streams.stores.filling import RECORDS_IN_A_WRITE, write_records
+
+# The other version runs this file too, and defines `Published` elsewhere.
+from factmill.streams.stores.filling import RECORDS_IN_A_WRITE, Published, write_records  # type: ignore[attr-defined]
 from factmill.streams.stores.terms import terms_of
 
 TARGET = 3.0
