@@ -156,7 +156,7 @@ def best(scores: Mapping[str, float], limit: int) -> dict[str, float]:
 def cosines(vectors: NDArray[np.int8], query: Vector) -> list[float]:
     rows, wanted = vectors.astype(np.float32), query.astype(np.float32)
     lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(wanted)
-    return [float(value) for value in rows @ wanted / np.maximum(lengths, 1e-9)]
+    return [float(value) for value in np.einsum("ri,i->r", rows, wanted) / np.maximum(lengths, 1e-9)]
 
 
 def check_version(found: str | None, where: str) -> None:

@@ -26,5 +26,6 @@ class CrossEncoder:
         # Short pairs are a third faster together. Padding is masked, so a score does not depend on the others.
         ids, types = [pair.ids for pair in pairs], [pair.type_ids for pair in pairs]
         hidden = np.array(self._encoder.forward_batch(ids, token_type_ids=types).last_hidden_state)[:, 0]
-        pooled = np.tanh(hidden @ head["pooler_weight"].T + head["pooler_bias"])
+        # `@` would wake the threads of BLAS, which cost far more than so small a product.
+        pooled = np.tanh(np.einsum("pi,oi->po", hidden, head["pooler_weight"]) + head["pooler_bias"])
         return [float(logit) for logit in pooled @ head["weight"][0] + head["bias"][0]]

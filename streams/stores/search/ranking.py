@@ -21,7 +21,7 @@ Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 # The best so many are followed to their neighbours, claims and turns.
 _FOLLOWED = 14
 # The cross-encoder is most of a search's time. It reads the best few, and more only while it has found no answer.
-_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 8, 16
+_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 4, 8
 _SURE_VERDICT = -3.0
 # It gives about -11 to whatever is unrelated, and mostly more than this to what is of some use.
 _USEFUL_VERDICT = -9.0
