@@ -34,7 +34,6 @@ SIGNALS = {
     "meaning": ("meaning",),
     "cross-encoder": ("verdict",),
     "nearby turns": ("previous", "asked", "nearby"),
-    "claims' turns": ("linked",),
     "named speaker": ("other_speaker",),
     "user first": ("assistant",),
     "time": ("timely", "latest"),

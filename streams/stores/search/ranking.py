@@ -1,7 +1,7 @@
 """Scores the candidates, and decides whether any of them answers the question.
 
 A candidate's `score` ranks it in one search. Its own words and meaning count most. It also gains from the turns around
-it, because an answer often has none of the words of the question that it follows, and from its claims or its turns.
+it, because an answer often has none of the words of the question that it follows.
 Its `relevance` uses only measures that mean the same in every search, so it can tell that the best is still no good.
 """
 
@@ -21,7 +21,7 @@ Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 # The best so many are followed to their neighbours, claims and turns.
 _FOLLOWED = 14
 # The cross-encoder is most of a search's time. It reads the best few, and more only while it has found no answer.
-_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 4, 8
+_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 8, 12
 _SURE_VERDICT = -3.0
 # It gives about -11 to whatever is unrelated, and mostly more than this to what is of some use.
 _USEFUL_VERDICT = -9.0
@@ -45,7 +45,6 @@ class Weights:
     previous: float = 0.25
     asked: float = 0.2
     nearby: float = 0.17
-    linked: float = 0.2
     other_speaker: float = -2.8
     assistant: float = -4.0
     timely: float = 2.0
@@ -115,7 +114,7 @@ class Ranking:
         neutral = (min(verdicts) + max(verdicts)) / 2 if verdicts else 0
         for one in everything:
             one.is_timely = one.is_timely or any(other.is_timely for other in one.linked if not other.span)
-            one.score = own[one] + self._prior(one) + self._from_others(one, match) + weights.timely * one.is_timely
+            one.score = own[one] + self._prior(one) + self._from_nearby(one, match) + weights.timely * one.is_timely
             one.score += 0 if one.verdict is None else weights.verdict * (one.verdict - neutral)
         return sorted((one for one in everything if one.text), key=_rank)
 
@@ -131,12 +130,12 @@ class Ranking:
             )
         return self._priors[one]
 
-    def _from_others(self, one: Candidate, match: dict[Candidate, float]) -> float:
+    def _from_nearby(self, one: Candidate, match: dict[Candidate, float]) -> float:
         weights, around = self._weights, dict[int, Candidate]()
         # An assistant's reply repeats the subject of its question, so it tells nothing new of the user's turns.
         for other, distance in (pair for pair in one.nearby.items() if pair[0].item.record["role"] == "user"):
             around[distance] = max(around.get(distance, other), other, key=match.__getitem__)
-        gain = weights.linked * max(map(match.__getitem__, one.linked), default=0)
+        gain = 0.0
         if previous := around.pop(-1, None):
             gain += match[previous] * (weights.previous + weights.asked * previous.is_a_question)
         return gain + weights.nearby * sum(map(match.__getitem__, around.values()))
