@@ -69,7 +69,7 @@ class Gate(Protocol):
     def admit(self, group_id: str, is_full: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
         """Entered before the batch has a slot, and may wait for hours. It raises RecordError instead once `is_full`."""
 
-    def turn(self) -> AbstractAsyncContextManager[None]:
+    def turn(self, group_id: str) -> AbstractAsyncContextManager[None]:
         """Entered once the batch has a slot, and before it stops taking records."""
 
 
@@ -86,6 +86,8 @@ class Agent(ABC, Generic[JobT, TaskT, AnswerT]):
     # The most tasks in one call of `work`, and the most such calls at once.
     batch_size: int = 1
     concurrency: int = 1
+    # The most of those calls that one group may have, where more would only queue in front of other groups'.
+    group_concurrency: int | None = None
     # A runner passes each delivery through this first, so that not even a dead letter sees what it masks.
     redact: Callable[[Delivery], Delivery] | None = None
     # For an agent whose `work` calls a language model: `models.gateway.gate`, which applies the groups' budgets.

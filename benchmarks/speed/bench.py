@@ -83,7 +83,8 @@ class Trial:
         self.producer = Producer(common | {"linger.ms": 2, "queue.buffering.max.messages": 10**6})
         self.consumer = Consumer(common | {"group.id": "bench", "enable.auto.commit": False, "fetch.wait.max.ms": 20})
         topic = self.settings["prefix"] + ("extractions" if "agents" in self.settings else "receipts")
-        self.consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(Settings().partitions)])
+        partitions = range(Settings(**self.settings).partitions)
+        self.consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions])
         self._chance = random.Random(0)
 
     def send(self, count: int, groups: int, *, pad_to: int = 0) -> None:

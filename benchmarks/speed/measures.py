@@ -1,21 +1,27 @@
 """One function for each comparison. Unless a row says otherwise, the worker runs intake and extraction alone."""
 
 import asyncio
+import itertools
 import json
+import random
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
+from benchmarks.rig.fragments import turn
 from benchmarks.speed.bench import Bench, Trial
 from benchmarks.speed.stalls import longest_stalls
 
 _CEILING = 64 * 5
 # Live records that are timed during a replay: five minutes of them.
 _MOST_LIVE = 6000
+_TIMED_TURNS = 9
+_LOADED = b"loaded"
 _ONE_SECOND = {"latency": 1}
 # A mean of 1 s, a median of 0.6 s and a 99th percentile of 6 s.
 _LONG_TAIL = {"latency": 1, "tail": 1}
@@ -138,6 +144,51 @@ def _p99(delays: list[float]) -> float:
     return statistics.quantiles(delays, n=100, method="inclusive")[98]
 
 
+def document(bench: Bench) -> Iterator[Row]:
+    """With the local models, whose time a document's blocks and the other groups' turns must share."""
+    chance, numbers = random.Random(1), itertools.count()
+    text = ""
+    while len(text) < 20_000:
+        text += " ".join(turn(next(numbers), 1, chance)["content"] for _ in range(4)) + "\n\n"
+    with bench.trial({}, agents=None, partitions=1, model="builtin", base_url=None) as trial:
+        yield _beside(trial, "a 20 KB document", "documents", [{"content": text}])
+
+
+def backfill(bench: Bench) -> Iterator[Row]:
+    chance = random.Random(1)
+    turns = [turn(-number, 1, chance) for number in range(1, 5001)]
+    with bench.trial(_ONE_SECOND, agents=None, partitions=1, concurrency=16) as trial:
+        yield _beside(trial, "a backfill of 5,000 turns", "fragments", turns)
+
+
+def _beside(trial: Trial, name: str, topic: str, records: list[dict[str, Any]]) -> Row:
+    """Four groups send turns, one at a time, before and while one group's load is worked off on their partition."""
+
+    def wait() -> float:
+        began, before = time.monotonic(), sum(key != _LOADED for _, key in trial.arrivals)
+        trial.send(1, 4)
+        trial.wait(lambda: sum(key != _LOADED for _, key in trial.arrivals) > before)
+        return time.monotonic() - began
+
+    trial.start()
+    trial.send(12, 4)
+    trial.drain()
+    idle = statistics.median(wait() for _ in range(_TIMED_TURNS))
+    for record in records:
+        value = json.dumps(record | {"group_id": _LOADED.decode()})
+        trial.producer.produce(trial.settings["prefix"] + topic, value, _LOADED)
+    waits = [(wait(), time.monotonic()) for _ in range(_TIMED_TURNS)]
+    # A turn counts only if it was sent before the load's last receipt so far.
+    trial.pause(3)
+    trial.wait(lambda: any(key == _LOADED for _, key in trial.arrivals))
+    loaded = [at for at, key in trial.arrivals if key == _LOADED]
+    during = [seconds for seconds, ended in waits if ended - seconds < loaded[-1]]
+    busy = statistics.median(during)
+    detail = f"{busy * 1000:.0f} ms of {len(during)}, {idle * 1000:.0f} ms; longest {max(during) * 1000:.0f} ms"
+    detail += f"; the load had {len(loaded):,} receipts"
+    return Row(f"median wait beside {name}, to idle", busy / idle, detail, at_most=2)
+
+
 def state(bench: Bench) -> Iterator[Row]:
     with bench.trial({}, agents=None) as trial:
         trial.send(size := bench.scaled(5000), bench.scaled(200))
@@ -220,5 +271,19 @@ def scale(bench: Bench) -> Iterator[Row]:
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (ceiling, receipts, peers, instant, delay, replay, state, stall, hang, backlog, scale)
+    for measure in (
+        ceiling,
+        receipts,
+        peers,
+        instant,
+        delay,
+        replay,
+        document,
+        backfill,
+        state,
+        stall,
+        hang,
+        backlog,
+        scale,
+    )
 }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from factmill.agents.core import clock
+from factmill.agents.core.blocking import current_group
 from factmill.agents.core.state import Layer, State
 from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import RecordError
@@ -24,27 +25,30 @@ class Calls:
     stage: Stage
     draft: Layer
     spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
-    # Told when some of a group's tickets no longer wait for a call.
-    on_answers: Callable[[GroupQueue], None]
+    # Told when a call of the group has started, and when it has been answered.
+    on_progress: Callable[[GroupQueue], None]
     has_unread: Callable[[], bool]
-    # Whether the runner can take in no more until some records finish.
-    is_full: Callable[[], bool]
+    # Whether the runner can take in no more, and has nothing to go on with but paused groups.
+    is_stuck: Callable[[], bool]
     winding_down: bool = False
     # How many tickets have these flags set.
     waiting: int = 0
     invested: int = 0
 
     def admit(self, group: GroupQueue, ticket: Ticket) -> None:
-        self._set_waiting(ticket, not group.calling)
         if not ticket.is_bulk:
             group.live += 1
             self.stage.cpu.live_at = clock.monotonic()
             while group.bulk_batches:
                 if claim := group.bulk_batches.pop().claim:
-                    self.stage.slots.promote(claim)
+                    self.stage.slots.promote(group.group_id, claim)
+
+    def line_up(self, group: GroupQueue, ticket: Ticket) -> None:
+        """For a ticket that is about to be planned."""
+        self._set_waiting(group, ticket, not group.calling)
 
     def retire(self, group: GroupQueue, ticket: Ticket) -> None:
-        self._set_waiting(ticket, False)
+        self._set_waiting(group, ticket, False)
         self._set_invested(ticket, False)
         group.calling -= ticket.task is not None
         group.live -= not ticket.is_bulk
@@ -52,7 +56,7 @@ class Calls:
     def queue(self, group: GroupQueue, ticket: Ticket, task: Any) -> None:
         group.calling += ticket.task is None
         ticket.task, ticket.answer, ticket.checked = task, None, group.upsets
-        self._set_waiting(ticket, True)
+        self._set_waiting(group, ticket, True)
         if (batch := group.filling) is None:
             batch = group.filling = Batch()
             batch.run = self.spawn(self._call(group, batch))
@@ -99,16 +103,17 @@ class Calls:
                 self.queue(group, ticket, task)
 
     async def _call(self, group: GroupQueue, batch: Batch) -> None:
+        current_group.set(group.group_id)
         await self._fill(batch)
         gate = self.stage.agent.gate
         try:
-            async with gate.admit(group.group_id, self.is_full) if gate else nullcontext():
+            async with gate.admit(group.group_id, self.is_stuck) if gate else nullcontext():
                 await self._run(group, batch)
         except RecordError as refusal:
             self._start(group, batch)
             self._answer(group, batch, [(ticket, refusal) for ticket in batch.tickets])
         if batch.started:
-            self.on_answers(group)
+            self.on_progress(group)
 
     async def _fill(self, batch: Batch) -> None:
         """Waits longer while records that have arrived are still unread, since they may yet fill the batch."""
@@ -127,21 +132,22 @@ class Calls:
         while not batch.started:
             await group.may_call.wait()
             # A batch goes on filling while it waits for a slot.
-            claim = batch.claim = slots.claim(bulk=not group.live)
+            claim = batch.claim = slots.claim(group.group_id, bulk=not group.live)
             try:
                 if not group.live:
                     group.bulk_batches.add(batch)
                 await claim
                 group.bulk_batches.discard(batch)
-                async with gate.turn() if gate else nullcontext():
+                async with gate.turn(group.group_id) if gate else nullcontext():
                     if self.winding_down:
                         return
                     if group.may_call.is_set():
                         self._start(group, batch)
+                        self.on_progress(group)
                         with stage_span(self.stage.agent.name, "work", (ticket.delivery for ticket in batch.tickets)):
                             await self._work(group, batch, batch.tickets)
             finally:
-                slots.release(claim)
+                slots.release(group.group_id, claim)
 
     def _start(self, group: GroupQueue, batch: Batch) -> None:
         if group.filling is batch:
@@ -149,7 +155,7 @@ class Calls:
         self.replace_tasks(group, self.changed_tasks(group, batch.tickets))
         batch.started = True
         for ticket in batch.tickets:
-            self._set_waiting(ticket, False)
+            self._set_waiting(group, ticket, False)
             self._set_invested(ticket, True)
 
     async def _work(self, group: GroupQueue, batch: Batch, tickets: list[Ticket]) -> None:
@@ -173,11 +179,12 @@ class Calls:
             # It has left this batch if the call was cancelled, and the agent swallowed the cancellation.
             if ticket.batch is batch:
                 ticket.answer, ticket.batch = answer, None
-                self._set_waiting(ticket, self.stage.is_cpu_bound)
+                self._set_waiting(group, ticket, self.stage.is_cpu_bound)
                 if isinstance(answer, RecordError):
                     self.withdraw_draft(group, ticket)
 
-    def _set_waiting(self, ticket: Ticket, waiting: bool) -> None:
+    def _set_waiting(self, group: GroupQueue, ticket: Ticket, waiting: bool) -> None:
+        group.waiting += waiting - ticket.waiting
         self.waiting += waiting - ticket.waiting
         ticket.waiting = waiting
 

@@ -5,9 +5,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from factmill.agents.core.fair_queue import Claim
 from factmill.agents.core.records import Delivery
 from factmill.schemas import RecordError
-from factmill.streams.runtime.slots import Claim
 
 
 @dataclass(slots=True, eq=False)
@@ -22,7 +22,7 @@ class Ticket:
     answer: Any = None
     # Why it is to become a dead letter without being tried.
     refusal: RecordError | None = None
-    # It counts against the partition's room: it waits for a call to start, or for the CPU.
+    # It is planned, and counts against the partition's room: it waits for a call to start, or for the CPU.
     waiting: bool = False
     # The model has been, or is being, paid for it.
     invested: bool = False
@@ -61,8 +61,9 @@ class GroupQueue:
     interruptible: bool = False
     # Cleared while its first record is held after a run of errors, so that no more calls are paid for.
     may_call: asyncio.Event = field(default_factory=asyncio.Event)
-    # How many tickets have a task, and how many are live.
+    # How many tickets have a task, are waiting, and are live.
     calling: int = 0
+    waiting: int = 0
     live: int = 0
     # Failures and sighted retractions so far. Either may make a planned task wrong.
     upsets: int = 0

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 
 from factmill.agents.core import clock
+from factmill.agents.core.blocking import current_group
 from factmill.agents.core.contract import SizeLimit
 from factmill.agents.core.records import Delivery, Record
 from factmill.agents.core.state import Layer, State, Store
@@ -54,7 +55,14 @@ class Scheduler:
         self._draft = Layer(store)
         self._keep = keep
         self._unread: deque[Record] = deque()
-        self._calls = Calls(stage, self._draft, self._spawn, self._wake, lambda: bool(self._unread), is_full)
+        self._calls = Calls(
+            stage,
+            self._draft,
+            self._spawn,
+            self._advance,
+            has_unread=lambda: bool(self._unread),
+            is_stuck=lambda: is_full() and not self.waiting,
+        )
         self._groups: dict[str, GroupQueue] = {}
         self._refusals: dict[int, RecordError] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -65,10 +73,16 @@ class Scheduler:
 
     @property
     def waiting(self) -> int:
-        """Records that wait for a call to start, or for the CPU. One behind its group's call takes no room."""
+        """Records that wait for a call to start, or for the CPU.
+
+        One behind its group's call takes no room, nor does one beyond its group's share. So a partition is read on
+        past one group's backlog.
+        """
         paused = (self._groups.get(group_id) for group_id in self._agent.gate.paused) if self._agent.gate else ()
-        resting = sum(len(group.planned) + len(group.unplanned) for group in paused if group)
-        return len(self._unread) + max(0, self._calls.waiting - resting)
+        resting = sum(group.waiting for group in paused if group)
+        # Before intake, all records are in one queue.
+        ungrouped = self._groups.get("") if self._agent.topic.is_input else None
+        return len(self._unread) + self._calls.waiting - resting + (len(ungrouped.unplanned) if ungrouped else 0)
 
     def submit(self, record: Record) -> None:
         if not self._unread:
@@ -166,13 +180,17 @@ class Scheduler:
         ticket = Ticket(record.offset, delivery, job, refusal=self._refusals.pop(record.offset, None))
         group.unplanned.append(ticket)
         self._calls.admit(group, ticket)
+        self._advance(group)
+
+    def _advance(self, group: GroupQueue) -> None:
         self._plan(group)
         self._wake(group)
 
     def _plan(self, group: GroupQueue) -> None:
-        while group.unplanned and group.barrier is None:
+        while group.unplanned and group.barrier is None and group.waiting < self._stage.group_share:
             ticket = group.unplanned.popleft()
             group.planned.append(ticket)
+            self._calls.line_up(group, ticket)
             if not isinstance(ticket.job, Exception) and ticket.refusal is None:
                 self._plan_one(group, ticket)
 
@@ -211,6 +229,7 @@ class Scheduler:
             group.settling = self._spawn(self._settle(group))
 
     async def _settle(self, group: GroupQueue) -> None:
+        current_group.set(group.group_id)
         turn_ends, this_run = 0.0, group.settling
         while group.planned and (ticket := group.planned[0]).batch is None:
             if clock.monotonic() > turn_ends:
@@ -265,7 +284,7 @@ class Scheduler:
         self._calls.retire(group, ticket)
         if group.barrier is ticket:
             group.barrier = None
-            self._plan(group)
+        self._plan(group)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

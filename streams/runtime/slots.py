@@ -1,49 +1,48 @@
-"""Limits an agent's calls in flight, and lets live records go before replays and bulk loads."""
+"""Limits an agent's calls in flight, shares them between groups, and lets live records go before bulk work."""
 
 import asyncio
-from collections import OrderedDict
+import math
+from collections import Counter
 
-Claim = asyncio.Future[None]
+from factmill.agents.core.fair_queue import Claim, FairQueue
 
 
 class CallSlots:
     """A semaphore with two queues. Bulk work leaves half of the slots free, so live work seldom waits at all."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, most_each: int | None = None) -> None:
         self._size = size
         self._bulk_size = size - size // 2
         self._used = 0
-        # Ordered sets, since a claim can leave from the middle.
-        self._live: OrderedDict[Claim, None] = OrderedDict()
-        self._bulk: OrderedDict[Claim, None] = OrderedDict()
+        held: Counter[str] = Counter()
+        self._live = FairQueue(held, most_each or math.inf)
+        self._bulk = FairQueue(held, most_each or math.inf)
 
     def locked(self) -> bool:
         return self._used >= self._size
 
-    def claim(self, *, bulk: bool) -> Claim:
+    def claim(self, group_id: str, *, bulk: bool) -> Claim:
         """A future that is done once the caller has a slot. Pass it to `release` whatever happens."""
         claim: Claim = asyncio.get_running_loop().create_future()
-        (self._bulk if bulk else self._live)[claim] = None
+        (self._bulk if bulk else self._live).add(group_id, claim)
         self._grant()
         return claim
 
-    def promote(self, claim: Claim) -> None:
+    def promote(self, group_id: str, claim: Claim) -> None:
         """For bulk work that a live record of its group is waiting behind."""
-        if claim in self._bulk:
-            self._live[claim] = self._bulk.pop(claim)
+        if self._bulk.remove(group_id, claim):
+            self._live.add(group_id, claim)
             self._grant()
 
-    def release(self, claim: Claim) -> None:
-        self._live.pop(claim, None)
-        self._bulk.pop(claim, None)
+    def release(self, group_id: str, claim: Claim) -> None:
+        self._live.remove(group_id, claim)
+        self._bulk.remove(group_id, claim)
         if claim.done() and not claim.cancelled():
             self._used -= 1
+            self._live.release(group_id)
             self._grant()
 
     def _grant(self) -> None:
         for queue, limit in ((self._live, self._size), (self._bulk, self._bulk_size)):
-            while queue and self._used < limit:
-                claim, _ = queue.popitem(last=False)
-                if not claim.cancelled():
-                    self._used += 1
-                    claim.set_result(None)
+            while self._used < limit and queue.grant():
+                self._used += 1

@@ -14,6 +14,7 @@ log = structlog.get_logger()
 
 # Unexpected errors in a row that become dead letters. More than these look like a bug that strikes every record.
 MOST_INTERNAL_ERRORS = 5
+_LEAST_SHARE = 50
 
 
 class ErrorStreak:
@@ -67,7 +68,12 @@ class Stage:
     slots: CallSlots = field(init=False)
 
     def __post_init__(self) -> None:
-        self.slots = CallSlots(self.agent.concurrency)
+        self.slots = CallSlots(self.agent.concurrency, self.agent.group_concurrency)
+
+    @property
+    def group_share(self) -> int:
+        """The most records of one group that are planned and waiting. The rest are planned as those move on."""
+        return max(_LEAST_SHARE, 2 * self.agent.batch_size)
 
     @property
     def is_cpu_bound(self) -> bool:

@@ -24,6 +24,6 @@ class ModelGate:
         """Waits for the group's budget. Raises RecordError instead once `is_full`, so that other groups go on."""
         return self.budgets.admit(group_id, is_full) if self.budgets else nullcontext()
 
-    def turn(self) -> AbstractAsyncContextManager[None]:
+    def turn(self, group_id: str) -> AbstractAsyncContextManager[None]:
         """Waits while a server that serves one call at a time is busy. The batch can fill meanwhile."""
-        return self.batches
+        return self.batches.one_for(group_id)

@@ -94,7 +94,7 @@ class Caller:
     async def call(self, prompt: Prompt, account: Account, max_tokens: int, *, is_probe: bool = False) -> Reply:
         """Raises SetupError or LLMError. A probe takes no slot, since hung calls may hold them all."""
         estimate = Usage(input_tokens=estimate_tokens(prompt))
-        async with nullcontext() if is_probe else self.slots, self._within_budget(estimate):
+        async with nullcontext() if is_probe else self.slots.one_for(account.group_id), self._within_budget(estimate):
             if self._tokens:
                 await self._tokens.take(estimate.input_tokens)
             spent = 0

@@ -4,9 +4,12 @@ Not with aiolimiter, which lets a minute's calls out at once, or else refuses a 
 """
 
 import asyncio
-from collections import deque
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from factmill.agents.core import clock
+from factmill.agents.core.fair_queue import FairQueue
 
 _BACK_OFF = 0.5
 _REGROW_SECONDS = 1.0
@@ -14,31 +17,27 @@ _RECHECK_SECONDS = 0.5
 
 
 class Slots:
-    """Calls in flight. The limit starts full, halves on a 429, and regains one slot with each success."""
+    """Calls in flight, shared between groups. The limit starts full, halves on a 429, and grows with each success."""
 
     def __init__(self, most: int) -> None:
         self.limit = self._most = most
         self.taken = 0
-        self._queue: deque[asyncio.Future[None]] = deque()
+        self._queue = FairQueue(Counter())
         self._cut_at = -1.0
         self._regrowth: asyncio.TimerHandle | None = None
 
-    async def __aenter__(self) -> None:
-        if self.taken < self.limit and not self._queue:
-            self.taken += 1
-            return
-        self._queue.append(turn := asyncio.get_running_loop().create_future())
+    @asynccontextmanager
+    async def one_for(self, group_id: str) -> AsyncIterator[None]:
+        self._queue.add(group_id, claim := asyncio.get_running_loop().create_future())
         self._admit()
         try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                await self.__aexit__()
-            raise
-
-    async def __aexit__(self, *_: object) -> None:
-        self.taken -= 1
-        self._admit()
+            await claim
+            yield
+        finally:
+            if not self._queue.remove(group_id, claim) and not claim.cancelled():
+                self.taken -= 1
+                self._queue.release(group_id)
+                self._admit()
 
     def resize(self, most: int) -> None:
         self.limit = self._most = most
@@ -67,10 +66,8 @@ class Slots:
             self._regrow_later()
 
     def _admit(self) -> None:
-        while self._queue and self.taken < self.limit:
-            if not (turn := self._queue.popleft()).done():
-                self.taken += 1
-                turn.set_result(None)
+        while self.taken < self.limit and self._queue.grant():
+            self.taken += 1
 
 
 class Pace:

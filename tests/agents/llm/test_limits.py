@@ -69,10 +69,10 @@ async def test_a_cancelled_waiter_leaves_no_slot_taken():
     slots = Slots(1)
 
     async def use():
-        async with slots:
+        async with slots.one_for("g"):
             return True
 
-    async with slots:
+    async with slots.one_for("g"):
         waiters = [asyncio.create_task(use()) for _ in range(3)]
         await asyncio.sleep(0)
         waiters[0].cancel()
