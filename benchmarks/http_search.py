@@ -83,11 +83,19 @@ async def measure(settings: Settings, url: str, key: str, server: psutil.Process
             ) as reply:
                 return str((await reply.json())["context"])
 
+        async def timed(search: Search) -> float:
+            """Also adds up the CPU time of this process and the server, which other work disturbs less than a rate."""
+            cpu[search] -= time.process_time() + sum(server.cpu_times()[:2])
+            result = await rate(search, given.clients, given.searches)
+            cpu[search] += time.process_time() + sum(server.cpu_times()[:2])
+            return result
+
+        cpu: dict[Search, float] = {in_process: 0, over_http: 0}
         assert await in_process(_GROUPS[0], _QUESTIONS[0]) == await over_http(_GROUPS[0], _QUESTIONS[0]) != ""
         for search in (in_process, over_http):
-            await rate(search, given.clients, 2 * given.clients)
+            await rate(search, given.clients, given.clients)
         for number in range(1, given.rounds + 1):
-            own, served = [await rate(one, given.clients, given.searches) for one in (in_process, over_http)]
+            own, served = [await timed(one) for one in (in_process, over_http)]
             ratios.append(served / own)
             sizes.append(server.memory_info().rss / 2**20)
             print(
@@ -95,6 +103,7 @@ async def measure(settings: Settings, url: str, key: str, server: psutil.Process
             )
     print(f"HTTP / in process: median {statistics.median(ratios):.2f}", end=", ")
     print(f"from {min(ratios):.2f} to {max(ratios):.2f} (target {TARGET} or more)")
+    print(f"CPU time, in process / over HTTP: {cpu[in_process] / cpu[over_http]:.2f}")
     print(f"memory, last round / first: {sizes[-1] / sizes[0]:.3f}, over {given.rounds * given.searches:,} searches")
 
 
