@@ -27,6 +27,10 @@ class Assembly:
 def assemble(settings: Settings, models: Models, factories: Iterable[AgentFactory] = ()) -> Assembly:
     """`factories` come on top of the installed entry points. Raises SetupError for an agent that does not fit."""
     agents, redactor = [*build_agents(settings, models), BulkAgent()], Redactor(settings)
+    if not models.gateway:
+        # The local models run one job at a time, so a group's further batches would only keep other groups out.
+        for agent in agents:
+            agent.group_concurrency = 1
     inputs: list[Topic] = []
     outputs: list[Topic] = []
     for factory in dict.fromkeys((*load_plugins(ENTRY_POINTS).values(), *factories)):

@@ -1,6 +1,10 @@
 import asyncio
 
+from factmill.agents.backends.builtin.extractor import BuiltinExtractor
 from factmill.agents.extraction.agent import ExtractionAgent
+from factmill.schemas import Findings
+from factmill.streams.config.settings import Settings
+from factmill.streams.runners.direct import DirectRunner
 from tests.support.outputs import eventually, values
 from tests.support.replies import extraction
 
@@ -48,6 +52,28 @@ async def test_a_turn_passes_another_groups_backfill_on_its_partition(runner, mo
     assert [each for each in done if each != "live"] == [str(number) for number in range(1100)]
     assert len(model.extracted) == 1101
     assert len(asked) < 230
+
+
+async def test_a_turn_passes_another_groups_document_on_the_local_models(monkeypatch):
+    go_on, read = asyncio.Event(), []
+
+    async def extract(_, passages):
+        read.append(passages[0].group_id)
+        if read[-1] == "big":
+            await go_on.wait()
+        return [Findings() for _ in passages]
+
+    monkeypatch.setattr(BuiltinExtractor, "extract", extract)
+    document = "\n\n".join(f"Paragraph {number} goes on. " * 40 for number in range(20))
+    async with DirectRunner(Settings(model="builtin")) as runner:
+        await runner.send("documents", {"group_id": "big", "content": document})
+        await eventually(lambda: read)
+        await runner.send("fragments", {"group_id": "small", "content": "I live in Graz."})
+        await eventually(lambda: len(read) > 1)
+        assert read == ["big", "small"]
+        go_on.set()
+        await runner.drain()
+    assert read.count("big") > 2
 
 
 def watch_plans(monkeypatch):
