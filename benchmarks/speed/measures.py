@@ -151,23 +151,29 @@ def document(bench: Bench) -> Iterator[Row]:
     while len(text) < 20_000:
         text += " ".join(turn(next(numbers), 1, chance)["content"] for _ in range(4)) + "\n\n"
     with bench.trial({}, agents=None, partitions=1, model="builtin", base_url=None) as trial:
-        yield _beside(trial, "a 20 KB document", "documents", [{"content": text}])
+        yield _beside(trial, "a 20 KB document", "documents", [{"content": text}], text.count("\n\n"))
 
 
 def backfill(bench: Bench) -> Iterator[Row]:
     chance = random.Random(1)
     turns = [turn(-number, 1, chance) for number in range(1, 5001)]
     with bench.trial(_ONE_SECOND, agents=None, partitions=1, concurrency=16) as trial:
-        yield _beside(trial, "a backfill of 5,000 turns", "fragments", turns)
+        yield _beside(trial, "a backfill of 5,000 turns", "fragments", turns, len(turns))
 
 
-def _beside(trial: Trial, name: str, topic: str, records: list[dict[str, Any]]) -> Row:
-    """Four groups send turns, one at a time, before and while one group's load is worked off on their partition."""
+def _beside(trial: Trial, name: str, topic: str, records: list[dict[str, Any]], size: int) -> Row:
+    """Four groups send turns, one at a time, before and while one group's load is worked off on their partition.
+
+    `size` is the number of receipts that the load ends in.
+    """
+
+    def finished() -> int:
+        return sum(key == _LOADED for _, key in trial.arrivals)
 
     def wait() -> float:
-        began, before = time.monotonic(), sum(key != _LOADED for _, key in trial.arrivals)
+        began, before = time.monotonic(), len(trial.arrivals) - finished()
         trial.send(1, 4)
-        trial.wait(lambda: sum(key != _LOADED for _, key in trial.arrivals) > before)
+        trial.wait(lambda: len(trial.arrivals) - finished() > before)
         return time.monotonic() - began
 
     trial.start()
@@ -177,15 +183,12 @@ def _beside(trial: Trial, name: str, topic: str, records: list[dict[str, Any]]) 
     for record in records:
         value = json.dumps(record | {"group_id": _LOADED.decode()})
         trial.producer.produce(trial.settings["prefix"] + topic, value, _LOADED)
-    waits = [(wait(), time.monotonic()) for _ in range(_TIMED_TURNS)]
-    # A turn counts only if it was sent before the load's last receipt so far.
-    trial.pause(3)
-    trial.wait(lambda: any(key == _LOADED for _, key in trial.arrivals))
-    loaded = [at for at, key in trial.arrivals if key == _LOADED]
-    during = [seconds for seconds, ended in waits if ended - seconds < loaded[-1]]
+    during: list[float] = []
+    while len(during) < _TIMED_TURNS and finished() < size:
+        during.append(wait())
     busy = statistics.median(during)
     detail = f"{busy * 1000:.0f} ms of {len(during)}, {idle * 1000:.0f} ms; longest {max(during) * 1000:.0f} ms"
-    detail += f"; the load had {len(loaded):,} receipts"
+    detail += f"; the load had {finished():,} of its {size:,} receipts"
     return Row(f"median wait beside {name}, to idle", busy / idle, detail, at_most=2)
 
 
