@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from factmill.agents.core import clock
-from factmill.agents.core.blocking import current_group
 from factmill.agents.core.state import Layer, State
 from factmill.agents.llm.tracing import stage_span
 from factmill.schemas import RecordError
@@ -103,7 +102,6 @@ class Calls:
                 self.queue(group, ticket, task)
 
     async def _call(self, group: GroupQueue, batch: Batch) -> None:
-        current_group.set(group.group_id)
         await self._fill(batch)
         gate = self.stage.agent.gate
         try:

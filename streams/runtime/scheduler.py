@@ -9,7 +9,6 @@ from typing import Any
 import structlog
 
 from factmill.agents.core import clock
-from factmill.agents.core.blocking import current_group
 from factmill.agents.core.contract import SizeLimit
 from factmill.agents.core.records import Delivery, Record
 from factmill.agents.core.state import Layer, State, Store
@@ -229,7 +228,6 @@ class Scheduler:
             group.settling = self._spawn(self._settle(group))
 
     async def _settle(self, group: GroupQueue) -> None:
-        current_group.set(group.group_id)
         turn_ends, this_run = 0.0, group.settling
         while group.planned and (ticket := group.planned[0]).batch is None:
             if clock.monotonic() > turn_ends:
