@@ -56,6 +56,8 @@ class Binding:
     group_id: str
     # Who "I" is, unless a call says.
     speaker: str
+    # Who that is in all conversations, if it is only "user".
+    user_id: str | None = None
     # Whether a reply may name another group.
     reaches: Callable[[str], bool] = lambda _: True
     reading: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
@@ -108,6 +110,7 @@ def build_server(binding_of: Callable[[Context[Any, Any]], Binding], *, read_onl
             "role": role,
             "timestamp": timestamp,
             "conversation_id": conversation_id,
+            "user_id": own.user_id,
         }
         async with _told_to_the_model(own.writing):
             receipt = await own.client.extract(text, group_id=own.group_id, **fields)  # type: ignore[arg-type]

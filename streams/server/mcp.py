@@ -42,6 +42,7 @@ class McpEndpoint:
             service.client,
             group_id,
             request.query_params.get("speaker") or "user",
+            user_id=group_id,
             reaches=key.reaches,
             reading=partial(service.reading, searches=True),
             writing=partial(service.writing, group_id),

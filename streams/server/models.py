@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from factmill.schemas import Fragment, Role
 from factmill.schemas.fields import Identifier
 from factmill.schemas.fragments import Scalar
+from factmill.schemas.requests import is_nameless_user
 from factmill.streams.server.errors import ApiError
 from factmill.streams.server.service import LONGEST_WAIT_SECONDS, USUAL_WAIT_SECONDS
 from factmill.streams.stores.browsing import Status
@@ -35,6 +36,11 @@ class NewFragment(Fragment):
     )
     expires_at: When | float | None = Field(None, description="It is forgotten at that time")
     user_id: Identifier | None = None
+
+    def sent_to(self, group_id: str) -> Self:
+        """A user whom nothing names is the group's own, so that a later conversation can end an earlier fact."""
+        is_own = self.user_id is None and is_nameless_user(self.__dict__)
+        return self.model_copy(update={"group_id": group_id} | ({"user_id": group_id} if is_own else {}))
 
 
 def _one_or_many(body: Any) -> str:

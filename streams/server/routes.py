@@ -90,7 +90,7 @@ async def add(
     given = body if isinstance(body, list) else [body]
     if any(fragment.group_id not in (None, group_id) for fragment in given):
         raise ApiError("INVALID_ARGUMENT", "group_id: differs from the group in the path")
-    fragments = [fragment.model_copy(update={"group_id": group_id}) for fragment in given]
+    fragments = [fragment.sent_to(group_id) for fragment in given]
     trace = [(name, value.encode()) for name in ("traceparent", "tracestate") if (value := request.headers.get(name))]
     response.status_code = 200 if options.wait else 202
     async with service.writing(group_id, options.timeout) if options.wait else service.sending(options.timeout):

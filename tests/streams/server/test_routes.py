@@ -28,6 +28,19 @@ def test_a_write_that_was_waited_for_is_seen_by_the_next_search_on_another_serve
     assert group.states() == {"Graz": "past", "Oslo": "current"}
 
 
+def test_a_nameless_user_is_one_person_in_all_the_groups_conversations(group):
+    for year, city in enumerate(("Graz", "Oslo"), 2015):
+        group.post(
+            "/fragments",
+            {
+                "speaker": "user",
+                "conversation_id": city,
+                "content": f"I live in {city} since {year}.",
+            },
+        )
+    assert group.states() == {"Graz": "past", "Oslo": "current"}
+
+
 def test_search_takes_every_argument_of_the_librarys():
     assert SearchRequest.model_fields.keys() == {field.alias or name for name, field in Query.model_fields.items()}
 
