@@ -198,6 +198,11 @@ class _Finder:
                 return False
             if "YEAR" in alone:
                 return self._is_year(edge.value.start.year, start, end, led)
+        if self._is_rate_or_habit(start, end):
+            return False
+        # "Coming on 18 July" has a verb.
+        if "SHIFT" in here and end - start > 2 and any(one.symbol in _PREPOSITIONS for one in self._words[start + 1]):
+            return False
         # "My last day", "the last week of school", "at the last minute".
         ordinal = "FINAL" in here or "SHIFT" in here or "THEN" in here
         with_article = {before, self._word(start)} & self._listed("articles")
@@ -220,6 +225,14 @@ class _Finder:
             named = self._raw(end).istitle() and len(after) > 1 and self._language != "de"
             return not named and (led or len(self._word(start)) > 3 or self._language in ("zh", "ja"))
         return True
+
+    def _is_rate_or_habit(self, start: int, end: int) -> bool:
+        """As in "30 hours a week starting today", and "on Friday evenings"."""
+        articles = [at for at in (start - 1, start) if at > 0 and any(one.symbol == "SOME" for one in self._words[at])]
+        is_counted = any(self._word(at - back)[:1].isdigit() for at in articles for back in (1, 2))
+        has_start = any(edge.symbol == "STARTING" for edges in self._words[start:end] for edge in edges)
+        is_plural = any(edge.symbol == "WEEKDAYS" and edge.end > end for edge in self._words[end - 1])
+        return (is_counted and has_start) or is_plural
 
     def _cut_short(self, end: int) -> bool:
         """Whether the last word belongs with what follows: "a year after his death", "before the 18th hole"."""

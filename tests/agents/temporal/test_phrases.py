@@ -39,6 +39,7 @@ def test_phrases_are_found_with_their_places(text, phrases):
         "It was the last day of school, and we left at the last minute.",
         "Mix 1/2 cup with 3 eggs; call 555-2019 or see version 3.11.",
         "I am at 5 percent now.",
+        "The review is on Wednesday afternoons.",
         "Of the volunteers, 2500 (1240 in one arm and 1260 in the other) took the drug.",
         "We enrolled 3,900 adults (1948 to the drug and 1952 to placebo).",
         "Another 1850 were screened, and the rest (n = 1982) declined.",
@@ -55,3 +56,17 @@ def test_a_range_can_be_had_as_its_two_dates():
 
 def test_a_count_before_a_phrase_is_no_part_of_it():
     assert [phrase.text for phrase in find_time_phrases("I won two last year.")] == ["last year"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I work 30 hours a week starting today.", "today"),
+        ("I am away for a week starting today.", "for a week starting today"),
+        ("I ran 5 km a week ago.", "a week ago"),
+        ("The plumber is coming on 18 July.", "18 July"),
+    ],
+)
+def test_a_rate_or_a_verb_before_a_phrase_is_no_part_of_it(text, expected):
+    [phrase] = find_time_phrases(text)
+    assert phrase.text.removeprefix("starting ") == expected
