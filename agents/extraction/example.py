@@ -31,6 +31,8 @@ def messages(ontology: Ontology, form: ReplyForm) -> Iterator[tuple[Turn, Answer
         for fact in facts:
             if "relation" in fact and fact["relation"] not in ontology.relations:
                 fact["relation"] = ontology.claim_types[0]
+            if "relation" in fact and (fact["status"], fact["when"]) == ("true", "") and not form.is_small:
+                del fact["status"], fact["when"]
         answer: Answer = {"starts": " ".join(message["text"].split()[:3])} if form.is_small else {}
         answer |= {
             "facts": [_complete(fact, form.fact_fields(fact.get("relation"))) for fact in facts],

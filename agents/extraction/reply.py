@@ -21,16 +21,10 @@ from factmill.agents.extraction.offers import (
     OfferedName,
     OfferedRelation,
 )
-from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.reply_form import ReplyForm
-from factmill.schemas import default_ontology
 from factmill.schemas.errors import describe_problems
 
 Kind = Literal["entity", "relation", "claim"]
-
-# For one fragment, with the default ontology and settings.
-REPLY_SCHEMA = ReplyForm(default_ontology(), ExtractionOptions()).schema(1)
 
 _LISTS: dict[str, tuple[Kind, type[Offer]]] = {
     "facts": ("claim", OfferedFact),

@@ -13,7 +13,10 @@ Schema = dict[str, Any]
 _TEXT: Schema = {"type": "string"}
 _CONTEXT: dict[str, Schema] = {"aliases": {"type": "array", "items": _TEXT}, "disambiguating_context": _TEXT}
 _STARTS = "starts: the first three words of that message."
-_BRIEFLY = 'List each name once, where it first comes. In English, text is "" if it would only repeat the relation.'
+_BRIEFLY = (
+    'List each name once, where it first comes. In English, text is "" if it would only repeat the relation. '
+    "With a relation, leave out status and when if the fact is true and has no time."
+)
 _INSTRUCTIONS = f'An {INSTRUCTION} is a standing request about how to answer or act: "Ian wants short answers".'
 
 
@@ -28,7 +31,8 @@ class ReplyForm:
         self.is_small = is_small
         self._ontology = ontology
         self._options = options
-        self._answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
+        answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
+        self._answers = {key: (one, {}) if is_small else _with_shared_choices(one) for key, one in answers.items()}
 
     def fact_fields(self, relation: str | None) -> dict[str, Schema]:
         """The optional fields of a fact of this type, each with its schema."""
@@ -41,12 +45,12 @@ class ReplyForm:
 
     def schema(self, count: int, *, with_dates: bool = False) -> Schema:
         """One required key for each of `count` fragments. `with_dates` has the model read time phrases itself."""
-        answer = self._answers[with_dates]
+        answer, shared = self._answers[with_dates]
         if count == 1:
-            return _object({answer_key(1): answer})
+            return _object({answer_key(1): answer}) | ({"$defs": shared} if shared else {})
         # Written out for each fragment, the enums would cost more tokens than the rest of the prompt.
         keys = map(answer_key, range(1, count + 1))
-        return _object({key: {"$ref": "#/$defs/answer"} for key in keys}) | {"$defs": {"answer": answer}}
+        return _object({key: {"$ref": "#/$defs/answer"} for key in keys}) | {"$defs": {"answer": answer} | shared}
 
     def explanations(self) -> list[str]:
         """A line of the prompt for each optional field."""
@@ -71,16 +75,20 @@ class ReplyForm:
         dates = {"when": _TEXT} | ({"date": _TEXT} if with_dates else {})
         kinds = [*self._ontology.relations, *self._ontology.claim_types]
         # The order matters: a small model that has written the sentence first gets its parts right. Where `status`
-        # is optional, it gives one to facts that need none.
+        # is optional, such a model gives one to facts that need none.
         rest = {"object": _TEXT, "status": _choice(STATUSES)} | dates
         links = [({"relation": choice}, fields) for choice, fields in _by_fields(kinds, self.fact_fields)]
-        if self.is_small and len(links) == 1:
+        if len(links) == 1:
             # Held to an enum, a model that begins to write RELOCATED_TO ends with REPORTS_TO.
             links = [({"relation": _TEXT}, links[0][1])]
         facts = [
             _object({"at": {"type": "integer"}, "text": _TEXT, "subject": _TEXT} | link | rest | fields)
             for link, fields in (*links, ({"attribute": _TEXT}, self.fact_fields(None)))
         ]
+        if not self.is_small:
+            # Most facts are simply true and have no date, and output costs most.
+            plain = [{k: v for k, v in fact["properties"].items() if k not in ("status", *dates)} for fact in facts]
+            facts += map(_object, plain[: len(links)])
         names = [
             _object({"name": _TEXT, "type": choice} | fields)
             for choice, fields in _by_fields(self._ontology.entities, self.name_fields)
@@ -108,6 +116,22 @@ def _by_fields(
     for kind in kinds:
         alike.setdefault(repr(fields_of(kind)), []).append(kind)
     return [(_choice(names), fields_of(names[0])) for names in alike.values()]
+
+
+def _with_shared_choices(answer: Schema) -> tuple[Schema, dict[str, Schema]]:
+    """With a reference in place of each enum that stands twice; and the definitions that those refer to."""
+    shared: dict[str, Schema] = {}
+
+    def visit(node: Any, key: str) -> Any:
+        if isinstance(node, list):
+            return [visit(child, key) for child in node]
+        if not isinstance(node, dict):
+            return node
+        if key in ("status", "type") and "enum" in node and shared.setdefault(key, node) == node:
+            return {"$ref": f"#/$defs/{key}"}
+        return {name: visit(child, name) for name, child in node.items()}
+
+    return visit(answer, ""), shared
 
 
 def _explained(attribute: Attribute) -> str:

@@ -8,6 +8,7 @@ from factmill.agents.backends.models import Models
 from factmill.agents.config import AgentConfig
 from factmill.agents.extraction import build_extraction_prompt
 from factmill.agents.llm import MockLLMAdapter
+from factmill.agents.llm.replies.schema import inline
 from factmill.agents.pipeline import build_extractor
 from factmill.schemas import MemoryFragment, Ontology, SetupError, default_ontology
 from tests.support.model_server import ModelServer
@@ -96,7 +97,7 @@ async def call_for(*fragments, **settings):
 
 def fields_of(schema):
     """The fields of a fact and of a name, in a schema for one fragment."""
-    lists = schema["properties"]["message_1"]["properties"]
+    lists = inline(schema)["properties"]["message_1"]["properties"]
     name = lists["names"]["items"]
     return lists["facts"]["items"]["anyOf"][0]["properties"], name.get("anyOf", [name])[0]["properties"]
 
@@ -106,10 +107,10 @@ async def test_the_schema_requires_one_answer_for_each_fragment():
     assert (schema["required"], schema["additionalProperties"]) == (["message_1", "message_2", "message_3"], False)
 
 
-async def test_the_ontologys_names_are_enums_and_no_field_is_usually_empty():
-    fact, name = fields_of((await call_for("A")).schema)
-    ontology = default_ontology()
-    assert fact["relation"]["enum"] == [*ontology.relations, *ontology.claim_types]
+async def test_the_ontologys_types_are_given_and_no_field_is_usually_empty():
+    call, ontology = await call_for("A"), default_ontology()
+    fact, name = fields_of(call.schema)
+    assert all(kind in call.prompt for kind in (*ontology.relations, *ontology.claim_types))
     assert name["type"]["enum"] == list(ontology.entities)
     assert [*fact, *name] == ["at", "text", "subject", "relation", "object", "status", "when", "name", "type"]
 

@@ -8,6 +8,7 @@ import pytest
 from factmill.agents.llm import Gateway, Missing, Prompt
 from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.providers.repetition import LoopDetector
+from factmill.agents.llm.replies.schema import inline
 from factmill.agents.llm.replies.task import Division
 from tests.support.fake_model import reply_to
 from tests.support.model_server import HANG, ModelServer, Raw, Say, failure
@@ -227,7 +228,7 @@ async def test_an_optional_field_that_is_refused_is_left_out_and_the_schema_stay
     server = ModelServer(rule=lambda call: refusal if f'"{field}":' in json.dumps(call.body) else None)
     [extraction], _ = await extract(server, TURNS[0], provider=provider)
     assert names(extraction) == ["Guest0", "Orbel"]
-    assert server.calls[-1].schema == server.calls[0].schema
+    assert inline(server.calls[-1].schema) == inline(server.calls[0].schema)
 
 
 async def test_low_effort_switches_off_reasoning_that_has_no_levels():

@@ -8,7 +8,6 @@ from email.utils import formatdate
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from factmill.agents.extraction.reply import REPLY_SCHEMA
 from factmill.agents.llm import (
     AnthropicAdapter,
     LLMAdapter,
@@ -25,6 +24,7 @@ from factmill.agents.llm.options import ModelOptions
 from factmill.agents.llm.providers.quirks import asked_wait
 from factmill.schemas import Usage
 from tests.support.model_server import ModelServer, Raw, failure
+from tests.support.reply_schema import REPLY_SCHEMA
 from tests.support.served import extract, names
 
 PROMPT = Prompt("Reply in JSON.", "Ínes 🐝", REPLY_SCHEMA, "extraction")

@@ -5,10 +5,11 @@ import json
 
 import pytest
 
-from factmill.agents.extraction.reply import REPLY_SCHEMA
+from factmill.agents.llm.replies.schema import inline
 from factmill.schemas import SetupError
 from tests.support.model_server import ModelServer, Say, failure
 from tests.support.outputs import eventually
+from tests.support.reply_schema import REPLY_SCHEMA
 from tests.support.served import code, extract, names, outcomes, plain, send_all, served
 
 PROVIDERS = ["openai", "anthropic", "ollama"]
@@ -71,10 +72,13 @@ async def test_runaway_output_ends_in_a_dead_letter_after_few_calls(text, most_c
 
 
 def test_the_reply_schema_is_in_every_providers_strict_subset():
+    # They all take references that are not recursive, too.
+    root = inline(REPLY_SCHEMA)
+
     def check(node):
         if set(node) == {"anyOf"}:
             # Both OpenAI and Anthropic take a union anywhere but at the root.
-            assert node is not REPLY_SCHEMA
+            assert node is not root
             for choice in node["anyOf"]:
                 check(choice)
             return
@@ -86,7 +90,7 @@ def test_the_reply_schema_is_in_every_providers_strict_subset():
         for child in [*node.get("properties", {}).values(), *filter(None, [node.get("items")])]:
             check(child)
 
-    check(REPLY_SCHEMA)
+    check(root)
 
 
 @pytest.mark.parametrize(
