@@ -24,6 +24,7 @@ from factmill.agents.claims.agent import ClaimsAgent
 from factmill.agents.claims.judging.judge import Judge
 from factmill.agents.claims.judging.llm_judge import LLMJudge
 from factmill.agents.claims.judging.matcher import Matcher
+from factmill.agents.claims.judging.trial import OnTrial
 from factmill.agents.config import AgentConfig
 from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.embedding import Embedder
@@ -77,11 +78,9 @@ def build_claims_agent(config: AgentConfig, models: Models, ontology: Ontology) 
 def build_extractor(config: AgentConfig, models: Models, ontology: Ontology) -> Extractor:
     extractor: Extractor
     if models.gateway:
-        # Models that run locally are taken to be small.
-        is_small = models.gateway.model.startswith("ollama:")
-        is_checked = is_small if config.check_meaning is None else config.check_meaning
+        is_checked = models.is_small if config.check_meaning is None else config.check_meaning
         verifier = LocalVerifier(models.local) if is_checked else None
-        extractor = LLMExtractor(models.gateway, ontology, config, config, verifier, is_small=is_small)
+        extractor = LLMExtractor(models.gateway, ontology, config, config, verifier, is_small=models.is_small)
     else:
         extractor = BuiltinExtractor(models.local, ontology, BuiltinDater(models.local, config))
     extractor = ChunkingExtractor(_or_plugin("extractors", config.extractor, extractor, ontology), config)
@@ -97,7 +96,10 @@ def build_linker(models: Models) -> Linker:
 
 
 def build_judge(models: Models) -> Judge:
-    return LLMJudge(models.gateway) if models.gateway else BuiltinJudge(models.local)
+    if not models.gateway:
+        return BuiltinJudge(models.local)
+    judge = LLMJudge(models.gateway)
+    return OnTrial(judge, BuiltinJudge(models.local)) if models.is_small else judge
 
 
 def build_embedder(config: AgentConfig, models: Models) -> Embedder:

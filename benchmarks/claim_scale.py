@@ -112,7 +112,7 @@ class Group:
 
 async def measure(name: str, size: int, sample: int) -> None:
     about, shape = SHAPES[name]
-    models = Models(Settings(model="openai:unused"), MockLLMAdapter('{"pairs": []}'))
+    models = Models(Settings(model="openai:unused"), MockLLMAdapter("{}"))
     with tempfile.TemporaryDirectory() as folder:
         groups = [Group(Path(folder), label, shape, models) for label in ("small", "large")]
         for group, wanted in zip(groups, (size // 10, size), strict=True):

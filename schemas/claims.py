@@ -22,7 +22,7 @@ __all__ = [
 # What a later claim can do to an earlier one.
 Closing = Literal["replaces", "ends", "fulfils", "cancels", "contradicts"]
 # What a later statement does to an earlier one.
-Verdict = Literal["same", "replaces", "ends", "fulfils", "cancels", "contradicts", "different"]
+Verdict = Literal["same", "replaces", "ends", "fulfils", "cancels", "contradicts", "narrows", "different"]
 
 
 class ConfidenceInterval(BaseModel):

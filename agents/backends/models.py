@@ -14,6 +14,8 @@ class Models:
     def __init__(self, options: ModelOptions, llm: LLMAdapter | None = None) -> None:
         self.local = LocalModels()
         self.gateway = Gateway.build(options, llm) if llm or options.model != "builtin" else None
+        # An LLM that runs locally is taken to be small.
+        self.is_small = bool(self.gateway and self.gateway.model.startswith("ollama:"))
         # Batches under way. The gateway limits the calls; the rest have their prompts ready for when one ends.
         self.concurrency = options.concurrency * 3 // 2 if self.gateway else _LOCAL_CONCURRENCY
 

@@ -198,7 +198,7 @@ class _Finder:
                 return False
             if "YEAR" in alone:
                 return self._is_year(edge.value.start.year, start, end, led)
-        if self._is_rate_or_habit(start, end):
+        if self._is_in_a_code(start, end) or self._is_rate_or_habit(start, end):
             return False
         # "Coming on 18 July" has a verb.
         if "SHIFT" in here and end - start > 2 and any(one.symbol in _PREPOSITIONS for one in self._words[start + 1]):
@@ -225,6 +225,11 @@ class _Finder:
             named = self._raw(end).istitle() and len(after) > 1 and self._language != "de"
             return not named and (led or len(self._word(start)) > 3 or self._language in ("zh", "ja"))
         return True
+
+    def _is_in_a_code(self, start: int, end: int) -> bool:
+        """As "2Q" is in the booking reference "XK7P2Q"."""
+        sides = (self._raw(at - 1)[-1:] + self._raw(at)[:1] for at in (start, end) if not self._gap(at))
+        return any(side.isascii() and side.isalnum() for side in sides)
 
     def _is_rate_or_habit(self, start: int, end: int) -> bool:
         """As in "30 hours a week starting today", and "on Friday evenings"."""

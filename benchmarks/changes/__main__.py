@@ -2,17 +2,12 @@
 
 import argparse
 import asyncio
-from pathlib import Path
 
+from benchmarks.changes.pairs import lines
 from factmill.streams import DirectRunner
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from tests.support.outputs import current
-
-
-def pairs(name: str) -> list[list[str]]:
-    lines = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    return [line.split(" | ") for line in lines[1:]]
 
 
 async def ended(turns: list[list[str]], settings: Settings) -> list[bool]:
@@ -38,7 +33,7 @@ def main() -> None:
     parser.add_argument("--mistakes", action="store_true", help="list the pairs that went wrong")
     arguments = parser.parse_args()
     for name, is_right in (("outdated", True), ("standing", False)):
-        results = asyncio.run(ended(turns := pairs(name), load_settings()))
+        results = asyncio.run(ended(turns := lines(f"{name}.txt"), load_settings()))
         for pair, result in zip(turns, results, strict=True):
             if arguments.mistakes and result != is_right:
                 print("   ", " | ".join(pair))

@@ -22,13 +22,13 @@ def examples(name: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def fit(features: Array, labels: Array) -> Array:
+def fit(features: Array, labels: Array, penalty: float = _PENALTY) -> Array:
     """Logistic regression with an L2 penalty, by Newton's method."""
     weights = np.zeros(features.shape[1])
     for _ in range(12):
         chances = 1 / (1 + np.exp(-features @ weights))
-        curvature = (features.T * chances * (1 - chances)) @ features + _PENALTY * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, features.T @ (chances - labels) + _PENALTY * weights)
+        curvature = (features.T * chances * (1 - chances)) @ features + penalty * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, features.T @ (chances - labels) + penalty * weights)
     return weights
 
 

@@ -61,11 +61,11 @@ _OPEN_QUESTIONS = [
     )
 ]
 _WHICH = WordPattern(
-    r"(?:which|what) (?:[a-z]+ ){1,2}(?P<question>(?:do|did|are|have) you (?!think |mean |say |want )"
-    r"(?:[a-z]+ ){1,3})\? $"
+    r"(?:(?:which|what) (?:[a-z]+ ){1,2}|what |(?P<where>where |when ))"
+    r"(?P<question>(?:do|did|are|were|have) you (?!think |mean |say |want |do \?|doing |up )(?:[a-z]+ ){1,4})\? $"
 )
 _VALUE = WordPattern(
-    rf"{_FILLER}(?:sure [,.] )?(?:it is |that would be |probably |definitely )?(?:in |at |for |from )?"
+    rf"{_FILLER}(?:sure [,.] )?(?:it is |that would be |probably |definitely )?(?P<link>in |at |for |from |on )?"
     r"(?P<value>(?:(?![,.!?] )_ ){1,6}?)(?:[.!,] |$)"
 )
 _NO_VALUE = lexicon.INTERJECTIONS | lexicon.QUESTION_WORDS | lexicon.SUBJECTS | lexicon.AUXILIARIES
@@ -168,13 +168,16 @@ def _with_value(question: Sequence[Word], reply: Sequence[Word], speaker: Refere
         return None
     value = given["value"]
     start, end = value[0].start, value[-1].end
-    if (asked := _WHICH.search(question)) and find_verb(value) is None:
-        # "Which team did you join?" is "Did you join the Owls?", answered with yes.
-        return _proposed([*asked["question"], *spaced(value), question[-1]], value, speaker)
     for pattern, verb in _OPEN_QUESTIONS:
         if (asked := pattern.match(question)) and find_verb(value) is None:
             subject = asked["thing"] if verb == "is" else supplied("you", value[0])
             words = [*_in_first_person(subject, speaker, start, end), *supplied(verb, value[0]), *spaced(value)]
             clause = Clause(words, 0, len(subject), start, end)
             return with_predicate(clause, [in_present(clause, words[clause.verb]), *words[clause.verb + 1 :]])
-    return None
+    if not (asked := _WHICH.search(question)) or find_verb(value) is not None:
+        return None
+    # "Which team did you join?" is "Did you join the Owls?", answered with yes.
+    words, link = asked["question"], [replace(word, text=word.low) for word in given["link"]]
+    at = next((at for at in range(3, len(words) - 1) if words[at + 1].low in lexicon.DETERMINERS), len(words))
+    answer = [*words[:at], *spaced([*link, *value] if asked["where"] else value), *words[at:], question[-1]]
+    return _proposed(answer, value, speaker) if link or not asked["where"] else None

@@ -121,6 +121,10 @@ class Finder:
         fact, clause = found.kind.sentence(found.source.name, found.target.name), found.assertion.clause
         question = Question(fact, turn, earlier, found.aside or (clause.start, clause.end))
         dating = self._dating(question, ends=found.ends)
+        if found.assertion.is_deliberate and not dating.ended:
+            # The tense of "In Dundee" is that of its question.
+            spelt_out = turn.model_copy(update={"text": as_sentence(clause.words)})
+            dating = dating.model_copy(update={"ended": self._dating(Question(fact, spelt_out, [])).ended})
         # Where the relation is the clause's only record, its sentence keeps the "surgeon" of "is a surgeon at Elm".
         is_plain = is_whole_clause and clause.has_verb and not (found.aside or found.ends or found.stance != Stance())
         own = propose(found.assertion) if is_plain and not dating.ended else None

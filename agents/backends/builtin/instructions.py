@@ -6,6 +6,7 @@ from dataclasses import replace
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.clauses import Clause
 from factmill.agents.backends.builtin.english.patterns import WordPattern, spaced, supplied
+from factmill.agents.backends.builtin.english.verbs import find_verb
 from factmill.agents.backends.builtin.english.words import Referent, Word
 
 _FROM_NOW_ON = (
@@ -72,11 +73,12 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     is_asked = any(word.low == "you" for word in sentence[: found.span("order")[0]])
     forms = {"VBG"} if how == ["stop"] else {"VB", "VBD"} if is_asked else {"VB"}
     is_no_order = verb in ("mind", "worry", "thank", "have", "do", "know", "like")
-    is_no_order |= "".join(word.low for word in order[1:2]) in ("from", "of")
+    is_no_order |= "".join(word.low for word in order[1:2]) in ("from", "of") or find_verb(order) in (1, 2)
     if is_no_order or not lexicon.verb_forms(order[0].low) & forms:
         return None
     is_to_assistant = listener.role == "assistant" if listener else speaker.name.lower() == "user"
-    is_lasting = _LASTING.search(sentence) or (is_to_assistant and (is_ban or "when" in (w.low for w in found["when"])))
+    is_rule = is_ban or any(word.low.startswith("when") for word in found["when"])
+    is_lasting = _LASTING.search(sentence) or (is_rule and (is_to_assistant or not listener))
     if not (_MANNER.match(order) and (is_to_assistant or not listener)) and not (
         is_lasting and (is_to_assistant or not listener or verb in _CONTACT)
     ):

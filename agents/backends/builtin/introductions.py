@@ -1,11 +1,12 @@
 """Notes how a text introduces a name: by its relation to someone, or as another name for someone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.patterns import WordPattern
-from factmill.agents.backends.builtin.english.words import Word
+from factmill.agents.backends.builtin.english.words import Referent, Word
 
 _OWNER = r"(?P<owner>my|our|your|his|her|their|PER(?= 's)) (?:'s )?"
 _ROLE = r"(?:(?!and |with |to |of |is |was )[a-z][a-z-]+ ){0,2}?(?P<role>[a-z][a-z-]+) "
@@ -55,6 +56,10 @@ def note_relations(sentence: list[Word]) -> None:
             at += found.span()[1]
             person = sentence[index].referents[0]
             whose = f"{owner.referents[0].name}'s" if owner.referents else "your" if owner.low == "your" else "our"
+            if owner.low == "my" and person in owner.referents and is_role(role.low):
+                # Alex's "my cousin Alex" is not Alex.
+                person = Referent(f"{sentence[index].text} ({whose} {role.low})", Counter(PER=1))
+                sentence[index].referents = (person,)
             is_another = person not in owner.referents and not (person.speaks and person.name != sentence[index].text)
             if not (is_role(role.low) and is_another and (owner.referents or owner.low in ("your", "the", "from"))):
                 continue

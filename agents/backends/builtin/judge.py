@@ -1,23 +1,29 @@
 """Judges pairs of English statements with the local models."""
 
+import re
 from collections.abc import Sequence
 
+from factmill.agents.backends.builtin import screening
 from factmill.agents.backends.builtin.english.language import is_english
-from factmill.agents.backends.builtin.outdating import Change
 from factmill.agents.backends.builtin.senses import Sense, lemmas
 from factmill.agents.backends.local.models import LocalModels
-from factmill.agents.backends.local.weights import REVISIONS
+from factmill.agents.backends.local.weights import REVISIONS, TUNING, version_of
 from factmill.agents.claims.judging.judge import Pair, Told
-from factmill.schemas import digest
+from factmill.schemas import default_ontology, digest
 from factmill.schemas.claims import Verdict
 
 # How firmly a sentence must entail another: a denied one, which has lost some grammar; one with the same words; any.
 _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
+# The least chance of a change: where the untuned model sees a clash too, where they share a word, and where not.
+_CHANGED_IF_AT_ODDS, _CHANGED, _CHANGED_UNNAMED = 0.6, 0.9, 0.99
+# A wish, a guess or hearsay changes nothing.
+_MEANT = {"true", "false", "no longer", "planned", "cancelled"}
+_EVENTS = ("Event", "Outcome", "VISITED", "PARTICIPATED_IN")
 
 
 class BuiltinJudge:
     # Raise the number when a change to these rules could change a verdict.
-    version = digest("builtin", 3, REVISIONS)
+    version = digest("builtin", 3, REVISIONS, version_of(TUNING), screening.weights_text())
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models
@@ -37,19 +43,53 @@ class BuiltinJudge:
             return "cancels" if is_named else "different"
         if old.status in ("no longer", "cancelled"):
             return "different"
-        change, is_over, is_plan = Change(old, new, self._models), new.status == "no longer", old.status == "planned"
+        if verdict := self._of_places(old, new):
+            return verdict
+        is_over, is_plan = new.status == "no longer", old.status == "planned"
         if new.is_denied != old.is_denied or is_over:
             if self._covers(*((new, old) if new.is_denied or is_over else (old, new))):
                 return "ends" if is_over else "cancels" if is_plan else "contradicts"
-        elif is_plan and new.status == "true" and new.is_event and change.carries_out():
-            return "fulfils"
         elif new.is_correction and new.words <= old.words and len({old.about.when, new.about.when} - {""}) > 1:
             return "replaces"
-        elif self._is_same(old, new):
+        elif not (is_plan and new.status == "true") and self._is_same(old, new):
             return "same"
-        if new.about.said is None or old.is_denied or (new.is_denied and not is_over) or not change.is_narrow:
+        return self._change(old, new) if new.about.said and {old.status, new.status} <= _MEANT else "different"
+
+    def _change(self, old: Sense, new: Sense) -> Verdict:
+        earlier, later, is_plan = old.as_earlier(new), new.as_later(), old.status == "planned"
+        # What has happened stays true, unless it only set a value: "I switched to Emacs".
+        is_past = old.about.kind in _EVENTS and not is_plan and " to " not in old.text
+        if is_past or not screening.may_change(earlier, later, self._models.encoder):
             return "different"
-        return "replaces" if change.replaces() else ("cancels" if is_plan else "ends") if change.ends() else "different"
+        chances = self._models.changes.chances(earlier, later)
+        changed, is_named = 1 - chances.nothing, bool(old.words & set(lemmas(later)))
+        is_doubtful = changed < (_CHANGED if is_named else _CHANGED_UNNAMED)
+        if is_doubtful and not (is_named and changed >= _CHANGED_IF_AT_ODDS and self._clash(earlier, later)):
+            return "different"
+        if chances.fulfils > chances.replaces + chances.ends:
+            return "fulfils" if is_plan and new.status == "true" else "different"
+        if chances.replaces > chances.ends:
+            # What is itself over gives no new value.
+            return "different" if new.status == "no longer" else "replaces"
+        return "cancels" if is_plan else "ends"
+
+    def _clash(self, earlier: str, later: str) -> bool:
+        return self._models.inference.chances(later, earlier).contradiction >= _LIKELY
+
+    def _of_places(self, old: Sense, new: Sense) -> Verdict | None:
+        """Whoever lives in Porto lives in Portugal, and no longer "in Graz with their son"."""
+        kind = default_ontology().relations.get(new.about.kind)
+        if not (kind and kind.exclusive and "Location" in kind.range) or {old.status, new.status} != {"true"}:
+            return None
+        lead = re.escape(kind.sentence(new.about.subject, "|").partition("|")[0])
+        worded, is_relation = re.match(rf"{lead}([A-Z]\w+(?: [A-Z]\w+)*)", old.text), old.about.kind == kind.name
+        place = old.about.object if is_relation else worded and worded[1]
+        # The model would take York for New York.
+        if not place or set(lemmas(place)) & set(lemmas(new.about.object)):
+            return None
+        ours, theirs = (kind.sentence("Ann", one) for one in (place, new.about.object))
+        is_within = max(self._models.entailment.entails([(ours, theirs), (theirs, ours)])) >= _LIKELY
+        return "narrows" if is_within else None if is_relation else "replaces"
 
     def _covers(self, denial: Sense, other: Sense) -> bool:
         """Not drinking tea rules out drinking green tea, and not the other way round."""

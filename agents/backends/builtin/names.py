@@ -48,7 +48,7 @@ _KIN = "|".join(sorted(lexicon.PEOPLE - {"partner", "king", "queen", "prince", "
 _KIN_BEFORE = re.compile(rf"(?i)(?:\b(?:my|our|your|his|her) (?:\w+ )?(?:{_KIN}|dog|cat|puppy),?|\bcall me) $")
 _KIN_AFTER = re.compile(rf"(?:,| is) (?:my|our|your|his|her) (?:\w+ )?(?:{_KIN}|dog|cat|puppy)\b(?!['’])")
 _BASED_FIRM = re.compile(r"-based (?:\w+ )?(?:company|firm|start-?up|agency|business|studio|charity)\b")
-_DEGREE = re.compile(r"Ph\.?D\.?|DPhil|MPhil|MBA|[BM]Sc|Master|Masters|Bachelor")
+_NO_NAME = re.compile(r"Ph\.?D\.?|DPhil|MPhil|MBA|[BM]Sc|Master|Masters|Bachelor|[A-Z][a-z]+days")
 _HOME_NEXT = re.compile(
     r"(?i)\b(?:(?:liv\w+|based|born|died|settled|grew up|offer|office|flat|house|home|holiday|vacation) in|(?:trip|"
     r"flew) to) $"
@@ -91,7 +91,7 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
     numbers = [TaggedName(*match.span(), "NUM") for match in _NUMBER.finditer(cased)]
     codes = [TaggedName(*found.span(), "NUM") for found in _CODE.finditer(cased) if not _ISO_DAY.fullmatch(found[0])]
     names = _without_overlaps([*titles, *codes, *tagged, *_dates(sentence), *_overlooked(sentence), *numbers])
-    return [name for name in names if not _DEGREE.fullmatch(sentence, name.start, name.end)]
+    return [name for name in names if not _NO_NAME.fullmatch(sentence, name.start, name.end)]
 
 
 def _dates(sentence: str) -> Iterator[TaggedName]:
@@ -170,7 +170,7 @@ def _are_one(sentence: str, first: TaggedName, second: TaggedName) -> bool:
         return True
     if first.label == second.label == "PER":
         return bool(_PERSON_JOINT.fullmatch(gap))
-    if gap in (" ", "'s ", "’s ") and _ORGANIZATION.fullmatch(other):
+    if (gap in (" ", "'s ", "’s ") and _ORGANIZATION.fullmatch(other)) or (gap == "-" and len(one) < 3):
         return True
     if gap == " " and one.lower().split()[-1] in lexicon.FUNCTION_WORDS:
         return True

@@ -232,7 +232,7 @@ def _call_as_written(sentences: Sequence[Sentence]) -> None:
     for word in _names(sentences):
         written[word.referents[0]][" ".join(word.text.split())] = None
     for referent, names in written.items():
-        if not (referent.speaks or referent.type):
+        if not (referent.speaks or referent.type or referent.name.endswith(f"({referent.relation})")):
             referent.name = max(names, key=lambda name: len(name.split()))
         referent.aliases = [name for name in names if name != referent.name]
 

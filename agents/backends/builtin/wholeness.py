@@ -31,6 +31,8 @@ _FEELING_ALONE = WordPattern(r"~(?:excited|thrilled|stoked|pumped|proud|looking 
 # "… when my friends", "… which I".
 _BREAKS_OFF = WordPattern(r"(?:when|while|because|where|which) (?:my (?:[a-z]+ ){1,2}|i |we )?$")
 _AFTER_NOUNS = ("of", "for", "with", "and", "just", "")
+# The last is a number's, as in "Invoice 2291".
+_STANDS_FOR_A_NOUN = POINTERS | {"there", "one", "two", "someone", ""}
 _NEED_MORE = ("not", "never", "wish", "mistaken")
 
 
@@ -47,8 +49,8 @@ def is_whole(clause: Clause, reading: Reading) -> bool:
     if verb.low == "be" or _FEELING_ALONE.match(subject) or _is_cut_short(clause):
         return False
     if not any(word.is_thing or word.kind == "pronoun" for word in subject):
-        is_noun = subject[-1].low in POINTERS | {"there", "one", "two"} or lexicon.is_noun(subject[-1].low)
-        following = "".join(word.low for word in clause.words[clause.verb + 1 : clause.verb + 2])
+        is_noun = subject[-1].low in _STANDS_FOR_A_NOUN or lexicon.is_noun(subject[-1].low)
+        following = "".join(word.low or word.text for word in clause.words[clause.verb + 1 : clause.verb + 2])
         # "Bonus points for trying" and "asking friends of mine" have no verb, only a noun that could be one.
         is_adjective = len(subject) == 1 and lexicon.is_adjective(subject[0].low) and following == "a"
         is_doubtful = lexicon.is_noun(verb.low) and (is_adjective or following in _AFTER_NOUNS)

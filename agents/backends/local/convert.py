@@ -18,7 +18,7 @@ Weights = dict[str, Any]
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
 
 
-def convert(name: str, revision: str, target: Path) -> None:
+def convert(name: str, revision: str, target: Path, tuning: Path | None = None) -> None:
     """Writes `model.bin`, `tokenizer.json` and `source.json`; for a classifier, `head.npz` too."""
     source = (
         Path(name) if Path(name).is_dir() else Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
@@ -30,6 +30,8 @@ def convert(name: str, revision: str, target: Path) -> None:
     tokens = [tokenizer.id_to_token(index) or f"<unused_{index}>" for index in range(config["vocab_size"])]
     stored = load_file(source / "model.safetensors")
     weights = {key.removeprefix(f"{config['model_type']}."): value for key, value in stored.items()}
+    if tuning:
+        _tune(weights, load_file(tuning))
     spec = _SPECS[config["model_type"]](config, weights, tokens)
     spec.validate()
     spec.optimize(quantization="int8")
@@ -43,6 +45,17 @@ def convert(name: str, revision: str, target: Path) -> None:
         if "pooler.dense.weight" in weights:
             head |= {"pooler_weight": weights["pooler.dense.weight"], "pooler_bias": weights["pooler.dense.bias"]}
         np.savez(target / "head.npz", **head)
+
+
+def _tune(weights: Weights, tuning: Weights) -> None:
+    """A layer gains the product of its `up` and `down`. Anything else takes the place of the model's own."""
+    tuning = {name: value.astype(np.float32) for name, value in tuning.items()}
+    for name, value in tuning.items():
+        layer, _, part = name.rpartition(".")
+        if part == "up":
+            weights[layer] = weights[layer] + value @ tuning[f"{layer}.down"]
+        elif part != "down":
+            weights[name] = value
 
 
 def _tokenizer(source: Path) -> Any:
@@ -145,7 +158,7 @@ _SPECS: dict[str, Callable[[dict[str, Any], Weights, list[str]], Any]] = {"bert"
 
 if __name__ == "__main__":
     try:
-        convert(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+        convert(sys.argv[1], sys.argv[2], *map(Path, sys.argv[3:]))
     except Exception as error:
         print(f"{type(error).__name__}: {error}")
         sys.exit(1)

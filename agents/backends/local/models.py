@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
+    from factmill.agents.backends.local.changes import Changes
     from factmill.agents.backends.local.entailment import Entailment
     from factmill.agents.backends.local.inference import Inference
     from factmill.agents.backends.local.reranker import CrossEncoder
@@ -43,6 +44,12 @@ class LocalModels:
         from factmill.agents.backends.local.inference import Inference
 
         return Inference()
+
+    @cached_property
+    def changes(self) -> "Changes":
+        from factmill.agents.backends.local.changes import Changes
+
+        return Changes()
 
     @cached_property
     def encoder(self) -> "SentenceEncoder":

@@ -1,5 +1,6 @@
 """Finds a model's converted weights, fetching them on first use."""
 
+import hashlib
 import subprocess
 import sys
 from pathlib import Path
@@ -20,24 +21,18 @@ REVISIONS = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+TUNING = Path(__file__).with_name("changes.safetensors")
 
 
-def model_folder(name: str) -> Path:
-    """`name` is a model on huggingface.co, or a folder that holds the same files."""
+def model_folder(name: str, tuning: Path | None = None) -> Path:
+    """`name` is a model on huggingface.co, or a folder that holds the same files. A `tuning` is merged into it."""
     revision = REVISIONS.get(name)
-    folder = f"models-1/{name.strip('/').replace('/', '--')}"
 
     def fill(target: Path) -> None:
         log.warning("fetching and converting a model, which happens once", model=name)
         # Its own process: the float32 weights would set the worker's peak memory for good.
-        command = [
-            sys.executable,
-            "-m",
-            "factmill.agents.backends.local.convert",
-            name,
-            revision or "main",
-            str(target),
-        ]
+        arguments = [name, revision or "main", str(target), *([str(tuning)] if tuning else [])]
+        command = [sys.executable, "-m", "factmill.agents.backends.local.convert", *arguments]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if done.returncode:
             raise SetupError(
@@ -45,4 +40,9 @@ def model_folder(name: str) -> Path:
                 "Check that huggingface.co (or HF_ENDPOINT) can be reached, or copy the cache from another machine."
             )
 
-    return cached_folder(f"{folder}@{revision[:12]}" if revision else folder, fill)
+    variant = (f"@{revision[:12]}" if revision else "") + (f"+{version_of(tuning)}" if tuning else "")
+    return cached_folder(f"models-1/{name.strip('/').replace('/', '--')}{variant}", fill)
+
+
+def version_of(tuning: Path) -> str:
+    return hashlib.sha256(tuning.read_bytes()).hexdigest()[:12]

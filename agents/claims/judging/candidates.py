@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from factmill.agents.claims.books.contributions import CONTRIBUTIONS
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.books.words import words
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
@@ -37,6 +37,11 @@ class Candidates:
     def fetched(self) -> int:
         return self.most * _SPARE
 
+    @property
+    def least_cosine(self) -> float:
+        """A rare word can make up the rest."""
+        return max(self.least_similarity - _RARE_WORD, 0)
+
     def exist(self, state: State, case: Case) -> bool:
         pools = (pool_of(case.contribution.scope, is_open=is_open) for is_open in (True, False))
         return any(self.neighbours.size(state, pool) for pool in pools)
@@ -52,7 +57,7 @@ class Candidates:
                 state,
                 case.contribution.text,
                 pool,
-                least=self.least_similarity,
+                least=self.least_cosine,
                 most=self.fetched,
                 sentence_of=lambda claim: _sentence(state, claim),
                 may_store=may_store,
@@ -73,8 +78,8 @@ class Candidates:
             _with_rare_words(case, scored), key=lambda one: (one[0], one[1].rank, one[1].key), reverse=True
         )
         distinct: dict[object, Case] = {}
-        for _, other in ordered:
-            if may_bear_on(case, other, self.ontology):
+        for score, other in ordered:
+            if score >= self.least_similarity and may_bear_on(case, other, self.ontology):
                 said = other.contribution
                 distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
         return list(distinct.values())[: self.most]
@@ -82,8 +87,15 @@ class Candidates:
 
 def _with_rare_words(case: Case, scored: Iterable[Scored]) -> list[Scored]:
     """An embedder rates a shared subject above a shared "Kubernetes", so a word that few of them have counts extra."""
-    own = {word for word in words(case.contribution.text) if len(word) >= _SHORTEST_RARE}
-    shared = [(score, other, own.intersection(words(other.contribution.text))) for score, other in scored]
+    said = case.contribution
+    own = {word for word in words(said.text) if len(word) >= _SHORTEST_RARE}
+    own.difference_update(words(said.provenance.speaker or ""), words(said.predicate))
+
+    def common_with(other: Contribution) -> set[str]:
+        has_one_subject = said.subject_name and said.subject_name == other.subject_name
+        return own.intersection(words(other.text)).difference(words(said.subject) if has_one_subject else ())
+
+    shared = [(score, other, common_with(other.contribution)) for score, other in scored]
     counts = Counter(word for *_, common in shared for word in common)
     rarity = [max((1 / counts[word] for word in common), default=0) for *_, common in shared]
     return [

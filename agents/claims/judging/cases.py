@@ -62,7 +62,7 @@ def repeats(a: Contribution, b: Contribution) -> bool:
 
 
 def may_bear_on(a: Case, b: Case, ontology: Ontology) -> bool:
-    """False where fields already say all there is: two homes of one person, or the employers of two."""
+    """False where fields already say all there is: two values of one attribute, or the employers of two people."""
     ours, theirs = a.contribution, b.contribution
     if a.fragment == b.fragment:
         return False
@@ -75,12 +75,17 @@ def may_bear_on(a: Case, b: Case, ontology: Ontology) -> bool:
     is_exclusive = kind.exclusive if kind else bool(ours.attribute) and ours.attribute == theirs.attribute
     if not is_exclusive:
         return bool(ours.attribute) or same_subject
-    if ours.relation and not same_subject:
-        return False
+    return same_subject if ours.relation else not are_successive(a, b)
+
+
+def are_successive(a: Case, b: Case) -> bool:
+    """Whether they give one subject two values, one after the other. A timeline puts such values in order by itself."""
+    ours, theirs = a.contribution, b.contribution
     first, second = ours.observation, theirs.observation
     has_order = first.is_after(second) != second.is_after(first)
     is_plan = first.position.planned or second.position.planned
-    return ours.subject != theirs.subject or same_object or is_plan or not has_order
+    is_alike = (ours.subject, ours.relation, ours.attribute) == (theirs.subject, theirs.relation, theirs.attribute)
+    return is_alike and has_order and not (is_plan or _overlap(ours.object, theirs.object))
 
 
 def _overlap(name: str, other: str) -> bool:

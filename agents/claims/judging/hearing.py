@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.judging.candidates import Candidates
-from factmill.agents.claims.judging.cases import Case, in_order, repeats
+from factmill.agents.claims.judging.cases import Case, are_successive, in_order, repeats
 from factmill.agents.claims.judging.lookahead import Heard
 from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
@@ -120,6 +120,10 @@ class Hearing:
         has_twin = False
         for other, verdict in verdicts:
             earlier, later = in_order(case, other)
+            is_exclusive = self._is_exclusive(case) and case.contribution.relation == other.contribution.relation
+            if not is_exclusive if verdict == "narrows" else is_exclusive and are_successive(case, other):
+                # Their timeline needs to be told only that two such objects can hold together.
+                continue
             if verdict == "same" and earlier.contribution.relation and later.contribution.relation:
                 # Entities decide whether two relations are one. Under another name, one can still be ended.
                 is_ending = later.contribution.observation.is_ending and not earlier.contribution.observation.is_ending
@@ -128,6 +132,10 @@ class Hearing:
                 has_twin = has_twin or self._join(case, other)
             elif verdict and verdict != "different" and not self._are_namesakes(case.key, other.key):
                 self.placing.rule(later.key, verdict, earlier.key)
+
+    def _is_exclusive(self, case: Case) -> bool:
+        kind = self.candidates.ontology.relations.get(case.contribution.relation or "")
+        return kind is not None and kind.exclusive
 
     def _join(self, case: Case, other: Case) -> bool:
         ours, theirs = case.contribution, other.contribution

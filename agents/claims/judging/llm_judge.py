@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from datetime import date
 from importlib.resources import files
-from typing import Literal
+from typing import cast
 
 import structlog
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
 from factmill.agents.claims.judging.judge import Circumstances, Pair, Told
 from factmill.agents.llm import Gateway, Prompt
@@ -18,28 +18,22 @@ from factmill.schemas.claims import Verdict
 
 log = structlog.get_logger()
 
-# A small model may copy the template's example, so its numbers are ones that no call reaches.
-_TEMPLATE = files(__package__).joinpath("prompts/judge.v3.txt").read_text(encoding="utf-8").rstrip()
+# It has no example of a reply, which a small model would copy.
+_TEMPLATE = files(__package__).joinpath("prompts/judge.v4.txt").read_text(encoding="utf-8").rstrip()
 _PAIRS_IN_A_CALL = 96
 _LONGEST_SHOWN = 400
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 Statement = tuple[str, Circumstances]
 
 
-class _Related(BaseModel):
-    n: int
-    does: Literal["same", "replaces", "ends", "fulfils", "cancels", "contradicts"]
-    to: int
-
-    @field_validator("does", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
-
-
-class _Reply(BaseModel):
-    pairs: list[_Related]
+class _Reply(BaseModel, extra="forbid"):
+    same: list[list[int]] = []
+    replaces: list[list[int]] = []
+    ends: list[list[int]] = []
+    fulfils: list[list[int]] = []
+    cancels: list[list[int]] = []
+    contradicts: list[list[int]] = []
+    narrows: list[list[int]] = []
 
 
 _SCHEMA = strict_schema(_Reply)
@@ -71,23 +65,29 @@ def _numbered(pairs: Sequence[Pair]) -> tuple[list[Statement], list[tuple[int, i
 
 def _render(pairs: Sequence[Pair]) -> Prompt:
     statements, numbers = _numbered(pairs)
-    lines = []
+    lines: list[str] = []
+    day, last_source = None, ""
     for n, (sentence, about) in enumerate(statements, 1):
-        earlier = sorted(first for first, second in numbers if second == n)
-        shown = {
-            "n": n,
-            "said": about.said and about.said.isoformat(),
-            "text": sentence[:_LONGEST_SHOWN],
-            "is": about.status != "true" and about.status,
-            "when": about.when,
-            "by": earlier and about.speaker,
-            "quote": earlier and about.quote[:_LONGEST_SHOWN],
-            "vs": earlier,
-        }
-        lines.append(_compact({name: value for name, value in shown.items() if value}))
+        if about.said != day:
+            lines.append(str(day := about.said))
+        notes = [note for note in (about.status, about.when) if note not in ("true", "")]
+        parts = [str(n), _quoted(sentence), f"({', '.join(notes)})" if notes else ""]
+        source = ""
+        if earlier := sorted(first for first, second in numbers if second == n):
+            source = " ".join(map(_quoted, filter(None, (about.speaker, about.quote))))
+            parts.append(f"vs {','.join(map(str, earlier))}")
+            parts.append(source and f"from {'the same' if source == last_source else source}")
+        last_source = source
+        lines.append(" ".join(filter(None, parts)))
     return Prompt(_TEMPLATE, "\n".join(lines), _SCHEMA, "verdicts")
 
 
+def _quoted(text: str) -> str:
+    return json.dumps(text[:_LONGEST_SHOWN], ensure_ascii=False)
+
+
 def _parse(text: str, pairs: Sequence[Pair]) -> list[Verdict]:
-    related = {(one.to, one.n): one.does for one in _Reply.model_validate_json(text).pairs}
-    return [related.get(pair, "different") for pair in _numbered(pairs)[1]]
+    listed = _Reply.model_validate_json(text).model_dump()
+    # Which of a pair is the later is known, whichever way round the model wrote it.
+    related = {frozenset(pair): cast(Verdict, verdict) for verdict, each in listed.items() for pair in each}
+    return [related.get(frozenset(pair), "different") for pair in _numbered(pairs)[1]]

@@ -68,7 +68,7 @@ class Lookahead:
         return heard
 
     async def _meetings(self, tasks: Sequence[Task]) -> list[tuple[Case, Case]]:
-        last, least = tasks[-1], self._candidates.least_similarity
+        last = tasks[-1]
         pools = {_pool(case): VectorSet() for task in tasks for case in task.cases}
         listed = ((key.split("/", 2), one) for pool in pools for key, one in _EXPECTED.scan(last.draft, f"{pool}/"))
         waiting = [(number, Case(key, one)) for (_, number, key), one in listed if number < last.number]
@@ -84,7 +84,7 @@ class Lookahead:
                 pools[_pool(earlier)].add(earlier.key, vectors[earlier.contribution.text])
             for case in task.cases:
                 vector = vectors[case.contribution.text]
-                nearest = pools[_pool(case)].nearest(vector, least, self._candidates.fetched)
+                nearest = pools[_pool(case)].nearest(vector, self._candidates.least_cosine, self._candidates.fetched)
                 stored = await self._candidates.stored(task.draft, case, may_store=False)
                 scored = [*stored.values(), *((score, expected[key]) for key, score in nearest.items())]
                 met += ((case, other) for other in self._candidates.chosen(case, scored))

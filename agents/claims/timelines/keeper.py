@@ -167,7 +167,8 @@ class Timelines:
         self, timeline: str, ids: Mapping[Interval, str], effects: Sequence[Effect], old_tail: Tail | None
     ) -> bool:
         """A timeline has a tail or runs, never both. False if the step filled up first."""
-        if (tail := find_tail(list(ids), old_tail)) and _stands_alone(tail, ids):
+        is_plain = all(effect.verdict != "narrows" for effect in effects)
+        if is_plain and (tail := find_tail(list(ids), old_tail)) and _stands_alone(tail, ids):
             _TAILS.put(self._state, timeline, tail)
         elif old_tail:
             _TAILS.delete(self._state, timeline)

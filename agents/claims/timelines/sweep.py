@@ -14,7 +14,9 @@ SortKey = tuple[int, int, int, int, str]
 
 def derive(observations: Mapping[str, Observation], effects: Sequence[Effect] = ()) -> list[Interval]:
     facts, planned = plans.sort_out(observations, effects)
-    effects = _with_revisions(facts, effects)
+    narrowing = (one for one in effects if one.verdict == "narrows" and one.target in facts)
+    compatible = {frozenset((facts[one.target].position.thread, one.by.position.thread)) for one in narrowing}
+    effects = _with_revisions(facts, [one for one in effects if one.verdict != "narrows"])
     starts: dict[str, set[int]] = defaultdict(set)
     for one in facts.values():
         if one.position.start is not None and not one.is_ending:
@@ -23,7 +25,7 @@ def derive(observations: Mapping[str, Observation], effects: Sequence[Effect] = 
     entries: list[tuple[SortKey, int, str, Effect | None]] = [(at, 0, key, None) for key, at in keys.items()]
     # Whatever its date, a verdict takes effect after the statement that it is about.
     entries += ((max(sort_key(_as_ending(one)), keys[one.target]), 1, one.source, one) for one in effects)
-    sweep = _Sweep()
+    sweep = _Sweep(compatible)
     for at, _, key, effect in sorted(entries, key=lambda entry: entry[:3]):
         if effect:
             sweep.obey(effect, at[0])
@@ -87,7 +89,9 @@ def _before_return(observation: Observation, starts: Iterable[int]) -> tuple[int
 
 
 class _Sweep:
-    def __init__(self) -> None:
+    def __init__(self, compatible: set[frozenset[str]]) -> None:
+        """`compatible` has the pairs of threads that can hold together, as a town and its country do."""
+        self._compatible = compatible
         self.intervals: list[Interval] = []
         self._sides: dict[str, list[Interval]] = defaultdict(list)
         self._by_statement: dict[str, Interval] = {}
@@ -148,7 +152,8 @@ class _Sweep:
             for other in self._holders:
                 if other.finishes < at:
                     continue
-                if other.position.thread == position.thread:
+                threads = frozenset((other.position.thread, position.thread))
+                if len(threads) == 1 or threads in self._compatible:
                     kept.append(other)
                 elif position.start is None and not other.hedged and other.start and at < other.start.latest:
                     # Said on the 10th, and the move "in March" was told of on the 28th.

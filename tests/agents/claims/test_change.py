@@ -33,6 +33,9 @@ VERDICTS = {
     ("welder", "Orbel"): "ends",
     ("hates", "loves"): "replaces",
     ("loves", "hates"): "replaces",
+    ("Portugal", "Porto"): "narrows",
+    ("Portugal", "Faro"): "narrows",
+    ("Linz", "Graz"): "contradicts",
 }
 
 # Each case is its turns, and then what holds after them.
@@ -53,6 +56,12 @@ CHANGES = [
     ([said_of("Die Datenbank|läuft auf|MySQL 5.7"), nadia("upgraded to|MySQL 8")], ["upgraded to MySQL 8"]),
     ([nadia("is|a welder"), works("Nadia", "Orbel", ended=True)], []),
     ([nadia("loves|jazz"), nadia("hates|jazz"), nadia("loves|jazz")], ["loves jazz"]),
+    ([lives("Nadia", "Portugal"), lives("Nadia", "Porto"), lives("Nadia", "Oslo")], ["LIVES_IN Oslo"]),
+    (
+        [lives("Nadia", "Portugal"), lives("Nadia", "Porto"), lives("Nadia", "Faro")],
+        ["LIVES_IN Faro", "LIVES_IN Portugal"],
+    ),
+    ([lives("Nadia", "Linz"), lives("Nadia", "Graz")], ["LIVES_IN Graz"]),
     # These need no verdict, since their fields say it all.
     ([nadia("is|a vegetarian"), nadia("is|a vegetarian", ended=True)], []),
     ([nadia("eats|fish", negated=True), nadia("eats|fish")], ["eats fish"]),
@@ -184,7 +193,7 @@ async def test_the_judge_sees_each_statement_with_its_quote_and_date(mill):
     off = nadia("is|off the ibuprofen", evidence=[{"start": 0, "end": len(quote), "quote": quote}])
     await mill.say(off, said="2025-02-10", speaker="Nadia", content=quote)
     [(earlier, later)] = judge.compared(mill.model.prompts[0])
-    assert (earlier["said"], later["said"], later["quote"], later["by"]) == ("2025-01-10", "2025-02-10", quote, "Nadia")
+    assert (earlier["said"], later["said"], later["from"]) == ("2025-01-10", "2025-02-10", ["Nadia", quote])
 
 
 async def test_a_replay_and_forgetting_ask_the_judge_nothing():

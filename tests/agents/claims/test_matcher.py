@@ -5,9 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from factmill.agents.backends.models import Models
 from factmill.agents.claims import ClaimMatcher
 from factmill.agents.claims.judging.matcher import Matcher
+from factmill.agents.claims.judging.trial import OnTrial
 from factmill.agents.claims.judging.vectors import EXACT_UP_TO, VectorSet
+from factmill.agents.config import AgentConfig
+from factmill.agents.pipeline import build_judge
 
 
 @pytest.mark.parametrize(
@@ -73,3 +77,35 @@ def test_a_large_set_finds_a_near_vector_whatever_order_it_was_filled_in():
         answers.append(found.nearest(query, 0, 5))
     assert answers[0] == answers[1]
     assert next(iter(answers[0])) == "7"
+
+
+class Scripted:
+    def __init__(self, verdict_of):
+        self.verdict_of, self.calls = verdict_of, 0
+
+    async def judge(self, pairs, group_id):
+        self.calls += 1
+        return [self.verdict_of(earlier, later) for earlier, later in pairs]
+
+
+def _capable(earlier, later):
+    return "ends" if {"scooter", "choir"} & set(earlier.split()) & set(later.split()) else "different"
+
+
+@pytest.mark.parametrize(
+    ("verdict_of", "passes"),
+    [(_capable, True), (lambda *_: "ends", False), (lambda *_: "different", False), (lambda *_: None, False)],
+)
+async def test_a_small_model_judges_only_if_it_passes_its_trial(verdict_of, passes):
+    small = Scripted(verdict_of)
+    judge = OnTrial(small, Agreeable())
+    for _ in range(2):
+        assert await judge.judge([("Ines keeps bees", "Ines sings")], "g") == ["different" if passes else "same"]
+    assert small.calls == (3 if passes else 1)
+
+
+@pytest.mark.parametrize(("model", "is_tried"), [("ollama:any", True), ("openai:any", False)])
+async def test_only_a_local_model_is_put_on_trial(model, is_tried):
+    models = Models(AgentConfig(model=model, api_key="k"))
+    assert isinstance(build_judge(models), OnTrial) == is_tried
+    await models.aclose()

@@ -60,7 +60,7 @@ async def test_a_replay_under_another_judge_asks_again(mill):
     await mill.say(INES, claim("Ines raises bees"))
 
     async def different(prompt, **_):
-        return '{"pairs": []}'
+        return "{}"
 
     mill.model.complete = different
     mill.restart(model="openai:stricter")
@@ -95,6 +95,12 @@ async def test_a_claim_with_the_same_rare_word_is_met_among_many_with_the_same_s
         await mill.say(claim(f"Ines's team uses {tool}"))
     await mill.say(claim("Ines's team uses Terraform"))
     assert ("Orbel does not use Terraform", "Ines's team uses Terraform") in mill.judged
+
+
+async def test_a_rare_word_brings_together_what_the_embedder_does_not(mill):
+    await mill.say(claim("The orders table is stored in MySQL."))
+    await mill.say(claim("Ana and others dropped the orders table."))
+    assert len(mill.judged) == 1
 
 
 async def test_an_unusable_verdict_keeps_both_claims(mill):

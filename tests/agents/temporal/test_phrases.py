@@ -39,6 +39,7 @@ def test_phrases_are_found_with_their_places(text, phrases):
         "It was the last day of school, and we left at the last minute.",
         "Mix 1/2 cup with 3 eggs; call 555-2019 or see version 3.11.",
         "I am at 5 percent now.",
+        "The references are XK7P2Q, AB1Q and H2K9.",
         "The review is on Wednesday afternoons.",
         "Of the volunteers, 2500 (1240 in one arm and 1260 in the other) took the drug.",
         "We enrolled 3,900 adults (1948 to the drug and 1952 to placebo).",

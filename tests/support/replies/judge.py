@@ -3,6 +3,10 @@
 import json
 import re
 
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_LINE = re.compile(
+    rf"(?P<n>\d+) (?P<text>{_QUOTED})(?: \((?P<notes>.*?)\))?(?: vs (?P<vs>[\d,]+))?(?: from (?P<source>.*))?"
+)
 _ALIKE = {"raises": "keeps", "adores": "loves", "employed": "works", "by": "at"}
 _IGNORED = {"a", "an", "the", "is"}
 _OPPOSITES = [{"loves", "hates"}, {"alive", "dead"}]
@@ -14,14 +18,26 @@ def is_asked(prompt):
 
 def lines(prompt):
     """The statements that are shown, by number."""
-    shown = [json.loads(line) for line in prompt.split("\n") if line.startswith('{"n"')] if is_asked(prompt) else []
-    return {line["n"]: line for line in shown}
+    shown, said, source = {}, None, []
+    for line in prompt.split("\n") if is_asked(prompt) else ():
+        said = line if re.fullmatch(r"\d{4}-\d\d-\d\d", line) else said
+        if found := _LINE.fullmatch(line):
+            source = source if found["source"] == "the same" else re.findall(_QUOTED, found["source"] or "")
+            shown[int(found["n"])] = {
+                "n": int(found["n"]),
+                "said": said,
+                "text": json.loads(found["text"]),
+                "notes": found["notes"],
+                "vs": json.loads(f"[{found['vs'] or ''}]"),
+                "from": [json.loads(one) for one in source],
+            }
+    return shown
 
 
 def compared(prompt):
     """The lines of each pair, the earlier first."""
     shown = lines(prompt)
-    return [(shown[to], line) for line in shown.values() for to in line.get("vs", ())]
+    return [(shown[to], line) for line in shown.values() for to in line["vs"]]
 
 
 def pairs(prompt):
@@ -31,7 +47,8 @@ def pairs(prompt):
 
 def reply(prompt, verdict_of):
     verdicts = [(a["n"], b["n"], verdict_of(a["text"], b["text"])) for a, b in compared(prompt)]
-    return json.dumps({"pairs": [{"n": n, "does": does, "to": to} for to, n, does in verdicts if does != "different"]})
+    given = {does for *_, does in verdicts} - {"different"}
+    return json.dumps({kind: [[n, to] for to, n, does in verdicts if does == kind] for kind in sorted(given)})
 
 
 def answer(prompt):

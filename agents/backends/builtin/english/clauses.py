@@ -21,7 +21,8 @@ from factmill.agents.backends.builtin.english.words import Referent, Word
 _BREAKS = lexicon.word_set("; : - – —")
 _LINKS = lexicon.word_set("and but so because although though while whereas yet ,")
 _LEAD_INS = (lexicon.INTERJECTIONS | lexicon.word_set("and but so also then however actually honestly")) - {"no"}
-_AFTER_VERBS = lexicon.DETERMINERS | lexicon.POSSESSIVES | lexicon.word_set("me us you it so like out pretty really")
+_OPENS_A_NOUN = lexicon.DETERMINERS | lexicon.POSSESSIVES
+_AFTER_VERBS = _OPENS_A_NOUN | lexicon.word_set("me us you it so like out pretty really")
 # "Between the band and the crowd", "the way she writes and sings".
 _AWAITS_AND = WordPattern(r"(?:between|both) (?:(?!and )_ ){1,5}$|^the way (?:(?!and |is |was )_ )+$")
 # "As a nurse, I work nights" says that its speaker is one.
@@ -163,18 +164,20 @@ def _parts(words: list[Word]) -> Iterator[tuple[list[Word], bool]]:
             continue
         if verb == len(current):
             # "Sorry for the silence, but I moved."
-            is_aside = (
-                word.low == ","
-                and rest[0].low in lexicon.SUBJECTS | {"my", "this", "except"}
-                and not subject_start([*current, word, *rest])
-            )
+            is_remark = len(current) < 4 and not any(one.referents or one.low in _OPENS_A_NOUN for one in current)
+            is_aside = is_remark or rest[0].low in lexicon.SUBJECTS | {"my", "this", "except"}
+            is_aside = is_aside and word.low == "," and not subject_start([*current, word, *rest])
             is_aside = is_aside or (word.low == "and" and rest[0].low == "i" and current[0].low in _ORDERS)
             rest = rest[1:] if rest[0].low == "except" else rest
             if (is_aside or word.low in ("but", "because", "so")) and (opens_clause(rest) or _HOW_OFTEN.match(rest)):
                 start, shares = index + 1, False
             continue
         opens = opens_clause(rest) or (word.low == "but" and is_subordinate(rest) and subject_start(rest))
-        if (word.low == "," and _exclaims(rest)) or (opens and not _joins_names(words, index, verb + start)):
+        if (
+            (word.low in (",", "so") and _is_an_order(rest))
+            or (word.low == "," and _exclaims(rest))
+            or (opens and not _joins_names(words, index, verb + start))
+        ):
             yield current, shares
             start, shares = index + 1, False
         elif word.low in ("and", "but", ",") and _continues(current[verb:], word, rest) and _can_share(current, verb):
@@ -198,6 +201,12 @@ def _opens_with_verb(words: Sequence[Word]) -> bool:
     if len(words) < 2 or not (lexicon.verb_forms(words[0].low) & {"VB", "VBZ"} or words[0].low == "was"):
         return False
     return words[0].low in lexicon.AUXILIARIES or words[1].low in _AFTER_VERBS
+
+
+def _is_an_order(words: Sequence[Word]) -> bool:
+    """As in "…, help me plan it" and "…, so keep that in mind"."""
+    has_object = len(words) > 1 and words[1].low in ("me", "us", "that") and words[0].low not in ("like", "know")
+    return words[0].low == "please" or (has_object and "VB" in lexicon.verb_forms(words[0].low))
 
 
 def _is_degree(before: Word, following: Word) -> bool:
@@ -291,7 +300,9 @@ def _trimmed(words: list[Word]) -> list[Word]:
             words[start].text[0].isalnum() or lows[0] in '("“$€£'
         ):
             start += 1
-        elif lows[0] in _LEAD_INS | {"no"} and (lows[1] in (",", "i", "my", "we") or words[start + 1].label == "PER"):
+        elif lows[0] in _LEAD_INS | {"no"} and (
+            lows[1] in (",", "i", "my", "we", "our", "the") or words[start + 1].label == "PER"
+        ):
             start += 2 if words[start + 1].label == "PER" and lows[2:3] == [","] else 1
         elif lows[:3] in (["by", "the", "way"], ["never", "mind", ","], ["scratch", "that", ","]):
             start += 3

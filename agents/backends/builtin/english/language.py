@@ -34,7 +34,7 @@ def is_english(sentence: str) -> bool:
     foreign = sum(1 if word in _FOREIGN else 0.5 * (not word.isascii()) for word in plain)
     if foreign > english and known * 2 <= len(plain) and len(plain) > 1:
         return False
-    is_short = len(plain) < 3 or (len(plain) < 6 and english > 0 and not foreign)
+    is_short = len(plain) < 3 or (len(plain) < 6 and (english > 0 or "I" in words) and not foreign)
     return is_short or known * 4 >= len(plain) or english > 1
 
 

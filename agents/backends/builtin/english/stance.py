@@ -72,7 +72,8 @@ _LEAD_INS = [
         (rf"(?:i|we) {_HELPERS}(?:thought|assumed|believed|used to think|feared|imagined?) ", _IMAGINED),
         (
             rf"(?:there (?:is|are|was) )?(?:an? |the )?(?:_ )?{_RUMOUR} (?:has it |(?:on the street |going a?round )?"
-            r"(?:(?:is|says?) )?)|it is ~(?:said|rumou?red|alleged|reported|claimed|believed) |"
+            r"(?:(?:is|says?) |(?=that |[,:] |i |[A-Z]|$)))|"
+            r"it is ~(?:said|rumou?red|alleged|reported|claimed|believed) |"
             rf"(?:i|we) {_HELPERS}(?:hear|heard|read|told(?! _ (?:that )?(?:i|we|my) ))(?: somewhere)? "
             rf"(?:(?:an? )?{_RUMOUR} |from _ (?:_ (?=that ))?)?|"
             rf"{_SOMEONE}{_HELPERS}(?:says?|said|saying|claim(?:s|ed|ing)?|alleg(?:es?|ed)|insist(?:s|ed)?|swears?|"

@@ -31,7 +31,7 @@ def subject_start(words: Sequence[Word]) -> int:
     """Past an opening adverb, date or phrase: "Last week", "In 2019,", "Born in Graz,"."""
     index = 2 * (len(words) > 3 and words[0].low == "these" and words[1].low == "days")
     while index < len(words) - 1 and (
-        lexicon.is_adverb(words[index].low) or words[index].label == "TIME" or words[index].low == ","
+        lexicon.is_adverb(words[index].low) or words[index].label == "TIME" or words[index].low in (",", "back")
     ):
         index += 1
     first = words[index].low
@@ -46,9 +46,15 @@ def subject_start(words: Sequence[Word]) -> int:
             return at + 1
     for at in rest:
         is_next = words[at].low in lexicon.SUBJECTS or words[at - 1].label == "TIME"
+        is_next |= first in lexicon.PREPOSITIONS and _meets_a_noun_phrase(words[at - 1], words[at])
         if is_next and at > index + 1 and opens_clause(words[at:]):
             return at
     return index
+
+
+def _meets_a_noun_phrase(last: Word, word: Word) -> bool:
+    """As "layoffs" does in "After the layoffs the team shrank"."""
+    return lexicon.is_noun(last.low) and last.low not in lexicon.FUNCTION_WORDS and word.low in ("the", "my", "our")
 
 
 def opens_clause(words: Sequence[Word]) -> bool:

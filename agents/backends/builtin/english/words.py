@@ -151,7 +151,7 @@ def _spell_out(words: list[Word], index: int) -> None:
     forms = lexicon.verb_forms(following)
     if word.low == "'d":
         spelt = "had" if "VBN" in forms and "VB" not in forms else "would"
-    elif following in ("been", "got") or (before.low in _NEVER_OWNERS and _is_perfect(words[index + 1 : index + 5])):
+    elif following in ("been", "got") or _is_perfect(words[index + 1 : index + 5], before.low not in _NEVER_OWNERS):
         spelt = "has"
     elif before.low in _NEVER_OWNERS or (len(word.text) > 1 and _opens_predicate(words[index + 1 : index + 3])):
         spelt = "is"
@@ -160,11 +160,14 @@ def _spell_out(words: list[Word], index: int) -> None:
     word.text, word.low, word.spaced = spelt, spelt, True
 
 
-def _is_perfect(words: Sequence[Word]) -> bool:
+def _is_perfect(words: Sequence[Word], may_own: bool) -> bool:
     """Whether "'s" before these is "has", as in "it's paid off", and not "is", as in "it's done now"."""
     verb, after = [*(word.low for word in words if not lexicon.is_adverb(word.low)), "", ""][:2]
     if "VBN" not in lexicon.verb_forms(verb) or verb in _STATES:
         return False
+    if may_own:
+        # "Ann's moved to Ghent", and not "Ann's broken arm".
+        return not lexicon.is_noun(verb) and (after in lexicon.PREPOSITIONS | lexicon.DETERMINERS or after in ".,!")
     return verb in _WITHOUT_OBJECT or (
         after not in ("with", "by", "for", "in", "on", "and", "") and after not in ".,!?"
     )
@@ -175,7 +178,7 @@ def _opens_predicate(words: Sequence[Word]) -> bool:
     is_progressive = (
         "VBG" in lexicon.verb_forms(first) and second in lexicon.PREPOSITIONS and not lexicon.is_noun(first)
     )
-    return is_progressive or first in lexicon.ARTICLES or first in ("my", "our", "not", "in", "at", "from")
+    return is_progressive or first in lexicon.ARTICLES | lexicon.POSSESSIVES | {"not", "in", "at", "from", "on", "up"}
 
 
 def is_possessive(word: Word, following: Sequence[Word]) -> bool:

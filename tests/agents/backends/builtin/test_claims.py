@@ -11,6 +11,13 @@ import pytest
         ("Sorry for the silence, but my cat was ill.", ["Ines's cat was ill."]),
         ("Paul got an offer, but he turned it down.", ["Paul got an offer.", "Paul turned the offer down."]),
         ("The deploy failed because the disk was full.", ["The deploy failed.", "The disk was full."]),
+        ("The basic plan costs 9 euros a month.", ["The basic plan costs 9 euros a month."]),
+        ("Correction, the audit covers 21 shops.", ["The audit covers 21 shops."]),
+        ("After the layoffs the firm has 18 staff.", ["After the layoffs the firm has 18 staff."]),
+        ("My desk's on the seventh floor.", ["Ines's desk is on the seventh floor."]),
+        ("The grant report deadline is 7 October.", ["The grant report deadline is 7 October."]),
+        ("My fiancee hates surprises, keep that in mind.", ["Ines's fiancee hates surprises."]),
+        ("I am a freelancer.", ["Ines is a freelancer."]),
         ("Hey Paul! I've started pottery. What about you?", ["Ines has started pottery."]),
     ],
 )
@@ -113,3 +120,19 @@ async def test_a_chatty_turn_gives_its_fact_alone(extract):
     assert [claim.content for claim in (await extract(text)).claims] == [
         "Ines passed their driving test on 2021-06-07."
     ]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Where did you grow up?", "In Dundee.", "Ines grew up in Dundee."),
+        ("Where did you work?", "At Orbel.", "Ines WORKS_AT Orbel ended"),
+        ("What do you keep in the greenhouse?", "Orchids, mainly.", "Ines keeps orchids in the greenhouse."),
+    ],
+)
+async def test_a_bare_answer_takes_the_words_of_its_question(statements, question, answer, expected):
+    assert expected in await statements(answer, earlier=[("Paul", question)])
+
+
+async def test_a_weekday_is_no_entity(extract):
+    assert [one.name for one in (await extract("Tayo has swimming on Mondays.")).entities] == ["Tayo"]

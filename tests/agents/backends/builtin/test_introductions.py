@@ -28,3 +28,7 @@ async def test_a_city_is_not_the_person_or_the_club_of_its_name(relations):
     earlier = [("Ines", "Adelaide Roth is a vet.")]
     assert await relations("I visited Adelaide in 2019.", earlier=earlier) == {"Ines VISITED Adelaide"}
     assert await relations("I moved to Leeds yesterday.") == {"Ines LIVES_IN Leeds"}
+
+
+async def test_a_relative_with_the_speakers_name_is_someone_else(relations):
+    assert await relations("My cousin Ines lives in Graz.") == {"Ines (Ines's cousin) LIVES_IN Graz"}

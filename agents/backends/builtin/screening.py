@@ -1,0 +1,44 @@
+"""Spares the slow model most pairs of a chat, which are plainly no change: logistic regression over two embeddings.
+
+`python -m benchmarks.changes.screen --write` fits the weights. Fit them again after any change to `features`.
+"""
+
+import json
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+
+# In log-odds. It passes 99% of changes, and a tenth of the pairs of a real chat.
+_LEAST = -2.0
+
+
+def weights_text() -> str:
+    return files(__package__).joinpath("screening.json").read_text(encoding="utf-8")
+
+
+@cache
+def _weights() -> NDArray[np.float64]:
+    return np.array(json.loads(weights_text()))
+
+
+def may_change(earlier: str, later: str, encoder: "SentenceEncoder") -> bool:
+    return bool(features(earlier, later, encoder) @ _weights() > _LEAST)
+
+
+def features(earlier: str, later: str, encoder: "SentenceEncoder") -> NDArray[np.float64]:
+    a, b = _unit_vector(earlier, encoder), _unit_vector(later, encoder)
+    lengths = (min(len(text.split()), 20) / 10 for text in (earlier, later))
+    figures = (any(map(str.isdigit, text)) for text in (earlier, later))
+    return np.concatenate([[1, 3 * a @ b, *lengths, *figures], 3 * a, 3 * b])
+
+
+@lru_cache(maxsize=2048)
+def _unit_vector(text: str, encoder: "SentenceEncoder") -> NDArray[np.float32]:
+    vector = encoder.embed([text])[0].astype(np.float32)
+    return np.asarray(vector / (np.linalg.norm(vector) or 1), dtype=np.float32)
