@@ -9,13 +9,14 @@ from factmill.agents.backends.builtin.senses import Sense, lemmas
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS, TUNING, version_of
 from factmill.agents.claims.judging.judge import Pair, Told
+from factmill.agents.text.words import stem
 from factmill.schemas import default_ontology, digest
 from factmill.schemas.claims import Verdict
 
 # How firmly a sentence must entail another: a denied one, which has lost some grammar; one with the same words; any.
 _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
-# The least chance of a change: where the untuned model sees a clash too, where they share a word, and where not.
-_CHANGED_IF_AT_ODDS, _CHANGED, _CHANGED_UNNAMED = 0.6, 0.9, 0.99
+# The least chance of a change, where the two share a word and where not.
+_CHANGED, _CHANGED_UNNAMED = 0.75, 0.99
 # A wish, a guess or hearsay changes nothing.
 _MEANT = {"true", "false", "no longer", "planned", "cancelled"}
 _EVENTS = ("Event", "Outcome", "VISITED", "PARTICIPATED_IN")
@@ -35,11 +36,9 @@ class BuiltinJudge:
         if not (is_english(old.text) and is_english(new.text)):
             return "different"
         if new.status == "forget":
-            shared = new.words & (old.words | set(lemmas(old.about.quote)))
-            is_named = (
-                len(shared) >= max(min(2, len(new.words)), len(new.words) / 2, 1)
-                or self._entails(old.text, new.text) >= _SURE
-            )
+            shared = {*map(stem, new.words)} & {*map(stem, (*old.words, *lemmas(old.about.quote)))}
+            least = max(min(2, len(new.words)), len(new.words) / 2, 1)
+            is_named = len(shared) >= least or self._entails(old.text, new.text) >= _SURE
             return "cancels" if is_named else "different"
         if old.status in ("no longer", "cancelled"):
             return "different"
@@ -53,6 +52,8 @@ class BuiltinJudge:
             return "replaces"
         elif not (is_plan and new.status == "true") and self._is_same(old, new):
             return "same"
+        elif self._are_opposites(old, new):
+            return "contradicts"
         return self._change(old, new) if new.about.said and {old.status, new.status} <= _MEANT else "different"
 
     def _change(self, old: Sense, new: Sense) -> Verdict:
@@ -62,9 +63,7 @@ class BuiltinJudge:
         if is_past or not screening.may_change(earlier, later, self._models.encoder):
             return "different"
         chances = self._models.changes.chances(earlier, later)
-        changed, is_named = 1 - chances.nothing, bool(old.words & set(lemmas(later)))
-        is_doubtful = changed < (_CHANGED if is_named else _CHANGED_UNNAMED)
-        if is_doubtful and not (is_named and changed >= _CHANGED_IF_AT_ODDS and self._clash(earlier, later)):
+        if 1 - chances.nothing < (_CHANGED if old.words & set(lemmas(later)) else _CHANGED_UNNAMED):
             return "different"
         if chances.fulfils > chances.replaces + chances.ends:
             return "fulfils" if is_plan and new.status == "true" else "different"
@@ -73,8 +72,13 @@ class BuiltinJudge:
             return "different" if new.status == "no longer" else "replaces"
         return "cancels" if is_plan else "ends"
 
-    def _clash(self, earlier: str, later: str) -> bool:
-        return self._models.inference.chances(later, earlier).contradiction >= _LIKELY
+    def _are_opposites(self, old: Sense, new: Sense) -> bool:
+        """Two states that differ only in their verb, such as loving and hating one thing."""
+        ours, theirs = ((one.about.subject, one.about.object, one.status) for one in (old, new))
+        are_states = old.status == "true" and {old.about.kind, new.about.kind}.isdisjoint(_EVENTS)
+        if ours != theirs or not (old.about.object and are_states):
+            return False
+        return self._models.inference.chances(new.text, old.text).contradiction >= _SURE
 
     def _of_places(self, old: Sense, new: Sense) -> Verdict | None:
         """Whoever lives in Porto lives in Portugal, and no longer "in Graz with their son"."""

@@ -96,10 +96,8 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
 
 def _dates(sentence: str) -> Iterator[TaggedName]:
     for phrase in find_time_phrases(sentence, "en", ranges=False):
-        if (core := _DATE_CORE.match(sentence, phrase.start, phrase.end)) and core[1].lower() not in (
-            "now",
-            "right now",
-        ):
+        core = _DATE_CORE.match(sentence, phrase.start, phrase.end)
+        if core and core[1].lower() not in ("now", "right now"):
             yield TaggedName(*core.span(1), "TIME")
     yield from (TaggedName(*match.span(), "TIME") for match in _YEAR.finditer(sentence))
 

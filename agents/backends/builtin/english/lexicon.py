@@ -115,7 +115,9 @@ def verb_forms(word: str) -> frozenset[str]:
     if word in FUNCTION_WORDS - BE - AUXILIARIES - {"like"}:
         return frozenset()
     forms = set()
-    for base in _lemmas(word).get("VERB", ()):
+    # "I rent a flat" is not the past of "rend".
+    bases = _lemmas(word).get("VERB", ())
+    for base in bases[:1] if bases[:1] == (word,) else bases:
         table = _dictionary().getAllInflections(base, "VERB")
         table.setdefault("VBN", table.get("VBD", ()))
         forms |= {tag for tag, spellings in table.items() if word in spellings}

@@ -15,6 +15,7 @@ OUTDATED = [
     ("I live in Porto.", "I moved to Spain."),
     ("I live in Toronto with my husband and two kids.", "We moved to Ottawa last month."),
     ("I love Thai food.", "I hate Thai food."),
+    ("I rent an allotment on Tanner Lane.", "I gave up the allotment."),
     ("I live in York.", "I moved to New York."),
 ]
 STANDING = [
