@@ -85,7 +85,7 @@ def test_a_broken_article_is_still_sent_and_spares_the_others(requests_in):
     [
         (b"%PDF-1.7", "is a damaged PDF"),
         (bytes(range(256)), "not a text file"),
-        ("Привет".encode("cp1251"), "Save it as UTF-8"),
+        ("Жук".encode("cp1251"), "Save it as UTF-8"),
         ("Hello".encode("utf-16")[:-1], "cut short"),
         (gzip.compress(b"hello", mtime=0)[:-6], "cannot be read"),
     ],
