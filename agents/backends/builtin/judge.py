@@ -46,7 +46,10 @@ class BuiltinJudge:
             return verdict
         is_over, is_plan = new.status == "no longer", old.status == "planned"
         if new.is_denied != old.is_denied or is_over:
-            if self._covers(*((new, old) if new.is_denied or is_over else (old, new))):
+            # That someone is no longer at work takes nothing from their having been there on some day.
+            if not (is_over and old.is_dated) and self._covers(
+                *((new, old) if new.is_denied or is_over else (old, new))
+            ):
                 return "ends" if is_over else "cancels" if is_plan else "contradicts"
         elif new.is_correction and new.words <= old.words and len({old.about.when, new.about.when} - {""}) > 1:
             return "replaces"
@@ -59,8 +62,8 @@ class BuiltinJudge:
     def _change(self, old: Sense, new: Sense) -> Verdict:
         earlier, later, is_plan = old.as_earlier(new), new.as_later(), old.status == "planned"
         # What has happened stays true, unless it only set a value: "I switched to Emacs".
-        is_past = old.about.kind in _EVENTS and not is_plan and " to " not in old.text
-        if is_past or not screening.may_change(earlier, later, self._models.encoder):
+        is_past = old.about.kind in _EVENTS and not is_plan
+        if (is_past and " to " not in old.text) or not screening.may_change(earlier, later, self._models.encoder):
             return "different"
         chances = self._models.changes.chances(earlier, later)
         if 1 - chances.nothing < (_CHANGED if old.words & set(lemmas(later)) else _CHANGED_UNNAMED):
@@ -70,7 +73,7 @@ class BuiltinJudge:
         if chances.replaces > chances.ends:
             # What is itself over gives no new value.
             return "different" if new.status == "no longer" else "replaces"
-        return "cancels" if is_plan else "ends"
+        return "different" if is_past else "cancels" if is_plan else "ends"
 
     def _are_opposites(self, old: Sense, new: Sense) -> bool:
         """Two states that differ only in their verb, such as loving and hating one thing."""

@@ -28,7 +28,7 @@ class Sense:
         # A relation's sentence does not show that it is only planned.
         self._will = "will " * (is_relation and self.status == "planned")
         self.is_denied = self.status in ("false", "cancelled") or (not about.kind and bool(_NOT.search(told)))
-        self.is_correction = bool(_CORRECTS.search(about.quote))
+        self.is_correction, self.is_dated = bool(_CORRECTS.search(about.quote)), bool(_DATE.search(told))
         is_worded = self.status != "true" and about.predicate and not is_relation
         self.affirmed = f"{about.subject} {about.predicate} {about.object}." if is_worded else _NOT.sub("", told)
         undated = told if self.status == "planned" else _DATE.sub("", told)

@@ -23,6 +23,7 @@ STANDING = [
     ("My work laptop is a ThinkPad.", "My personal laptop is a MacBook Air now."),
     ("I own a Fender bass.", "I sold my Yamaha keyboard yesterday."),
     ("I work at Halden.", "First week at Halden is done."),
+    ("I went to work today.", "I was at work."),
     ("I have a car.", "Paul sold his car."),
     ("I bank with Harrow Mutual.", "I might move my account to Monzo."),
     ("I live in Portugal.", "I live in Porto."),
