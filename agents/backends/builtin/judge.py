@@ -30,7 +30,10 @@ class BuiltinJudge:
         self._models = models
 
     async def judge(self, pairs: Sequence[Pair], group_id: str) -> list[Verdict]:
-        return [await self._models.run(self._judge, Sense(Told(a)), Sense(Told(b))) for a, b in pairs]
+        # A statement is in many pairs, and is read once.
+        told = [[(str(one), Told(one).about) for one in pair] for pair in pairs]
+        senses = {one: Sense(Told(*one)) for one in {one for pair in told for one in pair}}
+        return [await self._models.run(self._judge, senses[a], senses[b]) for a, b in told]
 
     def _judge(self, old: Sense, new: Sense) -> Verdict:
         if not (is_english(old.text) and is_english(new.text)):
@@ -46,10 +49,9 @@ class BuiltinJudge:
             return verdict
         is_over, is_plan = new.status == "no longer", old.status == "planned"
         if new.is_denied != old.is_denied or is_over:
+            denial, other = (new, old) if new.is_denied or is_over else (old, new)
             # That someone is no longer at work takes nothing from their having been there on some day.
-            if not (is_over and old.is_dated) and self._covers(
-                *((new, old) if new.is_denied or is_over else (old, new))
-            ):
+            if not (is_over and old.is_dated) and self._covers(denial, other):
                 return "ends" if is_over else "cancels" if is_plan else "contradicts"
         elif new.is_correction and new.words <= old.words and len({old.about.when, new.about.when} - {""}) > 1:
             return "replaces"
@@ -79,9 +81,8 @@ class BuiltinJudge:
         """Two states that differ only in their verb, such as loving and hating one thing."""
         ours, theirs = ((one.about.subject, one.about.object, one.status) for one in (old, new))
         are_states = old.status == "true" and {old.about.kind, new.about.kind}.isdisjoint(_EVENTS)
-        if ours != theirs or not (old.about.object and are_states):
-            return False
-        return self._models.inference.chances(new.text, old.text).contradiction >= _SURE
+        are_alike = are_states and ours == theirs and bool(old.about.object)
+        return are_alike and self._models.inference.chances(new.text, old.text).contradiction >= _SURE
 
     def _of_places(self, old: Sense, new: Sense) -> Verdict | None:
         """Whoever lives in Porto lives in Portugal, and no longer "in Graz with their son"."""

@@ -30,7 +30,9 @@ class PairClassifier:
         """One pair at a time: a batch's padding would make a result depend on its neighbours."""
         hidden = self._encoder.forward_batch([self._tokenizer.encode(first, second).ids]).last_hidden_state
         head = self._head
-        pooled = np.tanh(head["classifier.dense.weight"] @ np.array(hidden)[0, 0] + head["classifier.dense.bias"])
+        # As in the reranker, `@` would wake the threads of BLAS.
+        dense = np.einsum("oi,i->o", head["classifier.dense.weight"], np.array(hidden)[0, 0])
+        pooled = np.tanh(dense + head["classifier.dense.bias"])
         odds = np.exp(head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"])
         return [float(chance) for chance in odds / odds.sum()]
 

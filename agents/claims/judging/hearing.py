@@ -120,9 +120,7 @@ class Hearing:
         has_twin = False
         for other, verdict in verdicts:
             earlier, later = in_order(case, other)
-            is_exclusive = self._is_exclusive(case) and case.contribution.relation == other.contribution.relation
-            if not is_exclusive if verdict == "narrows" else is_exclusive and are_successive(case, other):
-                # Their timeline needs to be told only that two such objects can hold together.
+            if not self._counts(verdict, case, other):
                 continue
             if verdict == "same" and earlier.contribution.relation and later.contribution.relation:
                 # Entities decide whether two relations are one. Under another name, one can still be ended.
@@ -133,9 +131,11 @@ class Hearing:
             elif verdict and verdict != "different" and not self._are_namesakes(case.key, other.key):
                 self.placing.rule(later.key, verdict, earlier.key)
 
-    def _is_exclusive(self, case: Case) -> bool:
+    def _counts(self, verdict: Verdict | None, case: Case, other: Case) -> bool:
+        """An exclusive relation's timeline orders its objects itself, and need only be told that two hold together."""
         kind = self.candidates.ontology.relations.get(case.contribution.relation or "")
-        return kind is not None and kind.exclusive
+        is_exclusive = kind is not None and kind.exclusive and kind.name == other.contribution.relation
+        return is_exclusive if verdict == "narrows" else not (is_exclusive and are_successive(case, other))
 
     def _join(self, case: Case, other: Case) -> bool:
         ours, theirs = case.contribution, other.contribution
