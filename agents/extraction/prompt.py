@@ -72,11 +72,11 @@ class ExtractionPrompt:
         is_small: bool = False,
     ) -> None:
         self._known_claims = options.context_claims_limit
-        self._shows_tier = options.tier_guidance
+        self._shows_tier = "tier_guidance" in options.ask_for
         self._full_headers = full_headers
-        self._form = ReplyForm(ontology, options, is_small=is_small)
+        self._form = ReplyForm(ontology, options.ask_for, is_small=is_small)
         further = self._form.explanations()
-        further += [_TIER_GUIDANCE] if options.tier_guidance else []
+        further += [_TIER_GUIDANCE] if self._shows_tier else []
         further += [f"Further instructions:\n{instructions}"] if instructions else []
         self._system = _TEMPLATE.substitute(
             entity_types=_entity_types(ontology),

@@ -1,10 +1,10 @@
 """The reply that extraction asks for: its JSON schema, and the words that explain its optional fields."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from factmill.agents.extraction.facts import STATUSES
-from factmill.agents.extraction.options import ExtractionOptions
+from factmill.agents.extraction.options import Extra
 from factmill.schemas import Attribute, EntityType, Ontology, RelationType
 from factmill.schemas.ontology import INSTRUCTION
 
@@ -27,20 +27,20 @@ def answer_key(number: int) -> str:
 class ReplyForm:
     """Strict modes make a model write every field, so a field is there only if the ontology or a setting needs it."""
 
-    def __init__(self, ontology: Ontology, options: ExtractionOptions, *, is_small: bool = False) -> None:
+    def __init__(self, ontology: Ontology, extras: Collection[Extra] = (), *, is_small: bool = False) -> None:
         self.is_small = is_small
         self._ontology = ontology
-        self._options = options
+        self._extras = extras
         answers = {with_dates: self._answer(with_dates) for with_dates in (False, True)}
         self._answers = {key: (one, {}) if is_small else _with_shared_choices(one) for key, one in answers.items()}
 
     def fact_fields(self, relation: str | None) -> dict[str, Schema]:
         """The optional fields of a fact of this type, each with its schema."""
-        hint = {"confidence_hint": _TEXT} if self._options.ask_confidence_hint else {}
+        hint = {"confidence_hint": _TEXT} if "confidence_hint" in self._extras else {}
         return self._properties(self._ontology.relations.get(relation or "")) | hint
 
     def name_fields(self, entity_type: str | None) -> dict[str, Schema]:
-        context = _CONTEXT if self._options.ask_entity_context else {}
+        context = _CONTEXT if "entity_context" in self._extras else {}
         return self._properties(self._ontology.entities.get(entity_type or "")) | context
 
     def schema(self, count: int, *, with_dates: bool = False) -> Schema:
@@ -60,11 +60,11 @@ class ReplyForm:
         ]
         lines = [_INSTRUCTIONS] if INSTRUCTION in self._ontology.claim_types else []
         lines.append(_STARTS if self.is_small else _BRIEFLY)
-        if declared or self._options.ask_properties:
+        if declared or "properties" in self._extras:
             lines.append(". ".join(["properties: further details that the message gives, else empty", *declared]))
-        if self._options.ask_confidence_hint:
+        if "confidence_hint" in self._extras:
             lines.append("confidence_hint: a NATO code for the fact, from A1 (certain) to F6 (cannot be judged).")
-        given = "" if self._options.ask_entity_context else "Only where the message gives them: "
+        given = "" if "entity_context" in self._extras else "Only where the message gives them: "
         lines.append(
             f"{given}aliases, its other names for the same one; and disambiguating_context, "
             'what a person is to whom, in English, such as "Ian\'s dentist".'
@@ -93,7 +93,7 @@ class ReplyForm:
             _object({"name": _TEXT, "type": choice} | fields)
             for choice, fields in _by_fields(self._ontology.entities, self.name_fields)
         ]
-        if not self._options.ask_entity_context:
+        if "entity_context" not in self._extras:
             names += [_object(name["properties"] | _CONTEXT) for name in names]
         name = names[0] if len(names) == 1 else {"anyOf": names}
         # Copying a message's first words keeps a small model from skipping one, and answering for the next.
@@ -105,7 +105,7 @@ class ReplyForm:
         if kind and kind.attributes:
             values = {one.name: _choice(("", *one.values)) if one.values else _TEXT for one in kind.attributes}
             return {"properties": _object(values)}
-        return {"properties": _list(_object({"name": _TEXT, "value": _TEXT}))} if self._options.ask_properties else {}
+        return {"properties": _list(_object({"name": _TEXT, "value": _TEXT}))} if "properties" in self._extras else {}
 
 
 def _by_fields(

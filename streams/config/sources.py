@@ -22,6 +22,13 @@ _OF_CLIENTS = ("FACTMILL_URL", "FACTMILL_KEY")
 _FILE = Path("factmill.toml")
 # Kubernetes sets these in every pod for a Service whose name starts with "factmill".
 _SERVICE_LINK = re.compile(r"_SERVICE_(?:HOST|PORT)(?:_|$)|_PORT_\d+_(?:TCP|UDP)")
+# The nearest name would mislead someone who still gives one of these.
+_REMOVED = {
+    **dict.fromkeys(("claim_candidates", "claim_similarity", "context_turns", "poll_interval"), "remove it"),
+    **{f"ask_{name}": f"list {name} in ask_for" for name in ("properties", "entity_context", "confidence_hint")},
+    "tier_guidance": "list tier_guidance in ask_for",
+    "chunk_tokens": "give chunk_size, at four characters a token",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +112,8 @@ def _unknown(given: _Given) -> str:
     if isinstance(given.value, dict):
         return f"{given.where} is a section; settings go at the top of the file, with no heading."
     names, word = list(Settings.model_fields), canonical(given.name)
+    if removed := by_canonical(_REMOVED).get(word):
+        return f"{given.where} is no longer a setting; {_REMOVED[removed]}."
     # As in OPENAI_API_KEY or BROKER_URL.
     within = [name for name in names if canonical(name) in word or (len(word) > 2 and word in canonical(name))]
     meant = nearest(given.name, names, likeness=0.8) or nearest(

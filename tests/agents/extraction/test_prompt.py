@@ -116,7 +116,7 @@ async def test_the_ontologys_types_are_given_and_no_field_is_usually_empty():
 
 
 async def test_settings_add_their_fields_and_the_reply_fills_them():
-    settings = {"ask_properties": True, "ask_entity_context": True, "ask_confidence_hint": True, "tier_guidance": True}
+    settings = {"ask_for": "properties, entity_context,confidence_hint,tier_guidance"}
     details = {"properties": [{"name": "hives", "value": "3"}]}
     ines = {"name": "Ines", "type": "Person", "aliases": ["Ini"], "disambiguating_context": "Omar's aunt"} | details
     bees = fact("Ines keeps bees", "Ines", "Fact", "bees", confidence_hint="B2", at=1, when="", **details)

@@ -58,6 +58,9 @@ def test_what_kubernetes_sets_for_a_service_is_not_a_setting(load):
         ({"variables": {"FACTMIL_MODEL": "x"}}, "did you mean FACTMILL_MODEL?"),
         ({"variables": {"FACTMILL_OPENAI_API_KEY": "x"}}, "did you mean FACTMILL_API_KEY?"),
         ({"concurency": "2"}, "'concurency' in the flags is not a setting; did you mean concurrency?"),
+        ({"variables": {"FACTMILL_ASK_PROPERTIES": "1"}}, "is no longer a setting; list properties in ask_for."),
+        ({"file": "context_turns = 2"}, "'context_turns' in factmill.toml:1 is no longer a setting; remove it."),
+        ({"ask_for": "properties,aliases"}, "'ask_for' in the flags: must be 'properties', 'entity_context', "),
         ({"model": "gpt-4o"}, "openai:NAME"),
         (
             {"variables": {"FACTMILL_BATCH_SIZE": "many"}},
