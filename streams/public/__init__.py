@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from factmill.agents.core import State, Step
     from factmill.agents.dates import find_time_phrases, resolve_time
     from factmill.agents.documents import IrBuilder, IrValidationError, IrValidator, Outline, Part, register_reader
-    from factmill.agents.extraction.engine import ExtractionEngine
+    from factmill.agents.extraction.engine import ExtractionEngine, build_extraction_prompt
     from factmill.agents.extraction.options import ExtractionOptions
     from factmill.agents.ledger import Entry, Job, RecordedAgent
     from factmill.agents.links import (
         InvokerModel,
+        ModelInvocationRequest,
+        ModelInvocationResult,
         RelationshipExtractor,
         RelationshipExtractorError,
         build_relationship_request,
@@ -118,6 +120,8 @@ __all__ = [
     "Message",
     "Misconfigured",
     "MockLLMAdapter",
+    "ModelInvocationRequest",
+    "ModelInvocationResult",
     "Models",
     "NoReply",
     "NotFound",
@@ -152,6 +156,7 @@ __all__ = [
     "Usage",
     "Verdict",
     "Worker",
+    "build_extraction_prompt",
     "build_relationship_request",
     "calibrate",
     "digest",
@@ -170,12 +175,12 @@ _HOMES = {
     ".agents.core": "State Step",
     ".agents.dates": "find_time_phrases resolve_time",
     ".agents.documents": "IrBuilder IrValidationError IrValidator Outline Part register_reader",
-    ".agents.extraction.engine": "ExtractionEngine",
+    ".agents.extraction.engine": "ExtractionEngine build_extraction_prompt",
     ".agents.extraction.options": "ExtractionOptions",
     ".agents.ledger": "Entry Job RecordedAgent",
     ".agents.links": """
-        InvokerModel RelationshipExtractor RelationshipExtractorError build_relationship_request calibrate
-        model_invoker
+        InvokerModel ModelInvocationRequest ModelInvocationResult RelationshipExtractor RelationshipExtractorError
+        build_relationship_request calibrate model_invoker
     """,
     ".agents.llm": """
         ChatModel Gateway LLMAdapter LLMConfig LLMError Misconfigured MockLLMAdapter Prompt RateLimited Refused
