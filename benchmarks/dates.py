@@ -1,7 +1,10 @@
 """Scores factmill's dates, each measure beside dateparser.
 
-The folder holds time-expressions.jsonl and fact-dates.jsonl; docs/dates.md describes both. Facts go through the
-`facts` topic with the model that FACTMILL_MODEL or --model names.
+The folder holds one or both of these files. A line of time-expressions.jsonl has `id`, `lang`, `expression`,
+`reference_timestamp` and `expected_start`. Its start day is scored; "last", "next" and "this" with a weekday are left
+out. A line of fact-dates.jsonl has `id`, a request's `input`, `expected` (`valid_at` and `invalid_at`), and the
+`precision` to which both sides are cut. Facts go through the `facts` topic with the model that FACTMILL_MODEL or
+--model names.
 """
 
 import argparse

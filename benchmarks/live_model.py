@@ -3,6 +3,11 @@
 The model is whatever FACTMILL_MODEL and FACTMILL_BASE_URL name, on a server that is already running. Tokens are the
 server's own counts. Exits with 0 if every record ends in one valid result or one dead letter, else with 1; with 2 if
 it cannot run.
+
+A label is a line such as
+{"id": "t1", "entities": [], "facts": [{"subject": "Zoe", "predicate": "WORKS_AT", "object": "Harbin"}]}.
+A name is right when it equals a labelled name or alias, ignoring case, spaces and punctuation. Entities of the types
+Time and Number are not scored, and a negated relation does not count as found.
 """
 
 import argparse
