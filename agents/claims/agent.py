@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from factmill.agents.claims import upgrade
 from factmill.agents.claims.judging.candidates import Candidates
@@ -216,7 +216,11 @@ class ClaimsAgent(Agent[Job, Task, Heard]):
 
 
 def _outcome(delivery: Delivery) -> Outcome:
-    outcome = validate(Outcome, decode(delivery.value))
+    try:
+        outcome = Outcome.model_validate_json(delivery.value or b"")
+    except ValidationError:
+        # The slower way, which names the cause.
+        outcome = validate(Outcome, decode(delivery.value))
     if extraction := outcome.extraction:
         outcome.fragment_id, outcome.conversation_id = extraction.fragment_id, extraction.conversation_id
     elif outcome.kind == "extraction":

@@ -268,12 +268,12 @@ class Memory:
         results: dict[str, Result] = {}
         for index, key in enumerate(applied.contributions):
             await self._step.pause()
-            said = CONTRIBUTIONS.get(self._state, key)
+            said = CONTRIBUTIONS.view(self._state, key)
             if said and said.awaits_judge:
                 # The judge gave no usable verdict, so a replay must apply it again.
                 applied.rules = ""
-            placed = OBSERVATIONS.get(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
-            if placed and placed.claim and (claim := CLAIM_STATES.get(self._state, placed.claim)):
+            placed = OBSERVATIONS.view(self._state, f"{said.placed.timeline}/{key}") if said and said.placed else None
+            if placed and placed.claim and (claim := CLAIM_STATES.view(self._state, placed.claim)):
                 bounds = confidence.interval(claim.sources)
                 result = Result(index, placed.claim, claim.founder == fragment, bounds.lower, bounds.upper)
                 results.setdefault(placed.claim, result)
@@ -285,7 +285,7 @@ class Memory:
         receipt = applied.receipt.model_copy(update={name: list(getattr(applied.receipt, name)) for name in _LISTS})
         for result in applied.results:
             await self._step.pause()
-            if said := CONTRIBUTIONS.get(self._state, applied.contributions[result.contribution]):
+            if said := CONTRIBUTIONS.view(self._state, applied.contributions[result.contribution]):
                 line = ClaimResult(
                     claim_id=result.claim_id,
                     status="created" if result.created else "corroborated",

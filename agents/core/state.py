@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Generic, Protocol, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -17,6 +18,8 @@ KEY_END = "\x7f"
 SALT_KEY = "!salt"
 # The tables that keep keys of what was forgotten. They are never scanned, so a store may hide those keys.
 OUTLIVING = ("/cut-off/", "/erased/", "/unreported/", "/fragment/", "/version/", "/backfill/")
+# How many parsed values a table keeps for `view`, and the most bytes of each.
+_MOST_VIEWED, _LARGEST_VIEWED = 2048, 4096
 
 
 class Store(Protocol):
@@ -88,11 +91,18 @@ class Table(Generic[ValueT]):
         codec = TypeAdapter(value_type)
         # Called directly, since the adapter's own methods take half as long again.
         self._load: Callable[[bytes], ValueT] = codec.validator.validate_json
+        self._load_shared = lru_cache(_MOST_VIEWED)(self._load)
         self._dump = codec.serializer.to_json
 
     def get(self, state: State, key: str) -> ValueT | None:
         stored = state.layer.get(state.scope + self.name + key)
         return None if stored is None else self._load(stored)
+
+    def view(self, state: State, key: str) -> ValueT | None:
+        """A quicker `get`, for a value that is read again and again. It is shared, so never change it."""
+        if (stored := state.layer.get(state.scope + self.name + key)) is None:
+            return None
+        return self._load_shared(stored) if len(stored) <= _LARGEST_VIEWED else self._load(stored)
 
     def has(self, state: State, key: str) -> bool:
         return state.layer.get(state.scope + self.name + key) is not None

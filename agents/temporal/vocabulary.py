@@ -5,7 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, lru_cache
 from importlib.resources import files
 from itertools import product
 from typing import Any
@@ -69,18 +69,18 @@ def vocabulary(language: str) -> Vocabulary:
     )
 
 
+@lru_cache(16)
 def likely_languages(text: str) -> tuple[str, ...]:
     """By script, then by the commonest words. English wins a tie."""
     if re.search(r"[\u3040-\u30ff]", text):
         return ("ja", "en")
     if re.search(f"[{CJK}]", text):
         return ("zh", "ja", "en")
-    words = re.findall(r"[^\W\d_]+", text[:2000].lower())
-    return (
-        max(LATIN_LANGUAGES, key=lambda language: sum(token_key(w) in word_list(language, "common") for w in words)),
-    )
+    keys = [token_key(word) for word in re.findall(r"[^\W\d_]+", text[:2000].lower())]
+    return (max(LATIN_LANGUAGES, key=lambda language: sum(map(word_list(language, "common").__contains__, keys))),)
 
 
+@lru_cache(16)
 def in_other_language(text: str) -> bool:
     """Whether nothing marks the text as one of our languages, so that we cannot tell its time words."""
     words = re.findall(r"[^\W\d_]+", text[:2000].lower())

@@ -5,7 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from aiokafka import TopicPartition
@@ -31,6 +31,7 @@ from factmill.streams.runtime.transactions import Transactions
 from factmill.streams.state.cache import CacheError, DiskFull, StateCache
 from factmill.streams.state.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.state.packing import pack
+from factmill.streams.state.recent import RecentValues
 from factmill.streams.state.restore import restore
 
 _COMMIT_INTERVAL_SECONDS = 0.1
@@ -69,6 +70,7 @@ class WorkerContext:
     # As it was when the worker started.
     manifest: Manifest
     on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
+    recent: RecentValues = field(default_factory=RecentValues)
 
 
 class Owner:
@@ -181,9 +183,8 @@ class Owner:
         cache, readers = None, []
         try:
             await transactions.fence()
-            cache = StateCache(
-                settings.data_dir / "state", f"{self._state.topic}-{self._state.partition}", self._worker.seal
-            )
+            name = f"{self._state.topic}-{self._state.partition}"
+            cache = StateCache(settings.data_dir / "state", name, self._worker.seal, self._worker.recent)
             await self._open(transactions, cache)
             if self.position < self._trimmed:
                 readers.append(asyncio.create_task(self._read_archive()))
@@ -311,16 +312,16 @@ class Owner:
         finished = [settlement.offset for settlement in batch if settlement.finished]
         checkpoint = self._progress.finish(finished)
         changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
-        stored = {}
+        packed, stored = {}, {}
         for count, (key, value) in enumerate(changes.items(), 1):
-            changes[key] = pack(key, value, sealed=checkpoint.sealed)
-            stored[self._worker.seal.close(key) if checkpoint.sealed else key] = changes[key]
+            packed[key] = pack(key, value, sealed=checkpoint.sealed)
+            stored[self._worker.seal.close(key) if checkpoint.sealed else key] = packed[key]
             if count % _PACKED_IN_A_TURN == 0:
                 await asyncio.sleep(0)
         outputs = [output for settlement in batch for output in settlement.outputs]
 
         offset = await transactions.commit(checkpoint, outputs, stored)
-        cache.write([*changes.items(), (CHECKPOINT_KEY, checkpoint.encode())], offset)
+        cache.write([*packed.items(), (CHECKPOINT_KEY, checkpoint.encode())], offset, changes)
 
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
         self._watermark = checkpoint.watermark

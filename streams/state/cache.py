@@ -2,10 +2,11 @@
 
 import errno
 import itertools
+import re
 import shutil
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from factmill.schemas import FactmillError, SetupError
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.private_files import private_file, private_folder
 from factmill.streams.state.packing import unpack
+from factmill.streams.state.recent import RecentValues
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -30,6 +32,7 @@ _LAYOUT = 3
 # SQLite reports some failed writes as plain I/O errors. With less room than this, the disk is taken to be the cause.
 _FULL_BELOW_BYTES = 1024 * 1024
 _FIRST_PAGE, _LARGEST_PAGE = 16, 1024
+_OUTLIVING = re.compile("|".join(OUTLIVING))
 
 
 class CacheError(FactmillError):
@@ -47,8 +50,9 @@ class StateCache:
     sealed in it, and the secret is never written here.
     """
 
-    def __init__(self, folder: Path, name: str, seal: Seal) -> None:
+    def __init__(self, folder: Path, name: str, seal: Seal, recent: RecentValues | None = None) -> None:
         self._seal = seal
+        self._recent, self._holder = recent or RecentValues(0), object()
         # Set this once the checkpoint is known to be of a sealed partition.
         self.has_keyed_ids = False
         try:
@@ -89,6 +93,13 @@ class StateCache:
     def get(self, key: str) -> bytes | None:
         if key == SALT_KEY:
             return self._seal.salt if self.has_keyed_ids else None
+        if (entry := (self._holder, key)) in (values := self._recent.values):
+            values.move_to_end(entry)
+            return values[entry]
+        self._recent.put(entry, value := self._read(key))
+        return value
+
+    def _read(self, key: str) -> bytes | None:
         stored = self._stored(key)
         try:
             if not self._db.in_transaction:
@@ -118,8 +129,13 @@ class StateCache:
             row: tuple[int, float] | None = self._db.execute("SELECT offset, time FROM position").fetchone()
         return row
 
-    def write(self, changes: Iterable[tuple[str, bytes | None]], offset: int) -> None:
+    def write(
+        self, changes: Iterable[tuple[str, bytes | None]], offset: int, plain: Mapping[str, bytes | None] | None = None
+    ) -> None:
+        """`plain` has the same values unpacked, if they are at hand."""
         latest = dict(changes)
+        for key in latest:
+            self._recent.drop((self._holder, key))
         deleted = [(self._stored(key),) for key, value in latest.items() if value is None]
         with self._translated(), self._db:
             self._db.executemany("DELETE FROM state WHERE key = ?", deleted)
@@ -130,6 +146,8 @@ class StateCache:
             )
             self._db.execute("REPLACE INTO position VALUES (1, ?, ?)", (offset, clock.unix_time()))
         self._erased = self._erased or bool(deleted)
+        for key, value in (plain or {}).items():
+            self._recent.put((self._holder, key), value)
 
     def scrub(self) -> None:
         """Removes deleted values from the write-ahead log too. Under steady load SQLite overwrites them itself."""
@@ -142,7 +160,7 @@ class StateCache:
     def clear(self) -> None:
         self._db.close()
         _remove(self._path)
-        self._db = self._connect()
+        self._db, self._holder = self._connect(), object()
 
     def close(self) -> None:
         self._db.close()
@@ -151,7 +169,7 @@ class StateCache:
         self._lock.release()
 
     def _stored(self, key: str) -> str:
-        return self._seal.close(key) if any(table in key for table in OUTLIVING) else key
+        return self._seal.close(key) if _OUTLIVING.search(key) else key
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Listed, because `\w` would drop the vowel signs of many scripts and the tail of "C++".
 _BREAKS = r"\s.,;:!?\"'`()\[\]{}*|/\\_\-…“”„‘’«»—–¿¡。、，！？：；"
@@ -38,3 +39,9 @@ def words(text: str) -> list[str]:
         else:
             found.append(word)
     return found
+
+
+@lru_cache(4096)
+def word_set(text: str) -> frozenset[str]:
+    """For statements, each of which is compared with many others."""
+    return frozenset(words(text))

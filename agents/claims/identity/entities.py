@@ -64,7 +64,7 @@ class Entities:
     def resolve(self, key: str, rank: str) -> tuple[str, str]:
         """The id and the name of the entity that a name meant at that point."""
         key = self._mentions.bearer(key, rank)
-        name = NAMES.get(self._state, key)
+        name = NAMES.view(self._state, key)
         if name is None:
             raise KeyError("a contribution uses a name that is not stored")
         if name.joins and name.joins.covers(rank):

@@ -72,7 +72,7 @@ class Joins:
         return max(named, key=lambda entry: _fullness(*entry), default=None)
 
     def _joinable(self, key: str, name: Name, other_key: str) -> Name | None:
-        other = NAMES.get(self._state, other_key)
+        other = NAMES.view(self._state, other_key)
         if other is None or other_key in name.apart or (name.base or key) == (other.base or other_key):
             return None
         is_fuller = _fullness(other_key, other) > _fullness(key, name)

@@ -140,7 +140,7 @@ class Mentions:
             if _BEARER_KEYS.get(self._state, short):
                 self._queue.add(Phase.NAME, SHARED + short)
             for key in (short, *keys_under(LABELS, self._state, short)):
-                if NAMES.get(self._state, key):
+                if NAMES.has(self._state, key):
                     self._queue.add(Phase.NAME, key)
 
     def reroute(self, base: str, cursor: str) -> None:

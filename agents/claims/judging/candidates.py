@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.books.words import words
+from factmill.agents.claims.books.words import word_set
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
 from factmill.agents.claims.timelines.claim_state import CLAIM_STATES
@@ -20,6 +21,7 @@ _RARE_WORD, _SHORTEST_RARE = 0.3, 4
 Scored = tuple[float, Case]
 
 
+@lru_cache(1024)
 def pool_of(scope: str, *, is_open: bool) -> str:
     """Claims that are over have a pool of their own, so that a long history cannot crowd out what holds."""
     return digest("claims", scope, is_open)[:16]
@@ -63,11 +65,11 @@ class Candidates:
                 may_store=may_store,
             )
             for claim, score in nearest.items():
-                if claim == own or not (stored := CLAIM_STATES.get(state, claim)):
+                if claim == own or not (stored := CLAIM_STATES.view(state, claim)):
                     continue
                 rank, key = stored.latest[-1]
                 if (is_open or rank > case.rank or case.contribution.forgets) and (
-                    one := CONTRIBUTIONS.get(state, key)
+                    one := CONTRIBUTIONS.view(state, key)
                 ):
                     found[claim] = score, Case(key, one)
         return found
@@ -79,21 +81,24 @@ class Candidates:
         )
         distinct: dict[object, Case] = {}
         for score, other in ordered:
-            if score >= self.least_similarity and may_bear_on(case, other, self.ontology):
+            if score < self.least_similarity or len(distinct) == self.most:
+                break
+            if may_bear_on(case, other, self.ontology):
                 said = other.contribution
                 distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
-        return list(distinct.values())[: self.most]
+        return list(distinct.values())
 
 
 def _with_rare_words(case: Case, scored: Iterable[Scored]) -> list[Scored]:
     """An embedder rates a shared subject above a shared "Kubernetes", so a word that few of them have counts extra."""
     said = case.contribution
-    own = {word for word in words(said.text) if len(word) >= _SHORTEST_RARE}
-    own.difference_update(words(said.provenance.speaker or ""), words(said.predicate))
+    own = {word for word in word_set(said.text) if len(word) >= _SHORTEST_RARE}
+    own.difference_update(word_set(said.provenance.speaker or ""), word_set(said.predicate))
+    beside_subject = own - word_set(said.subject)
 
     def common_with(other: Contribution) -> set[str]:
         has_one_subject = said.subject_name and said.subject_name == other.subject_name
-        return own.intersection(words(other.text)).difference(words(said.subject) if has_one_subject else ())
+        return (beside_subject if has_one_subject else own) & word_set(other.text)
 
     shared = [(score, other, common_with(other.contribution)) for score, other in scored]
     counts = Counter(word for *_, common in shared for word in common)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC
 
 from factmill.agents.claims.books.contributions import Contribution
-from factmill.agents.claims.books.words import words
+from factmill.agents.claims.books.words import word_set, words
 from factmill.agents.claims.judging.judge import Circumstances, Told
 from factmill.agents.claims.timelines.intervals import moment
 from factmill.schemas import Ontology
@@ -57,8 +57,10 @@ def in_order(a: Case, b: Case) -> tuple[Case, Case]:
 
 def repeats(a: Contribution, b: Contribution) -> bool:
     """Whether they have the same words and no two dates, which takes no judge to see."""
+    if a.relation != b.relation or word_set(a.text) != word_set(b.text):
+        return False
     starts = {a.observation.position.start, b.observation.position.start} - {None}
-    return a.relation == b.relation and words(a.text) == words(b.text) and len(starts) < 2
+    return words(a.text) == words(b.text) and len(starts) < 2
 
 
 def may_bear_on(a: Case, b: Case, ontology: Ontology) -> bool:
@@ -90,7 +92,7 @@ def are_successive(a: Case, b: Case) -> bool:
 
 def _overlap(name: str, other: str) -> bool:
     """Whether one may be a shorter form of the other."""
-    ours, theirs = set(words(name)), set(words(other))
+    ours, theirs = word_set(name), word_set(other)
     return ours <= theirs or theirs <= ours
 
 

@@ -25,7 +25,7 @@ class Docket:
         if (stored := CLAIM_STATES.get(self.state, claim)) is None:
             return
         old, course = stored.filed, stored.course
-        voice = CONTRIBUTIONS.get(self.state, course.voice) if is_supported(self.state, claim, stored) else None
+        voice = CONTRIBUTIONS.view(self.state, course.voice) if is_supported(self.state, claim, stored) else None
         stored.filed = new = _filing(voice, course) if voice else None
         if old == new:
             return

@@ -75,7 +75,7 @@ class Hearing:
         return verdicts, others + [one for one in further if one.key not in shown]
 
     def _case(self, key: str) -> Case | None:
-        return Case(key, one) if (one := CONTRIBUTIONS.get(self.step.state, key)) else None
+        return Case(key, one) if (one := CONTRIBUTIONS.view(self.step.state, key)) else None
 
     def _claim_of(self, key: str) -> str | None:
         return standing.observation.claim if (standing := standing_of(self.step.state, key)) else None

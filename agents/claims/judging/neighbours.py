@@ -78,7 +78,7 @@ class Neighbours:
 
     @staticmethod
     def size(state: State, pool: str) -> int:
-        return (_POOLS.get(state, pool) or Pool()).size
+        return found.size if (found := _POOLS.view(state, pool)) else 0
 
     @staticmethod
     def has(state: State, pool: str, claim: str | None) -> bool:
@@ -129,7 +129,7 @@ class Neighbours:
     ) -> dict[str, float]:
         """The nearest claims in order, with their cosines."""
         [vector] = await self.embed([sentence])
-        if (found := _POOLS.get(state, pool)) is None:
+        if (found := _POOLS.view(state, pool)) is None:
             return {}
         copy = self._copy(state, pool, found.stamp)
         await self._read(state, copy, sentence_of)

@@ -1,9 +1,13 @@
 """A set of vectors to search. Its answers do not depend on the order in which it was filled."""
 
+import math
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.int8]
+ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 # A set up to this size is searched exactly. A larger one is first cut down to it, by the signs of the components.
 EXACT_UP_TO = 1024
@@ -14,12 +18,19 @@ def from_bytes(stored: bytes) -> Vector:
 
 
 def _length(vector: Vector) -> float:
-    return float(np.linalg.norm(vector.astype(np.float64))) or 1.0
+    wide = vector.astype(np.int64)
+    return math.sqrt(wide @ wide) or 1.0
 
 
 def _signs(vector: Vector) -> NDArray[np.uint64]:
     packed = np.packbits(vector > 0).tobytes()
     return np.frombuffer(packed + bytes(-len(packed) % 8), dtype=np.uint64)
+
+
+def _grown(old: NDArray[ScalarT], *shape: int) -> NDArray[ScalarT]:
+    new = np.zeros(shape, old.dtype)
+    new[tuple(map(slice, old.shape))] = old
+    return new
 
 
 class VectorSet:
@@ -37,10 +48,10 @@ class VectorSet:
     def add(self, key: str, vector: Vector) -> None:
         row, signs = len(self._keys), _signs(vector)
         if row == len(self._lengths):
-            more = row // 2 + 2
-            self._vectors = np.pad(self._vectors, ((0, more), (0, len(vector) - self._vectors.shape[1])))
-            self._signs = np.pad(self._signs, ((0, len(signs) - len(self._signs)), (0, more)))
-            self._lengths = np.pad(self._lengths, (0, more))
+            size = row + row // 2 + 8
+            self._vectors = _grown(self._vectors, size, len(vector))
+            self._signs = _grown(self._signs, len(signs), size)
+            self._lengths = _grown(self._lengths, size)
         self._vectors[row], self._signs[:, row], self._lengths[row] = vector, signs, _length(vector)
         self._rows[key] = row
         self._keys.append(key)
@@ -64,7 +75,8 @@ class VectorSet:
         scores = products / (self._lengths[rows] * _length(vector))
         if len(scores) > most:
             least = max(least, np.partition(scores, -most)[-most])
-        found = sorted((-float(scores[at]), self._keys[rows[at]]) for at in np.flatnonzero(scores >= least))
+        near = scores >= least
+        found = sorted(zip((-scores[near]).tolist(), map(self._keys.__getitem__, rows[near].tolist()), strict=True))
         return {key: -score for score, key in found[:most]}
 
     def _shortlist(self, vector: Vector) -> NDArray[np.intp]:

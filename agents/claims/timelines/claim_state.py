@@ -99,15 +99,16 @@ class Standing(NamedTuple):
 
 
 def standing_of(state: State, key: str) -> Standing | None:
-    placed = contribution.placed if (contribution := CONTRIBUTIONS.get(state, key)) else None
-    if placed is None or (observation := OBSERVATIONS.get(state, f"{placed.timeline}/{key}")) is None:
+    """Its parts are views, and so must not be changed."""
+    placed = contribution.placed if (contribution := CONTRIBUTIONS.view(state, key)) else None
+    if placed is None or (observation := OBSERVATIONS.view(state, f"{placed.timeline}/{key}")) is None:
         return None
-    claim = CLAIM_STATES.get(state, observation.claim) if observation.claim else None
+    claim = CLAIM_STATES.view(state, observation.claim) if observation.claim else None
     return Standing(placed.timeline, observation, claim)
 
 
 def is_supported(state: State, claim_id: str, stored: ClaimState) -> bool:
-    observation = OBSERVATIONS.get(state, f"{stored.timeline}/{stored.course.voice}")
+    observation = OBSERVATIONS.view(state, f"{stored.timeline}/{stored.course.voice}")
     return observation is not None and observation.claim == claim_id
 
 
@@ -180,7 +181,7 @@ def _is_backed_by(step: Step, claim_id: str, stored: ClaimState, fragment: str) 
 def record_of(step: Step, claim_id: str, stored: ClaimState) -> Claim:
     course = stored.course
     keys = dict.fromkeys([course.voice, *(key for _, key in stored.latest)])
-    found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.get(step.state, key))}
+    found = {key: contribution for key in keys if (contribution := CONTRIBUTIONS.view(step.state, key))}
     voice, latest = found[course.voice], [found[key] for _, key in stored.latest]
     if (placed := voice.placed) is None:
         raise KeyError("a claim rests on a contribution that has no place")
