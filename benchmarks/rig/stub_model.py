@@ -13,10 +13,10 @@ from typing import Any, Self
 import httpx
 from aiohttp import web
 
-from benchmarks.rig.workers import ROOT
+from benchmarks.rig.workers import Checkout
 from tests.support.fake_model import reply_to
 from tests.support.model_server import Call, Say
-from tests.support.replies import extraction
+from tests.support.replies import extraction, judge
 from tests.support.wire import chat_reply, stream_events
 
 
@@ -62,6 +62,7 @@ class _Server:
         finally:
             self.in_flight -= 1
         self.counts["calls"] += 1
+        self.counts["judge_calls"] += judge.is_asked(prompt)
         self.counts["reply_characters"] += len(reply)
         self.answered.update(extraction.texts(prompt))
         if not call.body.get("stream"):
@@ -111,12 +112,16 @@ async def _serve(seed: int) -> None:
 
 
 class StubModel:
-    def __init__(self, seed: int = 0) -> None:
+    """Each version has its own, which reads that version's prompts and finds the same facts."""
+
+    def __init__(self, seed: int = 0, checkout: Checkout | None = None) -> None:
         self._seed = seed
+        self._checkout = checkout or Checkout()
 
     def __enter__(self) -> Self:
-        command = [sys.executable, "-m", __name__, str(self._seed)]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=ROOT)
+        folder, python = self._checkout
+        command = [python, "-m", __name__, str(self._seed)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder)
         self._address = f"http://127.0.0.1:{int(self._process.stdout.readline())}"
         self.base_url = f"{self._address}/v1"
         return self

@@ -6,10 +6,28 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import psutil
 
 ROOT = Path(__file__).parents[2]
 FACTMILL = (sys.executable, "-m", "factmill.streams.cli")
+
+
+class Checkout(NamedTuple):
+    """A version of factmill: its folder, and an interpreter that has it installed."""
+
+    folder: Path = ROOT
+    python: str = sys.executable
+
+    @classmethod
+    def at(cls, folder: str) -> "Checkout":
+        """One in which `make install` has been run."""
+        return cls(root := Path(folder).resolve(), str(root / ".venv/bin/python"))
+
+    @property
+    def worker(self) -> tuple[str, ...]:
+        return self.python, *FACTMILL[1:], "worker"
 
 
 class WorkerProcess:
@@ -42,6 +60,11 @@ class WorkerProcess:
     def stop(self) -> int:
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(120)
+
+    def resident_bytes(self) -> int:
+        """With the processes that it has started. Pages that they share count for each."""
+        own = psutil.Process(self.process.pid)
+        return sum(process.memory_info().rss for process in (own, *own.children(recursive=True)))
 
     def check(self) -> None:
         if self.process.poll() is not None:

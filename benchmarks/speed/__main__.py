@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import speed
 from benchmarks.rig.stub_model import StubModel
+from benchmarks.rig.workers import Checkout
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.measures import MEASURES
 from factmill.streams.broker import EmbeddedBroker
@@ -15,7 +16,8 @@ from factmill.streams.monitoring.logs import configure_logging
 def main() -> int:
     parser = argparse.ArgumentParser(description=speed.__doc__)
     parser.add_argument("--only", nargs="+", choices=list(MEASURES), default=list(MEASURES))
-    parser.add_argument("--scale", type=float, default=1, help="shrinks ceiling, receipts, instant, replay and state")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the longer measures")
+    parser.add_argument("--other", type=Checkout.at, help="a checkout after `make install`, to compare receipts with")
     given, missed = parser.parse_args(), 0
     configure_logging("error")
     # So that the workers are stopped on the way out.
@@ -25,7 +27,7 @@ def main() -> int:
         EmbeddedBroker(Path(folder, "kafka")) as broker,
         StubModel() as model,
     ):
-        bench = Bench(broker.address, model, Path(folder), given.scale)
+        bench = Bench(broker.address, model, Path(folder), given.scale, given.other)
         for row in (row for name in given.only for row in MEASURES[name](bench)):
             target = f">= {row.at_least:g}" if row.at_least else f"<= {row.at_most:g}" if row.at_most else ""
             print(

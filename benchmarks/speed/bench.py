@@ -17,13 +17,26 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, Topic
 
 from benchmarks.rig.fragments import turn
 from benchmarks.rig.stub_model import StubModel
-from benchmarks.rig.workers import FACTMILL, WorkerProcess
+from benchmarks.rig.workers import FACTMILL, Checkout, WorkerProcess
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.topics import ensure_pipeline
 
 _STALL_SECONDS = 120
 _numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    value: float
+    detail: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
 
 
 @dataclass
@@ -33,6 +46,8 @@ class Bench:
     folder: Path
     # Shrinks the counts and times of the measures that take it into account, for a quick look.
     scale: float = 1
+    # A version to compare with.
+    other: Checkout | None = None
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -8,13 +8,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
-import psutil
-
 from benchmarks.rig.fragments import turn
-from benchmarks.speed.bench import Bench, Trial
+from benchmarks.speed.bench import Bench, Row, Trial
+from benchmarks.speed.receipts import memory, receipts, slow
 from benchmarks.speed.stalls import longest_stalls
 
 _CEILING = 64 * 5
@@ -27,44 +25,20 @@ _ONE_SECOND = {"latency": 1}
 _LONG_TAIL = {"latency": 1, "tail": 1}
 
 
-@dataclass(frozen=True)
-class Row:
-    name: str
-    value: float
-    detail: str
-    at_least: float | None = None
-    at_most: float | None = None
-
-    @property
-    def holds(self) -> bool:
-        return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
-
-
 def _peer(name: str) -> tuple[str, ...]:
     return sys.executable, "-m", "benchmarks.speed.peers", name
 
 
 def ceiling(bench: Bench) -> Iterator[Row]:
-    yield from _shares(bench, (200, "intake,extraction"), (1, "intake,extraction"))
-
-
-def receipts(bench: Bench) -> Iterator[Row]:
-    yield from _shares(bench, (200, None))
-
-
-def _shares(bench: Bench, *cases: tuple[int, str | None]) -> Iterator[Row]:
-    for groups, agents in cases:
-        with bench.trial(_ONE_SECOND, agents=agents) as trial:
+    for groups in (200, 1):
+        with bench.trial(_ONE_SECOND) as trial:
             trial.send(bench.scaled(16_000), groups)
             trial.start()
             rate = trial.rate_from_first_call(bench.scaled(45))
         counts = bench.model.set()
         detail = f"{rate:.0f}/s; {counts['most_in_flight']} calls at most"
         detail += f", of {counts['reply_characters'] // counts['calls']:,} characters a reply"
-        name = (
-            f"share of the ceiling, {groups} group{'s' * (groups > 1)}{'' if agents else ', every agent, in receipts'}"
-        )
-        yield Row(name, rate / _CEILING, detail, at_least=0.9)
+        yield Row(f"share of the ceiling, {groups} group{'s' * (groups > 1)}", rate / _CEILING, detail, at_least=0.9)
 
 
 def peers(bench: Bench) -> Iterator[Row]:
@@ -239,11 +213,11 @@ def backlog(bench: Bench) -> Iterator[Row]:
 
 def _peak_megabytes(bench: Bench, trial: Trial) -> float:
     """While the model is slow, so that every buffer fills, and then all the way through the backlog."""
-    process, peak = psutil.Process(trial.start().process.pid), 0
+    worker, peak = trial.start(), 0
     quick_from = time.monotonic() + 15
     while len(trial.arrivals) < trial.sent:
         trial.pause(0.25)
-        peak = max(peak, process.memory_info().rss)
+        peak = max(peak, worker.resident_bytes())
         if quick_from and time.monotonic() > quick_from:
             bench.model.set(latency=0)
             quick_from = None
@@ -277,6 +251,8 @@ MEASURES = {
     for measure in (
         ceiling,
         receipts,
+        slow,
+        memory,
         peers,
         instant,
         delay,

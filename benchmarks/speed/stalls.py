@@ -8,7 +8,7 @@ from typing import Any
 from factmill.schemas import Topic
 from factmill.schemas.limits import MOST_ITEMS
 from factmill.streams import DirectRunner, Settings
-from factmill.streams.runners.worker import collect_garbage_less_often
+from factmill.streams.runtime.garbage import collect_garbage_less_often
 from tests.support.fake_model import reply_to
 
 
