@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel, ValidationError
 
@@ -62,6 +63,9 @@ class ClaimsAgent(Agent[Job, Task, Heard]):
         self, judge: Judge, embedder: Embedder, config: ClaimOptions, ontology: Ontology, *, concurrency: int = 2
     ) -> None:
         self.concurrency = concurrency
+        self.judge, self.embedder = judge, embedder
+        # Makes the same agent from another judge and embedder. It can be sent to another process.
+        self.remake = partial(ClaimsAgent, config=config, ontology=ontology, concurrency=concurrency)
         self._trusted = frozenset(config.trusted_roles.split(","))
         matcher, phrasebook = Matcher(judge), Phrasebook(ontology)
         self.candidates = candidates = Candidates(Neighbours(embedder), ontology)

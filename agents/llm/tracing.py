@@ -18,11 +18,12 @@ from factmill.agents.core.records import Delivery
 from factmill.schemas import RecordError
 
 if TYPE_CHECKING:
-    from opentelemetry.trace import Span, Tracer
+    from opentelemetry.trace import Span, SpanContext, Tracer
 
 log = structlog.get_logger()
 
 Attributes = dict[str, str | int | float]
+Parents = tuple["SpanContext", ...]
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 _BY_PROTOCOL = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
@@ -63,6 +64,22 @@ def stage_span(agent: str, step: str, deliveries: Iterable[Delivery]) -> Iterato
     try:
         with _ending(Spans(started)) as spans:
             yield spans
+    finally:
+        _stage_spans.reset(token)
+
+
+def current_parents() -> Parents:
+    """What `under` needs in another process, to put its model calls under the spans that are open here."""
+    return tuple(span.get_span_context() for span in _stage_spans.get())
+
+
+@contextmanager
+def under(parents: Parents) -> Iterator[None]:
+    if parents:
+        from opentelemetry.trace import NonRecordingSpan
+    token = _stage_spans.set(tuple(NonRecordingSpan(parent) for parent in parents))
+    try:
+        yield
     finally:
         _stage_spans.reset(token)
 

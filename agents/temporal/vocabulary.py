@@ -5,7 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import product
 from typing import Any

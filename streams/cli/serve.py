@@ -139,10 +139,12 @@ def _stopped(settings: Settings) -> SetupError:
 
 
 async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None:
-    from factmill.streams.runners.worker import Worker, collect_garbage_less_often
+    from factmill.agents.core.cores import usable_cores
+    from factmill.streams.runners.worker import Worker
+    from factmill.streams.runtime.garbage import collect_garbage_less_often
 
     collect_garbage_less_often()
-    running = Worker(settings)
+    running = Worker(settings, cores=usable_cores())
 
     def stop() -> None:
         log.info("finishing the running calls; a second signal stops at once, and loses nothing")

@@ -1,7 +1,6 @@
 """A worker: the agents, running against a Kafka cluster."""
 
 import asyncio
-import gc
 from collections.abc import Iterable
 from contextlib import aclosing
 from functools import cached_property
@@ -25,6 +24,7 @@ from factmill.streams.monitoring.heartbeat import send_heartbeats
 from factmill.streams.monitoring.http import serve_http
 from factmill.streams.monitoring.monitor import Monitor
 from factmill.streams.monitoring.spending import keep_spending
+from factmill.streams.processes.pool import ClaimsProcesses
 from factmill.streams.runners.assembly import AgentFactory, Assembly, assemble
 from factmill.streams.runners.faust_app import FaustApp
 from factmill.streams.runtime.cancelling import cancel_and_wait
@@ -41,18 +41,16 @@ log = structlog.get_logger()
 _LEAVING_SECONDS = 10
 
 
-def collect_garbage_less_often() -> None:
-    """For a worker's own process. By default the collector keeps walking the libraries and the waiting records."""
-    gc.freeze()
-    gc.set_threshold(50_000)
-
-
 class Worker:
-    """Good for one `run`. Pass `llm` to use an adapter of your own, and `agents` to add some."""
+    """Good for one `run`. Pass `llm` to use an adapter of your own, and `agents` to add some.
+
+    With several `cores` it starts further processes when the claims agent is short of CPU.
+    """
 
     def __init__(
-        self, settings: Settings, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = ()
+        self, settings: Settings, llm: LLMAdapter | None = None, *, agents: Iterable[AgentFactory] = (), cores: int = 1
     ) -> None:
+        self._cores = cores
         self._factories = tuple(agents)
         self.settings = settings
         self.models = Models(settings, llm)
@@ -102,12 +100,12 @@ class Worker:
 
         stages: list[Stage] = [Stage(agent, errors=ErrorStreak(agent.name)) for agent in agents]
         # A receipt waits for the claims agent as much as for the model, so that one never rests.
-        claims_cpu = next((stage.cpu for stage in stages if stage.is_cpu_bound), None)
+        claims = next((stage for stage in stages if stage.is_cpu_bound), None)
         for stage in stages:
             if not stage.is_cpu_bound:
                 stage.cpu = CpuScheduler(is_crowded)
             if stage.agent.topic is Topic.WORK_FRAGMENTS:
-                stage.next_cpu = claims_cpu
+                stage.next_cpu = claims.cpu if claims else None
         after_lane = [stage.cpu for stage in stages if stage.agent.topic.is_internal and stage.agent.topic is not BULK]
         pacer = Pacer(cluster, self.assembly.topology, after_lane)
         await check_transactions(cluster)
@@ -116,6 +114,9 @@ class Worker:
         seal, manifest = await Seal.of(cluster), await note_upgrade(cluster, topology)
         shared = WorkerContext(cluster, topology, lookout, pacer, seal, manifest, monitor.count)
         supervisor = monitor.supervisor = PartitionSupervisor(shared, layout, stages, halt)
+        processes = ClaimsProcesses(shared, claims, self._cores) if claims and self._cores > 1 else None
+        if processes:
+            supervisor.new_owner = processes.new_owner
         app = FaustApp(settings, supervisor, halt)
         log.info("started", broker=settings.broker, model=settings.model, http_port=self.http_port)
         starting = asyncio.create_task(app.start())
@@ -123,7 +124,8 @@ class Worker:
             self._stay_in_group(app, starting),
             lookout.watch(supervisor),
             lookout.prune(),
-            shared.pacer.watch(),
+            pacer.watch(),
+            *([processes.watch(supervisor)] if processes else ()),
             keep_house(cluster, shared.topology, supervisor),
             keep_archive(shared, self.assembly.agents, supervisor),
             send_heartbeats(cluster, monitor),

@@ -29,17 +29,24 @@ class CpuScheduler:
         self._has_room = asyncio.Event()
         # Records that have arrived and wait to be read. The schedulers keep the count.
         self.unread = 0
+        # The backlog of the same agent in the worker's other processes.
+        self._elsewhere = 0
         # When a record that is not bulk work was last read.
         self.live_at = -math.inf
 
     @property
     def backlog(self) -> int:
         """The records and groups that wait for nothing but the CPU."""
-        return self.unread + len(self._live) + len(self._bulk)
+        return self.unread + len(self._live) + len(self._bulk) + self._elsewhere
 
     @property
     def _is_backed_up(self) -> bool:
-        return self._taken and self.backlog >= _BACKED_UP_FROM
+        return bool(self._taken or self._elsewhere) and self.backlog >= _BACKED_UP_FROM
+
+    def note_elsewhere(self, backlog: int) -> None:
+        self._elsewhere = backlog
+        if not self._is_backed_up:
+            self._has_room.set()
 
     async def until_it_has_room(self) -> None:
         """Waits while much work queues for the CPU. Work that waits for anything else does not count."""

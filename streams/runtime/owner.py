@@ -65,7 +65,8 @@ class WorkerContext:
     cluster: Cluster
     topology: Topology
     lookout: Warnings
-    pacer: Pacer
+    # None in a process that does not read the bulk lane.
+    pacer: Pacer | None
     seal: Seal
     # As it was when the worker started.
     manifest: Manifest
@@ -115,6 +116,10 @@ class Owner:
     @property
     def oldest_unfinished_ms(self) -> int | None:
         return next((time_ms for _, time_ms in self._admitted.values()), None)
+
+    @property
+    def hold(self) -> str | None:
+        return self.stage.errors.hold if self.stage.errors else None
 
     def wants(self) -> int | None:
         """The offset to fetch from, or None while there is no room or the archive is being read."""

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Protocol
 
 import structlog
 from aiokafka import TopicPartition
@@ -23,6 +25,32 @@ _PASSING = (KafkaError, OSError, TimeoutError, CacheError, Unreachable)
 # Each reopening makes the whole group rebalance, and a disk does not empty in a second.
 _DISK_FULL_PAUSE_SECONDS = 10
 _TROUBLE_SHOWN_SECONDS = 30
+
+
+class PartitionOwner(Protocol):
+    """An `Owner`, which has the meaning of each member, or its stand-in while it runs in another process."""
+
+    stage: Stage
+
+    @property
+    def is_open(self) -> bool: ...
+    @property
+    def watermark(self) -> int: ...
+    @property
+    def position(self) -> int: ...
+    @property
+    def oldest_unfinished_ms(self) -> int | None: ...
+    @property
+    def hold(self) -> str | None: ...
+
+    def wants(self) -> int | None: ...
+    def take(self, start: int, end: int, records: Sequence[Record]) -> None: ...
+    def review(self, group_id: str) -> None: ...
+    def set_aside(self, offset: int) -> None: ...
+    def abort(self, error: Exception) -> None: ...
+    async def run(self) -> None: ...
+    async def stop(self, grace: float) -> None: ...
+    async def purge(self) -> None: ...
 
 
 class PartitionSupervisor:
@@ -47,7 +75,8 @@ class PartitionSupervisor:
         # By chore, what stops no work but weakens a promise.
         self.warnings: dict[str, str] = {}
         self.reopenings = 0
-        self.owners: dict[TopicPartition, Owner] = {}
+        self.owners: dict[TopicPartition, PartitionOwner] = {}
+        self.new_owner: Callable[[TopicLayout, Stage, TopicPartition], PartitionOwner] = partial(Owner, worker)
 
     @property
     def topics(self) -> list[str]:
@@ -73,7 +102,8 @@ class PartitionSupervisor:
         for name, stage in self._stages.items():
             trouble, since = self._troubles.get(name, (None, 0))
             is_recent = clock.monotonic() - since < _TROUBLE_SHOWN_SECONDS
-            if reason := (stage.errors and stage.errors.hold) or (is_recent and trouble):
+            held = (owner.hold for owner in self.owners.values() if owner.stage is stage)
+            if reason := next(filter(None, held), None) or (is_recent and trouble):
                 holds[str(stage.agent.topic)] = reason
         return holds
 
@@ -91,9 +121,7 @@ class PartitionSupervisor:
                     # The owners that are missing make the worker ask for its partitions again.
                     return
             for partition in partitions - self.owners.keys():
-                owner = self.owners[partition] = Owner(
-                    self._worker, self.layout, self._stages[partition.topic], partition
-                )
+                owner = self.owners[partition] = self.new_owner(self.layout, self._stages[partition.topic], partition)
                 self._runs[partition] = asyncio.create_task(self._run(partition, owner))
             log.info("assigned", partitions=len(partitions))
 
@@ -114,6 +142,13 @@ class PartitionSupervisor:
         else:
             log.warning("fetch failed", cause=type(error).__name__)
 
+    async def reopen(self, partitions: Iterable[TopicPartition]) -> None:
+        """Has their owners finish the running calls and end. They get new ones as soon as the group agrees."""
+        owners = {self._runs[partition]: self.owners[partition] for partition in partitions if partition in self._runs}
+        await asyncio.gather(*(owner.stop(self._cluster.settings.shutdown_grace) for owner in owners.values()))
+        if owners:
+            await asyncio.wait(owners)
+
     async def stop(self, grace: float) -> None:
         self._stopping = True
         async with self._lock:
@@ -132,7 +167,7 @@ class PartitionSupervisor:
         self.owners.pop(partition, None)
         self._runs.pop(partition, None)
 
-    async def _run(self, partition: TopicPartition, owner: Owner) -> None:
+    async def _run(self, partition: TopicPartition, owner: PartitionOwner) -> None:
         try:
             await owner.run()
         except DENIED as error:

@@ -11,10 +11,14 @@ from factmill.schemas.claims import Verdict
 _DIGITS = re.compile(r"\d+(?:[., ]\d{3})*")
 
 
+def version_of(judge: Judge) -> str:
+    return getattr(judge, "version", type(judge).__qualname__)
+
+
 class Matcher:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.version = digest(getattr(judge, "version", type(judge).__qualname__))[:8]
+        self.version = digest(version_of(judge))[:8]
 
     async def compare(self, a: str, b: str) -> Verdict:
         """What `b` does to `a`."""
