@@ -22,8 +22,8 @@ from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State, Table
 from factmill.agents.ledger import letters
-from factmill.agents.ledger.agent import retraction_receipt, skipped_receipt
 from factmill.agents.ledger.labels import Labels
+from factmill.agents.ledger.receipts import retraction_receipt, skipped_receipt
 from factmill.schemas import Address, ErrorCode, Extraction, Ontology, RecordError, Topic, digest
 from factmill.schemas.decoding import decode, validate
 from factmill.schemas.internal import Outcome

@@ -9,30 +9,24 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from factmill.agents.core.contract import Agent, Step, TaskT
-from factmill.agents.core.records import EDIT_HEADER, FILE_HEADER, Delivery, Output
+from factmill.agents.core.records import EDIT_HEADER, Delivery, Output
 from factmill.agents.core.state import State, Table
-from factmill.agents.ledger import expiry, history, letters
-from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Arrival, Entry, Erased, Row, Verdict, revise
+from factmill.agents.ledger import expiry, history, letters, reading
+from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, OUTDATED, Entry, Erased, Verdict, revise
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job, RequestT
 from factmill.agents.ledger.labels import Labels, cut_off, has_run, selector
 from factmill.agents.ledger.pending import PendingRetractions
 from factmill.agents.ledger.receipts import count_to_report, retraction_receipt, skipped_receipt
 from factmill.schemas import (
     Address,
-    DocumentRequest,
     ErrorCode,
-    Fragment,
     RecordError,
-    Request,
     Retraction,
     Topic,
     digest,
 )
-from factmill.schemas.decoding import decode, validate
-from factmill.schemas.requests import NO_CONVERSATION
+from factmill.schemas.decoding import decode
 from factmill.schemas.spelling import quoted
-
-__all__ = ["RecordedAgent", "retraction_receipt", "skipped_receipt"]
 
 ResultT = TypeVar("ResultT", bound=BaseModel)
 
@@ -115,33 +109,7 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
             step.publish(Topic.RECEIPTS, step.delivery.group_id, retraction_receipt(step.delivery, count))
 
     def read(self, delivery: Delivery) -> Job[RequestT] | Erasure | Invalid:
-        fields: dict[str, Any] = {}
-        try:
-            refusal = delivery.envelope.refusal
-            fields = {} if refusal and not delivery.value else decode(delivery.value)
-            if refusal:
-                raise RecordError(refusal.error_code, refusal.message)
-            if "op" in fields:
-                return Erasure(delivery, validate(Retraction, fields))
-            request = validate(self.request_type, fields)
-            self.check(request)
-        except RecordError as error:
-            expires_at = self.expiry_of(fields)
-            return Invalid(delivery, fields, error, _labels(delivery, fields, expires_at), expires_at)
-        payload, read_by_model = request.digests()
-        identifier = request.identity(payload, delivery.envelope.origin)
-        expires_at = self.expiry_of(request)
-        return Job(
-            delivery,
-            request,
-            identifier,
-            key=f"{digest(identifier)}/{digest(request.conversation_id)}",
-            labels=_labels(delivery, fields, expires_at, identifier),
-            expires_at=expires_at,
-            arrival=Arrival(
-                delivery.envelope, payload, digest(read_by_model, self.fingerprint), _row(request, delivery)
-            ),
-        )
+        return reading.read(delivery, self.request_type, self.fingerprint, self.check, self.expiry_of)
 
     def is_barrier(self, job: Job[RequestT] | Erasure | Invalid) -> bool:
         # Later prompts must not quote what it erases.
@@ -228,14 +196,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         return self.pending.withdraws(state.scope, labels, job.delivery.envelope.origin)
 
     def _expire(self, job: Job[RequestT] | Invalid, step: Step, holder: str, *, alone: bool) -> None:
-        """A record that was refused goes `alone`, and leaves whatever else has its id."""
         if not job.expires_at or history.has_erased(job, step.state) or self._is_withdrawn(job, job.labels, step.state):
             return
-        if alone or isinstance(job, Invalid):
-            expiry.schedule(step, self.topic, job.expires_at, holder, expiry.own_name(job.delivery))
-        else:
-            conversation_id = job.request.conversation_id or NO_CONVERSATION
-            expiry.schedule(step, self.topic, job.expires_at, holder, job.id, conversation_id)
+        expiry.schedule(step, self.topic, job, job.expires_at, holder, alone=alone)
 
     async def _answer(self, job: Job[RequestT], answer: ResultT | RecordError | None, step: Step) -> None:
         state = step.state
@@ -352,19 +315,6 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
         for used in entry.idempotency_keys:
             KEYS.delete(state, used)
         ENTRIES.delete(state, key)
-
-
-def _labels(delivery: Delivery, fields: dict[str, Any], expires_at: datetime | None, *ids: str) -> Labels:
-    return Labels.of(Address.of(fields), *ids, *([expiry.own_name(delivery)] if expires_at else []))
-
-
-def _row(request: Request, delivery: Delivery) -> Row | None:
-    """A document is a whole file, and keeps its id when that is moved."""
-    file = dict(delivery.envelope.sent.headers).get(FILE_HEADER)
-    if not (file and request.id) or isinstance(request, DocumentRequest):
-        return None
-    said = isinstance(request, Fragment) and request.timestamp and (request.timestamp.isoformat(), request.speaker)
-    return Row(file=file[:300].decode(errors="replace"), said=digest(said)[:12] if said else None)
 
 
 def _as_edit(output: Output) -> Output:

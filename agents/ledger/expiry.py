@@ -6,6 +6,7 @@ Each goes out under the origin of its record, so it reaches that record and earl
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice, takewhile
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,9 +14,10 @@ from factmill.agents.core import clock
 from factmill.agents.core.contract import Step
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import Layer, State, Table
-from factmill.agents.ledger.jobs import Erasure
+from factmill.agents.ledger.jobs import Erasure, Invalid, Job
 from factmill.schemas import Origin, Retraction, Topic, digest
 from factmill.schemas.internal import ENVELOPE_VERSION, Envelope
+from factmill.schemas.requests import NO_CONVERSATION
 
 # A scope beside the groups', so that one look at a partition's state finds what is due in all of them.
 _PARTITION = "partition"
@@ -59,8 +61,13 @@ def dated(retraction: Delivery) -> Delivery:
     return replace(retraction, envelope=envelope.model_copy(update={"origin": origin}))
 
 
-def schedule(step: Step, topic: Topic, at: datetime, holder: str, id: str, conversation_id: str | None = None) -> None:
+def schedule(step: Step, topic: Topic, job: Job[Any] | Invalid, at: datetime, holder: str, *, alone: bool) -> None:
+    """A record that was refused goes `alone`, and leaves whatever else has its id."""
     state, origin = step.state, step.delivery.envelope.origin
+    if alone or isinstance(job, Invalid):
+        id, conversation_id = own_name(job.delivery), None
+    else:
+        id, conversation_id = job.id, job.request.conversation_id or NO_CONVERSATION
     owed = _Owed(
         group_id=step.delivery.group_id, id=id, conversation_id=conversation_id, origin=origin, at=max(at, origin.time)
     )
