@@ -9,8 +9,9 @@ import typer
 from factmill.agents.llm.costs.prices import PRICE_HINT, format_cost
 from factmill.schemas import SetupError, Statement
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, out, plain, print_json
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_json, say
 from factmill.streams.config.settings import Settings
+from factmill.streams.messages.wording import counted
 
 if TYPE_CHECKING:
     from factmill.streams.monitoring.check import CheckedTurn, CheckReport
@@ -44,7 +45,7 @@ def check(
         print_json({"reachable": True} | report.model_dump(mode="json"))
     else:
         for line in _lines(report):
-            out.print(plain(line), soft_wrap=True)
+            say(line)
     raise typer.Exit(EXIT_DEAD_LETTERS if report.problems else 0)
 
 
@@ -54,7 +55,7 @@ def _lines(report: "CheckReport") -> Iterator[str]:
         yield from (f"    {line}" for line in list(_findings(turn)) or ["nothing found"])
     yield ""
     count = len(report.turns)
-    speed = [f"{report.seconds:.1f} s for {count} {'turn' if count == 1 else 'turns'}"]
+    speed = [f"{report.seconds:.1f} s for {counted(count, 'turn')}"]
     if report.first_output_seconds is not None:
         speed.append(f"first output after {report.first_output_seconds:.1f} s")
     if report.output_tokens_a_second:
@@ -63,7 +64,7 @@ def _lines(report: "CheckReport") -> Iterator[str]:
     yield f"Speed:  {', '.join(speed)}"
     if report.calls:
         reasoning = f" ({report.reasoning_tokens:,} of them reasoning)" if report.reasoning_tokens else ""
-        calls = f"{report.calls} {'call' if report.calls == 1 else 'calls'}"
+        calls = counted(report.calls, "call")
         yield f"Tokens: {report.input_tokens:,} in and {report.output_tokens:,} out{reasoning}, in {calls}"
         if (cost := report.cost_usd) is None:
             yield f"Cost:   unknown. {PRICE_HINT}"

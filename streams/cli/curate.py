@@ -1,18 +1,14 @@
 """`factmill curate`."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import out, plain, print_json
+from factmill.streams.cli.terminal import out, print_json, say
 from factmill.streams.client import Client
 from factmill.streams.config.settings import Settings
 from factmill.streams.curation import CurationRecord
-
-T = TypeVar("T")
 
 app = typer.Typer(help="Correct the memory: merge, split, reject, correct, pin, and undo.", no_args_is_help=True)
 
@@ -27,7 +23,7 @@ Day = Annotated[str | None, typer.Option(help="The right date, such as 2024-03-0
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def merge(
+async def merge(
     settings: Settings,
     entity: EntityName,
     into: EntityName,
@@ -37,12 +33,13 @@ def merge(
     as_json: flags.AsJson = False,
 ) -> None:
     """Make two entities one, under the name and id of INTO."""
-    _report(_call(settings, lambda client: client.merge_entities(group, entity, into, by=by, reason=reason)), as_json)
+    async with Client(settings) as client:
+        _report(await client.merge_entities(group, entity, into, by=by, reason=reason), as_json)
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def split(
+async def split(
     settings: Settings,
     entity: EntityName,
     group: Group,
@@ -53,16 +50,14 @@ def split(
     as_json: flags.AsJson = False,
 ) -> None:
     """Take a name, or the mentions in some fragments, out of an entity."""
-
-    def call(client: Client) -> Awaitable[CurationRecord]:
-        return client.split_entity(group, entity, name=name, fragments=fragment or (), by=by, reason=reason)
-
-    _report(_call(settings, call), as_json)
+    async with Client(settings) as client:
+        record = await client.split_entity(group, entity, name=name, fragments=fragment or (), by=by, reason=reason)
+    _report(record, as_json)
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def reject(
+async def reject(
     settings: Settings,
     claim: ClaimWords,
     group: Group,
@@ -71,12 +66,13 @@ def reject(
     as_json: flags.AsJson = False,
 ) -> None:
     """Remove a wrong claim, and keep the rest of what its fragments say."""
-    _report(_call(settings, lambda client: client.reject_claim(group, claim, by=by, reason=reason)), as_json)
+    async with Client(settings) as client:
+        _report(await client.reject_claim(group, claim, by=by, reason=reason), as_json)
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def correct(
+async def correct(
     settings: Settings,
     claim: ClaimWords,
     group: Group,
@@ -90,19 +86,17 @@ def correct(
     as_json: flags.AsJson = False,
 ) -> None:
     """Replace a claim with one that differs in the parts given."""
-
-    def call(client: Client) -> Awaitable[CurationRecord]:
-        parts = {"subject": subject, "predicate": predicate, "object": object}
-        return client.correct_claim(
+    parts = {"subject": subject, "predicate": predicate, "object": object}
+    async with Client(settings) as client:
+        record = await client.correct_claim(
             group, claim, **parts, valid_at=valid_at, invalid_at=invalid_at, by=by, reason=reason
         )
-
-    _report(_call(settings, call), as_json)
+    _report(record, as_json)
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def pin(
+async def pin(
     settings: Settings,
     claim: ClaimWords,
     group: Group,
@@ -111,50 +105,41 @@ def pin(
     as_json: flags.AsJson = False,
 ) -> None:
     """Make a claim hold, whatever else is said."""
-    _report(_call(settings, lambda client: client.pin_claim(group, claim, by=by, reason=reason)), as_json)
+    async with Client(settings) as client:
+        _report(await client.pin_claim(group, claim, by=by, reason=reason), as_json)
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def undo(
+async def undo(
     settings: Settings,
     curation: Annotated[str, typer.Argument(help="The id that the curation printed.", show_default=False)],
     group: Group,
 ) -> None:
     """Take a curation back."""
-    _call(settings, lambda client: client.undo_curation(group, curation))
+    async with Client(settings) as client:
+        await client.undo_curation(group, curation)
     out.print("Undone.")
 
 
 @app.command("list")
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def list_curations(settings: Settings, group: Group, as_json: flags.AsJson = False) -> None:
+async def list_curations(settings: Settings, group: Group, as_json: flags.AsJson = False) -> None:
     """Show the curations that are in force."""
-    records = _call(settings, lambda client: client.curations(group))
+    async with Client(settings) as client:
+        records = await client.curations(group)
     for record in records:
         if as_json:
-            print_json(record.model_dump(mode="json"))
+            print_json(record)
         else:
             why = f" ({record.reason})" if record.reason else ""
-            _say(f"{record.id}  {record.at:%Y-%m-%d %H:%M}  {record.by}  {record.action} {record.summary}{why}")
+            say(f"{record.id}  {record.at:%Y-%m-%d %H:%M}  {record.by}  {record.action} {record.summary}{why}")
     if not (records or as_json):
         out.print("No curations.")
 
 
-def _call(settings: Settings, call: Callable[[Client], Awaitable[T]]) -> T:
-    async def run() -> T:
-        async with Client(settings) as client:
-            return await call(client)
-
-    return asyncio.run(run())
-
-
 def _report(record: CurationRecord, as_json: bool) -> None:
     if as_json:
-        print_json(record.model_dump(mode="json"))
+        print_json(record)
     else:
-        _say(f"{record.summary}. To undo it: factmill curate undo {record.id} --group {record.group_id}")
-
-
-def _say(line: str) -> None:
-    out.print(plain(line), soft_wrap=True)
+        say(f"{record.summary}. To undo it: factmill curate undo {record.id} --group {record.group_id}")

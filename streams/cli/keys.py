@@ -1,19 +1,17 @@
 """`factmill keys`."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Annotated, TypeVar
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated
 
 import typer
 
 from factmill.schemas import format_utc
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, out, plain, print_json, show_table
+from factmill.streams.cli.terminal import err, out, print_json, remark, show_table
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.server.keys import USUAL_RATE, Key, Keyring
-
-T = TypeVar("T")
 
 app = typer.Typer(help="Create, list and revoke the keys of the HTTP API.", no_args_is_help=True)
 
@@ -25,7 +23,7 @@ Groups = Annotated[
 
 @app.command()
 @flags.with_settings("broker", "prefix")
-def create(
+async def create(
     settings: Settings,
     groups: Groups,
     read_only: Annotated[bool, typer.Option("--read-only", help="It can search, list and export only.")] = False,
@@ -33,20 +31,18 @@ def create(
     rate: Annotated[int, typer.Option(help="Requests a second, on each server.")] = USUAL_RATE,
 ) -> None:
     """Print a new key. Only its hash is kept, so it cannot be shown again."""
-    key, secret = _with_keys(settings, lambda ring: ring.create(groups, read_only=read_only, name=name, rate=rate))
+    async with _keyring(settings) as ring:
+        key, secret = await ring.create(groups, read_only=read_only, name=name, rate=rate)
     print(secret)
-    err.print(plain(f"The key {key.id} may {_rights(key)} {', '.join(key.groups)}."), soft_wrap=True)
+    remark(f"The key {key.id} may {_rights(key)} {', '.join(key.groups)}.")
 
 
 @app.command("list")
 @flags.with_settings("broker", "prefix")
-def list_keys(settings: Settings, as_json: flags.AsJson = False) -> None:
+async def list_keys(settings: Settings, as_json: flags.AsJson = False) -> None:
     """Show the keys, without their secrets."""
-
-    async def read(ring: Keyring) -> list[Key]:
-        return ring.keys
-
-    keys = _with_keys(settings, read)
+    async with _keyring(settings) as ring:
+        keys = ring.keys
     if as_json:
         for key in keys:
             print_json(key.model_dump(mode="json", exclude={"sha256"}))
@@ -62,19 +58,21 @@ def list_keys(settings: Settings, as_json: flags.AsJson = False) -> None:
 
 @app.command()
 @flags.with_settings("broker", "prefix")
-def revoke(settings: Settings, key: Annotated[str, typer.Argument(help="The key's id, or the key itself.")]) -> None:
+async def revoke(
+    settings: Settings, key: Annotated[str, typer.Argument(help="The key's id, or the key itself.")]
+) -> None:
     """Have every server refuse a key from now on."""
-    out.print(f"The key {_with_keys(settings, lambda ring: ring.revoke(key.strip())).id} is revoked.")
+    async with _keyring(settings) as ring:
+        revoked = await ring.revoke(key.strip())
+    out.print(f"The key {revoked.id} is revoked.")
 
 
 def _rights(key: Key) -> str:
     return "nothing: revoked" if key.revoked_at else "read" if key.read_only else "read and write"
 
 
-def _with_keys(settings: Settings, use: Callable[[Keyring], Awaitable[T]]) -> T:
-    async def run() -> T:
-        async with Cluster.connect(settings) as cluster:
-            await (ring := Keyring(cluster)).open()
-            return await use(ring)
-
-    return asyncio.run(run())
+@asynccontextmanager
+async def _keyring(settings: Settings) -> AsyncIterator[Keyring]:
+    async with Cluster.connect(settings) as cluster:
+        await (ring := Keyring(cluster)).open()
+        yield ring

@@ -1,7 +1,8 @@
 """Flags that several commands take. Each overrides the setting of the same name."""
 
+import asyncio
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
@@ -67,11 +68,14 @@ PIPELINE = ("broker", "prefix", "output_prefix")
 MODEL = ("model", "base_url", "ontology", "batch_size", "concurrency")
 FILES = ("file_group", "file_user")
 
-Command = Callable[..., None]
+Command = Callable[..., Coroutine[Any, Any, None] | None]
 
 
 def with_settings(*names: str, quiet: bool = True) -> Callable[[Command], Command]:
-    """Gives a command the flags of these settings and `--set`, and passes it the result as `settings`."""
+    """Gives a command the flags of these settings and `--set`, and passes it the result as `settings`.
+
+    The command may be asynchronous.
+    """
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_SETTING_FLAGS[name])
         for name in (*names, "overrides")
@@ -81,7 +85,8 @@ def with_settings(*names: str, quiet: bool = True) -> Callable[[Command], Comman
         @wraps(command)
         def configured(*arguments: Any, **given: Any) -> None:
             settings = configure(quiet=quiet, **{flag.name: given.pop(flag.name, None) for flag in shared})
-            command(settings, *arguments, **given)
+            if work := command(settings, *arguments, **given):
+                asyncio.run(work)
 
         # Typer builds the command line from the signature and the annotations.
         _settings, *own = inspect.signature(command).parameters.values()

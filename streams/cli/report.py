@@ -1,6 +1,5 @@
 """`factmill report`."""
 
-import asyncio
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 from factmill.schemas import Claim, DeadLetter, Extraction, SetupError
 from factmill.schemas.spelling import quoted
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, plain
+from factmill.streams.cli.terminal import remark
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.kafka.cluster import Cluster
@@ -24,7 +23,7 @@ _GROUPS_NAMED = 20
 
 
 @flags.with_settings(*flags.PIPELINE)
-def report(
+async def report(
     settings: Settings,
     out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = _FILE,
     group: Annotated[str | None, typer.Option("--group", help="Whose memory, if there are several.")] = None,
@@ -33,12 +32,12 @@ def report(
     """Write one HTML page of what is known: a graph by date, timelines, source text and dead letters."""
     check_writable(out)
     current = Current(group_id=group, most=limit)
-    asyncio.run(_read(settings, current))
+    await _read(settings, current)
     write_report(current, out, _pipeline_flags(settings))
     totals = {"claim": current.count(Claim), "fragment": current.count(Extraction)}
     totals["dead letter"] = current.count(DeadLetter)
     parts = ((f"{limit:,} of " if count > limit else "") + counted(count, name) for name, count in totals.items())
-    err.print(plain(f"Wrote {out}: {', '.join(parts)}."), soft_wrap=True)
+    remark(f"Wrote {out}: {', '.join(parts)}.")
 
 
 def _pipeline_flags(settings: Settings) -> str:

@@ -19,8 +19,8 @@ from factmill.schemas import (
     format_utc,
 )
 from factmill.schemas.decoding import decode, validate
-from factmill.streams.cli.send import PLACE_HEADER
 from factmill.streams.cli.terminal import out, show_table
+from factmill.streams.files.rows import place_of
 from factmill.streams.messages.current import Current
 from factmill.streams.messages.records import Published
 from factmill.streams.messages.wording import counted, date_text, predicate_text
@@ -127,11 +127,6 @@ class Results:
         return list(latest.values())
 
 
-def place_of(letter: DeadLetter) -> str:
-    place = dict(letter.original.headers).get(PLACE_HEADER) if letter.original else None
-    return place.decode(errors="replace") if place else str(letter.source)
-
-
 def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
     def subject(claim: Claim) -> str:
         return names.get(claim.subject_id or "", claim.subject)
@@ -143,12 +138,7 @@ def _show_claims(claims: list[Claim], names: dict[str, str]) -> None:
     groups = [(name, list(own)) for name, own in groupby(sorted(claims, key=order), lambda claim: claim.group_id)]
     for group_id, own in groups:
         rows = [
-            (
-                subject(claim),
-                _words(claim),
-                *_period(claim),
-                claim.status + _OUTCOMES.get(claim.verdict or "", ""),
-            )
+            (subject(claim), _words(claim), *_period(claim), claim.status + _OUTCOMES.get(claim.verdict or "", ""))
             for claim in own
         ]
         title = "Claims" if len(groups) == 1 else f"Claims of {group_id}"

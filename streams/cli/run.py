@@ -19,7 +19,7 @@ from factmill.streams.cli import options as flags
 from factmill.streams.cli.report import check_writable
 from factmill.streams.cli.results import Results
 from factmill.streams.cli.send import send_files
-from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, plain, print_published
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, err, print_published, remark
 from factmill.streams.config.settings import Settings
 from factmill.streams.monitoring.progress import describe_progress, describe_spending, why_stalled
 from factmill.streams.report import REPORTED_TOPICS, write_report
@@ -91,7 +91,7 @@ def run_files(
         results = asyncio.run(_run(runner, inputs, kept, lasting=lasting, printed=OUTPUTS if as_json else ()))
     if report:
         write_report(results.current, report, flags=None)
-        err.print(plain(f"Wrote {report}."), soft_wrap=True)
+        remark(f"Wrote {report}.")
     return results
 
 

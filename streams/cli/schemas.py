@@ -8,7 +8,7 @@ import typer
 
 from factmill.schemas import SetupError
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, plain
+from factmill.streams.cli.terminal import remark
 from factmill.streams.config.settings import Settings
 from factmill.streams.messages.interchange import asyncapi, json_schemas
 
@@ -32,4 +32,4 @@ def schemas(
             (out / name).write_text(json.dumps(content, indent=2) + "\n")
     except OSError as error:
         raise SetupError(f"{error.filename or out} cannot be written: {error.strerror}") from None
-    err.print(plain(f"Wrote asyncapi.json and {len(files)} JSON Schemas to {out}."), soft_wrap=True)
+    remark(f"Wrote asyncapi.json and {len(files)} JSON Schemas to {out}.")

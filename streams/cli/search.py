@@ -9,11 +9,11 @@ import typer
 
 from factmill.schemas import DEFAULT_GROUP, ErrorCode, RecordError
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, out, plain, print_json
+from factmill.streams.cli.terminal import print_json, remark, say
 from factmill.streams.config.settings import Settings
 
 if TYPE_CHECKING:
-    from factmill.streams.stores import Profile, SearchResult
+    from factmill.streams.stores import SearchResult
 
 
 def _text(flag: str, metavar: str, help: str) -> Any:
@@ -57,7 +57,7 @@ def search(
 
 
 @flags.with_settings("store", "data_dir")
-def profile(
+async def profile(
     settings: Settings,
     group_id: Groups = None,
     now: Now = None,
@@ -69,18 +69,14 @@ def profile(
     from factmill.streams.stores import Searcher
 
     groups = group_id or [DEFAULT_GROUP]
-
-    async def read() -> "Profile":
-        async with Searcher(settings) as searcher:
-            return await searcher.profile(groups, speaker=speaker, now=now, tokens=tokens)
-
-    found = asyncio.run(read())
+    async with Searcher(settings) as searcher:
+        found = await searcher.profile(groups, speaker=speaker, now=now, tokens=tokens)
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
     elif found.context:
-        out.print(*map(plain, found.context.splitlines()), sep="\n", soft_wrap=True)
+        say(found.context)
     else:
-        err.print(plain(f"No standing fact of {_named(groups)} is known, or fits in {tokens} tokens."), soft_wrap=True)
+        remark(f"No standing fact of {_named(groups)} is known, or fits in {tokens} tokens.")
 
 
 def _pair(given: str) -> tuple[str, str]:
@@ -104,14 +100,14 @@ def _search_each(
         for text in _lines() if query == "-" else [query]:
             result = loop.run(searcher.search(text, **filters))
             if as_json:
-                print_json(result.model_dump(mode="json"))
+                print_json(result)
                 continue
             if query == "-":
-                out.print(plain(text, "bold"), soft_wrap=True)
+                say(text, "bold")
             if result.note:
                 is_empty = not loop.run(searcher.search("", filters["group_id"], limit=1)).hits
                 why = f"The store has nothing for {_named(filters['group_id'])}." if is_empty else result.note
-                err.print(plain(why), soft_wrap=True)
+                remark(why)
             show_result(result)
     finally:
         loop.run(searcher.close())
@@ -120,11 +116,11 @@ def _search_each(
 def show_result(result: "SearchResult") -> None:
     for entity in result.entities:
         aliases = f", also {', '.join(entity.aliases)}" if entity.aliases else ""
-        out.print(plain(f"{entity.name} ({entity.type}{aliases})", "bold"), soft_wrap=True)
+        say(f"{entity.name} ({entity.type}{aliases})", "bold")
     if result.neighbours:
-        out.print(plain(f"Linked to: {', '.join(one.entity.name for one in result.neighbours)}"), soft_wrap=True)
+        say(f"Linked to: {', '.join(one.entity.name for one in result.neighbours)}")
     for line in result.context.splitlines():
-        out.print(plain(line), soft_wrap=True)
+        say(line)
 
 
 def _lines() -> Iterator[str]:

@@ -28,8 +28,6 @@ from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender, confirm
 from factmill.streams.kafka.topics import ensure_topics
 
-__all__ = ["PLACE_HEADER", "send", "send_files"]
-
 
 @flags.with_settings(*flags.FILES, "broker", "prefix", "model")
 def send(

@@ -7,7 +7,6 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +16,7 @@ import typer
 from factmill.schemas import SetupError
 from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import EXIT_CANNOT_RUN
+from factmill.streams.cli.terminal import EXIT_CANNOT_RUN, on_first_signal
 from factmill.streams.config.settings import Settings
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
 
     stopping = asyncio.Event()
     async with serving(settings, listener) as server:
-        _on_first_signal(stopping.set)
+        on_first_signal(stopping.set)
         _announce(server, settings)
         await server.service.warn_if_storeless()
         await stopping.wait()
@@ -114,17 +113,6 @@ def _announce(server: "Serving", settings: Settings) -> None:
         differing = (name for name in ("broker", "prefix") if getattr(settings, name) != getattr(usual, name))
         where = [word for name in differing for word in (f"--{name}", getattr(settings, name))]
         print("It needs a key:", shlex.join(["factmill", "keys", "create", "--group", "*", *where]), flush=True)
-
-
-def _on_first_signal(stop: Callable[[], None]) -> None:
-    loop = asyncio.get_running_loop()
-
-    def on_signal(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(stop)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
 
 
 def _kept_broker(settings: Settings, port: int | None, controller_port: int) -> EmbeddedBroker:
@@ -151,7 +139,7 @@ async def _work(settings: Settings, kafka: EmbeddedBroker | None = None) -> None
         running.stop()
         _exit_within(settings.shutdown_grace + _LEAVING_SECONDS)
 
-    _on_first_signal(stop)
+    on_first_signal(stop)
     task = asyncio.create_task(running.run())
     try:
         while not task.done():

@@ -1,10 +1,14 @@
-"""Writing to a terminal, where users' text must stay text."""
+"""A command's terminal: writing to it, where users' text must stay text, and being stopped from it."""
 
+import asyncio
 import json
 import re
+import signal
 import sys
+from collections.abc import Callable
 from typing import Any
 
+from pydantic import BaseModel
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -29,12 +33,23 @@ def plain(text: object, style: str = "") -> Text:
     return Text(_escape(str(text)), style)
 
 
+def say(line: str, style: str = "") -> None:
+    """Unwrapped, so that an id or a command in it can be copied."""
+    out.print(plain(line, style), soft_wrap=True)
+
+
+def remark(line: str) -> None:
+    """As `say`, on standard error."""
+    err.print(plain(line), soft_wrap=True)
+
+
 def complain(message: str) -> None:
     err.print(Text("error: ", "bold red") + plain(message), soft_wrap=True)
 
 
 def print_json(value: object) -> None:
     """One line of UTF-8, whatever the locale."""
+    value = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
     sys.stdout.buffer.write(_escape(json.dumps(value, ensure_ascii=False)).encode() + b"\n")
     sys.stdout.buffer.flush()
 
@@ -53,3 +68,15 @@ def show_table(title: str, columns: tuple[str, ...], rows: list[Any]) -> None:
         for row in rows:
             table.add_row(*(plain(cell) for cell in row))
         out.print(plain(title, "bold"), table, "")
+
+
+def on_first_signal(stop: Callable[[], None]) -> None:
+    """A second one ends the process at once."""
+    loop = asyncio.get_running_loop()
+
+    def on_signal(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)

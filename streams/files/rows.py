@@ -4,10 +4,16 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from factmill.schemas import SetupError
+from factmill.schemas import DeadLetter, SetupError
 
 # A dead letter keeps this header, and so can say which line of which file it came from.
 PLACE_HEADER = "factmill-place"
+
+
+def place_of(letter: DeadLetter) -> str:
+    """The file and line of its record, or else its place in Kafka."""
+    place = dict(letter.original.headers).get(PLACE_HEADER) if letter.original else None
+    return place.decode(errors="replace") if place else str(letter.source)
 
 
 @dataclass(frozen=True, slots=True)

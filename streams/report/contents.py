@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from factmill.schemas import BlockRef, Claim, DeadLetter, Entity, ErrorCode, Evidence, Extraction, digest
-from factmill.streams.files.rows import PLACE_HEADER
+from factmill.streams.files.rows import place_of
 from factmill.streams.messages.current import Current
 from factmill.streams.messages.wording import date_text, predicate_text
 from factmill.streams.report.entities import EntityIndex
@@ -231,7 +231,6 @@ def _source(extraction: Extraction, highlights: list[tuple[Evidence, int]], enti
 
 
 def _letter(letter: DeadLetter, flags: str | None) -> Json:
-    place = letter.original and dict(letter.original.headers).get(PLACE_HEADER)
     show, redrive = f"factmill dlq show {letter.id}{flags}", f"factmill dlq redrive {letter.id}{flags}"
     commands = [("To see it whole", show), ("To try it again", redrive)]
     # Sent again as it is, a record that is itself at fault would fail again.
@@ -246,7 +245,7 @@ def _letter(letter: DeadLetter, flags: str | None) -> Json:
         "id": letter.id,
         "code": letter.error.error_code,
         "message": letter.error.message,
-        "source": place.decode(errors="replace") if place else str(letter.source),
+        "source": place_of(letter),
         "commands": [] if flags is None else commands,
         "record": value[:_PREVIEW_BYTES].decode(errors="replace") + ("…" if len(value) > _PREVIEW_BYTES else ""),
     }

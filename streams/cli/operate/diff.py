@@ -1,6 +1,5 @@
 """`factmill diff`."""
 
-import asyncio
 from typing import Annotated
 
 import typer
@@ -14,7 +13,7 @@ from factmill.streams.operations.diff import Dates, Side, Stated, read_differenc
 
 
 @flags.with_settings(*flags.PIPELINE)
-def diff(
+async def diff(
     settings: Settings,
     other: Annotated[str, typer.Argument(metavar="PREFIX", help="The other pipeline's --output-prefix.")],
     group: flags.Group = None,
@@ -28,12 +27,12 @@ def diff(
         second = Settings.model_validate(dict(settings) | {"output_prefix": other})
     except ValidationError:
         raise typer.BadParameter("use letters, digits, dots, - and _", param_hint="PREFIX") from None
-    found = asyncio.run(read_difference(settings, second, group_id=group, examples=examples))
+    found = await read_difference(settings, second, group_id=group, examples=examples)
     for side in (found.current, found.other):
         if side.backlog:
             err.print(plain(f"Warning: {side.prefix} is still about {side.backlog:,} records behind."))
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
     columns = ("Pipeline", "Model", "Fragments", "Claims", "Dead letters", "Tokens in", "Tokens out", "Cost")
     show_table("Pipelines", columns, [_summary(found.current), _summary(found.other)])

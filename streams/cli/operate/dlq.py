@@ -1,6 +1,5 @@
 """`factmill dlq`."""
 
-import asyncio
 import json
 import sys
 from collections.abc import Sequence
@@ -13,9 +12,9 @@ from factmill.agents.text.redaction import Redactor
 from factmill.schemas import DeadLetter, ErrorCode, OriginalRecord, SetupError, format_utc
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.operate.waiting import wait_for_workers
-from factmill.streams.cli.results import place_of
-from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, out, plain, print_json, show_table
+from factmill.streams.cli.terminal import EXIT_DEAD_LETTERS, out, plain, print_json, say, show_table
 from factmill.streams.config.settings import Settings
+from factmill.streams.files.rows import place_of
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.sender import Sender
 from factmill.streams.operations.dead_letters import fetch_original, read_letters, redriven
@@ -29,7 +28,7 @@ _SHORT_ID = 12
 
 @app.command("list")
 @flags.with_settings(*flags.PIPELINE)
-def list_letters(
+async def list_letters(
     settings: Settings,
     code: Code = None,
     group: flags.Group = None,
@@ -37,12 +36,10 @@ def list_letters(
     as_json: flags.AsJson = False,
 ) -> None:
     """List dead letters, open and resolved, oldest first."""
-    letters = [
-        x for x in _matching(asyncio.run(_read(settings)), (), code, group) if x.status == "open" or not only_open
-    ]
+    letters = [x for x in await _matching(settings, (), code, group) if x.status == "open" or not only_open]
     if as_json:
         for letter in letters:
-            print_json(letter.model_dump(mode="json"))
+            print_json(letter)
     elif letters:
         columns = ("Id", "Status", "Code", "Group", "Sent", "From", "Cause")
         show_table("Dead letters", columns, [_row(letter) for letter in letters])
@@ -52,30 +49,31 @@ def list_letters(
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE)
-def show(
+async def show(
     settings: Settings,
     letter_id: Annotated[str, typer.Argument(metavar="ID", help="An id, or the start of one.")],
     raw: Annotated[bool, typer.Option("--raw", help="Write the original bytes alone, to save and correct.")] = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Show one dead letter with its original record."""
-    [letter] = _matching(asyncio.run(_read(settings)), [letter_id], None, None)
+    [letter] = await _matching(settings, [letter_id], None, None)
     if as_json:
-        print_json(letter.model_dump(mode="json"))
+        print_json(letter)
     elif raw:
-        value = asyncio.run(_original(settings, letter)).value or b""
+        async with Cluster.connect(settings) as cluster:
+            value = (await fetch_original(cluster, letter)).value or b""
         out.print(plain(_text(value))) if out.is_terminal else sys.stdout.buffer.write(value)
     else:
         out.print(plain(json.dumps(letter.model_dump(mode="json", exclude={"original"}), indent=2, ensure_ascii=False)))
         if original := letter.original:
             headers = (f"header {name}: {_text(value)}" for name, value in original.headers)
             lines = (f"key: {_text(original.key)}", *headers, f"value: {_text(original.value)}")
-            out.print(plain("\n".join(lines)), soft_wrap=True)
+            say("\n".join(lines))
 
 
 @app.command()
 @flags.with_settings(*flags.PIPELINE)
-def redrive(
+async def redrive(
     settings: Settings,
     ids: Annotated[list[str] | None, typer.Argument(help="Ids, or the starts of them.")] = None,
     code: Code = None,
@@ -89,13 +87,13 @@ def redrive(
     """Try open letters again. Exits with 1 if any of them fails again."""
     if not (ids or code or group or everything):
         raise typer.BadParameter("name the letters, or give --code, --group or --all")
-    letters = [x for x in _matching(asyncio.run(_read(settings)), ids or (), code, group) if x.status == "open"]
+    letters = [x for x in await _matching(settings, ids or (), code, group) if x.status == "open"]
     if not letters:
         out.print("No open letter matches.")
         return
     if payload and len(letters) > 1:
         raise typer.BadParameter(f"it corrects one letter, and {len(letters)} match", param_hint="--payload")
-    failed = asyncio.run(_redrive(settings, letters, payload.read_bytes() if payload else None, wait=wait))
+    failed = await _redrive(settings, letters, payload.read_bytes() if payload else None, wait=wait)
     raise typer.Exit(EXIT_DEAD_LETTERS if failed else 0)
 
 
@@ -118,19 +116,11 @@ async def _redrive(settings: Settings, letters: list[DeadLetter], payload: bytes
     return len(failed)
 
 
-async def _read(settings: Settings) -> list[DeadLetter]:
-    async with Cluster.connect(settings) as cluster:
-        return await read_letters(cluster)
-
-
-async def _original(settings: Settings, letter: DeadLetter) -> OriginalRecord:
-    async with Cluster.connect(settings) as cluster:
-        return await fetch_original(cluster, letter)
-
-
-def _matching(
-    letters: list[DeadLetter], ids: Sequence[str], code: ErrorCode | None, group: str | None
+async def _matching(
+    settings: Settings, ids: Sequence[str], code: ErrorCode | None, group: str | None
 ) -> list[DeadLetter]:
+    async with Cluster.connect(settings) as cluster:
+        letters = await read_letters(cluster)
     for start in ids:
         if (count := sum(letter.id.startswith(start) for letter in letters)) != 1:
             raise SetupError(f"{count or 'No'} dead letters have an id that starts with {start!r}.")

@@ -1,6 +1,5 @@
 """`factmill forget`."""
 
-import asyncio
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,15 +10,16 @@ from aiokafka.errors import KafkaError
 
 from factmill.agents.core import clock
 from factmill.streams.cli import options as flags
-from factmill.streams.cli.terminal import err, out, plain, print_json
+from factmill.streams.cli.terminal import err, out, print_json, say
 from factmill.streams.client import Client
 from factmill.streams.client.receipts import Forgotten
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.messages.wording import counted
 
 
 @flags.with_settings(*flags.PIPELINE, "store", "data_dir")
-def forget(
+async def forget(
     settings: Settings,
     group: Annotated[str, typer.Option("--group", "--group-id", help="Whose memory.", show_default=False)],
     record_id: Annotated[str | None, typer.Option("--id", help="A record's or a claim's id.")] = None,
@@ -37,35 +37,30 @@ def forget(
         raise typer.BadParameter("give --id, --conversation or --speaker, or else --all for the whole group")
     if kinds and not record_id:
         raise typer.BadParameter("a conversation, speaker or group is erased from every kind", param_hint="--kind")
-
-    async def erase() -> list[Forgotten]:
-        async with Client(settings) as client:
-            return await client.forget(
-                group,
-                id=record_id,
-                conversation_id=conversation,
-                speaker_id=speaker,
-                all=everything,
-                kinds=[kind.topic for kind in kinds] if kinds else None,
-                timeout=timeout,
-            )
-
-    receipts = asyncio.run(erase())
+    async with Client(settings) as client:
+        receipts = await client.forget(
+            group,
+            id=record_id,
+            conversation_id=conversation,
+            speaker_id=speaker,
+            all=everything,
+            kinds=[kind.topic for kind in kinds] if kinds else None,
+            timeout=timeout,
+        )
     count = sum(receipt.retracted for receipt in receipts)
     if as_json:
         for receipt in receipts:
-            print_json(receipt.model_dump(mode="json"))
+            print_json(receipt)
     elif count:
-        records = "1 record" if count == 1 else f"{count:,} records"
-        out.print(f"Forgotten: {records}. {_when_gone(receipts[0])}")
+        out.print(f"Forgotten: {counted(count, 'record')}. {_when_gone(receipts[0])}")
     for line in () if as_json else _what_is_left(receipts[0]):
-        out.print(plain(line), soft_wrap=True)
+        say(line)
     if not count:
         err.print("Warning: 0 records matched. Spell groups and speakers exactly as they were sent, capitals included.")
     from factmill.streams.lasting.journal import is_lasting
 
     if not (settings.store and is_lasting(settings)):
-        asyncio.run(_check_may_delete(settings))
+        await _check_may_delete(settings)
 
 
 def _when_gone(receipt: Forgotten) -> str:

@@ -1,6 +1,5 @@
 """`factmill replay` and `factmill skip-expired`."""
 
-import asyncio
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -43,7 +42,7 @@ def _moment(text: str) -> datetime:
 
 
 @flags.with_settings(*flags.PIPELINE, "model")
-def replay(
+async def replay(
     settings: Settings,
     context: typer.Context,
     topic: Annotated[str, typer.Argument(help="An input topic, such as fragments.")],
@@ -66,17 +65,11 @@ def replay(
     """
     if context.params["model"] and not dry_run:
         raise typer.BadParameter("restart the workers with the new model, then replay", param_hint="--model")
-    inputs = INPUTS if topic.removeprefix(settings.prefix) in INPUTS else asyncio.run(input_topics(settings))
+    inputs = INPUTS if topic.removeprefix(settings.prefix) in INPUTS else await input_topics(settings)
     selection = Selection(
         flags.named_topic(topic, inputs, settings), since, until, partition, from_offset, to_offset, group
     )
     give_way()
-    asyncio.run(_replay(settings, selection, fresh=fresh, dry_run=dry_run, wait=wait, as_json=as_json))
-
-
-async def _replay(
-    settings: Settings, selection: Selection, *, fresh: bool, dry_run: bool, wait: bool, as_json: bool
-) -> None:
     async with Cluster.connect(settings) as cluster:
         work = _selected(cluster, selection, fresh=fresh)
         if dry_run:
@@ -109,14 +102,8 @@ async def _selected(cluster: Cluster, selection: Selection, *, fresh: bool) -> A
 
 
 @flags.with_settings(*flags.PIPELINE)
-def skip_expired(
-    settings: Settings,
-) -> None:
+async def skip_expired(settings: Settings) -> None:
     """Accept the loss of records that expired before they were processed, so that workers can start again."""
-    asyncio.run(_skip(settings))
-
-
-async def _skip(settings: Settings) -> None:
     from factmill.streams.operations import skip_expired
 
     async with Cluster.connect(settings) as cluster:

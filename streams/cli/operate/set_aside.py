@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.5
 
 
 @flags.with_settings(*flags.PIPELINE)
-def set_aside(
+async def set_aside(
     settings: Settings,
     place: Annotated[
         str | None, typer.Argument(metavar="[TOPIC:PARTITION:OFFSET]", help="As `status` shows it.", show_default=False)
@@ -34,7 +34,7 @@ def set_aside(
     """Give up on a record that a stage is stuck on. It becomes a dead letter, which can be redriven."""
     if (place is None) == (group is None) or (group is None) != (record_id is None):
         raise typer.BadParameter("give the place that `factmill status` shows, or else --group and --id")
-    record, letter = asyncio.run(_set_aside(settings, place, group, record_id, timeout))
+    record, letter = await _set_aside(settings, place, group, record_id, timeout)
     if as_json:
         print_json(record.model_dump(mode="json") | {"dead_letter": letter and letter.id})
     elif letter:

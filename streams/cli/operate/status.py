@@ -1,79 +1,48 @@
 """`factmill status`."""
 
-import asyncio
 from collections.abc import Iterator
 from datetime import timedelta
 
 from factmill.agents.llm.costs.prices import format_cost
 from factmill.streams.cli import options as flags
 from factmill.streams.cli.spending import show_spending
-from factmill.streams.cli.terminal import out, plain, print_json, show_table
+from factmill.streams.cli.terminal import print_json, say, show_table
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.monitoring.heartbeat import Heartbeat
 from factmill.streams.operations.status import StageStatus, Status, read_status
 
 
 @flags.with_settings(*flags.PIPELINE)
-def status(
-    settings: Settings,
-    as_json: flags.AsJson = False,
-) -> None:
+async def status(settings: Settings, as_json: flags.AsJson = False) -> None:
     """Show each stage's lag, oldest unfinished record and reason for holding, and each worker's spending."""
-    found = asyncio.run(_read(settings))
+    async with Cluster.connect(settings) as cluster:
+        found = await read_status(cluster)
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
-    show_table(
-        "Stages",
-        ("Agent", "Topic", "Lag", "Waiting for", "Records/s", "Dead letters"),
-        [
-            (
-                s.agent,
-                s.topic,
-                f"{s.lag:,}",
-                _oldest(s),
-                f"{s.records_a_second:.1f}",
-                s.open_dead_letters,
-            )
-            for s in found.stages
-        ],
-    )
+    columns = ("Agent", "Topic", "Lag", "Waiting for", "Records/s", "Dead letters")
+    show_table("Stages", columns, [_stage_row(stage) for stage in found.stages])
     show_table(
         "Workers, counted from their start",
         ("Worker", "Model", "Partitions", "Calls", "Tokens in", "Cached", "Tokens out", "Cost"),
-        [
-            (
-                worker.worker,
-                worker.model,
-                sum(worker.open_partitions.values()),
-                *(
-                    f"{n:,}"
-                    for n in (
-                        worker.calls,
-                        worker.usage.input_tokens,
-                        worker.usage.cached_tokens,
-                        worker.usage.output_tokens,
-                    )
-                ),
-                format_cost(worker.cost_usd if worker.calls else 0),
-            )
-            for worker in found.workers
-        ],
+        [_worker_row(worker) for worker in found.workers],
     )
     show_spending(found.spending, found.workers)
     for note in _notes(found):
-        out.print(plain(note), soft_wrap=True)
+        say(note)
 
 
-async def _read(settings: Settings) -> Status:
-    async with Cluster.connect(settings) as cluster:
-        return await read_status(cluster)
+def _stage_row(stage: StageStatus) -> tuple[object, ...]:
+    seconds = stage.oldest_unfinished_seconds
+    waited = "" if seconds is None else timedelta(seconds=round(seconds))
+    return stage.agent, stage.topic, f"{stage.lag:,}", waited, f"{stage.records_a_second:.1f}", stage.open_dead_letters
 
 
-def _oldest(stage: StageStatus) -> str:
-    if stage.oldest_unfinished_seconds is None:
-        return ""
-    return str(timedelta(seconds=round(stage.oldest_unfinished_seconds)))
+def _worker_row(worker: Heartbeat) -> tuple[object, ...]:
+    counts = (worker.calls, worker.usage.input_tokens, worker.usage.cached_tokens, worker.usage.output_tokens)
+    cost = format_cost(worker.cost_usd if worker.calls else 0)
+    return worker.worker, worker.model, sum(worker.open_partitions.values()), *(f"{n:,}" for n in counts), cost
 
 
 def _notes(found: Status) -> Iterator[str]:
