@@ -18,7 +18,7 @@ from factmill.agents.extraction.offers import (
     OfferedStatement,
 )
 from factmill.agents.extraction.passages import Passage
-from factmill.agents.extraction.quotes import fold
+from factmill.agents.extraction.quotes import squeeze
 from factmill.agents.extraction.rejected import WORDED, without_others_words
 from factmill.agents.extraction.reply import Offered
 from factmill.agents.extraction.rules import ListedNames, Rules
@@ -112,7 +112,7 @@ class Accepted:
 
     def _add_unlisted_names(self) -> None:
         """Adds the names that statements use and that the reply lists elsewhere, and the speaker."""
-        listed = {fold(entity.name) for entity in self.findings.entities}
+        listed = {squeeze(entity.name) for entity in self.findings.entities}
         for folded, (name, _) in self._used.items():
             role = self._passage.turn.role if self._support.is_speaker(name) else "user"
             types = self._names.types(name) or (
@@ -126,12 +126,12 @@ class Accepted:
         self._support.quote(offer.quote)
         name = self._support.who(offer.name)
         named = self._support.mention(name)
-        evidence = [named] if named else self._used.get(fold(name), (name, []))[1]
+        evidence = [named] if named else self._used.get(squeeze(name), (name, []))[1]
         if not evidence:
             raise Unsupported("the name is not in the source")
         kind = self._type("entity", offer.type)
         context = offer.disambiguating_context or None
-        if self._is_new(fold(name), kind, context):
+        if self._is_new(squeeze(name), kind, context):
             aliases = [
                 alias
                 for alias in dict.fromkeys(offer.aliases)
@@ -164,7 +164,7 @@ class Accepted:
         names = (support.who(offer.from_entity), support.who(offer.to_entity))
         support.check_names(names)
         kind = self._rules.ontology.relations[self._type("relation", offer.relation_type)]
-        ends = [fold(name) for name in names]
+        ends = [squeeze(name) for name in names]
         if ends[0] == ends[1]:
             raise Unsupported("it relates an entity to itself")
         for side, name, allowed in zip(("start from", "point to"), names, (kind.domain, kind.range), strict=True):
@@ -213,7 +213,7 @@ class Accepted:
         if quote and not offer.content and (offer.negated or offer.hedged):
             said = offer.raw_expression or quote.quote
         said = self._sentence(said, offer.subject, dating)
-        if self._is_new(fold(said), triple, offer.negated, dating.valid_at, dating.invalid_at, dating.ended):
+        if self._is_new(squeeze(said), triple, offer.negated, dating.valid_at, dating.invalid_at, dating.ended):
             subject, predicate, target = statements.triple(offer, said)
             hint = offer.temporal_info if self._rules.keep_hints else None
             claim = ExtractedClaim(
@@ -257,7 +257,7 @@ class Accepted:
 
     def _note(self, names: Iterable[str], evidence: list[Evidence], label: str, dating: Dating) -> None:
         for name in names:
-            self._used.setdefault(fold(name), (name, evidence))
+            self._used.setdefault(squeeze(name), (name, evidence))
         for problem in (*dating.problems, *dating.warnings):
             if self._is_new(warning := f"{label}: {problem}"):
                 self.findings.warnings.append(warning)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from factmill.agents.extraction.quotes import fold, stems_of
+from factmill.agents.extraction.quotes import squeeze, stems_of
 from factmill.agents.temporal.phrases import find_time_phrases
 from factmill.agents.temporal.tokens import look_up, tokenize
 from factmill.agents.temporal.vocabulary import in_other_language, likely_languages, vocabulary
@@ -45,7 +45,7 @@ def is_given(attribute: Attribute, value: JsonValue, text: str) -> bool:
     """An enum's value is the model's judgement, such as a priority, so the text need not have its word."""
     match attribute.type:
         case "text":
-            return fold(str(value)) in fold(text) or not stems_of(str(value)).isdisjoint(stems_of(text))
+            return squeeze(str(value)) in squeeze(text) or not stems_of(str(value)).isdisjoint(stems_of(text))
         case "number":
             return not unsupported_figures(str(value), text, text)
         case "date":

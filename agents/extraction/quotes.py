@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache, wraps
 from typing import TypeVar
 
 from factmill.agents.temporal.vocabulary import in_other_language, likely_languages
+from factmill.agents.text.words import UNSPACED
 from factmill.schemas import Evidence
 
 ResultT = TypeVar("ResultT")
@@ -14,9 +15,8 @@ ResultT = TypeVar("ResultT")
 _QUOTE_MARKS = "\"'`´‘’‚‛“”„‟«»‹›′″ʼ「」『』＂＇"
 _SAME = {"ı": "i", "İ": "i"} | dict.fromkeys("‐‑‒–—―−", "-")
 _EDGE_PUNCTUATION = ".,;:!?。、"
-# Scripts that put no space between words, or none before a particle: each character counts as a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# In a script without spaces, each character counts as a word.
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _LONGEST_REMEMBERED = 2000
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ASCII_IGNORED = dict.fromkeys(code for code in range(128) if chr(code).isspace() or chr(code) in _QUOTE_MARKS)
@@ -42,27 +42,27 @@ def stems_of(text: str) -> frozenset[str]:
 
 
 @remembered
-def fold(text: str) -> str:
-    """The form in which two spellings of the same words are equal."""
+def squeeze(text: str) -> str:
+    """Without case, spaces or quote marks. Unlike `fold` it keeps accents, since Hà and Hạ may be two people."""
     if text.isascii():
         return text.lower().translate(_ASCII_IGNORED)
-    return "".join(map(_fold_character, text))
+    return "".join(map(_squeeze_character, text))
 
 
 class SearchableText:
-    """A text to look things up in. Spans count its own code points, whatever was folded to find them."""
+    """A text to look things up in. Spans count its own code points, whatever was left out to find them."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._folded = fold(text)
+        self._squeezed = squeeze(text)
         self._names: dict[str, Evidence | None] = {}
 
     def quote(self, quote: str) -> Evidence | None:
         if (start := self.text.find(quote)) >= 0:
             return self._evidence(start, start + len(quote)) if _WORD.search(quote) else None
-        folded = fold(quote)
-        for wanted in (folded, folded.strip(_EDGE_PUNCTUATION)):
-            for start, end in self._folded_spans(wanted):
+        squeezed = squeeze(quote)
+        for wanted in (squeezed, squeezed.strip(_EDGE_PUNCTUATION)):
+            for start, end in self._squeezed_spans(wanted):
                 return self._evidence(start, end)
         return None
 
@@ -74,22 +74,22 @@ class SearchableText:
 
     @cached_property
     def _origins(self) -> list[int]:
-        return [index for index, character in enumerate(self.text) for _ in _fold_character(character)]
+        return [index for index, character in enumerate(self.text) for _ in _squeeze_character(character)]
 
     def _find_name(self, name: str) -> Evidence | None:
         start = self.text.find(name) if name else -1
         if start >= 0 and self._is_edge(start) and self._is_edge(start + len(name)):
             return self._evidence(start, start + len(name))
-        folded = fold(name)
-        spans = self._folded_spans(folded) if folded in self._folded else ()
+        squeezed = squeeze(name)
+        spans = self._squeezed_spans(squeezed) if squeezed in self._squeezed else ()
         whole = next((span for span in spans if self._is_edge(span[0]) and self._is_edge(span[1])), None)
         return self._evidence(*whole) if whole else self._inflected(name)
 
-    def _folded_spans(self, wanted: str) -> Iterator[tuple[int, int]]:
-        at = self._folded.find(wanted) if wanted else -1
+    def _squeezed_spans(self, wanted: str) -> Iterator[tuple[int, int]]:
+        at = self._squeezed.find(wanted) if wanted else -1
         while at >= 0:
             yield self._origins[at], self._origins[at + len(wanted) - 1] + 1
-            at = self._folded.find(wanted, at + 1)
+            at = self._squeezed.find(wanted, at + 1)
 
     def _is_edge(self, index: int) -> bool:
         text = self.text
@@ -130,7 +130,7 @@ def _joins(character: str) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _fold_character(character: str) -> str:
+def _squeeze_character(character: str) -> str:
     if character.isspace() or character in _QUOTE_MARKS or unicodedata.category(character) == "Cf":
         return ""
     return _SAME.get(character) or unicodedata.normalize("NFKD", character).casefold().replace(" ", "")

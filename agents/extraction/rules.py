@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from factmill.agents.extraction.offers import OfferedEntity
-from factmill.agents.extraction.quotes import fold
+from factmill.agents.extraction.quotes import squeeze
 from factmill.agents.temporal.options import DateOptions
 from factmill.schemas import Ontology, Role
 
@@ -46,15 +46,15 @@ class ListedNames:
         self._types: dict[str, list[str]] = {}
         self._by_part: dict[str, list[str]] = {}
         for entity in entities:
-            self.spellings.setdefault(fold(entity.name), entity.name)
+            self.spellings.setdefault(squeeze(entity.name), entity.name)
             kind = rules.spelling("entity", entity.type) or entity.type
-            self._types.setdefault(fold(entity.name), []).append(kind)
+            self._types.setdefault(squeeze(entity.name), []).append(kind)
             for part in entity.name.split():
                 self._by_part.setdefault(part, []).append(kind)
 
     def types(self, name: str) -> list[str]:
         """Empty if the reply lists neither the name nor a fuller one."""
-        return self._types.get(fold(name)) or (self._by_part.get(name, []) if name.istitle() else [])
+        return self._types.get(squeeze(name)) or (self._by_part.get(name, []) if name.istitle() else [])
 
 
 def _plain(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The forms in which words are compared. Stores' indexes depend on both: a change needs a new schema version."""
+"""The forms in which words are compared. Stores' indexes depend on them: a change needs a new schema version."""
 
 import re
 import unicodedata
@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import snowballstemmer
 
+# For a character class: Thai, Lao, Burmese, Khmer, kana and Han have no spaces, and Hangul none before a particle.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 

@@ -1,4 +1,7 @@
-"""Small files that people write by hand, in JSON, YAML or TOML."""
+"""Small files that people write by hand, in JSON, YAML or TOML.
+
+Of 62 ways to type and save one ontology, the formats' parsers and pydantic alone refuse 19 and misread 5.
+"""
 
 import io
 import json

@@ -4,15 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from factmill.agents.text.words import fold, stem
+from factmill.agents.text.words import UNSPACED, fold, stem
 from factmill.schemas import digest
 
-# Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han. Hangul joins particles to words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # So that C, C# and C++ are three words.
 _SIGNS = r"(?:(?:#|\+\+)(?!\w))?"
 # `\w` leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+{_SIGNS})")
+_WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+{_SIGNS})")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|re|ve|d|ll)\b")
 _STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have he her hers him
