@@ -4,7 +4,6 @@ Each group has a *collection* for each kind of item, and every index starts with
 reads nothing of other groups, and their words never count in its scores.
 """
 
-import heapq
 import json
 import math
 from abc import abstractmethod
@@ -315,7 +314,7 @@ def _frequency(read: int, oldest: int, size: int, issued: int) -> float:
 
 
 def _highest(scores: dict[int, float], limit: int) -> list[int]:
-    return [number for _, number in heapq.nlargest(limit, zip(scores.values(), scores, strict=True))]
+    return [number for _, number in sorted(zip(scores.values(), scores, strict=True), reverse=True)[:limit]]
 
 
 def _json(value: object) -> str:

@@ -146,13 +146,20 @@ class SqliteStore(SqlStore):
         rows = self.query("SELECT block, bits FROM signatures WHERE collection = ?", collection)
         if not rows:
             return np.zeros(0, np.int64), np.zeros(0, np.uint16)
-        signatures = np.frombuffer(b"".join(bits for _, bits in rows), np.uint64).reshape(-1, len(wanted))
-        numbers = np.concatenate([block * _BLOCK + np.arange(len(bits) // wanted.nbytes) for block, bits in rows])
-        distances, used = np.zeros(len(numbers), np.uint16), np.zeros(len(numbers), np.uint64)
-        for column, word in zip(signatures.T, wanted, strict=True):
-            distances += np.bitwise_count(column ^ word)
-            used |= column
-        return numbers[used != 0], distances[used != 0]
+        # A block at a time stays in the processor's cache.
+        width, repeated, numbers, counts = len(wanted), np.tile(wanted, _BLOCK), [], []
+        for block, bits in rows:
+            words = np.frombuffer(bits, np.uint64)
+            own = np.arange(block * _BLOCK, block * _BLOCK + len(words) // width)
+            if np.count_nonzero(words) < len(words):
+                has_vector = words.reshape(-1, width).any(axis=1)
+                own, words = own[has_vector], words.reshape(-1, width)[has_vector].ravel()
+            numbers.append(own)
+            counts.append(np.bitwise_count(words ^ repeated[: len(words)]))
+        distances = np.zeros(sum(map(len, numbers)), np.uint16)
+        for column in np.concatenate(counts).reshape(-1, width).T:
+            distances += column
+        return np.concatenate(numbers), distances
 
     def _put_signatures(self, signatures: Mapping[Slot, NDArray[np.uint64] | None]) -> None:
         """None zeroes an item's place. A block ends with its last signature, so a small group takes little room."""
