@@ -57,7 +57,7 @@ class WordSums:
         return [self.vector(sentence) for sentence in sentences]
 
     def vector(self, sentence: str) -> NDArray[np.int8]:
-        total = np.sum([_word_vector(term) for term in terms_of(sentence)], axis=0)
+        total = np.sum([_word_vector(term) for term in terms_of(sentence) or [sentence]], axis=0)
         return np.asarray(np.rint(total * 127 / np.abs(total).max()), dtype=np.int8)
 
 

@@ -44,6 +44,7 @@ class Connection:
                 embedder = cast(Embedder, load_plugin("factmill.embedders", settings.embedder)(embedder))
         self.embedder = embedder
         self._earlier: dict[str, Embedder] = {}
+        self._fixed: dict[tuple[str | None, tuple[str, ...]], list[Vector]] = {}
         self._retry_at: dict[str, float] = {}
         self._is_migrated = False
         self._store: Store | None = None
@@ -85,6 +86,12 @@ class Connection:
                 return None
             embedder = self._earlier.setdefault(like, LocalEmbedder(self._models, like))
         return await self._unless_missing("embedder", lambda: embedder.embed(texts))
+
+    async def embed_once(self, texts: tuple[str, ...], *, like: str | None) -> list[Vector]:
+        """As `embed`, for texts that are part of factmill and so are asked for again. Empty, with no embedder."""
+        if texts and (like, texts) not in self._fixed and (vectors := await self.embed(texts, like=like)):
+            self._fixed[like, texts] = vectors
+        return self._fixed.get((like, texts), [])
 
     async def reranker(self) -> Callable[[str, Sequence[str]], list[float]] | None:
         """None while its model cannot be loaded."""

@@ -1,10 +1,8 @@
 """From a question to its result, in one reading of the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from factmill.streams.stores.contract import Vector
-from factmill.streams.stores.items import Item
-from factmill.streams.stores.search.candidates import Candidate, Candidates
+from factmill.streams.stores.search.candidates import Candidate, Candidates, Vectors
 from factmill.streams.stores.search.context import Context, Fact, Passage
 from factmill.streams.stores.search.entities import neighbours_of
 from factmill.streams.stores.search.hits import claim_hit, has_ended_since, shown_parts, trimmed, turn_hit
@@ -22,12 +20,11 @@ _CLAIMS_FOR_NEIGHBOURS = 1000
 def answer(
     memory: Memory,
     question: Question,
-    vector: Vector | None,
-    recent: Sequence[tuple[Item, Vector]],
+    vectors: Vectors | None,
     rerank: Rerank | None,
     weights: Weights,
 ) -> SearchResult:
-    query, candidates = memory.query, Candidates(memory, question, vector, recent)
+    query, candidates = memory.query, Candidates(memory, question, vectors)
     if query.query.strip():
         ranking = Ranking(memory, question, candidates, weights)
         ranked = ranking.best(rerank)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from factmill.streams.stores.search.entities import other_names
 from factmill.streams.stores.search.hits import cited_spans
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.question import Question
-from factmill.streams.stores.terms import roots_of, weight_in, weighted_terms
+from factmill.streams.stores.terms import roots_of, terms_of, weight_in, weighted_terms
 from factmill.streams.stores.validity import day_of, validity
 
 _LEAST_DEPTH, _MOST_DEPTH = 30, 1000
@@ -26,6 +27,8 @@ _REACH = 3
 _LONGEST_PAUSE_MS = 6 * 3600 * 1000
 _SOURCES_FOLLOWED = 3
 _MOST_INSTRUCTIONS = 50
+# With this cosine to an example, an item is of its kind. One with the kind's label is taken to have the second.
+_LIKE_AN_EXAMPLE, _LABELLED = 0.43, 0.55
 
 
 @dataclass(eq=False)
@@ -54,17 +57,20 @@ class Candidate:
         return self.text.endswith(("?", "？"))
 
 
-class Candidates:
-    """`recent` are items that have no stored vector yet, each with one made for this search."""
+class Vectors(NamedTuple):
+    question: Vector
+    # Of the broad kind that it asks for.
+    examples: Sequence[Vector]
+    # Items that have no stored vector yet, each with one made for this search.
+    recent: Sequence[tuple[Item, Vector]]
 
-    def __init__(
-        self, memory: Memory, question: Question, vector: Vector | None, recent: Sequence[tuple[Item, Vector]]
-    ) -> None:
+
+class Candidates:
+    def __init__(self, memory: Memory, question: Question, vectors: Vectors | None) -> None:
         self.depth = min(max(_LEAST_DEPTH, memory.query.tokens // 16, memory.query.limit), _MOST_DEPTH)
         self._memory = memory
         self._question = question
-        self._vector = vector
-        self._recent = recent
+        self._vectors = vectors
         self._found: dict[tuple[str, int], Candidate] = {}
         self._cosines: dict[tuple[str, int], float] = {}
         # For each kind, the cosine that an item is taken to have if it is not among the nearest.
@@ -83,6 +89,9 @@ class Candidates:
         memory, question, keys = self._memory, self._question, list[str]()
         for scope in memory.scopes("claim", "turn", "passage"):
             keys += self._search(scope, self.depth if scope.kind == "turn" else self.depth * 2 // 3)
+            keys += self._of_the_kind(scope)
+            if question.translation:
+                keys += memory.store.by_words(scope, terms_of(question.translation.words), self.depth // 2)
             if question.periods:
                 then = replace(scope, labels=(*scope.labels, frozenset().union(*map(labels_to_find, question.periods))))
                 keys += self._search(then, self.depth * 2 // 3)
@@ -138,16 +147,37 @@ class Candidates:
         return [*by_words, *list(self._by_meaning(scope, depth * _COSINES_KNOWN))[:depth]]
 
     def _by_meaning(self, scope: Scope, limit: int) -> dict[str, float]:
-        if self._vector is None:
+        if self._vectors is None:
             return {}
-        near = self._memory.store.by_meaning(scope, self._vector, limit)
-        if recent := [(item, vector) for item, vector in self._recent if scope.admits(item)]:
-            values = cosines(np.array([vector for _, vector in recent]), self._vector)
-            near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), limit)
+        near = self._nearest(scope, self._vectors.question, limit)
         if len(near) == limit:
             self._least_cosine.setdefault(scope.kind, 0.8 * min(near.values()))
-        self._cosines |= {place_of(key) if scope.kind == "passage" else (key, 0): near[key] for key in near}
+        self._note_cosines(scope, near)
         return near
+
+    def _of_the_kind(self, scope: Scope) -> list[str]:
+        """Each is as near to the question as it is to an example."""
+        kind, keys = self._question.kind, list[str]()
+        for example in self._vectors.examples if self._vectors else ():
+            near = self._nearest(scope, example, self.depth // 6)
+            keys += self._note_cosines(scope, {key: near[key] for key in near if near[key] >= _LIKE_AN_EXAMPLE})
+        if kind and kind.label and scope.kind == "claim":
+            labelled = self._latest(replace(scope, labels=(*scope.labels, frozenset([kind.label]))), self.depth)
+            keys += self._note_cosines(scope, dict.fromkeys(labelled, _LABELLED))
+        return keys
+
+    def _nearest(self, scope: Scope, vector: Vector, limit: int) -> dict[str, float]:
+        near = self._memory.store.by_meaning(scope, vector, limit)
+        if self._vectors and (recent := [(item, own) for item, own in self._vectors.recent if scope.admits(item)]):
+            values = cosines(np.array([own for _, own in recent]), vector)
+            near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), limit)
+        return near
+
+    def _note_cosines(self, scope: Scope, near: dict[str, float]) -> list[str]:
+        for key, cosine in near.items():
+            place = place_of(key) if scope.kind == "passage" else (key, 0)
+            self._cosines[place] = max(cosine, self._cosines.get(place, cosine))
+        return list(near)
 
     def _latest(self, scope: Scope, limit: int) -> list[str]:
         items = self._memory.store.latest(scope, limit)
@@ -216,6 +246,8 @@ class Candidates:
         made = Candidate(turn, span, " ".join(text.split()), turn.terms if is_whole else weighted_terms(text))
         if self._question.periods:
             named = [Period(*one[2:4]) for one in turn.record.get("periods", ()) if span[0] <= one[0] < span[1]]
+            if translation := self._question.translation:
+                named += [one.period for one in translation.periods_in(text, said_at(turn))]
             made.is_timely = self._is_asked_about([*named, Period.of(day_of(said_at(turn).date()))], but_longer=True)
         return made
 

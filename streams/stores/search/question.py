@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 
 from factmill.agents.temporal.phrases import symbols_in
 from factmill.agents.temporal.tokens import look_up, tokenize
 from factmill.agents.temporal.vocabulary import likely_languages, vocabulary
 from factmill.streams.stores.days import NamedPeriod, Period, periods_in
+from factmill.streams.stores.search.foreign_time import Translation
+from factmill.streams.stores.search.kinds import ANYTHING, PLANS, BroadKind
 from factmill.streams.stores.terms import identifiers_of, terms_of
 from factmill.streams.stores.validity import date_of, day_of
 
@@ -16,6 +18,7 @@ _MOST_TERMS = 48
 _MOST_PERIODS = 4
 _ROLES = ("user", "assistant", "system", "tool")
 _FIRST_DAY = -300_000
+_DAYS_AHEAD = 730
 _SPACE_BEFORE_A_NUMBER = re.compile(r"(?<=\w) (?=\d)")
 
 
@@ -34,6 +37,9 @@ class Question:
     # "What did I cook last week?" rules out other times. "What shall I cook tonight?" does not.
     rules_out_other_times: bool
     wants_latest: bool
+    # The broad kind that it asks for, if any, and its time phrase if only the embedder could read that.
+    kind: BroadKind | None = None
+    translation: Translation | None = None
 
     @property
     def is_english(self) -> bool:
@@ -43,9 +49,25 @@ class Question:
         is_latin = sum(map(str.isascii, letters)) > 0.9 * len(letters)
         return is_latin and (has_stop_words or likely_languages(self.text) == ("en",))
 
+    @property
+    def may_have_foreign_time(self) -> bool:
+        """Many languages that the grammar does not know pass for English, but few of their words are its stop words."""
+        words = len(self.text.split())
+        return not self.periods and (not self.is_english or (words > 2 and 4 * len(terms_of(self.text)) > 3 * words))
+
+    def asking_for(self, kind: BroadKind | None, now: datetime) -> "Question":
+        if kind is ANYTHING:
+            return replace(self, terms=[], rules_out_other_times=True) if self.periods else self
+        if kind is PLANS and not self.periods:
+            tomorrow = day_of(now.date()) + 1
+            return replace(self, kind=kind, periods=[Period(tomorrow, tomorrow + _DAYS_AHEAD)])
+        return replace(self, kind=kind)
+
     @classmethod
-    def read(cls, query: str, now: datetime, speakers: Collection[str]) -> "Question":
-        named = _periods(query, now)
+    def read(
+        cls, query: str, now: datetime, speakers: Collection[str], translation: Translation | None = None
+    ) -> "Question":
+        named = translation.periods_in(query, now) if translation else _periods(query, now)
         today = day_of(now.date())
         periods = [_opened(one, query, today) for one in named]
         text = _without(query, [(one.start, one.end) for one in named])
@@ -67,6 +89,7 @@ class Question:
             periods=periods,
             rules_out_other_times=bool(periods) and (not topic or any(one.first < today for one in periods)),
             wants_latest=bool(latest),
+            translation=translation,
         )
 
 

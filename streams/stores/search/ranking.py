@@ -92,7 +92,7 @@ class Ranking:
         questions = {one for one in good if one.is_a_question}
         good += [one for one in ranked if any(one.nearby.get(other) == -1 for other in questions)]
         least_score = ranked[0].score - self._weights.spread
-        least = max(_RELATED, _FAR_LESS_RELEVANT * most**2)
+        least = _ANSWERS if self._question.kind else max(_RELATED, _FAR_LESS_RELEVANT * most**2)
         return [one for one in ranked if (one.score >= least_score and one.relevance >= least) or one in good]
 
     def instructions(self) -> list[Candidate]:

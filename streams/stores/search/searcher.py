@@ -11,11 +11,14 @@ from factmill.schemas.fragments import Scalar
 from factmill.streams.config.settings import Settings
 from factmill.streams.config.sources import load_settings
 from factmill.streams.stores.connection import Connection
-from factmill.streams.stores.contract import Store
+from factmill.streams.stores.contract import Store, Vector
 from factmill.streams.stores.expired import without_expired
 from factmill.streams.stores.indexing import zone_of
 from factmill.streams.stores.items import Item, Scope
 from factmill.streams.stores.search.answer import answer
+from factmill.streams.stores.search.candidates import Vectors
+from factmill.streams.stores.search.foreign_time import PHRASES, Translation, runs_of_words, translated_time
+from factmill.streams.stores.search.kinds import QUESTIONS, BroadKind, kind_asked_for
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.profile import profile
 from factmill.streams.stores.search.query import Query
@@ -28,6 +31,7 @@ T = TypeVar("T")
 # The newest items whose vectors the sink has yet to store are embedded for the search, so it does not miss them.
 _MOST_RECENT = 32
 _LONGEST_QUERY = 4000
+_LONGEST_BROAD_QUESTION = 80
 # The latest turns tell who speaks in a group, and in which zone.
 _LATEST_TURNS = 40
 
@@ -108,16 +112,32 @@ class Searcher:
     async def answer(self, query: Query) -> SearchResult:
         connection = self._connection
         now, speakers, embedder, unembedded = await self._read(query, lambda store: _setting(store, query))
-        question = Question.read(query.query[:_LONGEST_QUERY], now, speakers)
-        vector, recent, rerank = None, [], None
+        question = Question.read(text := query.query[:_LONGEST_QUERY], now, speakers)
+        if question.may_have_foreign_time and (translation := await self._foreign_time(text, embedder)):
+            question = Question.read(text, now, speakers, translation)
+        vectors, rerank = None, None
         if any(map(str.isalnum, question.text)):
             texts = [question.in_first_person, *(item.text for item in unembedded)]
-            if vectors := await connection.embed(texts, like=embedder):
-                vector, recent = vectors[0], list(zip(unembedded, vectors[1:], strict=True))
+            if made := await connection.embed(texts, like=embedder):
+                question = question.asking_for(await self._kind(question, made[0], embedder), now)
+                examples = await connection.embed_once(question.kind.examples, like=embedder) if question.kind else []
+                vectors = Vectors(made[0], examples, list(zip(unembedded, made[1:], strict=True)))
             rerank = await connection.reranker()
         return await self._read(
-            query, lambda store: answer(Memory(store, query, now), question, vector, recent, rerank, self.weights)
+            query, lambda store: answer(Memory(store, query, now), question, vectors, rerank, self.weights)
         )
+
+    async def _foreign_time(self, text: str, embedder: str | None) -> Translation | None:
+        if not (runs := runs_of_words(text)) or not (vectors := await self._connection.embed(runs, like=embedder)):
+            return None
+        known = await self._connection.embed_once(PHRASES, like=embedder)
+        return translated_time(runs, vectors, known) if known else None
+
+    async def _kind(self, question: Question, vector: Vector, embedder: str | None) -> BroadKind | None:
+        if len(question.text) > _LONGEST_BROAD_QUESTION or question.identifiers:
+            return None
+        known = await self._connection.embed_once(QUESTIONS, like=embedder)
+        return kind_asked_for(vector, known) if known else None
 
     async def _read(self, query: Query, call: Callable[[Store], T]) -> T:
         return await self._connection.read(lambda store: call(without_expired(store, query.groups)))

@@ -70,3 +70,43 @@ async def test_a_small_profile_keeps_an_old_allergy_in_any_language_and_runs_no_
     context = (await real.searcher.profile("g", tokens=70)).context
     assert "Erdnüsse" in context and "asthma" in context
     assert "Projects and plans:\n- [current] Ana is building a mobile app" in context
+
+
+def turns(*texts, day="2025-03-01"):
+    return [extraction(text, text, conversation_id=text, speaker="Ana", said_at=f"{day}T08:00:00Z") for text in texts]
+
+
+async def test_a_broad_kind_finds_what_names_only_an_instance(real):
+    pets, hobbies = [*PETS, "My daughter won a goldfish."], ["I knit scarves.", "I practised the cello for an hour."]
+    await real.add(*turns(*CROWD, *pets, *hobbies))
+    for query in ("What animals live with us?", "Welche Haustiere habe ich?"):
+        assert set(pets) <= set(await real.turns(query))
+    for query in ("List my hobbies", "Какие у меня хобби?"):
+        assert set((await real.turns(query))[:2]) == set(hobbies)
+    for query in ("List my investments", "What are my upcoming plans?"):
+        assert await real.turns(query) == []
+
+
+async def test_plans_are_found_by_their_state_or_their_date(real):
+    ahead = "The dentist sees me on 3 July."
+    await real.add(*turns(*CROWD, ahead, day="2025-06-01"), claim("Ana", "VISITED", "Lima", modality="planned"))
+    for query in ("What are my upcoming plans?", "Какие у меня планы?"):
+        context = (await real.search(query, now="2025-06-11")).context
+        assert "[planned] Ana visited Lima" in context and ahead in context
+    assert ahead not in (await real.search("What are my upcoming plans?", now="2025-07-11")).context
+
+
+async def test_time_is_read_in_languages_that_the_grammar_does_not_know(real):
+    tap, bike, play, bank = "Я починила кран.", "Вчера я купила велосипед.", "Вчера я была в театре.", "Марта в банке."
+    await real.add(
+        *turns(*CROWD),
+        *turns(play, bank, day="2025-06-04"),
+        *turns(tap, day="2025-06-10"),
+        *turns(bike, day="2025-06-11"),
+    )
+    found = partial(real.turns, now="2025-06-11T09:00:00Z")
+    assert set(await found("Что я делала вчера?")) == {tap, bike}
+    assert await found("Dün ne yaptım?") == await found("Wat heb ik gisteren gedaan?") == [tap]
+    assert set(await found("Geçen hafta ne oldu?")) == {play, bank}
+    assert await found("Что я делала три дня назад?") == []
+    assert (await found("Где работает Марта?"))[0] == bank
