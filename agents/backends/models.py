@@ -4,8 +4,8 @@ from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.llm import Gateway, LLMAdapter
 from factmill.agents.llm.options import ModelOptions
 
-# The local models run on one thread; a second batch is ready when the first ends.
-_LOCAL_CONCURRENCY = 2
+# Groups that the local models serve at once. Their texts share batches, and a short turn need not wait for a slot.
+_LOCAL_CONCURRENCY = 8
 
 
 class Models:

@@ -28,7 +28,7 @@ def assemble(settings: Settings, models: Models, factories: Iterable[AgentFactor
     """`factories` come on top of the installed entry points. Raises SetupError for an agent that does not fit."""
     agents, redactor = [*build_agents(settings, models), BulkAgent()], Redactor(settings)
     if not models.gateway:
-        # The local models run one job at a time, so a group's further batches would only keep other groups out.
+        # Local jobs share the CPU, so a group's further batches would only take other groups' share.
         for agent in agents:
             agent.group_concurrency = 1
     inputs: list[Topic] = []

@@ -3,11 +3,10 @@
 import zlib
 from dataclasses import replace
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
-from factmill.agents.backends.local.reranker import MODEL, CrossEncoder
 from factmill.streams.messages.records import Published
 from factmill.streams.stores import Searcher
 from factmill.streams.stores.connection import Connection
@@ -17,11 +16,6 @@ from factmill.streams.stores.validity import to_ms
 from tests.support.memory import published
 
 _SYNONYMS = {"puppi": "dog", "hound": "dog"}
-
-
-@cache
-def shared_reranker():
-    return CrossEncoder(MODEL)
 
 
 class WordEmbedder:
@@ -50,8 +44,6 @@ class Stored:
         self.settings = settings
         self.connection = Connection(settings, create=True, embedder=embedder or WordEmbedder())
         self.searcher = Searcher(settings, embedder=self.connection.embedder)
-        # Loaded once for all tests.
-        self.searcher._connection._models.reranker = shared_reranker()
         self.run = self.connection.run
 
     async def __aenter__(self):

@@ -36,7 +36,7 @@ class BuiltinDater:
         return [*await self._models.run(self.date_facts, questions)]
 
     def date_facts(self, questions: Sequence[Question]) -> list[Dating]:
-        """Blocks: call it on the models' thread. A text with no time phrase costs no model call."""
+        """Blocks: call it inside `LocalModels.run`. A text with no time phrase costs no model call."""
         return [self._date(question).model_copy(update={"provenance": PROVENANCE}) for question in questions]
 
     def _date(self, question: Question) -> Dating:

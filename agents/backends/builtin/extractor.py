@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 from factmill.agents.backends.builtin.dater import BuiltinDater
 from factmill.agents.backends.builtin.relation_patterns import patterns_text
 from factmill.agents.backends.builtin.salience import weights_text
-from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.extraction.composition import composed, with_evidence_in
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 # The version must rise with any change to the rules that changes a result.
 PROVENANCE = Provenance(model="builtin", template_id="builtin-extraction", template_version="3")
-_LONG_TEXT = 2000
 
 
 class BuiltinExtractor:
@@ -46,19 +44,7 @@ class BuiltinExtractor:
     async def _extract(self, passage: Passage) -> Findings:
         # A group has one job in the models' queue at a time, so that its long text cannot keep the others waiting.
         async with self._reading.setdefault(passage.group_id, asyncio.Lock()):
-            if len(passage.turn.text) > _LONG_TEXT:
-                # Tagging is most of the work. The tagger remembers each sentence, so short jobs can do it first.
-                text = composed(passage.turn).text
-                for start, end in sentence_spans(text):
-                    await self._models.run(self._tag, text[start:end])
             return await self._models.run(self._read, passage)
-
-    def _tag(self, sentence: str) -> None:
-        from factmill.agents.backends.builtin.english.language import is_english
-        from factmill.agents.backends.builtin.names import find_names
-
-        if is_english(sentence):
-            find_names(sentence, self._models.tagger, ())
 
     @cached_property
     def _finder(self) -> "Finder":

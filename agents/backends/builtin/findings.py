@@ -41,7 +41,7 @@ _HEDGED_AT_MOST = 0.5
 
 
 class Finder:
-    """Blocks: use it on the models' thread."""
+    """Blocks: use it inside `LocalModels.run`."""
 
     def __init__(self, models: LocalModels, ontology: Ontology, dater: BuiltinDater) -> None:
         self._models = models

@@ -84,7 +84,7 @@ def find_names(sentence: str, tagger: Tagger, people: Collection[str], *, opens_
         # Most chat has no name but a greeting's, and so needs no model.
         tagged = [TaggedName(*word.span(), "PER") for word in unusual]
     else:
-        tagged = tagger.names([cased])[0]
+        tagged = tagger.names(cased)
     tagged = _joined(cased, _completed(cased, _joined(cased, _whole_words(cased, tagged))))
     tagged = [_relabelled(cased, name) for name in tagged]
     titles = _titles(cased, tagged, opens_text)

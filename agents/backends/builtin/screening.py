@@ -4,7 +4,7 @@
 """
 
 import json
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -38,7 +38,6 @@ def features(earlier: str, later: str, encoder: "SentenceEncoder") -> NDArray[np
     return np.concatenate([[1, 3 * a @ b, *lengths, *figures], 3 * a, 3 * b])
 
 
-@lru_cache(maxsize=2048)
 def _unit_vector(text: str, encoder: "SentenceEncoder") -> NDArray[np.float32]:
     vector = encoder.embed([text])[0].astype(np.float32)
     return np.asarray(vector / (np.linalg.norm(vector) or 1), dtype=np.float32)

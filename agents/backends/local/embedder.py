@@ -1,7 +1,8 @@
 """The embedder that runs on this machine."""
 
+import asyncio
 from collections.abc import Sequence
-from functools import lru_cache
+from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,20 +14,19 @@ if TYPE_CHECKING:
     from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
 
-@lru_cache(maxsize=2)
-def _encoder(name: str) -> "SentenceEncoder":
-    """All pipelines of a process share one copy."""
-    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
-
-    return SentenceEncoder(name)
-
-
 class LocalEmbedder:
-    """Loads the model at its first use, and runs it on the local models' thread."""
+    """Loads the model at its first use. All of a process's embedders of one name share it, and its latest vectors."""
 
     def __init__(self, models: LocalModels, name: str) -> None:
         self.name = name
         self._models = models
+        self._encoder: SentenceEncoder | None = None
 
     async def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
-        return await self._models.run(lambda: _encoder(self.name).embed(sentences))
+        self._encoder = self._encoder or await self._models.run(self._models.sentence_encoder, self.name)
+        vectors = self._encoder.batches.start(sentences)
+        return [await _outcome(one) if isinstance(one, Future) else one for one in vectors]
+
+
+async def _outcome(future: Future[NDArray[np.int8]]) -> NDArray[np.int8]:
+    return future.result() if future.done() else await asyncio.wrap_future(future)

@@ -6,6 +6,8 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
+from factmill.agents.backends.local.batching import THREADS
+from factmill.agents.backends.local.jobs import giving_way
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "google/flan-t5-base"
@@ -18,7 +20,7 @@ _BATCH = 16
 class Entailment:
     def __init__(self) -> None:
         folder = model_folder(MODEL)
-        self._model = ctranslate2.Translator(str(folder), compute_type="int8")
+        self._model = ctranslate2.Translator(str(folder), compute_type="int8", inter_threads=THREADS, intra_threads=1)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
@@ -30,14 +32,16 @@ class Entailment:
         if not questions:
             return []
         first_tokens = [self._tokenizer.encode(option).ids[0] for option in options]
-        results = self._model.translate_batch(
-            [self._tokens(question) for question in questions],
-            max_batch_size=_BATCH,
-            beam_size=1,
-            max_decoding_length=1,
-            return_scores=True,
-            return_logits_vocab=True,
-        )
+        rows = [self._tokens(question) for question in questions]
+        with giving_way():
+            results = self._model.translate_batch(
+                rows,
+                max_batch_size=_BATCH,
+                beam_size=1,
+                max_decoding_length=1,
+                return_scores=True,
+                return_logits_vocab=True,
+            )
         logits = np.array([np.array(result.logits[0][0])[first_tokens] for result in results], dtype=np.float64)
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         return [list(map(float, row)) for row in chances / chances.sum(axis=1, keepdims=True)]
@@ -47,7 +51,8 @@ class Entailment:
         answers = [self._tokenizer.encode(option).tokens[:-1] for option in options]
         if len({tuple(answer[:1]) for answer in answers}) == len(options):
             return self.choose([question], options)[0]
-        results = self._model.score_batch([self._tokens(question)] * len(options), answers, max_batch_size=_BATCH)
+        with giving_way():
+            results = self._model.score_batch([self._tokens(question)] * len(options), answers, max_batch_size=_BATCH)
         chances = np.exp([sum(result.log_probs) for result in results])
         return [float(chance) for chance in chances / chances.sum()]
 

@@ -4,13 +4,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from factmill.agents.backends.local.encoders import load_encoder
+from factmill.agents.backends.local.batching import Batches
+from factmill.agents.backends.local.encoders import Encoder, load_tokenizer
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 
 _LONGEST = 160
+_REMEMBERED = 4096
 
 
 class Chances(NamedTuple):
@@ -23,18 +26,22 @@ class PairClassifier:
     """A cross-encoder with RoBERTa's head."""
 
     def __init__(self, folder: Path) -> None:
-        self._encoder, self._tokenizer = load_encoder(folder, _LONGEST)
+        self._encoder, self._tokenizer = Encoder(folder), load_tokenizer(folder, _LONGEST)
         self._head = dict(np.load(folder / "head.npz"))
+        self._batches: Batches[tuple[str, str], tuple[float, ...]] = Batches(self._classify, _REMEMBERED)
 
-    def chances(self, first: str, second: str) -> list[float]:
-        """One pair at a time: a batch's padding would make a result depend on its neighbours."""
-        hidden = self._encoder.forward_batch([self._tokenizer.encode(first, second).ids]).last_hidden_state
+    def chances(self, first: str, second: str) -> tuple[float, ...]:
+        return self._batches.ask([(first, second)])[0]
+
+    def _classify(self, pairs: list[tuple[str, str]]) -> list[tuple[float, ...]]:
+        rows = [self._tokenizer.encode(*pair).ids for pair in pairs]
+        return [self._chances(states[0]) for states in self._encoder.states(rows)]
+
+    def _chances(self, state: NDArray[np.float32]) -> tuple[float, ...]:
         head = self._head
-        # As in the reranker, `@` would wake the threads of BLAS.
-        dense = np.einsum("oi,i->o", head["classifier.dense.weight"], np.array(hidden)[0, 0])
-        pooled = np.tanh(dense + head["classifier.dense.bias"])
+        pooled = np.tanh(np.einsum("oi,i->o", head["classifier.dense.weight"], state) + head["classifier.dense.bias"])
         odds = np.exp(head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"])
-        return [float(chance) for chance in odds / odds.sum()]
+        return tuple(map(float, odds / odds.sum()))
 
 
 class Inference:

@@ -1,10 +1,13 @@
-"""The local models, each loaded at its first use, and the thread that runs them."""
+"""The local models, each loaded once in a process, and the jobs that use them."""
 
-import asyncio
+import ctypes
+import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
+
+from factmill.agents.backends.local.jobs import Jobs, giving_way
 
 if TYPE_CHECKING:
     from factmill.agents.backends.local.changes import Changes
@@ -17,52 +20,71 @@ if TYPE_CHECKING:
 Params = ParamSpec("Params")
 ResultT = TypeVar("ResultT")
 
+_loaded: dict[object, Any] = {}
+# Loading takes up to twice a model's memory, so one loads at a time.
+_loading = threading.Lock()
+
+
+def _shared(model: Callable[..., ResultT], *names: str) -> ResultT:
+    if (key := (model, *names)) not in _loaded:
+        with giving_way(), _loading:
+            if key not in _loaded:
+                _loaded[key] = model(*names)
+                # glibc would keep the half that loading has freed.
+                if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+                    trim(0)
+    return cast(ResultT, _loaded[key])
+
 
 class LocalModels:
     """Loading and running a model both block, so touch the models only inside `run`."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="builtin")
+        self._jobs = Jobs()
 
     async def run(self, job: Callable[Params, ResultT], *args: Params.args, **kwargs: Params.kwargs) -> ResultT:
-        return await asyncio.wrap_future(self._thread.submit(job, *args, **kwargs))
+        """Other jobs run only while this one waits for a model."""
+        return await self._jobs.run(partial(job, *args, **kwargs))
 
-    @cached_property
+    @property
     def tagger(self) -> "Tagger":
         from factmill.agents.backends.local.tagger import Tagger
 
-        return Tagger()
+        return _shared(Tagger)
 
-    @cached_property
+    @property
     def entailment(self) -> "Entailment":
         from factmill.agents.backends.local.entailment import Entailment
 
-        return Entailment()
+        return _shared(Entailment)
 
-    @cached_property
+    @property
     def inference(self) -> "Inference":
         from factmill.agents.backends.local.inference import Inference
 
-        return Inference()
+        return _shared(Inference)
 
-    @cached_property
+    @property
     def changes(self) -> "Changes":
         from factmill.agents.backends.local.changes import Changes
 
-        return Changes()
+        return _shared(Changes)
 
-    @cached_property
+    @property
     def encoder(self) -> "SentenceEncoder":
         """The one that the salience classifier was fitted to, whichever embeds the claims."""
+        return self.sentence_encoder("sentence-transformers/all-MiniLM-L6-v2")
+
+    def sentence_encoder(self, name: str) -> "SentenceEncoder":
         from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
-        return SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")
+        return _shared(SentenceEncoder, name)
 
-    @cached_property
+    @property
     def reranker(self) -> "CrossEncoder":
         from factmill.agents.backends.local.reranker import MODEL, CrossEncoder
 
-        return CrossEncoder(MODEL)
+        return _shared(CrossEncoder, MODEL)
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._jobs.close()

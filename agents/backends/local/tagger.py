@@ -1,19 +1,20 @@
 """Finds names in sentences."""
 
-import hashlib
 import json
-from collections import OrderedDict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import ctranslate2
 import numpy as np
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
+from tokenizers import Encoding
 
+from factmill.agents.backends.local.batching import Batches
+from factmill.agents.backends.local.encoders import Encoder, load_tokenizer
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "dslim/bert-base-NER"
 
+_LONGEST = 512
+# A turn comes back as the context of the next few.
 _REMEMBERED = 4096
 
 
@@ -27,29 +28,20 @@ class TaggedName:
 class Tagger:
     def __init__(self) -> None:
         folder = model_folder(MODEL)
-        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8")
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(512)
+        self._encoder, self._tokenizer = Encoder(folder), load_tokenizer(folder, _LONGEST)
         self._head = dict(np.load(folder / "head.npz"))
         self._labels = json.loads((folder / "source.json").read_text())["id2label"]
-        # A turn comes back as the context of the next few. Keyed by hash, so that no text is kept.
-        self._recent: OrderedDict[bytes, list[TaggedName]] = OrderedDict()
+        self._batches: Batches[str, list[TaggedName]] = Batches(self._tag, _REMEMBERED)
 
-    def names(self, sentences: Sequence[str]) -> list[list[TaggedName]]:
-        """Each sentence runs alone: padding would let its neighbours move a close call."""
-        found = []
-        for sentence in sentences:
-            key = hashlib.blake2b(sentence.encode(), digest_size=16).digest()
-            self._recent[key] = self._recent.pop(key) if key in self._recent else self._names(sentence)
-            found.append(list(self._recent[key]))
-            if len(self._recent) > _REMEMBERED:
-                self._recent.popitem(last=False)
-        return found
+    def names(self, sentence: str) -> list[TaggedName]:
+        return list(self._batches.ask([sentence])[0])
 
-    def _names(self, sentence: str) -> list[TaggedName]:
-        encoding = self._tokenizer.encode(sentence)
-        hidden = np.array(self._encoder.forward_batch([encoding.tokens]).last_hidden_state)[0]
-        best = (hidden @ self._head["weight"].T + self._head["bias"]).argmax(-1)
+    def _tag(self, sentences: list[str]) -> list[list[TaggedName]]:
+        encodings = [self._tokenizer.encode(sentence) for sentence in sentences]
+        return list(map(self._names, encodings, self._encoder.states([one.ids for one in encodings])))
+
+    def _names(self, encoding: Encoding, states: NDArray[np.float32]) -> list[TaggedName]:
+        best = (np.einsum("ti,oi->to", states, self._head["weight"]) + self._head["bias"]).argmax(-1)
         found: list[TaggedName] = []
         inside = False
         for token, (start, end), index in zip(encoding.tokens, encoding.offsets, best, strict=True):

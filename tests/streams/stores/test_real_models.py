@@ -7,7 +7,7 @@ import pytest
 from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.streams import Settings
 from tests.support.memory import claim, extraction
-from tests.support.stored import Stored, shared_reranker
+from tests.support.stored import Stored
 
 EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PETS = ["I adopted a dog called Rufus.", "My cat sleeps all day.", "We keep two rabbits in the shed."]
@@ -46,8 +46,8 @@ async def test_it_answers_what_it_can_and_says_when_it_cannot(real):
         assert (result.context, result.hits, result.note) == ("", [], "Nothing in the memory answers this.")
 
 
-def test_a_verdict_does_not_depend_on_what_is_read_beside_it():
-    scores = partial(shared_reranker().scores, "Which pets do I have?")
+def test_a_verdict_does_not_depend_on_what_is_read_beside_it(local_models):
+    scores = partial(local_models.reranker.scores, "Which pets do I have?")
     texts = [*PETS, " ".join(CROWD)]
     assert scores(texts) == pytest.approx([scores([text])[0] for text in texts], abs=0.1)
 
