@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from factmill.agents.core.state import Layer
 from factmill.streams.kafka.sealing import Seal
 from factmill.streams.state.cache import CacheError, StateCache, sweep
+from factmill.streams.state.recent import RecentValues
 
 SEAL = Seal(bytes(range(32)), "key")
 
@@ -27,6 +28,22 @@ def test_layers_over_a_cache_read_like_one_dictionary(tmp_path_factory, stored, 
 
         assert list(layer.between(low, high)) == sorted((k, v) for k, v in merged.items() if v and low <= k < high)
         assert {key: layer.get(key) for key in merged} == merged
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), changes, st.booleans()), max_size=5), st.integers(0, 9000))
+def test_recent_values_are_never_stale_or_another_partitions(tmp_path_factory, writes, room):
+    folder, recent = tmp_path_factory.mktemp("cache"), RecentValues(room)
+    with closing(StateCache(folder, "p", SEAL, recent)) as p, closing(StateCache(folder, "q", SEAL, recent)) as q:
+        every_key, expected = {key for _, written, _ in writes for key in written}, {p: {}, q: {}}
+        for which, written, is_at_hand in writes:
+            (cache := (p, q)[which]).write(written.items(), 0, written if is_at_hand else None)
+            expected[cache] |= written
+
+            assert all(one.get(key) == expected[one].get(key) for one in (p, q) for key in sorted(every_key))
+            assert len(recent.values) <= room / 400
+        p.clear()
+
+        assert not any(map(p.get, every_key))
 
 
 def test_a_damaged_file_is_replaced(tmp_path):
