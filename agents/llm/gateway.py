@@ -93,7 +93,6 @@ class Gateway:
         *,
         group_id: str,
         review: Callable[[ValueT], Sequence[str]] | None = None,
-        merge: Callable[[ValueT, ValueT], ValueT] | None = None,
         salvage: Parser[ItemT, ValueT] | None = None,
         salvage_loop: Parser[ItemT, ValueT] | None = None,
         divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None = None,
@@ -106,7 +105,7 @@ class Gateway:
         - `parse` gets the reply's JSON text. It gives each item a value or `Missing`, and the missing are asked about
           again without the others. It raises ValueError, with the reason, for a wrong shape, which earns one re-prompt.
         - `review` lists what is wrong with a value. The faulted items are asked about once more, with those reasons.
-          `merge` makes one value of the first and the second; by default the second stands, faulted or not.
+          The second answer stands, faulted or not.
         - `salvage` is `parse` for a reply that was cut off. Its JSON is closed at the cut, so the last entry of each
           open list or object may be incomplete. `salvage_loop` takes its place when the reply was stopped for
           repeating itself, and gets the reply up to the first repeat.
@@ -116,9 +115,7 @@ class Gateway:
         - `keeps_reply` puts an unusable reply in the error's details. Set it only if a prompt holds one record's text:
           the reply may quote it, and forgetting that record erases only its own dead letter.
         """
-        task = Task(
-            render, parse, salvage, salvage_loop, review, merge, divide, canary, group_id, time_limit, keeps_reply
-        )
+        task = Task(render, parse, salvage, salvage_loop, review, divide, canary, group_id, time_limit, keeps_reply)
         if canary is not None:
             self._health.task_with_canary = task
         cases: list[_Case[ItemT, ValueT]] = [_Case(item, Account(group_id, time_limit)) for item in items]
@@ -249,8 +246,7 @@ class Gateway:
         except LLMError:
             return answers
         for at, second in zip(faults, revised, strict=True):
-            if second and (first := answers[at]):
-                answers[at] = (task.merge(first[0], second[0]), second[1]) if task.merge else second
+            answers[at] = second or answers[at]
         return answers
 
     async def _call(

@@ -54,7 +54,6 @@ class Task(Generic[ItemT, ValueT]):
     salvage: Parser[ItemT, ValueT] | None
     salvage_loop: Parser[ItemT, ValueT] | None
     review: Callable[[ValueT], Sequence[str]] | None
-    merge: Callable[[ValueT, ValueT], ValueT] | None
     divide: Callable[[ItemT], Division[ItemT, ValueT] | None] | None
     canary: ItemT | None
     group_id: str

@@ -246,12 +246,6 @@ async def test_only_the_faulted_items_are_asked_about_again_with_the_reasons():
     assert "item 2: must be positive" in llm.prompts[1]
 
 
-async def test_a_task_can_merge_its_first_answer_with_the_second():
-    gateway = Gateway.build(ModelOptions(), MockLLMAdapter(["[-2]", "[7]"]))
-    [answer] = await ask_for_numbers(gateway, ["a"], review=lambda _: ["too low"], merge=lambda a, b: a + b)
-    assert answer.value == 5
-
-
 def by_name(text, items):
     return [json.loads(text).get(item, Missing(f"{item} is left out")) for item in items]
 
