@@ -7,6 +7,7 @@ import pytest
 from factmill.agents.core import clock
 from factmill.schemas import Fragment, format_utc
 from factmill.streams import DirectRunner, Settings
+from tests.contract.turns import extracted, turn
 from tests.support.outputs import current, eventually, replay, values
 from tests.support.travel import in_an_hour
 
@@ -14,15 +15,6 @@ from tests.support.travel import in_an_hour
 @pytest.fixture
 def direct(model):
     return DirectRunner(Settings(model="openai:fake"), model)
-
-
-def turn(identifier, text, **more):
-    return {"id": identifier, "group_id": "g", "content": text, **more}
-
-
-async def extracted(runner):
-    latest = {(each["conversation_id"], each["fragment_id"]): each for each in await values(runner, "extractions")}
-    return sorted(each["content"] for each in latest.values() if each["status"] == "OK")
 
 
 async def statuses(runner):

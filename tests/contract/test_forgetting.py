@@ -10,6 +10,7 @@ import pytest
 from factmill.agents.core.state import Table
 from factmill.agents.ledger import letters
 from factmill.streams import DirectRunner, Settings
+from tests.contract.turns import retract
 from tests.support.model_server import ModelServer
 from tests.support.outputs import current, eventually, replay, values
 from tests.support.replies.extraction import fact, message, reply
@@ -18,10 +19,6 @@ from tests.support.served import served
 
 def say(identifier, speaker, text, **more):
     return {"id": identifier, "group_id": "g", "conversation_id": "c", "speaker": speaker, "content": text, **more}
-
-
-def retract(**names):
-    return {"op": "retract", "group_id": "g", **names}
 
 
 async def jobs(runner):

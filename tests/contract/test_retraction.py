@@ -1,18 +1,6 @@
 from factmill.agents.ledger import agent as ledger
+from tests.contract.turns import extracted, retract, turn
 from tests.support.outputs import current, redrive, replay, values
-
-
-def retract(**names):
-    return {"op": "retract", "group_id": "g", **names}
-
-
-def turn(identifier, text, **more):
-    return {"id": identifier, "group_id": "g", "content": text, **more}
-
-
-async def extracted(runner):
-    latest = {(each["conversation_id"], each["fragment_id"]): each for each in await values(runner, "extractions")}
-    return sorted(each["content"] for each in latest.values() if each["status"] == "OK")
 
 
 async def test_a_retraction_withdraws_what_it_names_and_no_more(runner):
