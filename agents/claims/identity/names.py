@@ -167,7 +167,7 @@ def short_forms(name: str, kind: Kind) -> set[str]:
         cuts = (at for at in range(1, len(parts)) if parts[at] not in ("s", "of", "and"))
         forms = [parts[:at] for at in cuts if not _COMMON.issuperset(parts[:at]) and parts[at - 1] not in _PARTICLES]
     numbered = {part for part in parts if any(letter.isdigit() for letter in part)}
-    return {" ".join(form) for form in forms if 0 < len(form) < len(parts) and numbered <= set(form)}
+    return {" ".join(form) for form in forms if form and form != parts and numbered <= set(form)}
 
 
 def acronym(name: str, kind: Kind) -> str:
