@@ -1,8 +1,7 @@
-"""Takes a reply apart into items. It reads three forms.
+"""Takes a reply apart into items. It reads two forms.
 
-{"message_1": {"facts": [], "names": []}}                                 what the prompt asks for
-{"entities": [], "relations": [], "claims": []}                           `ExtractionResult`
-{"fragments": [{"n": 1, "entities": [], "relations": [], "claims": []}]}  the same, for each fragment
+{"message_1": {"facts": [], "names": []}}        what the prompt asks for
+{"entities": [], "relations": [], "claims": []}  `ExtractionResult`
 """
 
 import re
@@ -62,8 +61,8 @@ def read_reply(text: str, passages: Sequence[Passage], *, is_cut_off: bool = Fal
     reply = from_json(text, allow_inf_nan=False)
     if not isinstance(reply, dict):
         raise ValueError(_WRONG_SHAPE)
-    answers = _numbered_answers(reply, len(passages))
-    if not answers and not is_cut_off and (_has_lists(reply) or reply.get("fragments") == []):
+    answers = [(found[1], answer) for key, answer in reply.items() if (found := _NUMBERED.fullmatch(key))]
+    if not answers and not is_cut_off and _has_lists(reply):
         return ParsedReply(list(_items(reply, passages, None)), set())
     if is_cut_off:
         answers = [(number, answer) for number, answer in answers if number != answers[-1][0]]
@@ -73,13 +72,6 @@ def read_reply(text: str, passages: Sequence[Passage], *, is_cut_off: bool = Fal
         raise ValueError(_WRONG_SHAPE)
     offered = [item for position, answer in usable for item in _items(answer, passages, position)]
     return ParsedReply(offered, set(positions.values()) - {position for position, _ in usable})
-
-
-def _numbered_answers(reply: dict[str, Any], count: int) -> list[tuple[str, Any]]:
-    if isinstance(listed := reply.get("fragments"), list):
-        default = 1 if count == 1 else ""
-        return [(str(answer.get("n", default)), answer) for answer in listed if isinstance(answer, dict)]
-    return [(found[1], answer) for key, answer in reply.items() if (found := _NUMBERED.fullmatch(key))]
 
 
 def _has_lists(answer: object) -> bool:
