@@ -43,12 +43,13 @@ class Selector:
         if is_general or not is_whole(clause, reading):
             return -math.inf
         leans = vagueness.leans(clause)
+        is_noted = not (self._is_chat or leans) and vagueness.has_a_speaker(clause.subject_words)
         signs = (
             (_ANSWERS, reading.was_asked and assertion.sentence < 4),
-            (_EVENT, proposition.claim_type == "Event"),
+            (_EVENT, proposition.claim_type == "Event" and not is_noted),
             (_LEANS if self._is_chat else 2 * _LEANS, leans),
             (_IMPERSONAL, self._is_chat and not vagueness.has_a_speaker(clause.words)),
-            (_NOTED, not (self._is_chat or leans) and vagueness.has_a_speaker(clause.subject_words)),
+            (_NOTED, is_noted),
         )
         return self._salience(_as_spoken(clause.words, reading)) + sum(weight for weight, shown in signs if shown)
 
