@@ -1,10 +1,11 @@
 """Judges pairs of English statements with the local models."""
 
+import asyncio
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from factmill.agents.backends.builtin import screening
-from factmill.agents.backends.builtin.english.language import is_english
 from factmill.agents.backends.builtin.senses import Sense, lemmas
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS, TUNING, version_of
@@ -19,24 +20,32 @@ _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
 _CHANGED, _CHANGED_UNNAMED = 0.75, 0.99
 # A wish, a guess or hearsay changes nothing.
 _MEANT = {"true", "false", "no longer", "planned", "cancelled"}
+# Jobs that share the pairs of one call, so that their questions fill batches and cores.
+_JOBS = 4
 _EVENTS = ("Event", "Outcome", "VISITED", "PARTICIPATED_IN")
 
 
 class BuiltinJudge:
     # Raise the number when a change to these rules could change a verdict.
-    version = digest("builtin", 3, REVISIONS, version_of(TUNING), screening.weights_text())
+    version = digest("builtin", 4, REVISIONS, version_of(TUNING), screening.weights_text())
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models
 
     async def judge(self, pairs: Sequence[Pair], group_id: str) -> list[Verdict]:
         # A statement is in many pairs, and is read once.
-        told = [[(str(one), Told(one).about) for one in pair] for pair in pairs]
-        senses = {one: Sense(Told(*one)) for one in {one for pair in told for one in pair}}
-        return [await self._models.run(self._judge, senses[a], senses[b]) for a, b in told]
+        sense = cache(lambda text, about: Sense(Told(text, about)))
+        waiting, verdicts = enumerate(pairs), dict[int, Verdict]()
+
+        def work() -> None:
+            for at, pair in waiting:
+                verdicts[at] = self._judge(*(sense(str(one), Told(one).about) for one in pair))
+
+        await asyncio.gather(*(self._models.run(work) for _ in pairs[:_JOBS]))
+        return [verdicts[at] for at in range(len(pairs))]
 
     def _judge(self, old: Sense, new: Sense) -> Verdict:
-        if not (is_english(old.text) and is_english(new.text)):
+        if not (old.is_english and new.is_english):
             return "different"
         if new.status == "forget":
             shared = {*map(stem, new.words)} & {*map(stem, (*old.words, *lemmas(old.about.quote)))}
@@ -110,6 +119,8 @@ class BuiltinJudge:
         """One that has all the words of the other and more says more. With over two reworded, no model is asked."""
         ours, theirs = a.words - b.words, b.words - a.words
         if (a.marks, a.status, bool(ours)) != (b.marks, b.status, bool(theirs)) or min(len(ours), len(theirs)) > 2:
+            return False
+        if not screening.may_be_same(a.text, b.text, self._models.encoder):
             return False
         least, quick = (_SURE, 0.93) if ours else (_LIKELY, 0.5)
         return self._entails(a.text, b.text, quick) >= least and self._entails(b.text, a.text, quick) >= least

@@ -32,6 +32,9 @@ Sentence = list[Word]
 
 # Of each earlier turn. A pronoun reaches no further back.
 _CONTEXT_SENTENCES = 6
+# In characters. Such a turn of an assistant's is advice, and little of it bears on the memory.
+_LONG_REPLY = 500
+_CAPITALISED = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 # What an assistant did or promised. The rest is advice, or what it was told and says back.
 _OWN_DEED = re.compile(
     r"(?:\w+[,!] )?I(?: have|['’]ve)?(?: just| now| also| already)? (?!(?:need|feel|mentioned|noted|noticed)\b)"
@@ -86,22 +89,22 @@ class TurnReader:
 
     def read(self, turn: Turn, earlier: Sequence[Turn]) -> Reading:
         *speakers, speaker = (self._resolver.speaker(each.speaker, each.role) for each in (*earlier, turn))
-        for index, (before, said_by) in enumerate(zip(earlier, speakers, strict=True)):
-            spans = _english(before.text, _own_sentences(before, earlier[:index])[-_CONTEXT_SENTENCES:])
-            self._context.append((said_by, self._sentences(before, spans, said_by)))
         spans = _own_sentences(turn, earlier)
         if turn.role == "assistant":
             # Further into a long turn, its "I" is that of a letter that it drafts.
-            opening = spans if len(turn.text) < 500 else spans[:2]
+            opening = spans if len(turn.text) < _LONG_REPLY else spans[:2]
             spans = [(start, end) for start, end in opening if _OWN_DEED.match(turn.text, start, end)]
         english = _english(turn.text, spans)
+        for index, (before, said_by) in enumerate(zip(earlier, speakers, strict=True) if english else ()):
+            own = _english(before.text, _bearing_on(turn, before, _own_sentences(before, earlier[:index])))
+            self._context.append((said_by, self._sentences(before, own, said_by)))
         sentences = self._sentences(turn, english, speaker)
         reading = Reading(speaker, sentences=len(spans), foreign_sentences=len(spans) - len(english))
         requests = [to_forget(words) if turn.role == "user" else None for words in sentences]
         reading.to_forget = list(filter(None, requests))
         sentences = [[] if request else words for request, words in zip(requests, sentences, strict=True)]
         reading.assertions = list(self._assertions(sentences, speaker, is_chat=bool(turn.speaker)))
-        if speakers and speakers[-1] is not speaker:
+        if self._context and speakers[-1] is not speaker:
             reading.was_asked = _ends_in_open_question(self._context[-1][1])
         reading.is_among_people = speaker.role == "user" and any(
             other is not speaker and other.role == "user" for other in speakers
@@ -193,6 +196,15 @@ def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:
         spans += own[:-1] if introduces_frame else own
         at = end
     return spans
+
+
+def _bearing_on(turn: Turn, before: Turn, spans: list[Span]) -> list[Span]:
+    """The last sentences of an earlier turn. Of long advice, its closing question and those that share a name."""
+    spans = spans[-_CONTEXT_SENTENCES:]
+    if before.role != "assistant" or len(before.text) < _LONG_REPLY:
+        return spans
+    names = set(_CAPITALISED.findall(turn.text))
+    return [span for span in spans[:-2] if any(name in before.text[slice(*span)] for name in names)] + spans[-2:]
 
 
 def _english(text: str, spans: list[Span]) -> list[Span]:

@@ -1,8 +1,10 @@
 """A statement as the built-in judge sees it: its lemmas, and the words in which the models are shown it."""
 
 import re
+from functools import cached_property
 
 from factmill.agents.backends.builtin.english import lexicon
+from factmill.agents.backends.builtin.english.language import is_english
 from factmill.agents.claims.judging.judge import Told
 from factmill.schemas.ontology import INSTRUCTION
 
@@ -24,7 +26,7 @@ class Sense:
     def __init__(self, told: Told) -> None:
         about = self.about = told.about
         self.text, self.status, self.speaker = str(told), about.status, set(lemmas(about.speaker))
-        self.is_order, is_relation = about.kind == INSTRUCTION, about.kind.isupper()
+        self.is_english, self.is_order, is_relation = is_english(told), about.kind == INSTRUCTION, about.kind.isupper()
         # A relation's sentence does not show that it is only planned.
         self._will = "will " * (is_relation and self.status == "planned")
         self.is_denied = self.status in ("false", "cancelled") or (not about.kind and bool(_NOT.search(told)))
@@ -54,7 +56,7 @@ class Sense:
         own = self.about.quote if is_all else self._in_first_person()
         return own if self.speaker == later.speaker else f"{self.about.speaker}: {own}"
 
-    @property
+    @cached_property
     def _unsaid(self) -> set[str]:
         """The words that its quote leaves to the context."""
         return set(lemmas(_DATE.sub("", self.text))) - self.speaker - {"want"} - set(lemmas(self.about.quote))

@@ -1,7 +1,6 @@
 """Puts all callers' texts through a model in shared batches, on all cores, and remembers the answers."""
 
 import hashlib
-import os
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
@@ -9,12 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, NamedTuple, TypeVar
 
 from factmill.agents.backends.local.jobs import giving_way
+from factmill.agents.core.cores import usable_cores
 
 InputT = TypeVar("InputT", str, tuple[str, str])
 AnswerT = TypeVar("AnswerT")
 
-# Threads for each model. An idle one costs no CPU, so a container's quota needs no care. One process feeds few more.
-THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+# For each model. One process could not feed more.
+THREADS = min(8, usable_cores())
 # A batch is closed at this many characters. A larger one is no cheaper for each, and keeps others waiting.
 _FULL = 300
 

@@ -16,7 +16,7 @@ _FOREIGN = word_set(
     "che di sono ho non nel della è lavoro uma não eu em com na os meu minha de ao hoje ontem "
     "het een ik niet bij zijn och jag är på att og jeg er się nie jest w z ve bir bu saya dan yang"
 )
-_SHARED = word_set("in an so no as was me do am")
+_NOT_ONLY_ENGLISH = _FOREIGN | word_set("in an so no as was me do am")
 _CONTRACTION = re.compile(r"(?i)(?:n['’`]t|['’`](?:s|m|d|re|ve|ll))\b|https?://\S+|\b(?=\w{0,30}\d)\w+")
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -25,11 +25,11 @@ def is_english(sentence: str) -> bool:
     """Names, jargon and very short sentences get the benefit of the doubt."""
     words = _WORD.findall(_CONTRACTION.sub("", sentence))
     plain = [word.lower() for index, word in enumerate(words) if not word[0].isupper() or _may_open(index, word)]
-    english = sum(word in FUNCTION_WORDS and len(word) > 1 and word not in _FOREIGN | _SHARED for word in plain)
+    english = sum(word in FUNCTION_WORDS and len(word) > 1 and word not in _NOT_ONLY_ENGLISH for word in plain)
     letters = "".join(words)
-    if sum(_is_other_script(letter) for letter in letters) > len(letters) * (0.7 if english else 0.3):
+    if not letters.isascii() and sum(map(_is_other_script, letters)) > len(letters) * (0.7 if english else 0.3):
         return False
-    known = sum(is_common(word) and word not in _FOREIGN | _SHARED and len(word) > 1 for word in plain)
+    known = sum(is_common(word) and word not in _NOT_ONLY_ENGLISH and len(word) > 1 for word in plain)
     # English borrows accented words, so they count for less.
     foreign = sum(1 if word in _FOREIGN else 0.5 * (not word.isascii()) for word in plain)
     if foreign > english and known * 2 <= len(plain) and len(plain) > 1:

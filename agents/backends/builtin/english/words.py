@@ -131,7 +131,7 @@ def _spaced(text: str, start: int) -> bool:
 
 def _plain_words(text: str, start: int, end: int) -> Iterator[Word]:
     for token in _TOKEN.finditer(text, start, end):
-        low = re.sub("[’`]", "'", token[0].lower())
+        low = token[0].lower().replace("’", "'").replace("`", "'")
         if low in _SPELT_OUT and (len(low) == 1 or low[0] != "i" or not token[0].isupper()):
             yield from (Word(part, *token.span(), low=part.lower()) for part in _SPELT_OUT[low].split())
         else:

@@ -1,6 +1,8 @@
 """The tuned model, through the whole pipeline. None of these pairs is among those that it was tuned on."""
 
 from benchmarks.changes.__main__ import ended
+from factmill.agents.backends.local.inference import Inference
+from factmill.agents.pipeline import ClaimMatcher
 from factmill.streams.config.settings import Settings
 
 OUTDATED = [
@@ -36,3 +38,9 @@ async def test_a_change_ends_the_earlier_fact_and_a_further_fact_does_not():
     pairs = OUTDATED + STANDING
     results = await ended(pairs, Settings())
     assert [pair for pair, is_over in zip(pairs, results, strict=True) if is_over != (pair in OUTDATED)] == []
+
+
+async def test_a_rewording_is_the_same_and_unlike_statements_are_not_put_to_a_slow_model(monkeypatch):
+    assert await ClaimMatcher().compare("Ines is a doctor.", "Ines is a physician.") == "same"
+    monkeypatch.delattr(Inference, "chances")
+    assert await ClaimMatcher().compare("Ann grows tomatoes.", "Ann studies algebra.") == "different"
