@@ -15,6 +15,8 @@ NOTHING_KNOWN = "Nothing in the memory answers this."
 NO_ROOM = "Nothing that was found fits in so few tokens."
 
 _CLAIMS_FOR_NEIGHBOURS = 1000
+# A question in a turn with this relevance asks what the query does.
+_ASKS_THE_SAME = 0.2
 
 
 def answer(
@@ -90,7 +92,8 @@ def _passages(memory: Memory, found: list[Candidate], question: Question) -> lis
         turn, span, claims = one.item, one.span or (0, 0), citing[one.item.key]
         if not shown_parts(turn, span) or (memory.query.on and {"past", "future"} & set(map(memory.tense, claims))):
             continue
-        span = trimmed(turn, span, question.terms) if question.terms else span
+        is_reply = any(other.is_a_question and other.relevance >= _ASKS_THE_SAME for other in one.before)
+        span = trimmed(turn, span, question.terms, is_reply=is_reply) if question.terms else span
         ended = [key for key in claims if memory.is_over(key) and has_ended_since(turn, span, memory.claim(key))]
         hit = turn_hit(turn, span, one.score, one.relevance, is_outdated=bool(ended))
         passages.append(Passage(hit, turn, span, tuple(filter(None, (_successor(memory, key, one) for key in ended)))))

@@ -56,6 +56,11 @@ class Candidate:
     def is_a_question(self) -> bool:
         return self.text.endswith(("?", "？"))
 
+    @property
+    def before(self) -> list["Candidate"]:
+        """The passages of the turn that it follows, as far as they were found."""
+        return [other for other, distance in self.nearby.items() if distance == -1]
+
 
 class Vectors(NamedTuple):
     question: Vector

@@ -77,10 +77,11 @@ def turn_hit(turn: Item, span: Range, score: float, relevance: float, *, is_outd
     )
 
 
-def trimmed(turn: Item, span: Range, terms: Collection[str]) -> Range:
+def trimmed(turn: Item, span: Range, terms: Collection[str], *, is_reply: bool) -> Range:
     """Without the questions that it ends on, and the greeting that it opens with, unless they have the query's words.
 
-    "Wow, that's great! I took up pottery. What about you?" says all that it says in a third of the room.
+    "Wow, that's great! I took up pottery. What about you?" says all that it says in a third of the room. A reply to what the
+    query asks keeps its opening, which may be the answer: "Pepperoni, of course!"
     """
     content = turn.record["content"]
     sentences = [found.span() for found in _SENTENCE.finditer(content, *span)]
@@ -95,7 +96,12 @@ def trimmed(turn: Item, span: Range, terms: Collection[str]) -> Range:
 
     while has_statement(sentences[:-1]) and content[sentences[-1][1] - 1] in "?？" and is_spare(sentences[-1]):
         sentences.pop()
-    while has_statement(sentences[1:]) and _is_greeting(content[slice(*sentences[0])]) and is_spare(sentences[0]):
+    while (
+        not is_reply
+        and has_statement(sentences[1:])
+        and _is_greeting(content[slice(*sentences[0])])
+        and is_spare(sentences[0])
+    ):
         del sentences[0]
     if not sentences:
         return span

@@ -19,9 +19,9 @@ from factmill.streams.stores.validity import day_of, from_ms
 Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 
 # The best so many are followed to their neighbours, claims and turns.
-_FOLLOWED = 14
+_FOLLOWED, _QUESTIONS_FOLLOWED = 14, 6
 # The cross-encoder is most of a search's time. It reads the best few, and more only while it has found no answer.
-_AT_ONCE, _RERANKED, _MOST_RERANKED = 4, 8, 12
+_AT_ONCE, _RERANKED, _MOST_RERANKED = 3, 6, 12
 _SURE_VERDICT = -3.0
 # It gives about -11 to whatever is unrelated, and mostly more than this to what is of some use.
 _USEFUL_VERDICT = -9.0
@@ -41,10 +41,12 @@ class Weights:
     words: float = 1.8
     meaning: float = 5.0
     verdict: float = 0.2
-    # Shares of the match of the turn before, of that turn if it is a question, and of any other nearby.
+    # Shares of the match of the turn before, and more if that is a question; and of any other nearby, and more of the
+    # one before the last, which is mostly the same speaker's.
     previous: float = 0.25
-    asked: float = 0.2
+    asked: float = 0.45
     nearby: float = 0.17
+    continued: float = 0.15
     other_speaker: float = -2.8
     assistant: float = -4.0
     timely: float = 2.0
@@ -71,7 +73,7 @@ class Ranking:
         followed = max(_FOLLOWED, candidates.depth // 4)
         candidates.add_sources([one for one in self._scored() if not one.span][:followed])
         passages = [one for one in self._scored() if one.span][:followed]
-        candidates.add_nearby(passages)
+        candidates.add_nearby([*passages, *self._questions(but=passages)])
         candidates.add_claims(passages)
         if rerank and self._question.terms and self._is_read:
             self._rerank(rerank)
@@ -90,7 +92,7 @@ class Ranking:
             ranked = self._latest_first(ranked, good)
         # The reply to a question that matches may have none of its words, and be an assistant's.
         questions = {one for one in good if one.is_a_question}
-        good += [one for one in ranked if any(one.nearby.get(other) == -1 for other in questions)]
+        good += [one for one in ranked if questions.intersection(one.before)]
         least_score = ranked[0].score - self._weights.spread
         least = _ANSWERS if self._question.kind else max(_RELATED, _FAR_LESS_RELEVANT * most**2)
         return [one for one in ranked if (one.score >= least_score and one.relevance >= least) or one in good]
@@ -101,6 +103,11 @@ class Ranking:
         for one in standing:
             one.relevance = one.relevance or self._relevance(one)
         return sorted(standing, key=lambda one: (-one.cosine - one.words, one.item.key))
+
+    def _questions(self, but: list[Candidate]) -> list[Candidate]:
+        """The best, whoever asked them: what Ana has told was mostly asked by someone else."""
+        asking = (one for one in self._candidates.all() if one.span and one.is_a_question and one not in but)
+        return sorted(asking, key=lambda one: (self._prior(one) - one.score, _rank(one)))[:_QUESTIONS_FOLLOWED]
 
     def _scored(self) -> list[Candidate]:
         everything, weights = self._candidates.all(), self._weights
@@ -138,6 +145,8 @@ class Ranking:
         gain = 0.0
         if previous := around.pop(-1, None):
             gain += match[previous] * (weights.previous + weights.asked * previous.is_a_question)
+        if earlier := around.get(-2):
+            gain += match[earlier] * weights.continued
         return gain + weights.nearby * sum(map(match.__getitem__, around.values()))
 
     def _ranked(self) -> list[Candidate]:

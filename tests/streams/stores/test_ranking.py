@@ -139,3 +139,13 @@ async def test_any_query_is_answered(sqlite, query):
     await sqlite.add(*notes("Hello."), claim("Ines", "LIKES", "tea", "0001-01-01", "9999-12-31", precision="year"))
     result = await sqlite.search(query)
     assert result.query == query and bool(result.context) != bool(result.note)
+
+
+async def test_a_reply_is_found_by_another_speakers_question_and_keeps_its_opening(sqlite):
+    reply = "Margherita, of course! Nothing else comes close to it."
+    await sqlite.add(
+        *notes(*(f"I ate pizza in town number {n}." for n in range(16)), speaker="Ines"),
+        extraction("Which pizza is your favourite?", "ask", speaker="Uma", said_at="2025-03-01T09:00:00Z"),
+        extraction(reply, "reply", speaker="Ines", said_at="2025-03-01T09:01:00Z"),
+    )
+    assert reply in (await sqlite.search("Which pizza is Ines's favourite?")).context
