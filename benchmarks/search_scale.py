@@ -99,9 +99,12 @@ def _fill(store: Store, group: str, size: int) -> None:
 class Timed(WordSums):
     def __init__(self, real: Embedder) -> None:
         self._real = real
+        self._calls = 0
 
     async def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
-        await self._real.embed(sentences)
+        # The real one may remember a sentence, and each query is asked several times.
+        self._calls += 1
+        await self._real.embed([f"{sentence} {self._calls}" for sentence in sentences])
         return await super().embed(sentences)
 
 

@@ -80,8 +80,8 @@ def turn_hit(turn: Item, span: Range, score: float, relevance: float, *, is_outd
 def trimmed(turn: Item, span: Range, terms: Collection[str], *, is_reply: bool) -> Range:
     """Without the questions that it ends on, and the greeting that it opens with, unless they have the query's words.
 
-    "Wow, that's great! I took up pottery. What about you?" says all that it says in a third of the room. A reply to what the
-    query asks keeps its opening, which may be the answer: "Pepperoni, of course!"
+    "Wow, that's great! I took up pottery. What about you?" says all that it says in a third of the room.
+    A reply to what the query asks keeps its opening, which may be the answer: "Pepperoni, of course!"
     """
     content = turn.record["content"]
     sentences = [found.span() for found in _SENTENCE.finditer(content, *span)]
