@@ -73,7 +73,9 @@ def instruction(sentence: Sequence[Word], speaker: Referent, listener: Referent 
     is_asked = any(word.low == "you" for word in sentence[: found.span("order")[0]])
     forms = {"VBG"} if how == ["stop"] else {"VB", "VBD"} if is_asked else {"VB"}
     is_no_order = verb in ("mind", "worry", "thank", "have", "do", "know", "like")
-    is_no_order |= "".join(word.low for word in order[1:2]) in ("from", "of") or find_verb(order) in (1, 2)
+    is_no_order |= "".join(word.low for word in order[1:2]) in ("from", "of")
+    # "Work starts at nine" has a subject. After "always" or "never" the verb comes first, whatever follows it.
+    is_no_order |= how not in (["always"], ["never"]) and find_verb(order) in (1, 2)
     if is_no_order or not lexicon.verb_forms(order[0].low) & forms:
         return None
     is_to_assistant = listener.role == "assistant" if listener else speaker.name.lower() == "user"

@@ -27,6 +27,8 @@ async def test_an_answer_is_its_own_evidence(extract):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("Always give detailed sources.", ["User wants the assistant to always give detailed sources."]),
+        ("Never round tax figures.", ["User wants the assistant never to round tax figures."]),
         ("Please always answer in tables.", ["User wants the assistant to always answer in tables."]),
         ("From now on, reply in Czech.", ["User wants the assistant to reply in Czech."]),
         ("Don't use emojis.", ["User wants the assistant not to use emojis."]),
