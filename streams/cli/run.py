@@ -75,6 +75,7 @@ def run_files(
     from factmill.streams.lasting.runner import LastingRunner
     from factmill.streams.runners.direct import DirectRunner
     from factmill.streams.runners.kafka import KafkaRunner
+    from factmill.streams.runtime.garbage import collect_garbage_less_often
 
     for path in (path for _, paths in inputs for path in paths):
         if str(path) != "-" and not path.exists():
@@ -83,6 +84,7 @@ def run_files(
         check_writable(report)
     kept = (Topic.FACTS, *OUTPUTS) if not as_json else REPORTED_TOPICS if report else (Topic.DEAD_LETTERS,)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    collect_garbage_less_often()
     with ExitStack() as stack:
         kind = LastingRunner if lasting else DirectRunner if direct else KafkaRunner
         runner = kind(stack.enter_context(_throwaway_kafka(settings)) if kind is KafkaRunner else settings)
