@@ -27,14 +27,8 @@ class BuiltinExtractor:
         self._models = models
         self._ontology = ontology
         self._dater = dater
-        self.fingerprint = digest(
-            PROVENANCE.model_dump(),
-            patterns_text(),
-            weights_text(),
-            REVISIONS,
-            ontology.fingerprint,
-            dater.fingerprint,
-        )
+        rules = PROVENANCE.model_dump(), patterns_text(), weights_text(), REVISIONS
+        self.fingerprint = digest(*rules, ontology.fingerprint, dater.fingerprint)
         # Held while a passage of the group is being read.
         self._reading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -42,7 +36,7 @@ class BuiltinExtractor:
         return [await self._extract(passage) for passage in passages]
 
     async def _extract(self, passage: Passage) -> Findings:
-        # A group has one job in the models' queue at a time, so that its long text cannot keep the others waiting.
+        # A group has one job at a time, so that the chunks of its long text cannot crowd the others out.
         async with self._reading.setdefault(passage.group_id, asyncio.Lock()):
             return await self._models.run(self._read, passage)
 

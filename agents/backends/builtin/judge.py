@@ -1,6 +1,5 @@
 """Judges pairs of English statements with the local models."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -20,8 +19,6 @@ _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
 _CHANGED, _CHANGED_UNNAMED = 0.75, 0.99
 # A wish, a guess or hearsay changes nothing.
 _MEANT = {"true", "false", "no longer", "planned", "cancelled"}
-# Jobs that share the pairs of one call, so that their questions fill batches and cores.
-_JOBS = 4
 _EVENTS = ("Event", "Outcome", "VISITED", "PARTICIPATED_IN")
 
 
@@ -35,14 +32,7 @@ class BuiltinJudge:
     async def judge(self, pairs: Sequence[Pair], group_id: str) -> list[Verdict]:
         # A statement is in many pairs, and is read once.
         sense = cache(lambda text, about: Sense(Told(text, about)))
-        waiting, verdicts = enumerate(pairs), dict[int, Verdict]()
-
-        def work() -> None:
-            for at, pair in waiting:
-                verdicts[at] = self._judge(*(sense(str(one), Told(one).about) for one in pair))
-
-        await asyncio.gather(*(self._models.run(work) for _ in pairs[:_JOBS]))
-        return [verdicts[at] for at in range(len(pairs))]
+        return await self._models.map(lambda pair: self._judge(*(sense(str(t), Told(t).about) for t in pair)), pairs)
 
     def _judge(self, old: Sense, new: Sense) -> Verdict:
         if not (old.is_english and new.is_english):

@@ -10,15 +10,12 @@ from collections.abc import Container
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from factmill.agents.backends.builtin.english import lexicon
-
-if TYPE_CHECKING:
-    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
 _WORD = re.compile(r"[^\W_][\w+#-]*")
 _WHEN = lexicon.CALENDAR | lexicon.word_set("yesterday tomorrow ago last next week weekend month year years every")
@@ -37,7 +34,7 @@ def _fitted() -> tuple[NDArray[np.float64], frozenset[str]]:
     return np.array(fitted["weights"]), frozenset(fitted["commonplace"].split())
 
 
-def salience(clause: str, encoder: "SentenceEncoder") -> float:
+def salience(clause: str, encoder: SentenceEncoder) -> float:
     """The log-odds that a clause, in the speaker's own words, is worth remembering."""
     weights, commonplace = _fitted()
     return float(features(clause, encoder, commonplace) @ weights)
@@ -48,7 +45,7 @@ def content_words(clause: str) -> set[str]:
     return {lexicon.lemma(low) for low in lows if low not in lexicon.FUNCTION_WORDS and not lexicon.is_adverb(low)}
 
 
-def features(clause: str, encoder: "SentenceEncoder", commonplace: Container[str]) -> NDArray[np.float64]:
+def features(clause: str, encoder: SentenceEncoder, commonplace: Container[str]) -> NDArray[np.float64]:
     """`commonplace` holds the content words of small talk."""
     words = _WORD.findall(clause)
     lows = [word.lower() for word in words]

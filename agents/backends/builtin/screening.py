@@ -6,13 +6,11 @@
 import json
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
+from factmill.agents.backends.local.sentence_encoder import SentenceEncoder
 
 # In log-odds. It passes 99% of changes, and a tenth of the pairs of a real chat.
 _LEAST = -2.0
@@ -29,15 +27,15 @@ def _weights() -> NDArray[np.float64]:
     return np.array(json.loads(weights_text()))
 
 
-def may_change(earlier: str, later: str, encoder: "SentenceEncoder") -> bool:
+def may_change(earlier: str, later: str, encoder: SentenceEncoder) -> bool:
     return bool(features(earlier, later, encoder) @ _weights() > _LEAST)
 
 
-def may_be_same(one: str, other: str, encoder: "SentenceEncoder") -> bool:
+def may_be_same(one: str, other: str, encoder: SentenceEncoder) -> bool:
     return bool(np.dot(*map(_unit, encoder.embed([one, other]))) >= _LEAST_ALIKE)
 
 
-def features(earlier: str, later: str, encoder: "SentenceEncoder") -> NDArray[np.float64]:
+def features(earlier: str, later: str, encoder: SentenceEncoder) -> NDArray[np.float64]:
     a, b = map(_unit, encoder.embed([earlier, later]))
     lengths = (min(len(text.split()), 20) / 10 for text in (earlier, later))
     figures = (any(map(str.isdigit, text)) for text in (earlier, later))

@@ -7,14 +7,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, NamedTuple, TypeVar
 
+from factmill.agents.backends.local.cpu import THREADS
 from factmill.agents.backends.local.jobs import giving_way
-from factmill.agents.core.cores import usable_cores
 
 InputT = TypeVar("InputT", str, tuple[str, str])
 AnswerT = TypeVar("AnswerT")
 
-# For each model. One process could not feed more.
-THREADS = min(8, usable_cores())
 # A batch is closed at this many characters. A larger one is no cheaper for each, and keeps others waiting.
 _FULL = 300
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from tokenizers import Tokenizer
 
-from factmill.agents.backends.local.batching import THREADS
+from factmill.agents.backends.local.cpu import model_options
 
 _WIDTH_STEP = 8
 
@@ -26,8 +26,7 @@ class Encoder:
     """Multiply its states with `np.einsum`: `@` wakes the threads of BLAS, which cost far more than the product."""
 
     def __init__(self, folder: Path) -> None:
-        # Each batch has one core, and all share the weights. Cores that share a short batch mostly wait for each other.
-        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=THREADS, intra_threads=1)
+        self._model = ctranslate2.Encoder(str(folder), **model_options())
 
     def states(self, rows: Sequence[list[int]], types: Sequence[list[int]] = ()) -> list[NDArray[np.float32]]:
         """A vector for each token of each row.

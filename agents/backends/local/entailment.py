@@ -6,7 +6,7 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
-from factmill.agents.backends.local.batching import THREADS
+from factmill.agents.backends.local.cpu import model_options
 from factmill.agents.backends.local.jobs import giving_way
 from factmill.agents.backends.local.weights import model_folder
 
@@ -20,7 +20,7 @@ _BATCH = 16
 class Entailment:
     def __init__(self) -> None:
         folder = model_folder(MODEL)
-        self._model = ctranslate2.Translator(str(folder), compute_type="int8", inter_threads=THREADS, intra_threads=1)
+        self._model = ctranslate2.Translator(str(folder), **model_options())
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

@@ -41,7 +41,7 @@ class Jobs:
 
 @contextmanager
 def giving_way() -> Iterator[None]:
-    """Other jobs run meanwhile. Outside a job it does nothing."""
+    """Other jobs run meanwhile, so hold no lock: in Python 3.11, a `cached_property` is one. Harmless outside a job."""
     turn, _running.turn = _running.turn, None
     if turn:
         turn.release()

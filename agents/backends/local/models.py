@@ -1,9 +1,10 @@
 """The local models, each loaded once in a process, and the jobs that use them."""
 
+import asyncio
 import ctypes
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
     from factmill.agents.backends.local.tagger import Tagger
 
 Params = ParamSpec("Params")
+ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
+
+_JOBS_IN_A_MAP = 4
 
 _loaded: dict[object, Any] = {}
 # Loading takes up to twice a model's memory, so one loads at a time.
@@ -45,6 +49,23 @@ class LocalModels:
     async def run(self, job: Callable[Params, ResultT], *args: Params.args, **kwargs: Params.kwargs) -> ResultT:
         """Other jobs run only while this one waits for a model."""
         return await self._jobs.run(partial(job, *args, **kwargs))
+
+    async def map(self, job: Callable[[ItemT], ResultT], items: Sequence[ItemT]) -> list[ResultT]:
+        """In order. A few items are under way at once, so that what they ask of the models fills batches and cores."""
+        waiting, results, is_over = enumerate(items), dict[int, ResultT](), False
+
+        def work() -> None:
+            for at, item in waiting:
+                if is_over:
+                    break
+                results[at] = job(item)
+
+        try:
+            await asyncio.gather(*(self.run(work) for _ in items[:_JOBS_IN_A_MAP]))
+        finally:
+            # After a failure or a cancellation, the rest are not begun.
+            is_over = True
+        return [results[at] for at in range(len(items))]
 
     @property
     def tagger(self) -> "Tagger":

@@ -53,7 +53,7 @@ class WordPattern:
 
 
 def _line(words: Sequence[Word]) -> str:
-    return "".join(f"{word.low or word.label} " for word in words)
+    return "".join([f"{word.low or word.label} " for word in words])
 
 
 def supplied(text: str, beside: Word) -> list[Word]:

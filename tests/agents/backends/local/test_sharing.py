@@ -8,6 +8,7 @@ import pytest
 from factmill.agents.backends.local import batching
 from factmill.agents.backends.local.batching import Batches
 from factmill.agents.backends.local.jobs import Jobs, giving_way
+from factmill.agents.backends.local.models import LocalModels
 
 
 class Shouting:
@@ -82,6 +83,17 @@ async def test_a_job_that_waits_for_a_model_lets_another_go_on(model):
     await asyncio.to_thread(model.has_begun.wait)
     await jobs.run(model.go_on.set)
     assert await waiting == ["A"]
+
+
+async def test_a_map_keeps_its_order_and_begins_nothing_once_it_is_cancelled(model):
+    models, batches, begun = LocalModels(), Batches(model, 10), []
+    mapping = asyncio.create_task(models.map(lambda text: begun.append(text) or batches.ask([text]), "abcdefgh"))
+    await asyncio.to_thread(model.has_begun.wait)
+    mapping.cancel()
+    await asyncio.wait([mapping])
+    model.go_on.set()
+    assert await models.map(lambda text: batches.ask([text])[0], "abcdefgh") == [*"ABCDEFGH"]
+    assert len(begun) <= 4
 
 
 async def test_no_two_jobs_run_at_once_and_a_failure_ends_only_its_own():
