@@ -33,7 +33,7 @@ SIGNALS = {
     "words": ("words",),
     "meaning": ("meaning",),
     "cross-encoder": ("verdict",),
-    "nearby turns": ("previous", "asked", "nearby", "continued"),
+    "nearby turns": ("previous", "asked", "nearby"),
     "named speaker": ("other_speaker",),
     "user first": ("assistant",),
     "time": ("timely", "latest"),

@@ -22,8 +22,8 @@ from factmill.streams.stores.terms import terms_of
 _QUOTES_HEADING = "Quotes, as said then:"
 # The best instructions and facts are chosen first, up to these shares of the room. Others get what the quotes leave.
 _SHARE_OF_INSTRUCTIONS, _SHARE_OF_FACTS = 0.2, 0.15
-# Any instruction but the nearest needs this relevance to be among the best.
-_FITTING_INSTRUCTION = 0.1
+# So many of the nearest instructions are among the best, and any other that has this relevance.
+_NEAREST_INSTRUCTIONS, _FITTING_INSTRUCTION = 2, 0.1
 # Only a fact that scores within this of the best hit is chosen before the quotes.
 _FACTS_FIRST = 2.0
 # The chance that a quote is wanted grows with this power of its length, and its cost with all of its line's.
@@ -100,7 +100,7 @@ class Context:
         leading = [fact for fact in facts if fact.hit.score >= top - _FACTS_FIRST]
         context._add_facts(leading[:1], context._room)
         context._add_facts(leading, round(context._room * _SHARE_OF_FACTS))
-        fitting = [*standing[:1], *(one for one in standing if one.hit.relevance >= _FITTING_INSTRUCTION)]
+        fitting = [*standing[:_NEAREST_INSTRUCTIONS], *(one for one in standing if one.hit.relevance >= _FITTING_INSTRUCTION)]
         context._add_facts(fitting, context._size + round(context._room * _SHARE_OF_INSTRUCTIONS))
         context._add_quotes([*passages[:1], *sorted(passages[1:], key=_worth, reverse=True)], kept)
         context._add_facts((fact for fact in (*facts, *standing) if not context._is_quoted(fact.hit)), context._room)

@@ -40,13 +40,11 @@ class Weights:
 
     words: float = 1.8
     meaning: float = 5.0
-    verdict: float = 0.2
-    # Shares of the match of the turn before, and more if that is a question; and of any other nearby, and more of the
-    # one before the last, which is mostly the same speaker's.
+    verdict: float = 0.1
+    # Shares of the match of the turn before, of that turn if it is a question, and of any other nearby.
     previous: float = 0.25
     asked: float = 0.45
     nearby: float = 0.17
-    continued: float = 0.15
     other_speaker: float = -2.8
     assistant: float = -4.0
     timely: float = 2.0
@@ -145,8 +143,6 @@ class Ranking:
         gain = 0.0
         if previous := around.pop(-1, None):
             gain += match[previous] * (weights.previous + weights.asked * previous.is_a_question)
-        if earlier := around.get(-2):
-            gain += match[earlier] * weights.continued
         return gain + weights.nearby * sum(map(match.__getitem__, around.values()))
 
     def _ranked(self) -> list[Candidate]:
