@@ -20,7 +20,8 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _LONGEST_REMEMBERED = 2000
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ASCII_IGNORED = dict.fromkeys(code for code in range(128) if chr(code).isspace() or chr(code) in _QUOTE_MARKS)
-# Two words that begin with this many of the same letters are taken for forms of one.
+# Two words that begin with this many of the same letters are taken for forms of one. `stem` knows only English, and
+# would tell Москва from Москве.
 _STEM = 5
 
 

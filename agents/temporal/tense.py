@@ -6,6 +6,7 @@ from itertools import chain
 from factmill.agents.temporal.periods import Tense
 from factmill.agents.temporal.vocabulary import word_list
 
+# A verb's reach ends at any stop, even one that may be an ordinal's: "I turned 30. Friday is the party."
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _WORD = re.compile(r"[a-z]+(?:n't)?")
 # "Has been moved to", "was put off until": the verb is past, and the time is still to come.

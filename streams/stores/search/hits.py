@@ -1,9 +1,9 @@
 """Stored items as hits: what a claim's state is, and which words of a turn are shown."""
 
-import re
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from factmill.agents.text.sentences import sentence_spans
 from factmill.agents.text.words import fold
 from factmill.schemas import Claim
 from factmill.streams.stores.indexing import Range, said_at, sentence_of
@@ -14,7 +14,6 @@ from factmill.streams.stores.search.results import Hit, Quote, State
 from factmill.streams.stores.terms import weight_in, weighted_terms
 from factmill.streams.stores.validity import Tense, day_after, from_ms
 
-_SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?]+(?=\s)|[。！？]|(?=\s*\Z))", re.DOTALL)
 _LONGEST_GREETING = 25
 
 
@@ -84,7 +83,7 @@ def trimmed(turn: Item, span: Range, terms: Collection[str], *, is_reply: bool) 
     A reply to what the query asks keeps its opening, which may be the answer: "Pepperoni, of course!"
     """
     content = turn.record["content"]
-    sentences = [found.span() for found in _SENTENCE.finditer(content, *span)]
+    sentences = [(span[0] + start, span[0] + end) for start, end in sentence_spans(content[slice(*span)])]
 
     def is_spare(sentence: Range) -> bool:
         text = content[sentence[0] : sentence[1]]
