@@ -1,13 +1,15 @@
 """Asks whether a text says something."""
 
+import json
+import sys
 from collections.abc import Sequence
 
 import ctranslate2
 import numpy as np
-from tokenizers import Tokenizer
 
 from factmill.agents.backends.local.cpu import model_options
 from factmill.agents.backends.local.jobs import giving_way
+from factmill.agents.backends.local.unigram import Unigram
 from factmill.agents.backends.local.weights import model_folder
 
 MODEL = "google/flan-t5-base"
@@ -21,7 +23,9 @@ class Entailment:
     def __init__(self) -> None:
         folder = model_folder(MODEL)
         self._model = ctranslate2.Translator(str(folder), **model_options())
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        described = json.loads((folder / "tokenizer.json").read_bytes())
+        self._tokenizer = Unigram(described, sys.maxsize)
+        self._pieces: list[str] = [piece for piece, _ in described["model"]["vocab"]]
 
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each premise and hypothesis, the probability that the first says the second."""
@@ -31,7 +35,7 @@ class Entailment:
         """For each question, a probability for each option. Options must differ in their first token."""
         if not questions:
             return []
-        first_tokens = [self._tokenizer.encode(option).ids[0] for option in options]
+        first_tokens = [self._tokenizer.ids(option)[0] for option in options]
         rows = [self._tokens(question) for question in questions]
         with giving_way():
             results = self._model.translate_batch(
@@ -48,7 +52,7 @@ class Entailment:
 
     def pick(self, question: str, options: Sequence[str]) -> list[float]:
         """A probability for each option. Slower than `choose` only when two options start alike."""
-        answers = [self._tokenizer.encode(option).tokens[:-1] for option in options]
+        answers = [self._tokens(option)[:-1] for option in options]
         if len({tuple(answer[:1]) for answer in answers}) == len(options):
             return self.choose([question], options)[0]
         with giving_way():
@@ -58,4 +62,4 @@ class Entailment:
 
     def _tokens(self, question: str) -> list[str]:
         """A question that is too long loses its start, since what is asked stands at the end."""
-        return list(self._tokenizer.encode(question).tokens[-_LONGEST:])
+        return [self._pieces[one] for one in self._tokenizer.ids(question)[-_LONGEST:]]

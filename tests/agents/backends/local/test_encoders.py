@@ -22,8 +22,9 @@ TEXTS = [
 ]
 
 
-def test_unigram_cuts_as_the_library_does():
-    folder = model_folder(MULTILINGUAL)
+@pytest.mark.parametrize("model", [MULTILINGUAL, "google/flan-t5-base"])
+def test_unigram_cuts_as_the_library_does(model):
+    folder = model_folder(model)
     ours, theirs = Unigram(json.loads((folder / "tokenizer.json").read_bytes()), 128), load_tokenizer(folder, 128)
     assert [ours.ids(text) for text in TEXTS] == [theirs.encode(text).ids for text in TEXTS]
 
