@@ -74,7 +74,6 @@ def run_files(
     """
     from factmill.streams.lasting.runner import LastingRunner
     from factmill.streams.runners.direct import DirectRunner
-    from factmill.streams.runners.kafka import KafkaRunner
     from factmill.streams.runtime.garbage import collect_garbage_less_often
 
     for path in (path for _, paths in inputs for path in paths):
@@ -86,9 +85,13 @@ def run_files(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     collect_garbage_less_often()
     with ExitStack() as stack:
-        kind = LastingRunner if lasting else DirectRunner if direct else KafkaRunner
-        runner = kind(stack.enter_context(_throwaway_kafka(settings)) if kind is KafkaRunner else settings)
-        if isinstance(runner, KafkaRunner):
+        runner: DirectRunner | KafkaRunner
+        if lasting or direct:
+            runner = (LastingRunner if lasting else DirectRunner)(settings)
+        else:
+            from factmill.streams.runners import kafka
+
+            runner = kafka.KafkaRunner(stack.enter_context(_throwaway_kafka(settings)))
             runner.is_throwaway = True
         results = asyncio.run(_run(runner, inputs, kept, lasting=lasting, printed=OUTPUTS if as_json else ()))
     if report:
@@ -143,7 +146,7 @@ async def _run(
     return results
 
 
-async def _process(runner: Runner, inputs: Inputs, *, lasting: bool) -> None:
+async def _process(runner: "DirectRunner | KafkaRunner", inputs: Inputs, *, lasting: bool) -> None:
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         line = progress.add_task("Reading")
@@ -172,11 +175,11 @@ async def _process(runner: Runner, inputs: Inputs, *, lasting: bool) -> None:
         err.print(spent)
 
 
-def _stage_hold(runner: Runner) -> str | None:
+def _stage_hold(runner: "DirectRunner | KafkaRunner") -> str | None:
     """Why a stage of the Kafka worker has stopped, such as a full disk. The direct runner has no such holds."""
-    from factmill.streams.runners.kafka import KafkaRunner
+    from factmill.streams.runners.direct import DirectRunner
 
-    supervisor = runner.worker.monitor.supervisor if isinstance(runner, KafkaRunner) else None
+    supervisor = None if isinstance(runner, DirectRunner) else runner.worker.monitor.supervisor
     return next(iter(supervisor.holds().values()), None) if supervisor else None
 
 
