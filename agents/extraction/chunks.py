@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 from semantic_text_splitter import TextSplitter
 
 from factmill.agents.extraction.options import ExtractionOptions
 from factmill.agents.extraction.passages import Extractor, Passage
 from factmill.agents.llm.gateway import Division, together
-from factmill.agents.text.sentences import sentence_spans
+from factmill.agents.text.sentences import sentence_breaks
 from factmill.schemas import Evidence, ExtractedEntity, Findings, RecordError, Usage, digest
 
 Span = tuple[int, int]
@@ -71,7 +70,7 @@ def halve(passage: Passage) -> Division[Passage, Findings] | None:
     """Cuts at the sentence break nearest the middle. A single sentence is cut only if it is long."""
     text = passage.turn.text
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    breaks = [(before[1], after[0]) for before, after in pairwise(sentence_spans(text))]
+    breaks = sentence_breaks(text)
     if not breaks and end - start >= _SHORTEST_HALVED:
         middle = (start + end) // 2
         breaks = [found.span() for found in re.compile(r"\s+").finditer(text, start, end)] or [(middle, middle)]

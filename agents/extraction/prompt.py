@@ -18,7 +18,7 @@ from factmill.agents.extraction.quotes import words_of
 from factmill.agents.extraction.reply_form import ReplyForm, answer_key
 from factmill.agents.llm import Prompt
 from factmill.agents.temporal.vocabulary import in_other_language
-from factmill.agents.text.sentences import sentence_spans
+from factmill.agents.text.sentences import sentence_breaks
 from factmill.schemas import Ontology, default_ontology, digest
 
 TEMPLATE_ID = "extraction"
@@ -181,7 +181,7 @@ def _block(number: int | None, turn: Turn, details: dict[str, Any]) -> str:
 
 def _with_numbers(text: str) -> str:
     """A number before each sentence, if there are several."""
-    starts = [start for start, _ in sentence_spans(text)]
+    starts = [len(text) - len(text.lstrip()), *(end for _, end in sentence_breaks(text))]
     if len(starts) < 2:
         return text
     numbered = (f"[{n}] {text[start:end]}" for n, (start, end) in enumerate(pairwise([*starts, len(text)]), 1))

@@ -11,6 +11,7 @@ from factmill.agents.temporal.phrases import find_time_phrases, symbols_in
 from factmill.agents.temporal.resolve import ResolvedTime, resolve_time
 from factmill.agents.temporal.tense import tense_at
 from factmill.agents.temporal.vocabulary import likely_languages
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import TimeEvidence
 
 # Two references that share no year, month, day or weekday. A phrase that reads the same at both is absolute.
@@ -19,7 +20,6 @@ _PROBES = (datetime(2001, 2, 6, tzinfo=UTC), datetime(2018, 9, 20, tzinfo=UTC))
 _ANCHOR_REACH = 400
 _MOST_LINKS = 8
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
-_SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ class TimeMention:
         previous = self.previous
         if previous is None or self.tense != "past" or not previous.absolute or self.absolute:
             return False
-        between = self.source.text[previous.end : self.start]
-        if _SENTENCE_BREAK.search(between) and _FIRST_PERSON.search(self.source.text):
+        is_apart = len(sentence_spans(self.source.text[previous.start : self.end], english=True)) > 1
+        if is_apart and _FIRST_PERSON.search(self.source.text):
             return False
         readings = ((self.read(probe, "past"), self.read(probe, "future")) for probe in _PROBES)
         told_as_chat = _FIRST_PERSON.search(self.source.text) and previous.text.isdigit()

@@ -5,9 +5,8 @@ from itertools import chain
 
 from factmill.agents.temporal.periods import Tense
 from factmill.agents.temporal.vocabulary import word_list
+from factmill.agents.text.sentences import sentence_around
 
-# A verb's reach ends at any stop, even one that may be an ordinal's: "I turned 30. Friday is the party."
-_SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _WORD = re.compile(r"[a-z]+(?:n't)?")
 # "Has been moved to", "was put off until": the verb is past, and the time is still to come.
 _RESCHEDULED = re.compile(
@@ -22,8 +21,8 @@ _REACH = 200
 
 def tense_at(text: str, start: int, end: int) -> Tense | None:
     """By the verb nearest before the phrase, or else the first after it."""
-    before = _words(_SENTENCE_END.split(text[max(start - _REACH, 0) : start])[-1])
-    after = _words(_SENTENCE_END.split(text[end : end + _REACH])[0])
+    first, last = sentence_around(text, start, end, _REACH, english=True)
+    before, after = _words(text[first:start].rpartition("; ")[2]), _words(text[end:last].partition("; ")[0])
     lead = [word for word in before[-2:] if word != "the"][-1:]
     if lead == ["since"]:
         return "past"

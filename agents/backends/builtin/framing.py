@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from factmill.agents.backends.builtin.sentences import sentence_spans
+from factmill.agents.text.sentences import sentence_spans
 
 Span = tuple[int, int]
 
@@ -95,7 +95,7 @@ def find_frames(text: str, previous: str = "") -> list[Span]:
     """In order and without overlaps. `previous` is the same speaker's turn before, which may announce this one."""
     if _announces_material(previous):
         return [(0, len(text))]
-    sentences, recalled = sentence_spans(text), (found.span() for found in _RECALLED.finditer(text))
+    sentences, recalled = sentence_spans(text, english=True), (found.span() for found in _RECALLED.finditer(text))
     found = [*recalled, *_code(text), *_quoted(text), *_material(text, sentences), *_unreal(text, sentences)]
     frames: list[Span] = []
     for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
@@ -168,7 +168,7 @@ def _request(text: str, start: int, end: int) -> re.Match[str] | None:
 
 def _announces_material(previous: str) -> bool:
     """Whether a short turn ends by asking for work on a text that it does not hold."""
-    sentences = sentence_spans(previous) if len(previous) < 300 else []
+    sentences = sentence_spans(previous, english=True) if len(previous) < 300 else []
     if not sentences or not (request := _request(previous, *sentences[-1])):
         return False
     rest = previous[request.end() :].rstrip()

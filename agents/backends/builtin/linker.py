@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from factmill.agents.backends.builtin.own_relations import root
-from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.local.models import LocalModels
 from factmill.agents.backends.local.weights import REVISIONS
 from factmill.agents.links.invocation import RawRelationshipCandidate
 from factmill.agents.links.linking import Linking, check_links, kind_words
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas import LinkRequest, LinkTarget, Provenance, RecordError, digest
 
 PROVENANCE = Provenance(model="builtin", template_id="builtin-links", template_version="1")
@@ -118,7 +118,7 @@ def _propose(request: LinkRequest) -> dict[tuple[str, str], list[_Proposal]]:
     finders = [_Finder(target) for target in request.candidates if target.id != request.artifact_id]
     proposals: dict[tuple[str, str], list[_Proposal]] = defaultdict(list)
     for chunk in request.chunks:
-        for sentence in (chunk.text[start:end] for start, end in sentence_spans(chunk.text)):
+        for sentence in (chunk.text[start:end] for start, end in sentence_spans(chunk.text, english=True)):
             stems = _stems(sentence)
             named = [mention for finder in finders for mention in finder.by_name(sentence)]
             hinted = [mention for finder in finders for mention in finder.by_topic(stems, named)]

@@ -21,10 +21,10 @@ from factmill.agents.backends.builtin.introductions import note_relations, same_
 from factmill.agents.backends.builtin.mention_resolver import MentionResolver
 from factmill.agents.backends.builtin.names import find_names
 from factmill.agents.backends.builtin.pronouns import Pronouns
-from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.backends.builtin.vocabulary import Vocabulary
 from factmill.agents.backends.local.tagger import Tagger
 from factmill.agents.core.turns import Turn
+from factmill.agents.text.sentences import sentence_spans
 from factmill.schemas.ontology import INSTRUCTION
 
 Span = tuple[int, int]
@@ -191,7 +191,7 @@ def _own_sentences(turn: Turn, earlier: Sequence[Turn]) -> list[Span]:
     spans: list[Span] = []
     at = 0
     for start, end in [*find_frames(turn.text, previous), (len(turn.text), 0)]:
-        own = [(at + first, at + last) for first, last in sentence_spans(turn.text[at:start])]
+        own = [(at + first, at + last) for first, last in sentence_spans(turn.text[at:start], english=True)]
         introduces_frame = end and own and turn.text[own[-1][1] - 1] == ":"
         spans += own[:-1] if introduces_frame else own
         at = end

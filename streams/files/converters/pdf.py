@@ -5,6 +5,7 @@ from collections import Counter
 
 import pdf_inspector
 
+from factmill.agents.text.sentences import sentence_spans
 from factmill.streams.files.converters import MOST_PAGES, Converted, Unreadable, escaped, page_mark
 from factmill.streams.files.notes import ends_sentence
 
@@ -12,7 +13,6 @@ _HEADING = re.compile(r"^#{1,6} (.*)$", re.MULTILINE)
 _MARKUP = re.compile(r"</?u>|[#*]")
 _PAGE_NUMBER = re.compile(r"\W{0,3}\d{1,4}(?:\s?/\s?\d{1,4})?\W{0,3}")
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)- ([^\W\d_]+)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
 _PICTURE = re.compile(r"\[Image: [^\]\n]*\]")
 _WHOLE_PAGE = [0.0, 0.0, 20_000.0, 20_000.0]
@@ -92,8 +92,8 @@ def _join_cut_sentences(pages: list[list[str]]) -> None:
         for at, block in enumerate(page):
             before = last[0][last[1]] if last else ""
             if last and block[0].islower() and before[0].isalnum() and (before[-1].isalnum() or before[-1] in ",-"):
-                ending, *rest = _SENTENCE_END.split(block, maxsplit=1)
-                last[0][last[1]], page[at] = f"{before} {ending}", "".join(rest).strip()
+                (_, end), *_ = sentence_spans(block.replace("\n", " "))
+                last[0][last[1]], page[at] = f"{before} {block[:end]}", block[end:].strip()
             if page[at]:
                 last = page, at
 

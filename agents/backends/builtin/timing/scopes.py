@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from factmill.agents.backends.builtin.english import lexicon
-from factmill.agents.backends.builtin.sentences import sentence_spans
 from factmill.agents.temporal.mentions import TimeMention
+from factmill.agents.text.sentences import sentence_spans
 
 RELATIVES = lexicon.word_set("who whom whose which where")
 
@@ -126,7 +126,7 @@ class Scope:
 def split_scopes(text: str, mentions: Sequence[TimeMention], start: int, end: int) -> list[Scope]:
     """The scopes of `text[start:end]`."""
     sentences: list[tuple[int, int]] = []
-    for first, last in sentence_spans(text[start:end]):
+    for first, last in sentence_spans(text[start:end], english=True):
         # "Dec. 5" is one phrase, whatever the full stop suggests.
         if sentences and any(m.start < start + first < m.end for m in mentions):
             sentences[-1] = sentences[-1][0], start + last
