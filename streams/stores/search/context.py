@@ -100,7 +100,8 @@ class Context:
         leading = [fact for fact in facts if fact.hit.score >= top - _FACTS_FIRST]
         context._add_facts(leading[:1], context._room)
         context._add_facts(leading, round(context._room * _SHARE_OF_FACTS))
-        fitting = [*standing[:_NEAREST_INSTRUCTIONS], *(one for one in standing if one.hit.relevance >= _FITTING_INSTRUCTION)]
+        fitting = standing[:_NEAREST_INSTRUCTIONS]
+        fitting += [one for one in standing if one.hit.relevance >= _FITTING_INSTRUCTION]
         context._add_facts(fitting, context._size + round(context._room * _SHARE_OF_INSTRUCTIONS))
         context._add_quotes([*passages[:1], *sorted(passages[1:], key=_worth, reverse=True)], kept)
         context._add_facts((fact for fact in (*facts, *standing) if not context._is_quoted(fact.hit)), context._room)
