@@ -121,8 +121,8 @@ class Calls:
                     await batch.full.wait()
             if batch.full.is_set() or not self.has_unread():
                 return
-            # With every call busy, waiting costs nothing.
-            if waits >= _MOST_WAITS and not self.stage.slots.locked():
+            # With every call busy, or the CPU, waiting costs nothing.
+            if waits >= _MOST_WAITS and not (self.stage.slots.locked() or self.stage.cpu.is_backed_up):
                 return
 
     async def _run(self, group: GroupQueue, batch: Batch) -> None:
@@ -136,6 +136,8 @@ class Calls:
                     group.bulk_batches.add(batch)
                 await claim
                 group.bulk_batches.discard(batch)
+                if self.stage.next_cpu:
+                    await self.stage.next_cpu.until_it_has_room()
                 async with gate.turn(group.group_id) if gate else nullcontext():
                     if self.winding_down:
                         return

@@ -40,17 +40,17 @@ class CpuScheduler:
         return self.unread + len(self._live) + len(self._bulk) + self._elsewhere
 
     @property
-    def _is_backed_up(self) -> bool:
+    def is_backed_up(self) -> bool:
         return bool(self._taken or self._elsewhere) and self.backlog >= _BACKED_UP_FROM
 
     def note_elsewhere(self, backlog: int) -> None:
         self._elsewhere = backlog
-        if not self._is_backed_up:
+        if not self.is_backed_up:
             self._has_room.set()
 
     async def until_it_has_room(self) -> None:
         """Waits while much work queues for the CPU. Work that waits for anything else does not count."""
-        while self._is_backed_up:
+        while self.is_backed_up:
             self._has_room.clear()
             await self._has_room.wait()
 
@@ -68,7 +68,7 @@ class CpuScheduler:
                 self._taken = True
                 turn.set_result(None)
                 asyncio.get_running_loop().call_soon(self._end, clock.monotonic())
-        if not self._is_backed_up:
+        if not self.is_backed_up:
             self._has_room.set()
 
     def _end(self, began: float) -> None:

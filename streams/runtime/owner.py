@@ -35,8 +35,8 @@ from factmill.streams.state.recent import RecentValues
 from factmill.streams.state.restore import restore
 
 _COMMIT_INTERVAL_SECONDS = 0.1
-# Transactions cost CPU, and behind a queue of calls, nobody notices a longer wait.
-_CROWDED_INTERVAL_SECONDS = 0.3
+# Transactions cost CPU, and behind a queue for calls or for the CPU, nobody notices a longer wait.
+_CROWDED_INTERVAL_SECONDS, _LONG_QUEUE = 0.5, 10
 # Records written in one transaction, unless a single settlement has more.
 _MOST_WRITES = 5000
 _PACKED_IN_A_TURN = 200
@@ -299,7 +299,8 @@ class Owner:
             elif ended.done():
                 raise ended.result()
             if len(self._settled) < _HURRY_FROM:
-                interval = _CROWDED_INTERVAL_SECONDS if self.stage.cpu.is_crowded() else _COMMIT_INTERVAL_SECONDS
+                is_crowded = self.stage.cpu.is_crowded() or self.stage.cpu.backlog >= _LONG_QUEUE
+                interval = _CROWDED_INTERVAL_SECONDS if is_crowded else _COMMIT_INTERVAL_SECONDS
                 await asyncio.sleep(started + interval - clock.monotonic())
 
     async def _until_ready(self, cache: StateCache) -> None:

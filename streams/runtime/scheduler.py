@@ -149,8 +149,6 @@ class Scheduler:
 
     async def _admit(self) -> None:
         while self._unread:
-            if self._stage.next_cpu:
-                await self._stage.next_cpu.until_it_has_room()
             await self._stage.cpu.take()
             turn_ends = clock.monotonic() + TURN_SECONDS
             while self._unread and clock.monotonic() < turn_ends:

@@ -63,7 +63,7 @@ class Stage:
     cpu: CpuScheduler = field(default_factory=CpuScheduler)
     # None where nobody could end a hold, as in a `DirectRunner`.
     errors: ErrorStreak | None = None
-    # That of the stage that takes the results, if this worker runs it. Nothing is read while that one is behind.
+    # That of the stage that takes the results, if this worker runs it. No call starts while that one is behind.
     next_cpu: CpuScheduler | None = None
     slots: CallSlots = field(init=False)
 
