@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from factmill.agents.backends.builtin.english import lexicon
 from factmill.agents.backends.builtin.english.verbs import find_verb
@@ -99,6 +99,8 @@ class Pronouns:
         assert self._speaker
         if word.low in _I | _WE | _YOU and word.quoted:
             return ()
+        if word.low == "mine" and _ends_noun_phrase(words[:index]):
+            return None
         if word.low in _I:
             return (self._speaker,)
         if word.low in _WE:
@@ -316,3 +318,10 @@ def _is_empty_it(following: Sequence[Word]) -> bool:
     if lows[1:2] in (["like"], ["such"]) or lows[0] in _IMPERSONAL_VERBS:
         return True
     return any(lexicon.is_adjective(a) and (b in ("to", "that", "how") or b.endswith("ing")) for a, b in pairwise(lows))
+
+
+def _ends_noun_phrase(before: Sequence[Word]) -> bool:
+    """Whether the next word is a noun, as in "an old salt mine" and not in "the dog ate mine"."""
+    phrase = [*takewhile(lambda word: word.low.isalpha() and word.low not in lexicon.FUNCTION_WORDS, reversed(before))]
+    has_verb = any(lexicon.verb_forms(word.low) & {"VBD", "VBZ"} for word in phrase[:-1])
+    return len(phrase) < len(before) and before[-len(phrase) - 1].low in lexicon.ARTICLES and not has_verb

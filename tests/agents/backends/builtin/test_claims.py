@@ -109,6 +109,7 @@ async def test_decomposed_text_gives_the_same_items_with_evidence_as_written(ext
         ("I really love the guitar I bought, haha.", "Ines loves the guitar they bought."),
         ("I know C#.", "Ines knows C#."),
         ("I left my IT job.", "Ines left their IT job."),
+        ("I visited a salt mine.", "Ines visited a salt mine."),
     ],
 )
 async def test_a_claim_reads_as_a_person_would_write_it(extract, text, expected):
