@@ -1,4 +1,4 @@
-"""The interface of whatever turns sentences into vectors."""
+"""The interface of whatever turns sentences into vectors, and what every search of vectors starts from."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -14,3 +14,9 @@ class Embedder(Protocol):
     async def embed(self, sentences: Sequence[str]) -> list[NDArray[np.int8]]:
         """One vector for each sentence, all of one length. Only their cosines are used."""
         ...
+
+
+def signature(vector: NDArray[np.int8]) -> NDArray[np.uint64]:
+    """A bit for the sign of each component. The fewer that differ, the nearer two vectors are. Stores keep these."""
+    packed = np.packbits(vector >= 0).tobytes()
+    return np.frombuffer(packed + bytes(-len(packed) % 8), np.uint64)

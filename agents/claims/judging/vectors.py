@@ -6,6 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from factmill.agents.core.embedding import signature
+
 Vector = NDArray[np.int8]
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
@@ -20,11 +22,6 @@ def from_bytes(stored: bytes) -> Vector:
 def _length(vector: Vector) -> float:
     wide = vector.astype(np.int64)
     return math.sqrt(wide @ wide) or 1.0
-
-
-def _signs(vector: Vector) -> NDArray[np.uint64]:
-    packed = np.packbits(vector > 0).tobytes()
-    return np.frombuffer(packed + bytes(-len(packed) % 8), dtype=np.uint64)
 
 
 def _grown(old: NDArray[ScalarT], *shape: int) -> NDArray[ScalarT]:
@@ -46,7 +43,7 @@ class VectorSet:
         return len(self._keys)
 
     def add(self, key: str, vector: Vector) -> None:
-        row, signs = len(self._keys), _signs(vector)
+        row, signs = len(self._keys), signature(vector)
         if row == len(self._lengths):
             size = row + row // 2 + 8
             self._vectors = _grown(self._vectors, size, len(vector))
@@ -83,7 +80,7 @@ class VectorSet:
         if (size := len(self._keys)) <= EXACT_UP_TO:
             return np.arange(size)
         distances = np.zeros(size, dtype=np.uint16)
-        for words, word in zip(self._signs, _signs(vector), strict=True):
+        for words, word in zip(self._signs, signature(vector), strict=True):
             distances += np.bitwise_count(words[:size] ^ word)
         # All that tie for the last place are kept, since their order is an accident.
         return np.flatnonzero(distances <= np.partition(distances, EXACT_UP_TO)[EXACT_UP_TO])

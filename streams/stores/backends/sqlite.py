@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from factmill.agents.core import clock
+from factmill.agents.core.embedding import signature
 from factmill.schemas import SetupError
 from factmill.schemas.errors import StoreUnavailable
 from factmill.streams.private_files import private_file
@@ -104,7 +105,7 @@ class SqliteStore(SqlStore):
 
     def store_vectors(self, vectors: dict[Slot, Vector]) -> None:
         self.insert_many("vectors", "collection, item, vector", [(*s, v.tobytes()) for s, v in vectors.items()])
-        self._put_signatures({slot: _signature(vector) for slot, vector in vectors.items()})
+        self._put_signatures({slot: signature(vector) for slot, vector in vectors.items()})
 
     def drop_vectors(self, slots: Sequence[Slot] | None) -> None:
         if slots is None:
@@ -142,7 +143,7 @@ class SqliteStore(SqlStore):
 
     def _distances(self, collection: int, vector: Vector) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
         """The numbers of the items that have a vector, and the Hamming distance of each signature."""
-        wanted = _signature(vector)
+        wanted = signature(vector)
         rows = self.query("SELECT block, bits FROM signatures WHERE collection = ?", collection)
         if not rows:
             return np.zeros(0, np.int64), np.zeros(0, np.uint16)
@@ -164,16 +165,16 @@ class SqliteStore(SqlStore):
     def _put_signatures(self, signatures: Mapping[Slot, NDArray[np.uint64] | None]) -> None:
         """None zeroes an item's place. A block ends with its last signature, so a small group takes little room."""
         blocks: dict[Slot, dict[int, NDArray[np.uint64] | None]] = defaultdict(dict)
-        for (collection, number), signature in signatures.items():
-            blocks[collection, number // _BLOCK][number % _BLOCK] = signature
-        given = next((str(signature.nbytes) for signature in signatures.values() if signature is not None), None)
+        for (collection, number), signs in signatures.items():
+            blocks[collection, number // _BLOCK][number % _BLOCK] = signs
+        given = next((str(signs.nbytes) for signs in signatures.values() if signs is not None), None)
         if not blocks or not (width := int(self.setting("signature_bytes", given) or 0)):
             return
         for block, changed in blocks.items():
             old = self.query("DELETE FROM signatures WHERE collection = ? AND block = ? RETURNING bits", *block)
             bits = bytearray(old[0][0] if old else b"").ljust(_BLOCK * width, b"\0")
-            for at, signature in changed.items():
-                bits[at * width : (at + 1) * width] = bytes(width) if signature is None else signature.tobytes()
+            for at, signs in changed.items():
+                bits[at * width : (at + 1) * width] = bytes(width) if signs is None else signs.tobytes()
             if used := -(-len(bits.rstrip(b"\0")) // width):
                 self.query("INSERT INTO signatures VALUES (?, ?, ?)", *block, bytes(bits[: used * width]))
 
@@ -233,11 +234,6 @@ class SqliteStore(SqlStore):
                 fix = "If it is the right file, delete it, and a sink fills it again from the topics."
                 raise SetupError(f"{cause} Check FACTMILL_STORE. {fix}") from None
             raise SetupError(f"{cause} FACTMILL_STORE must name a file in a folder that you can write to.") from None
-
-
-def _signature(vector: Vector) -> NDArray[np.uint64]:
-    packed = np.packbits(vector >= 0).tobytes()
-    return np.frombuffer(packed + bytes(-len(packed) % 8), np.uint64)
 
 
 def _nearest(numbers: NDArray[np.int64], distances: NDArray[np.uint16]) -> list[int]:
