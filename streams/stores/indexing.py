@@ -64,6 +64,9 @@ def indexed_turn(item: Item) -> list[Item]:
         replace(part(*span), key=passage_key(item.key, number), kind="passage", record={}, thread="", place="")
         for number, span in enumerate(record.get("passages", ()))
     ]
+    if record["role"] == "assistant":
+        # Vectors would be most of a long reply's cost. The rest is found by its words, and by the question before it.
+        passages[1:] = [replace(passage, text="") for passage in passages[1:]]
     whole = replace(part(0, len(content)), record=record)
     return [replace(whole, text="") if passages else whole, *passages]
 
