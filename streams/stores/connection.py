@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self, TypeVar, cast
 
 import structlog
@@ -96,6 +97,12 @@ class Connection:
     async def reranker(self) -> Callable[[str, Sequence[str]], list[float]] | None:
         """None while its model cannot be loaded."""
         return await self._unless_missing("reranker", lambda: self._models.run(lambda: self._models.reranker.scores))
+
+    async def second_opinion(self) -> Callable[[str, Sequence[str]], list[float]] | None:
+        """None while its model cannot be loaded."""
+        return await self._unless_missing(
+            "larger model", partial(self._models.run, lambda: self._models.entailment.helps)
+        )
 
     async def _unless_missing(self, model: str, use: Callable[[], Awaitable[T]]) -> T | None:
         if clock.monotonic() < self._retry_at.get(model, 0):

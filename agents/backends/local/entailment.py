@@ -15,6 +15,7 @@ from factmill.agents.backends.local.weights import model_folder
 MODEL = "google/flan-t5-base"
 
 _QUESTION = "Premise: {}\n\nHypothesis: {}\n\nDoes the premise entail the hypothesis? Answer yes or no."
+_HELPS = 'Text: "{}"\nQuestion: "{}"\nDoes the text help to answer the question? yes or no'
 _LONGEST = 512
 _BATCH = 16
 
@@ -30,6 +31,10 @@ class Entailment:
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each premise and hypothesis, the probability that the first says the second."""
         return [chances[0] for chances in self.choose([_QUESTION.format(*pair) for pair in pairs], ("yes", "no"))]
+
+    def helps(self, question: str, texts: Sequence[str]) -> list[float]:
+        """For each text, the probability that it helps to answer the question."""
+        return [chances[0] for chances in self.choose([_HELPS.format(text, question) for text in texts], ("yes", "no"))]
 
     def choose(self, questions: Sequence[str], options: Sequence[str]) -> list[list[float]]:
         """For each question, a probability for each option. Options must differ in their first token."""

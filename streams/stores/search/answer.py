@@ -8,7 +8,7 @@ from factmill.streams.stores.search.entities import neighbours_of
 from factmill.streams.stores.search.hits import claim_hit, has_ended_since, shown_parts, trimmed, turn_hit
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.question import Question
-from factmill.streams.stores.search.ranking import Ranking, Rerank, Weights
+from factmill.streams.stores.search.ranking import Ranking, Readers, Weights
 from factmill.streams.stores.search.results import Hit, Neighbour, SearchResult
 
 NOTHING_KNOWN = "Nothing in the memory answers this."
@@ -23,13 +23,13 @@ def answer(
     memory: Memory,
     question: Question,
     vectors: Vectors | None,
-    rerank: Rerank | None,
+    readers: Readers,
     weights: Weights,
 ) -> SearchResult:
     query, candidates = memory.query, Candidates(memory, question, vectors)
     if query.query.strip():
         ranking = Ranking(memory, question, candidates, weights)
-        ranked = ranking.best(rerank)
+        ranked = ranking.best(readers)
         standing = ranking.instructions() if ranked else []
     else:
         ranked, standing = _latest(candidates), []

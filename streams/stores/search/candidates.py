@@ -27,8 +27,8 @@ _REACH = 3
 _LONGEST_PAUSE_MS = 6 * 3600 * 1000
 _SOURCES_FOLLOWED = 3
 _MOST_INSTRUCTIONS = 50
-# With this cosine to an example, an item is of its kind. One with the kind's label is taken to have the second.
-_LIKE_AN_EXAMPLE, _LABELLED = 0.43, 0.55
+# The cosine that a plan is taken to have with a question for plans.
+_PLAN_COSINE = 0.55
 
 
 @dataclass(eq=False)
@@ -44,6 +44,8 @@ class Candidate:
     cosine: float = 0
     # The cross-encoder's logit, for the best few.
     verdict: float | None = None
+    # The chance that it helps to answer, where the larger model was asked.
+    helps: float = 0
     is_timely: bool = False
     # The passages around it, each with its distance in turns. Earlier ones are negative.
     nearby: dict["Candidate", int] = field(default_factory=dict)
@@ -64,8 +66,6 @@ class Candidate:
 
 class Vectors(NamedTuple):
     question: Vector
-    # Of the broad kind that it asks for.
-    examples: Sequence[Vector]
     # Items that have no stored vector yet, each with one made for this search.
     recent: Sequence[tuple[Item, Vector]]
 
@@ -94,7 +94,9 @@ class Candidates:
         memory, question, keys = self._memory, self._question, list[str]()
         for scope in memory.scopes("claim", "turn", "passage"):
             keys += self._search(scope, self.depth if scope.kind == "turn" else self.depth * 2 // 3)
-            keys += self._of_the_kind(scope)
+            if question.wants_plans and scope.kind == "claim":
+                plans = self._latest(replace(scope, labels=(*scope.labels, frozenset(["profile_plan"]))), self.depth)
+                keys += self._note_cosines(scope, dict.fromkeys(plans, _PLAN_COSINE))
             if question.translation:
                 keys += memory.store.by_words(scope, terms_of(question.translation.words), self.depth // 2)
             if question.periods:
@@ -154,28 +156,13 @@ class Candidates:
     def _by_meaning(self, scope: Scope, limit: int) -> dict[str, float]:
         if self._vectors is None:
             return {}
-        near = self._nearest(scope, self._vectors.question, limit)
+        near = self._memory.store.by_meaning(scope, self._vectors.question, limit)
+        if recent := [(item, own) for item, own in self._vectors.recent if scope.admits(item)]:
+            values = cosines(np.array([own for _, own in recent]), self._vectors.question)
+            near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), limit)
         if len(near) == limit:
             self._least_cosine.setdefault(scope.kind, 0.8 * min(near.values()))
         self._note_cosines(scope, near)
-        return near
-
-    def _of_the_kind(self, scope: Scope) -> list[str]:
-        """Each is as near to the question as it is to an example."""
-        kind, keys = self._question.kind, list[str]()
-        for example in self._vectors.examples if self._vectors else ():
-            near = self._nearest(scope, example, self.depth // 6)
-            keys += self._note_cosines(scope, {key: near[key] for key in near if near[key] >= _LIKE_AN_EXAMPLE})
-        if kind and kind.label and scope.kind == "claim":
-            labelled = self._latest(replace(scope, labels=(*scope.labels, frozenset([kind.label]))), self.depth)
-            keys += self._note_cosines(scope, dict.fromkeys(labelled, _LABELLED))
-        return keys
-
-    def _nearest(self, scope: Scope, vector: Vector, limit: int) -> dict[str, float]:
-        near = self._memory.store.by_meaning(scope, vector, limit)
-        if self._vectors and (recent := [(item, own) for item, own in self._vectors.recent if scope.admits(item)]):
-            values = cosines(np.array([own for _, own in recent]), vector)
-            near = best(near | dict(zip((item.key for item, _ in recent), values, strict=True)), limit)
         return near
 
     def _note_cosines(self, scope: Scope, near: dict[str, float]) -> list[str]:

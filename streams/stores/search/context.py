@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from factmill.agents.temporal.phrases import symbols_in
+from factmill.agents.text.sentences import sentence_around
 from factmill.agents.text.words import fold
 from factmill.streams.messages.wording import date_text
 from factmill.streams.stores.indexing import Range, said_at
@@ -167,7 +168,7 @@ class Context:
         content, stated = turn.record["content"], defaultdict[Range, list[Hit]](list)
         for hit in (*self._facts.values(), *passage.successors):
             for span in cited_spans(turn, hit.claim) if hit.claim and hit.group_id == turn.group_id else ():
-                start, end = _sentence_around(content, span)
+                start, end = sentence_around(content, span[0], min(span[1], len(content)))
                 stated[start, end].append(hit)
                 # The first clause of a sentence can go too, and leave the rest its meaning.
                 if not content[start : span[0]].strip() and span[1] < end and content[span[1]] in ",;":
@@ -208,16 +209,6 @@ def _size(lines: Iterable[str]) -> int:
 def _worth(passage: Passage) -> float:
     length = len(passage.hit.text)
     return passage.hit.score + _WORTH_OF_LENGTH * math.log(length) - math.log(length + _LINE_OVERHEAD)
-
-
-def _sentence_around(content: str, span: Range) -> Range:
-    ends = ".!?\n。！？"
-    start, end = span[0], min(span[1], len(content))
-    while 0 < start <= end and content[start - 1] not in ends:
-        start -= 1
-    while 0 < end < len(content) and content[end - 1] not in ends:
-        end += 1
-    return start, end
 
 
 def _says_no_more(turn: Item, span: Range, facts: list[Hit]) -> bool:

@@ -4,17 +4,19 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, time
+from functools import cached_property
 
+from factmill.agents.backends.builtin.english.language import is_english
 from factmill.agents.temporal.phrases import symbols_in
 from factmill.agents.temporal.tokens import look_up, tokenize
 from factmill.agents.temporal.vocabulary import likely_languages, vocabulary
 from factmill.streams.stores.days import NamedPeriod, Period, periods_in
 from factmill.streams.stores.search.foreign_time import Translation
-from factmill.streams.stores.search.kinds import ANYTHING, PLANS, BroadKind
+from factmill.streams.stores.search.intents import Intent
 from factmill.streams.stores.terms import identifiers_of, terms_of
 from factmill.streams.stores.validity import date_of, day_of
 
-_MOST_TERMS = 48
+_MOST_TERMS, _MOST_BROAD_TERMS = 48, 2
 _MOST_PERIODS = 4
 _ROLES = ("user", "assistant", "system", "tool")
 _FIRST_DAY = -300_000
@@ -37,31 +39,34 @@ class Question:
     # "What did I cook last week?" rules out other times. "What shall I cook tonight?" does not.
     rules_out_other_times: bool
     wants_latest: bool
-    # The broad kind that it asks for, if any, and its time phrase if only the embedder could read that.
-    kind: BroadKind | None = None
+    wants_plans: bool = False
+    # Its time phrase, if only the embedder could read that.
     translation: Translation | None = None
 
-    @property
+    @cached_property
     def is_english(self) -> bool:
-        """As far as can be told. The cross-encoder takes any two texts in another language for a match."""
-        letters = [letter for letter in self.text if letter.isalpha()]
-        has_stop_words = 2 * len(terms_of(self.text)) <= len(self.text.split())
-        is_latin = sum(map(str.isascii, letters)) > 0.9 * len(letters)
-        return is_latin and (has_stop_words or likely_languages(self.text) == ("en",))
+        """The cross-encoder takes any two texts in another language for a match."""
+        return is_english(self.text)
 
     @property
     def may_have_foreign_time(self) -> bool:
-        """Many languages that the grammar does not know pass for English, but few of their words are its stop words."""
+        """A short question passes for English in many languages, but few of its words are then stop words."""
         words = len(self.text.split())
         return not self.periods and (not self.is_english or (words > 2 and 4 * len(terms_of(self.text)) > 3 * words))
 
-    def asking_for(self, kind: BroadKind | None, now: datetime) -> "Question":
-        if kind is ANYTHING:
-            return replace(self, terms=[], rules_out_other_times=True) if self.periods else self
-        if kind is PLANS and not self.periods:
+    @property
+    def is_broad(self) -> bool:
+        """Whether it says so little that it may name only the kind of its answer, as "List my hobbies" does."""
+        is_narrowed = self.periods or self.identifiers
+        return 0 < len(self.terms) <= _MOST_BROAD_TERMS and not is_narrowed and self.is_english
+
+    def asking_for(self, intent: Intent | None, now: datetime) -> "Question":
+        if intent is Intent.ANYTHING and self.periods:
+            return replace(self, terms=[], rules_out_other_times=True)
+        if intent is Intent.PLANS:
             tomorrow = day_of(now.date()) + 1
-            return replace(self, kind=kind, periods=[Period(tomorrow, tomorrow + _DAYS_AHEAD)])
-        return replace(self, kind=kind)
+            return replace(self, wants_plans=True, periods=self.periods or [Period(tomorrow, tomorrow + _DAYS_AHEAD)])
+        return self
 
     @classmethod
     def read(

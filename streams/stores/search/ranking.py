@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from factmill.streams.stores.indexing import dated_periods
 from factmill.streams.stores.search.candidates import Candidate, Candidates
@@ -17,6 +18,16 @@ from factmill.streams.stores.search.question import Question
 from factmill.streams.stores.validity import day_of, from_ms
 
 Rerank = Callable[[str, Sequence[str]], Sequence[float]]
+
+
+class Readers(NamedTuple):
+    """Each reads a question with some texts."""
+
+    # The cross-encoder, which gives logits.
+    rerank: Rerank | None = None
+    # A larger model, which gives chances. It knows that knitting is a hobby, and takes ten times as long.
+    second_opinion: Rerank | None = None
+
 
 # The best so many are followed to their neighbours, claims and turns.
 _FOLLOWED, _QUESTIONS_FOLLOWED = 14, 6
@@ -30,6 +41,10 @@ _USEFUL_VERDICT = -9.0
 _USEFUL_LIKENESS, _USEFUL_UNREAD, _ALIKE = 0.39, 0.33, 0.22
 # Those two make this relevance. If no candidate has as much, nothing is known. A hit needs the second.
 _ANSWERS, _RELATED = 0.1, 0.01
+# The larger model reads so many texts that have this cosine.
+_RECONSIDERED, _WORTH_RECONSIDERING = 8, 0.18
+# With the first chance a text answers. If none has the second, nothing does.
+_HELPS, _MAY_HELP = 0.2, 0.05
 # Shares of the best relevance. With the first a hit is shown whatever its score, and with less than the second never.
 _NEARLY_AS_RELEVANT, _FAR_LESS_RELEVANT = 0.4, 0.04
 
@@ -41,6 +56,7 @@ class Weights:
     words: float = 1.8
     meaning: float = 5.0
     verdict: float = 0.1
+    helps: float = 3.0
     # Shares of the match of the turn before, of that turn if it is a question, and of any other nearby.
     previous: float = 0.25
     asked: float = 0.45
@@ -64,7 +80,7 @@ class Ranking:
         self._is_read = question.is_english
         self._priors: dict[Candidate, float] = {}
 
-    def best(self, rerank: Rerank | None) -> list[Candidate]:
+    def best(self, readers: Readers) -> list[Candidate]:
         """Those that are worth showing, the best first. None are, if nothing answers the question."""
         candidates = self._candidates
         candidates.find()
@@ -73,8 +89,10 @@ class Ranking:
         passages = [one for one in self._scored() if one.span][:followed]
         candidates.add_nearby([*passages, *self._questions(but=passages)])
         candidates.add_claims(passages)
-        if rerank and self._question.terms and self._is_read:
-            self._rerank(rerank)
+        if readers.rerank and self._question.terms and self._is_read:
+            self._rerank(readers.rerank)
+        if readers.second_opinion and self._reconsider(readers.second_opinion) < _MAY_HELP:
+            return []
         ranked = self._ranked()
         own = {one: self._relevance(one) for one in candidates.all()}
         if (most := max((own[one] for one in ranked), default=0)) < _ANSWERS:
@@ -92,7 +110,8 @@ class Ranking:
         questions = {one for one in good if one.is_a_question}
         good += [one for one in ranked if questions.intersection(one.before)]
         least_score = ranked[0].score - self._weights.spread
-        least = _ANSWERS if self._question.kind else max(_RELATED, _FAR_LESS_RELEVANT * most**2)
+        is_a_list = self._question.wants_plans or any(one.helps for one in ranked)
+        least = _ANSWERS if is_a_list else max(_RELATED, _FAR_LESS_RELEVANT * most**2)
         return [one for one in ranked if (one.score >= least_score and one.relevance >= least) or one in good]
 
     def instructions(self) -> list[Candidate]:
@@ -120,6 +139,7 @@ class Ranking:
         for one in everything:
             one.is_timely = one.is_timely or any(other.is_timely for other in one.linked if not other.span)
             one.score = own[one] + self._prior(one) + self._from_nearby(one, match) + weights.timely * one.is_timely
+            one.score += weights.helps * one.helps
             one.score += 0 if one.verdict is None else weights.verdict * (one.verdict - neutral)
         return sorted((one for one in everything if one.text), key=_rank)
 
@@ -169,6 +189,16 @@ class Ranking:
                     one.verdict = verdict
             best = max(best, *verdicts)
 
+    def _reconsider(self, read: Rerank) -> float:
+        """Returns the best chance."""
+        near = [one for one in self._ranked() if one.cosine >= _WORTH_RECONSIDERING or one.words]
+        batch = list(islice(_unread(near), _RECONSIDERED))
+        chances = read(self._question.in_first_person, [alike[0].text for alike in batch])
+        for alike, chance in zip(batch, chances, strict=True):
+            for one in alike:
+                one.helps = chance if chance >= _HELPS else 0
+        return max(chances, default=0)
+
     def _in_time(self, ranked: list[Candidate]) -> list[Candidate]:
         """People misremember dates, so what is of another time stays if it fits better than all of the time asked."""
         if not self._question.rules_out_other_times or not self._weights.timely:
@@ -201,7 +231,7 @@ class Ranking:
             gain = max(gain, 0.45 * (one.verdict - _USEFUL_VERDICT) - doubt)
         if one.is_timely or (question.wants_latest and not question.terms):
             gain = max(gain, 0) + 1
-        return 1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain))
+        return max(1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain)), one.helps / 2)
 
     def _speaker(self, one: Candidate) -> tuple[str | None, str]:
         if one.span:

@@ -15,15 +15,15 @@ from factmill.streams.stores.contract import Store, Vector
 from factmill.streams.stores.expired import without_expired
 from factmill.streams.stores.indexing import zone_of
 from factmill.streams.stores.items import Item, Scope
-from factmill.streams.stores.search.answer import answer
+from factmill.streams.stores.search.answer import NO_ROOM, answer
 from factmill.streams.stores.search.candidates import Vectors
 from factmill.streams.stores.search.foreign_time import PHRASES, Translation, runs_of_words, translated_time
-from factmill.streams.stores.search.kinds import QUESTIONS, BroadKind, kind_asked_for
+from factmill.streams.stores.search.intents import QUESTIONS, Intent, intent_of
 from factmill.streams.stores.search.memory import Memory
 from factmill.streams.stores.search.profile import profile
 from factmill.streams.stores.search.query import Query
 from factmill.streams.stores.search.question import Question
-from factmill.streams.stores.search.ranking import Weights
+from factmill.streams.stores.search.ranking import Readers, Weights
 from factmill.streams.stores.search.results import Profile, SearchResult
 
 T = TypeVar("T")
@@ -32,6 +32,8 @@ T = TypeVar("T")
 _MOST_RECENT = 32
 _LONGEST_QUERY = 4000
 _LONGEST_BROAD_QUESTION = 80
+# With no hit as relevant as this, a broad question is put to the larger model.
+_SURE_RELEVANCE = 0.35
 # The latest turns tell who speaks in a group, and in which zone.
 _LATEST_TURNS = 40
 
@@ -41,6 +43,7 @@ class _Setting(NamedTuple):
 
     now: datetime
     speakers: set[str]
+    has_turns: bool
     embedder: str | None
     unembedded: list[Item]
 
@@ -111,7 +114,7 @@ class Searcher:
 
     async def answer(self, query: Query) -> SearchResult:
         connection = self._connection
-        now, speakers, embedder, unembedded = await self._read(query, lambda store: _setting(store, query))
+        now, speakers, has_turns, embedder, unembedded = await self._read(query, lambda store: _setting(store, query))
         question = Question.read(text := query.query[:_LONGEST_QUERY], now, speakers)
         if question.may_have_foreign_time and (translation := await self._foreign_time(text, embedder)):
             question = Question.read(text, now, speakers, translation)
@@ -119,13 +122,20 @@ class Searcher:
         if any(map(str.isalnum, question.text)):
             texts = [question.in_first_person, *(item.text for item in unembedded)]
             if made := await connection.embed(texts, like=embedder):
-                question = question.asking_for(await self._kind(question, made[0], embedder), now)
-                examples = await connection.embed_once(question.kind.examples, like=embedder) if question.kind else []
-                vectors = Vectors(made[0], examples, list(zip(unembedded, made[1:], strict=True)))
+                question = question.asking_for(await self._intent(question, made[0], embedder), now)
+                vectors = Vectors(made[0], list(zip(unembedded, made[1:], strict=True)))
             rerank = await connection.reranker()
-        return await self._read(
-            query, lambda store: answer(Memory(store, query, now), question, vectors, rerank, self.weights)
-        )
+
+        async def read_by(readers: Readers) -> SearchResult:
+            return await self._read(
+                query, lambda store: answer(Memory(store, query, now), question, vectors, readers, self.weights)
+            )
+
+        result = await read_by(Readers(rerank))
+        is_doubtful = result.note != NO_ROOM and all(hit.relevance < _SURE_RELEVANCE for hit in result.hits)
+        if is_doubtful and question.is_broad and vectors and has_turns and (read := await connection.second_opinion()):
+            return await read_by(Readers(rerank, read))
+        return result
 
     async def _foreign_time(self, text: str, embedder: str | None) -> Translation | None:
         if not (runs := runs_of_words(text)) or not (vectors := await self._connection.embed(runs, like=embedder)):
@@ -133,11 +143,11 @@ class Searcher:
         known = await self._connection.embed_once(PHRASES, like=embedder)
         return translated_time(runs, vectors, known) if known else None
 
-    async def _kind(self, question: Question, vector: Vector, embedder: str | None) -> BroadKind | None:
+    async def _intent(self, question: Question, vector: Vector, embedder: str | None) -> Intent | None:
         if len(question.text) > _LONGEST_BROAD_QUESTION or question.identifiers:
             return None
         known = await self._connection.embed_once(QUESTIONS, like=embedder)
-        return kind_asked_for(vector, known) if known else None
+        return intent_of(vector, known) if known else None
 
     async def _read(self, query: Query, call: Callable[[Store], T]) -> T:
         return await self._connection.read(lambda store: call(without_expired(store, query.groups)))
@@ -150,6 +160,7 @@ def _setting(store: Store, query: Query) -> _Setting:
     return _Setting(
         now=query.now or clock.now().astimezone(zone_of(last.record) if last else UTC),
         speakers={turn.record["speaker"] for turn in turns if turn.record["speaker"]},
+        has_turns=bool(turns),
         embedder=store.setting("embedder"),
         unembedded=sorted(unembedded, key=lambda item: -item.known_from)[:_MOST_RECENT],
     )

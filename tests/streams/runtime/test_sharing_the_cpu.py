@@ -64,3 +64,14 @@ def test_a_worker_that_live_records_keep_busy_lets_only_a_trickle_of_bulk_work_t
     for _ in range(50):
         pacer._adapt(lateness=0.001)
     assert pacer.let_out(0, RECORDS) >= 8
+
+
+async def test_a_stage_also_waits_for_the_queue_in_other_processes():
+    cpu = CpuScheduler()
+    cpu.note_elsewhere(500)
+    waiting = asyncio.create_task(cpu.until_it_has_room())
+    await asyncio.sleep(0)
+    assert not waiting.done()
+
+    cpu.note_elsewhere(0)
+    await asyncio.wait_for(waiting, 5)

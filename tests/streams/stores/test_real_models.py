@@ -76,13 +76,12 @@ def turns(*texts, day="2025-03-01"):
     return [extraction(text, text, conversation_id=text, speaker="Ana", said_at=f"{day}T08:00:00Z") for text in texts]
 
 
-async def test_a_broad_kind_finds_what_names_only_an_instance(real):
-    pets, hobbies = [*PETS, "My daughter won a goldfish."], ["I knit scarves.", "I practised the cello for an hour."]
-    await real.add(*turns(*CROWD, *pets, *hobbies))
-    for query in ("What animals live with us?", "Welche Haustiere habe ich?"):
-        assert set(pets) <= set(await real.turns(query))
-    for query in ("List my hobbies", "Какие у меня хобби?"):
-        assert set((await real.turns(query))[:2]) == set(hobbies)
+async def test_a_broad_question_finds_what_names_only_an_instance(real):
+    hobbies, job = ["I have been knitting a scarf.", "I go bouldering on Thursdays."], "I am a nurse at the hospital."
+    await real.add(*turns(*CROWD, *PETS, *hobbies, job))
+    assert set(PETS) <= set(await real.turns("What animals live with us?"))
+    assert set(hobbies) <= set(await real.turns("List my hobbies"))
+    assert (await real.turns("What do I do for a living?"))[0] == job
     for query in ("List my investments", "What are my upcoming plans?"):
         assert await real.turns(query) == []
 
@@ -110,3 +109,12 @@ async def test_time_is_read_in_languages_that_the_grammar_does_not_know(real):
     assert set(await found("Geçen hafta ne oldu?")) == {play, bank}
     assert await found("Что я делала три дня назад?") == []
     assert (await found("Где работает Марта?"))[0] == bank
+
+
+async def test_a_long_reply_has_one_vector_and_its_end_is_found_by_its_words(real):
+    reply = " ".join([*CROWD, *CROWD, "Finally, soak the chickpeas overnight."])
+    await real.add(extraction("reply", reply, role="assistant"), embed=False)
+
+    assert len(await real.run(lambda store: store.unembedded(100))) == 1
+    await real.add()
+    assert "soak the chickpeas" in (await real.search("How long should chickpeas soak?")).context
