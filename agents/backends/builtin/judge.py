@@ -16,7 +16,7 @@ from factmill.schemas.claims import Verdict
 # How firmly a sentence must entail another: a denied one, which has lost some grammar; one with the same words; any.
 _COVERED, _LIKELY, _SURE = 0.6, 0.85, 0.97
 # The least chance of a change, where the two share a word and where not.
-_CHANGED, _CHANGED_UNNAMED = 0.75, 0.99
+_CHANGED, _CHANGED_UNNAMED = 0.6, 0.99
 # A wish, a guess or hearsay changes nothing.
 _MEANT = {"true", "false", "no longer", "planned", "cancelled"}
 _EVENTS = ("Event", "Outcome", "VISITED", "PARTICIPATED_IN")

@@ -39,6 +39,8 @@ def tidied(clause: Clause) -> Clause:
     start = opening.span()[1] if opening and opening.span()[1] < verb else 0
     closing = _CLOSING.search(words[verb + 1 :])
     end = verb + 1 + closing.span()[0] if closing else len(words)
+    if end > verb + 2 and words[end - 2].low == "," and words[end - 1].low in lexicon.INTERJECTIONS - lexicon.PRAISE:
+        end -= 2
     aside = _ASIDE.search(words)
     skipped = range(aside.span()[0], aside.span()[1] + 1) if aside else ()
     kept = [at for at in range(start, end) if at not in skipped and not _is_emphasis(clause, at)]
