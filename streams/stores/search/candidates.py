@@ -29,6 +29,8 @@ _SOURCES_FOLLOWED = 3
 _MOST_INSTRUCTIONS = 50
 # The cosine that a plan is taken to have with a question for plans.
 _PLAN_COSINE = 0.55
+# That of the rest of a long reply. With none at all, any one of the question's words would make it an answer.
+_NEVER_EMBEDDED = 0.15
 
 
 @dataclass(eq=False)
@@ -214,6 +216,8 @@ class Candidates:
             if not any(start < high and low < end for start, end in item.record.get("hidden", ())):
                 kind = "passage" if "passages" in item.record else item.kind
                 made.cosine = self._cosines.get((key, number), self._least_cosine.get(kind, 0))
+                if number and self._vectors and item.record["role"] == "assistant":
+                    made.cosine = made.cosine or _NEVER_EMBEDDED
             self._found[key, number] = made
         return self._found[key, number]
 

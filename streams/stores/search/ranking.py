@@ -43,7 +43,7 @@ _USEFUL_LIKENESS, _USEFUL_UNREAD, _ALIKE = 0.39, 0.33, 0.22
 _ANSWERS, _RELATED = 0.1, 0.01
 # The larger model reads so many texts that have this cosine.
 _RECONSIDERED, _WORTH_RECONSIDERING = 8, 0.18
-# With the first chance a text answers. If none has the second, nothing does.
+# With the first chance a text answers, and those with the second are listed with it. If none has that, nothing does.
 _HELPS, _MAY_HELP = 0.2, 0.05
 # Shares of the best relevance. With the first a hit is shown whatever its score, and with less than the second never.
 _NEARLY_AS_RELEVANT, _FAR_LESS_RELEVANT = 0.4, 0.04
@@ -194,10 +194,11 @@ class Ranking:
         near = [one for one in self._ranked() if one.cosine >= _WORTH_RECONSIDERING or one.words]
         batch = list(islice(_unread(near), _RECONSIDERED))
         chances = read(self._question.in_first_person, [alike[0].text for alike in batch])
+        best = max(chances, default=0)
         for alike, chance in zip(batch, chances, strict=True):
             for one in alike:
-                one.helps = chance if chance >= _HELPS else 0
-        return max(chances, default=0)
+                one.helps = chance if best >= _HELPS and chance >= _MAY_HELP else 0
+        return best
 
     def _in_time(self, ranked: list[Candidate]) -> list[Candidate]:
         """People misremember dates, so what is of another time stays if it fits better than all of the time asked."""
@@ -231,7 +232,7 @@ class Ranking:
             gain = max(gain, 0.45 * (one.verdict - _USEFUL_VERDICT) - doubt)
         if one.is_timely or (question.wants_latest and not question.terms):
             gain = max(gain, 0) + 1
-        return max(1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain)), one.helps / 2)
+        return max(1 / (1 + (1 / _ANSWERS - 1) * math.exp(-gain)), one.helps and _ANSWERS + one.helps / 3)
 
     def _speaker(self, one: Candidate) -> tuple[str | None, str]:
         if one.span:

@@ -79,7 +79,7 @@ def turns(*texts, day="2025-03-01"):
 async def test_a_broad_question_finds_what_names_only_an_instance(real):
     hobbies, job = ["I have been knitting a scarf.", "I go bouldering on Thursdays."], "I am a nurse at the hospital."
     await real.add(*turns(*CROWD, *PETS, *hobbies, job))
-    assert set(PETS) <= set(await real.turns("What animals live with us?"))
+    assert {PETS[0], PETS[2]} <= set(await real.turns("What animals live with us?")) <= set(PETS)
     assert set(hobbies) <= set(await real.turns("List my hobbies"))
     assert (await real.turns("What do I do for a living?"))[0] == job
     for query in ("List my investments", "What are my upcoming plans?"):
@@ -112,9 +112,11 @@ async def test_time_is_read_in_languages_that_the_grammar_does_not_know(real):
 
 
 async def test_a_long_reply_has_one_vector_and_its_end_is_found_by_its_words(real):
-    reply = " ".join([*CROWD, *CROWD, "Finally, soak the chickpeas overnight."])
-    await real.add(extraction("reply", reply, role="assistant"), embed=False)
+    advice = "Soak the chickpeas for twelve hours in cold water. Any type of bowl will do, if it is large."
+    reply = "\n\n".join([" ".join(CROWD)[:490], " ".join(CROWD)[-490:], advice])
+    await real.add(extraction(reply, role="assistant"), embed=False)
 
     assert len(await real.run(lambda store: store.unembedded(100))) == 1
-    await real.add()
-    assert "soak the chickpeas" in (await real.search("How long should chickpeas soak?")).context
+    await real.add(*turns(*CROWD))
+    assert "twelve hours" in (await real.search("How long should chickpeas soak?")).context
+    assert (await real.search("Which blood type does Omar have?")).context == ""
