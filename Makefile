@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin
-# Each process starts a broker of its own, and a file's tests share fixtures.
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+# Each process starts a broker of its own, and a file's tests share fixtures. tests/conftest.py orders the files.
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install install-bench demo test lint chaos bench quick client-types clean
 
