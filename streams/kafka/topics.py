@@ -119,16 +119,18 @@ async def ensure_pipeline(cluster: Cluster, topology: Topology = BUILT_IN) -> To
     settings = cluster.settings
     topics = topology.consumed + topology.outputs
     await ensure_topics(cluster, topics)
-    own = _workers_topics(settings, topology, await cluster.partition_counts())
+    names = set(map(settings.topic_name, topics))
+    own = _workers_topics(settings, topology, await _counts_with(cluster, names))
     await _create(cluster, own)
+    names |= own.keys()
     state = [name for name, (_, config) in own.items() if config["cleanup.policy"] == "compact"]
-    await _match_partitions(cluster, topology)
+    await _match_partitions(cluster, topology, await _counts_with(cluster, names))
     configs = await topic_configs(cluster, [*(settings.topic_name(topic) for topic in topics), *state])
     for name in state:
         if configs[name]["cleanup.policy"] != "compact":
             raise SetupError(f"{name} holds state, which must never expire. Set its cleanup.policy to compact.")
     limits = {name: int(config["max.message.bytes"]) for name, config in configs.items()}
-    return TopicLayout(await cluster.partition_counts(), limits)
+    return TopicLayout(await _counts_with(cluster, names), limits)
 
 
 def _workers_topics(settings: Settings, topology: Topology, counts: dict[str, int]) -> _Wanted:
@@ -264,15 +266,20 @@ async def _create(cluster: Cluster, wanted: _Wanted) -> None:
         if code and for_code(code) is not TopicAlreadyExistsError:
             hint = _OVERRIDE_HINT if for_code(code) in (InvalidConfigurationError, PolicyViolationError) else ""
             raise SetupError(f"The topic {name} cannot be created: {for_code(code).__name__} {message[0] or ''}{hint}")
+    await _counts_with(cluster, missing)
+
+
+async def _counts_with(cluster: Cluster, names: set[str]) -> dict[str, int]:
+    """Waits for a list that has these topics. Any broker may answer, and one can lag behind the one before."""
     for _ in range(_CREATION_SECONDS * 20):
-        if missing <= (await cluster.partition_counts()).keys():
-            return
+        if names <= (counts := await cluster.partition_counts()).keys():
+            return counts
         await asyncio.sleep(0.05)
     raise SetupError(f"The brokers accepted new topics, but did not list them within {_CREATION_SECONDS} s.")
 
 
-async def _match_partitions(cluster: Cluster, topology: Topology) -> None:
-    settings, counts = cluster.settings, await cluster.partition_counts()
+async def _match_partitions(cluster: Cluster, topology: Topology, counts: dict[str, int]) -> None:
+    settings = cluster.settings
     for topic in topology.consumed:
         name, state = settings.topic_name(topic), settings.state_topic_name(topic)
         if counts[name] == counts[state]:

@@ -1,6 +1,7 @@
 """Producers, brokers and restarts that are not as factmill would have them."""
 
 import asyncio
+import itertools
 import json
 import tracemalloc
 
@@ -14,7 +15,7 @@ from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka import cluster as cluster_module
 from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.topics import ensure_topics, topic_configs
+from factmill.streams.kafka.topics import ensure_pipeline, ensure_topics, topic_configs
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runners.worker import Worker
 from tests.support.outputs import eventually, values
@@ -100,3 +101,16 @@ async def test_too_few_brokers_for_transactions_and_a_broker_that_goes_are_both_
             await asyncio.to_thread(broker.stop)
             with pytest.raises(SetupError, match="has not answered"):
                 await asyncio.wait_for(reading, 60)
+
+
+async def test_a_broker_that_does_not_list_new_topics_yet_is_waited_for(kafka_settings, monkeypatch):
+    true_counts, answers = Cluster.partition_counts, itertools.count()
+
+    async def by_turns(cluster):
+        return {} if next(answers) % 2 else await true_counts(cluster)
+
+    monkeypatch.setattr(Cluster, "partition_counts", by_turns)
+    async with Cluster.connect(kafka_settings) as cluster:
+        layout = await ensure_pipeline(cluster)
+
+    assert layout.partitions[kafka_settings.prefix + "state.fragments"] == kafka_settings.partitions
