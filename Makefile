@@ -4,7 +4,7 @@ BENCH := .venv-bench/bin
 # Each process starts a broker of its own, and a file's tests share fixtures. tests/conftest.py orders the files.
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install install-bench demo test lint chaos bench quick client-types clean
+.PHONY: install install-bench demo test pytest lint chaos bench quick client-types clean
 
 # uv reinstalls the project only when a source file has changed.
 install: $(BIN)/uv
@@ -18,7 +18,9 @@ $(BIN)/uv:
 demo: install
 	@$(BIN)/python examples/demo.py
 
-test: lint
+test: lint pytest
+
+pytest: install
 	$(PYTEST)
 
 # For everyday use: no broker, database server, browser or fresh install.

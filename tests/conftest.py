@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     # The longest files go first and the quick ones last, so that no process is left alone with a long one.
     long = {item.path for item in items if any(map(item.get_closest_marker, ("kafka", "server", "slow")))}
-    items.sort(key=lambda item: (not item.nodeid.startswith("tests/test_"), item.path not in long))
+    items.sort(key=lambda item: (item.path.name != "test_chaos.py", item.path not in long))
 
 
 @pytest.fixture(autouse=True)
