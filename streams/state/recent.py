@@ -1,4 +1,4 @@
-"""The state values that a process has read or written lately. A read from SQLite costs fifty times as much."""
+"""The state values that a process has read or written lately, to spare it a query and their unpacking."""
 
 from collections import OrderedDict
 

@@ -90,7 +90,7 @@ class Connection:
 
     async def embed_once(self, texts: tuple[str, ...], *, like: str | None) -> list[Vector]:
         """As `embed`, for texts that are part of factmill and so are asked for again. Empty, with no embedder."""
-        if texts and (like, texts) not in self._fixed and (vectors := await self.embed(texts, like=like)):
+        if (like, texts) not in self._fixed and (vectors := await self.embed(texts, like=like)):
             self._fixed[like, texts] = vectors
         return self._fixed.get((like, texts), [])
 

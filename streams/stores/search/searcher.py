@@ -31,7 +31,7 @@ T = TypeVar("T")
 # The newest items whose vectors the sink has yet to store are embedded for the search, so it does not miss them.
 _MOST_RECENT = 32
 _LONGEST_QUERY = 4000
-_LONGEST_BROAD_QUESTION = 80
+_LONGEST_WITH_AN_INTENT = 80
 # With no hit as relevant as this, a broad question is put to the larger model.
 _SURE_RELEVANCE = 0.35
 # The latest turns tell who speaks in a group, and in which zone.
@@ -144,7 +144,7 @@ class Searcher:
         return translated_time(runs, vectors, known) if known else None
 
     async def _intent(self, question: Question, vector: Vector, embedder: str | None) -> Intent | None:
-        if len(question.text) > _LONGEST_BROAD_QUESTION or question.identifiers:
+        if len(question.text) > _LONGEST_WITH_AN_INTENT or question.identifiers:
             return None
         known = await self._connection.embed_once(QUESTIONS, like=embedder)
         return intent_of(vector, known) if known else None
