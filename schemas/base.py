@@ -12,16 +12,19 @@ __all__ = ["SCHEMA_VERSION", "Message", "Origin", "Usage", "UtcTime", "digest", 
 SCHEMA_VERSION = 1
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_quoted = json.encoder.encode_basestring_ascii
 
 
 def digest(*parts: object) -> str:
     """32 hex digits that name JSON values. Stored ids depend on this, so it never changes."""
-    return hashlib.blake2b(_canonical(parts).encode(), digest_size=16).hexdigest()
+    # Most parts are texts, and setting up the encoder takes longer than writing them.
+    written = ",".join([_quoted(part) if type(part) is str else _canonical(part) for part in parts])
+    return hashlib.blake2b(f"[{written}]".encode(), digest_size=16).hexdigest()
 
 
 def format_utc(moment: datetime) -> str:
     """`YYYY-MM-DDTHH:MM:SSZ`."""
-    return moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+    return moment.astimezone(UTC).isoformat()[:19] + "Z"
 
 
 UtcTime = Annotated[

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field
-
 from factmill.agents.claims import upgrade
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.curation import rejected_words
 from factmill.agents.claims.curation.claim_rules import Curations
@@ -57,13 +56,13 @@ class Result(NamedTuple):
     upper: float
 
 
-class Applied(BaseModel):
+class Applied(Stored):
     """The revision of a fragment that the memory holds. Of a retracted one only the number is left."""
 
     revision: int
     rank: str = ""
-    mentions: list[NameUse] = Field(default_factory=list)
-    contributions: list[str] = Field(default_factory=list)
+    mentions: list[NameUse] = []
+    contributions: list[str] = []
     # It holds this fragment's own words alone, so that forgetting another never has to touch it.
     receipt: Receipt | None = None
     results: tuple[Result, ...] = ()
@@ -104,8 +103,10 @@ class Memory:
         self._timelines = timelines = Timelines(step, queue, rulings)
         self._placing = placing = Placing(state, queue, self._entities.resolve, ontology, timelines, rulings)
         self._docket = Docket(state, queue, candidates.neighbours, rulings, timelines)
-        self._hearing = Hearing(step, candidates, dependencies.matcher, rulings, placing, heard_ahead, self._take_back)
         self._curations = Curations(state, queue, self._entities, ontology, placing.drop)
+        # No method of this class: in a cycle, all that the step has made would stay until the collector next runs.
+        take_back = partial(_take_back, step, self._curations)
+        self._hearing = Hearing(step, candidates, dependencies.matcher, rulings, placing, heard_ahead, take_back)
         self._upgrade = upgrade.Upgrade(state, queue, ontology, placing, rulings, timelines)
         upgrade.begin(state, queue)
 
@@ -241,22 +242,6 @@ class Memory:
         if stored and stored.course.is_open and (last := CONTRIBUTIONS.get(self._state, key := stored.latest[-1][1])):
             await self._hearing.hear([Case(key, last)], only_later=True)
 
-    def _take_back(self, request: Case, named: Sequence[Case]) -> None:
-        """Rejects what the request's speaker has said of these claims. What others said of them stands."""
-        for case in named:
-            standing = standing_of(self._state, case.key)
-            if not (standing and standing.claim and (claim_id := standing.observation.claim)):
-                continue
-            claim, author = (
-                claim_state.record_of(self._step, claim_id, standing.claim),
-                case.contribution.observation.author,
-            )
-            earlier = (
-                CONTRIBUTIONS.get(self._state, key) for rank, key in standing.claim.latest if rank < request.rank
-            )
-            claim.provenance = [one.provenance for one in earlier if one and one.observation.author == author]
-            self._curations.take_back(request.key, refer_to_claim(claim, None, covers_repeats=False), case.key)
-
     def _publish_rejection(self, fragment: str) -> None:
         applied = APPLIED.get(self._state, fragment)
         revision = self._revisions.get(fragment) or (applied.revision if applied else 0)
@@ -303,6 +288,21 @@ class Memory:
             if not named and (request := CONTRIBUTIONS.get(self._state, key)):
                 receipt.failures.append(ClaimFailure(reason=_NOTHING_TO_FORGET, raw_expression=request.text))
         return receipt
+
+
+def _take_back(step: Step, curations: Curations, request: Case, named: Sequence[Case]) -> None:
+    """Rejects what the request's speaker has said of these claims. What others said of them stands."""
+    for case in named:
+        standing = standing_of(step.state, case.key)
+        if not (standing and standing.claim and (claim_id := standing.observation.claim)):
+            continue
+        claim, author = (
+            claim_state.record_of(step, claim_id, standing.claim),
+            case.contribution.observation.author,
+        )
+        earlier = (CONTRIBUTIONS.get(step.state, key) for rank, key in standing.claim.latest if rank < request.rank)
+        claim.provenance = [one.provenance.entry for one in earlier if one and one.observation.author == author]
+        curations.take_back(request.key, refer_to_claim(claim, None, covers_repeats=False), case.key)
 
 
 def _words(one: Contribution) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ Every claim keeps its id, its statements and its status. Vectors are made again 
 from dataclasses import dataclass
 from itertools import islice
 
+from msgspec.structs import replace
 from pydantic import BaseModel, JsonValue
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Thread
@@ -103,7 +104,7 @@ class Upgrade:
         if one is None or standing is None:
             return
         is_triple = bool(one.relation or one.attribute)
-        one.observation.position = one.observation.position.model_copy(update={"is_triple": is_triple})
+        one.observation.position = replace(one.observation.position, is_triple=is_triple)
         if kind := self.ontology.relations.get(one.relation or ""):
             one.sentence = kind.sentence(one.subject, one.object)
         elif not one.relation and (leader := self._leader(standing.claim)):
@@ -120,7 +121,7 @@ class Upgrade:
 
     def _thread_of(self, leader: Contribution) -> Thread | None:
         """Values go where the next value of their attribute will."""
-        return self.placing.locate(leader.model_copy(update={"joined": None}))[1] if leader.attribute else None
+        return self.placing.locate(replace(leader, joined=None))[1] if leader.attribute else None
 
     def _claim(self, claim_id: str) -> None:
         if (claim := CLAIM_STATES.get(self.state, claim_id)) is None:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Generic, Protocol, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -18,6 +18,8 @@ KEY_END = "\x7f"
 SALT_KEY = "!salt"
 # The tables that keep keys of what was forgotten. They are never scanned, so a store may hide those keys.
 OUTLIVING = ("/cut-off/", "/erased/", "/unreported/", "/fragment/", "/version/", "/backfill/")
+# A layer with more changes than this is sorted when it is first scanned, and stays so.
+_MOST_UNSORTED = 200
 # How many parsed values a table keeps for `view`, and the most bytes of each.
 _MOST_VIEWED, _LARGEST_VIEWED = 2048, 4096
 
@@ -45,9 +47,13 @@ class Layer:
         return self._below.get(key) if self._below else None
 
     def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
-        # Most layers are never scanned, and sorting them would cost more than the rest of their use.
-        ordered = self.changes = self.changes if isinstance(self.changes, SortedDict) else SortedDict(self.changes)
-        mine = {key: ordered[key] for key in cast(SortedDict, ordered).irange(low, high, (True, False))}
+        changes = self.changes
+        if isinstance(changes, SortedDict) or len(changes) > _MOST_UNSORTED:
+            changes = self.changes = changes if isinstance(changes, SortedDict) else SortedDict(changes)
+            keys = cast(SortedDict, changes).irange(low, high, (True, False))
+        else:
+            keys = sorted([key for key in changes if low <= key < high])
+        mine = {key: changes[key] for key in keys}
         below = self._below.between(low, high) if self._below else iter(())
         if not mine:
             return below
@@ -86,29 +92,31 @@ class Table(Generic[ValueT]):
 
     def __init__(self, name: str, value_type: type[ValueT], *, omit_defaults: bool = False) -> None:
         """With `omit_defaults` the values are smaller, and the type's defaults become part of the stored format."""
-        self._omit_defaults = omit_defaults
         self.name = f"/{name}/"
+        self._use_codec(value_type, omit_defaults)
+        self._parse_shared = lru_cache(_MOST_VIEWED)(self.parse)
+
+    def _use_codec(self, value_type: type[ValueT], omit_defaults: bool) -> None:
         codec = TypeAdapter(value_type)
         # Called directly, since the adapter's own methods take half as long again.
-        self._load: Callable[[bytes], ValueT] = codec.validator.validate_json
-        self._load_shared = lru_cache(_MOST_VIEWED)(self._load)
-        self._dump = codec.serializer.to_json
+        self.parse: Callable[[bytes], ValueT] = codec.validator.validate_json
+        self._dump: Callable[[ValueT], bytes] = partial(codec.serializer.to_json, exclude_defaults=omit_defaults)
 
     def get(self, state: State, key: str) -> ValueT | None:
         stored = state.layer.get(state.scope + self.name + key)
-        return None if stored is None else self._load(stored)
+        return None if stored is None else self.parse(stored)
 
     def view(self, state: State, key: str) -> ValueT | None:
         """A quicker `get`, for a value that is read again and again. It is shared, so never change it."""
         if (stored := state.layer.get(state.scope + self.name + key)) is None:
             return None
-        return self._load_shared(stored) if len(stored) <= _LARGEST_VIEWED else self._load(stored)
+        return self._parse_shared(stored) if len(stored) <= _LARGEST_VIEWED else self.parse(stored)
 
     def has(self, state: State, key: str) -> bool:
         return state.layer.get(state.scope + self.name + key) is not None
 
     def put(self, state: State, key: str, value: ValueT) -> None:
-        state.layer.changes[state.scope + self.name + key] = self._dump(value, exclude_defaults=self._omit_defaults)
+        state.layer.changes[state.scope + self.name + key] = self._dump(value)
 
     def delete(self, state: State, key: str) -> None:
         stored_key = state.scope + self.name + key
@@ -120,4 +128,4 @@ class Table(Generic[ValueT]):
         root = state.scope + self.name
         low = root + (prefix if after is None else after + "\x01")
         for key, stored in state.layer.between(low, root + prefix + KEY_END):
-            yield key[len(root) :], self._load(stored)
+            yield key[len(root) :], self.parse(stored)

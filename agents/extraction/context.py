@@ -34,7 +34,10 @@ class StoredTurn(BaseModel):
 
 
 class _Turns(Table[StoredTurn]):
-    """Stores the keys in `before` without their second half, which names the turn's own conversation."""
+    """Stores the keys in `before` without their second half, which names the turn's own conversation.
+
+    A `view` shows them so.
+    """
 
     def get(self, state: State, key: str) -> StoredTurn | None:
         return _with_whole_keys(key, stored) if (stored := super().get(state, key)) else None
@@ -75,7 +78,7 @@ def context_of(state: State, key: str, conversation_id: str | None) -> dict[str,
     """The turns before this one as they now read, oldest first and by key, less any that failed or were erased."""
     stored = _TURNS.get(state, key)
     keys = stored.before if stored else _RECENT.get(state, digest(conversation_id)) or []
-    earlier = ((other, _TURNS.get(state, other)) for other in keys if other != key)
+    earlier = ((other, _TURNS.view(state, other)) for other in keys if other != key)
     return {other: found.turn for other, found in earlier if found and found.turn}
 
 

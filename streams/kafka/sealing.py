@@ -8,6 +8,7 @@ import hmac
 import os
 import re
 import uuid
+from binascii import unhexlify
 from typing import Self
 
 from aiokafka import TopicPartition
@@ -25,7 +26,7 @@ _KEY_BYTES = 32
 # For a broker that nothing outlives. Its ids are not keyed, so that two runs give the same.
 NO_SECRET = bytes(_KEY_BYTES)
 # Keys are ASCII, so this byte can stand before a digest that is packed to half its length.
-_DIGEST, _PACKED = re.compile(rb"[0-9a-f]{32}"), re.compile(rb"\x80(.{16})", re.DOTALL)
+_DIGEST, _PACKED = re.compile(rb"([0-9a-f]{32})"), re.compile(rb"\x80(.{16})", re.DOTALL)
 
 
 class Seal:
@@ -55,8 +56,9 @@ class Seal:
         return cls(bytes.fromhex(first.value.decode()) if first and first.value else secret, partition.topic)
 
     def close(self, key: str) -> str:
-        packed = _DIGEST.sub(lambda found: b"\x80" + bytes.fromhex(found[0].decode()), key.encode())
-        ciphertext = base64.urlsafe_b64encode(self.encipher(packed)).decode()
+        parts = _DIGEST.split(key.encode())
+        parts[1::2] = [b"\x80" + unhexlify(digest) for digest in parts[1::2]]
+        ciphertext = base64.urlsafe_b64encode(self.encipher(b"".join(parts))).decode()
         return f"{_MARK}/{key.partition('/')[2].partition('/')[0]}/{ciphertext}"
 
     def open(self, stored: str) -> str:

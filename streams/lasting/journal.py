@@ -14,6 +14,7 @@ from factmill.streams.config.settings import Settings
 from factmill.streams.messages.records import Published
 from factmill.streams.private_files import private_file
 from factmill.streams.state.packing import pack, unpack
+from factmill.streams.state.recent import RecentValues
 from factmill.streams.stores.address import store_address
 
 _VERSION = 1
@@ -71,6 +72,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._recent = RecentValues()
         with self._errors():
             private_file(path)
             self._db = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)
@@ -91,6 +93,7 @@ class Journal:
         with self.transaction():
             for name in _TABLES:
                 self._query(f"DELETE FROM {name}")
+        self._recent.clear()
         self.scrub()
 
     @contextmanager
@@ -99,8 +102,12 @@ class Journal:
             yield
             return
         self._query("BEGIN IMMEDIATE")
-        with self._errors(), self._db:
-            yield
+        try:
+            with self._errors(), self._db:
+                yield
+        except BaseException:
+            self._recent.clear()
+            raise
 
     def note(self, name: str, default: Any = None) -> Any:
         return next((value for (value,) in self._query("SELECT value FROM run_notes WHERE name = ?", name)), default)
@@ -117,6 +124,7 @@ class Journal:
                 self._query("DELETE FROM run_state WHERE topic = ? AND key = ?", topic, key)
             else:
                 self._query("REPLACE INTO run_state VALUES (?, ?, ?)", topic, key, pack(key, value))
+            self._recent.put((topic, key), value)
 
     def enqueue(self, topic: Topic, record: Record) -> None:
         row = record.offset, record.topic, record.timestamp_ms, record.key, record.value
@@ -197,9 +205,12 @@ class _State:
     """One stage's."""
 
     def __init__(self, journal: Journal, topic: Topic) -> None:
-        self._query, self._topic = journal._query, topic
+        self._query, self._recent, self._topic = journal._query, journal._recent, topic
 
     def get(self, key: str) -> bytes | None:
+        return self._recent.get((self._topic, key), self._read)
+
+    def _read(self, key: str) -> bytes | None:
         rows = self._query("SELECT value FROM run_state WHERE topic = ? AND key = ?", self._topic, key)
         return unpack(key, rows[0][0]) if rows else None
 

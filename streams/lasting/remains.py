@@ -1,6 +1,6 @@
 """Deletes the digests that a forget leaves in the state. Keying them is no use: one file would hold the key too."""
 
-from factmill.agents.claims.memory import APPLIED, Applied
+from factmill.agents.claims.memory import APPLIED
 from factmill.agents.core.state import OUTLIVING
 from factmill.schemas import Topic
 from factmill.streams.lasting.journal import Journal
@@ -26,7 +26,7 @@ def drop_remains(journal: Journal) -> None:
 
 def _outlives(journal: Journal, topic: Topic, key: str) -> bool:
     if APPLIED.name in key:
-        return Applied.model_validate_json(journal.state(topic).get(key) or b"").receipt is None
+        return APPLIED.parse(journal.state(topic).get(key) or b"").receipt is None
     return any(table in key for table in OUTLIVING)
 
 

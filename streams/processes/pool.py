@@ -1,4 +1,4 @@
-"""Starts a claims process when the agent is short of CPU, and decides which process owns each of its partitions."""
+"""Starts a claims process when the worker is short of CPU, and decides which process owns each partition."""
 
 import asyncio
 from collections import Counter
@@ -29,9 +29,9 @@ log = structlog.get_logger()
 ResultT = TypeVar("ResultT")
 
 # The rest of a turn, which stays in the worker's own process, costs about this share of what the claims agent does.
-_OTHER_WORK = 1 / 3
+_OTHER_WORK = 2 / 3
 # So with more than these, the worker's own process would be the limit.
-_MOST_PROCESSES = 4
+_MOST_PROCESSES = 2
 _LOOK_SECONDS = 0.05
 # A process is started when work has queued for the CPU this long without a break.
 _SHORT_SECONDS = 1.5
@@ -41,10 +41,12 @@ _AFTER_A_DEATH_SECONDS = 30
 class ClaimsProcesses:
     """None is started until it is needed, so a quiet worker has one process. One that has started stays."""
 
-    def __init__(self, shared: WorkerContext, stage: Stage, cores: int) -> None:
+    def __init__(self, shared: WorkerContext, stage: Stage, stages: Sequence[Stage], cores: int) -> None:
+        """`stage` is the claims agent's, and `stages` are all of the worker's."""
         assert isinstance(stage.agent, ClaimsAgent)
         self._shared = shared
         self._stage, self._agent = stage, stage.agent
+        self._stages = stages
         self._most = min(cores - 1, _MOST_PROCESSES)
         self._runs: dict[ClaimsProcess, asyncio.Task[None]] = {}
         # None is the worker's own process.
@@ -82,7 +84,8 @@ class ClaimsProcesses:
             await cancel_and_wait([*self._runs.values(), *filter(None, [moving])])
 
     def _is_short_of_cpu(self) -> bool:
-        return self._stage.cpu.backlog > 0
+        """A backlog reaches the earlier stages first, so the first process is ready by the time that it is needed."""
+        return any(stage.cpu.backlog for stage in ([self._stage] if self._runs else self._stages))
 
     def _has_use_for_more(self, partitions: int) -> bool:
         return len(self._runs) < min(self._most, partitions)

@@ -44,7 +44,7 @@ _LEAVING_SECONDS = 10
 class Worker:
     """Good for one `run`. Pass `llm` to use an adapter of your own, and `agents` to add some.
 
-    With several `cores` it starts further processes when the claims agent is short of CPU.
+    With several `cores` it starts further processes for the claims agent when it is short of CPU.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ class Worker:
         seal, manifest = await Seal.of(cluster), await note_upgrade(cluster, topology)
         shared = WorkerContext(cluster, topology, lookout, pacer, seal, manifest, monitor.count)
         supervisor = monitor.supervisor = PartitionSupervisor(shared, layout, stages, halt)
-        processes = ClaimsProcesses(shared, claims, self._cores) if claims and self._cores > 1 else None
+        processes = ClaimsProcesses(shared, claims, stages, self._cores) if claims and self._cores > 1 else None
         if processes:
             supervisor.new_owner = processes.new_owner
         app = FaustApp(settings, supervisor, halt)

@@ -320,7 +320,7 @@ class Owner:
         changes = {key: value for settlement in batch for key, value in settlement.changes.items()}
         packed, stored = {}, {}
         for count, (key, value) in enumerate(changes.items(), 1):
-            packed[key] = pack(key, value, sealed=checkpoint.sealed)
+            packed[key] = pack(key, value)
             stored[self._worker.seal.close(key) if checkpoint.sealed else key] = packed[key]
             if count % _PACKED_IN_A_TURN == 0:
                 await asyncio.sleep(0)

@@ -121,9 +121,12 @@ class PartitionSupervisor:
                     # The owners that are missing make the worker ask for its partitions again.
                     return
             for partition in partitions - self.owners.keys():
-                owner = self.owners[partition] = self.new_owner(self.layout, self._stages[partition.topic], partition)
-                self._runs[partition] = asyncio.create_task(self._run(partition, owner))
+                self._open(partition)
             log.info("assigned", partitions=len(partitions))
+
+    def _open(self, partition: TopicPartition) -> None:
+        owner = self.owners[partition] = self.new_owner(self.layout, self._stages[partition.topic], partition)
+        self._runs[partition] = asyncio.create_task(self._run(partition, owner))
 
     def wanted(self) -> dict[TopicPartition, int]:
         return {p: offset for p, owner in self.owners.items() if (offset := owner.wants()) is not None}
@@ -143,7 +146,7 @@ class PartitionSupervisor:
             log.warning("fetch failed", cause=type(error).__name__)
 
     async def reopen(self, partitions: Iterable[TopicPartition]) -> None:
-        """Has their owners finish the running calls and end. They get new ones as soon as the group agrees."""
+        """Has their owners finish the running calls and end. Each partition then gets a new one."""
         owners = {self._runs[partition]: self.owners[partition] for partition in partitions if partition in self._runs}
         await asyncio.gather(*(owner.stop(self._cluster.settings.shutdown_grace) for owner in owners.values()))
         if owners:
@@ -168,8 +171,10 @@ class PartitionSupervisor:
         self._runs.pop(partition, None)
 
     async def _run(self, partition: TopicPartition, owner: PartitionOwner) -> None:
+        has_ended_well = False
         try:
             await owner.run()
+            has_ended_well = True
         except DENIED as error:
             self._halt(denied(error))
         except _PASSING as error:
@@ -187,3 +192,6 @@ class PartitionSupervisor:
             self._halt(error)
         finally:
             self._drop(partition)
+        # Nothing has cast doubt on the assignment, so the group is not asked.
+        if has_ended_well and not self._stopping and partition in (self._assigned or ()):
+            self._open(partition)

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -93,22 +94,20 @@ class StateCache:
     def get(self, key: str) -> bytes | None:
         if key == SALT_KEY:
             return self._seal.salt if self.has_keyed_ids else None
-        if (entry := (self._holder, key)) in (values := self._recent.values):
-            values.move_to_end(entry)
-            return values[entry]
-        self._recent.put(entry, value := self._read(key))
-        return value
+        return self._recent.get((self._holder, key), self._read)
 
     def _read(self, key: str) -> bytes | None:
-        stored = self._stored(key)
+        rows = self._rows("SELECT value, checksum FROM state WHERE key = ?", self._stored(key))
+        return _verified(key, *rows[0]) if rows else None
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
         try:
             if not self._db.in_transaction:
                 # It lasts until the next write, and saves each read the system calls that lock the file.
                 self._db.execute("BEGIN")
-            row = self._db.execute("SELECT value, checksum FROM state WHERE key = ?", (stored,)).fetchone()
+            return self._db.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
-        return _verified(key, *row) if row else None
 
     def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
         query, page = (
@@ -116,8 +115,7 @@ class StateCache:
             _FIRST_PAGE,
         )
         while True:
-            with self._translated():
-                rows = self._db.execute(query, (low, high, page)).fetchall()
+            rows = self._rows(query, low, high, page)
             yield from ((key, _verified(key, value, checksum)) for key, value, checksum in rows)
             if len(rows) < page:
                 return

@@ -1,16 +1,18 @@
 """Compresses state values on their way to Kafka and the cache. Agents only ever see them plain."""
 
+import re
+import threading
 import zlib
 
-# No JSON starts with these. The last byte numbers the dictionary: a new one needs a new number, and this one stays.
-_PREFIX = b"\xffFM\x01"
-# The same dictionary without the key, for a value that lies under a sealed one.
-_UNPRIMED = b"\xffFM\x02"
+import zstandard
+
+# No JSON starts with these. The last byte numbers the codec and its dictionary: a new one needs a new number.
+_PREFIX = b"\xffFM\x03"
+# Raw deflate, which is only read. The first has the value's key before the dictionary.
+_DEFLATED_WITH_KEY, _DEFLATED = b"\xffFM\x01", b"\xffFM\x02"
 _LEAST_BYTES = 80
 # Left plain, so that searching a state topic for something that was said still shows whether it has been erased.
-_PLAIN_TABLES = ("/turn/", "/name/")
-# Raw deflate with an 8 KB window, which is quick to set up.
-_WINDOW_BITS, _MEMORY_LEVEL = -13, 5
+_PLAIN_TABLES = re.compile("/turn/|/name/")
 # Values are too short to repeat their own field names, so the compressor is primed with the usual ones.
 _DICTIONARY = (
     b'{"model":"sentence-transformers/all-MiniLM-L6-v2","base64":"{"holder":"","saying":{"sentence":"","entities":["'
@@ -36,21 +38,30 @@ _DICTIONARY = (
 )
 
 
-def pack(key: str, value: bytes | None, *, sealed: bool = False) -> bytes | None:
-    if value is None or len(value) < _LEAST_BYTES or any(table in key for table in _PLAIN_TABLES):
+class _Zstandard(threading.local):
+    """Unlike deflate it reads the dictionary once, and not for each value. Threads cannot share it."""
+
+    def __init__(self) -> None:
+        dictionary, bare = zstandard.ZstdCompressionDict(_DICTIONARY), zstandard.FORMAT_ZSTD1_MAGICLESS
+        options = zstandard.ZstdCompressionParameters.from_level(3, format=bare)
+        self.compress = zstandard.ZstdCompressor(dict_data=dictionary, compression_params=options).compress
+        self.decompress = zstandard.ZstdDecompressor(dictionary, format=bare).decompress
+
+
+_zstandard = _Zstandard()
+
+
+def pack(key: str, value: bytes | None) -> bytes | None:
+    if value is None or len(value) < _LEAST_BYTES or _PLAIN_TABLES.search(key):
         return value
-    prefix, primer = (_UNPRIMED, _DICTIONARY) if sealed else (_PREFIX, _primer(key))
-    compressor = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=primer)
-    return min(value, prefix + compressor.compress(value) + compressor.flush(), key=len)
+    return min(value, _PREFIX + _zstandard.compress(value), key=len)
 
 
 def unpack(key: str, stored: bytes) -> bytes:
-    if not stored.startswith((_PREFIX, _UNPRIMED)):
-        return stored
-    primer = _primer(key) if stored.startswith(_PREFIX) else _DICTIONARY
-    return zlib.decompressobj(_WINDOW_BITS, primer).decompress(stored[len(_PREFIX) :])
-
-
-def _primer(key: str) -> bytes:
-    """Values often repeat the digests in their key."""
-    return key.encode() + _DICTIONARY
+    prefix, packed = stored[: len(_PREFIX)], stored[len(_PREFIX) :]
+    if prefix == _PREFIX:
+        return _zstandard.decompress(packed)
+    if prefix in (_DEFLATED_WITH_KEY, _DEFLATED):
+        primer = key.encode() + _DICTIONARY if prefix == _DEFLATED_WITH_KEY else _DICTIONARY
+        return zlib.decompressobj(-zlib.MAX_WBITS, primer).decompress(packed)
+    return stored

@@ -1,6 +1,7 @@
 """The state values that a process has read or written lately, to spare it a query and their unpacking."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 
 # What an entry costs besides its value: its key, and Python's objects.
 _OVERHEAD_BYTES = 400
@@ -17,6 +18,18 @@ class RecentValues:
         self._room = most_bytes
         # By holder and key. None is a key that is known to have no value.
         self.values: OrderedDict[Entry, bytes | None] = OrderedDict()
+
+    def get(self, entry: Entry, read: Callable[[str], bytes | None]) -> bytes | None:
+        """`read` is given the key, if its value is not here."""
+        if entry in (values := self.values):
+            values.move_to_end(entry)
+            return values[entry]
+        self.put(entry, value := read(entry[1]))
+        return value
+
+    def clear(self) -> None:
+        for entry in list(self.values):
+            self.drop(entry)
 
     def put(self, entry: Entry, value: bytes | None) -> None:
         self.drop(entry)

@@ -36,6 +36,9 @@ def convert(name: str, revision: str, target: Path, tuning: Path | None = None) 
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(target))
+    if isinstance(spec, transformer_spec.TransformerEncoderModelSpec):
+        # Encoders are given numbers, and CTranslate2 would keep a second table of all the tokens in memory.
+        (target / "vocabulary.json").write_text(json.dumps([spec.config.unk_token]))
     tokenizer.save(str(target / "tokenizer.json"))
     shutil.copyfile(source / "config.json", target / "source.json")
     if "classifier.dense.weight" in weights:

@@ -1,12 +1,13 @@
 """What one fragment says of one claim. Everything else about claims is derived from these."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, JsonValue
+from msgspec import field
 
-from factmill.agents.claims.books.tables import CompactTable
-from factmill.schemas import Precision, ProvenanceEntry, Tier, digest
+from factmill.agents.claims.books.tables import CompactTable, Frozen, Stored
+from factmill.schemas import BlockRef, Precision, ProvenanceEntry, Role, Tier, digest
 from factmill.schemas.claims import Verdict
 from factmill.schemas.extraction import Modality
 
@@ -14,7 +15,7 @@ from factmill.schemas.extraction import Modality
 _LIMITING = ("population", "eligibility", "trial")
 
 
-class Position(BaseModel, frozen=True):
+class Position(Frozen, frozen=True):
     """All that a timeline needs to know of a statement, but for who said it and when. Times are Unix seconds."""
 
     # Statements of one thread say the same thing, or deny it.
@@ -64,10 +65,10 @@ def side_of(thread: str, negated: bool) -> str:
     return thread + ("-" if negated else "+")
 
 
-class Observation(BaseModel, validate_by_name=True):
+class Observation(Stored, kw_only=True):
     """A contribution as its timeline holds it."""
 
-    position: Position = Field(alias="stance")
+    position: Position = field(name="stance")
     # Sorts by when it was said. All statements of a fragment have one rank.
     rank: str
     said: int
@@ -115,7 +116,7 @@ class Thread(NamedTuple):
     occasion: bool
 
 
-class Placement(BaseModel):
+class Placement(Stored):
     """Where a contribution stands, given what its names mean now."""
 
     timeline: str
@@ -129,7 +130,34 @@ class Placement(BaseModel):
     other_ids: tuple[str, ...] = ()
 
 
-class Contribution(BaseModel, validate_by_name=True):
+class Span(Stored):
+    start: int
+    end: int
+    quote: str
+
+
+class Source(Stored, kw_only=True):
+    """What a claim shows as a `ProvenanceEntry`. Times are in UTC, and in whole seconds."""
+
+    source_id: str
+    timestamp: datetime
+    confidence_contribution: float
+    context: str
+    fragment_id: str
+    conversation_id: str | None = None
+    said_at: datetime
+    evidence: tuple[Span, ...] = ()
+    document: BlockRef | None = None
+    agent_id: str | None = None
+    speaker: str | None = None
+    role: Role = "user"
+
+    @property
+    def entry(self) -> ProvenanceEntry:
+        return ProvenanceEntry.model_validate(self, from_attributes=True)
+
+
+class Contribution(Stored, kw_only=True):
     namespace: str
     # As the fragment has them.
     subject: str = ""
@@ -163,9 +191,9 @@ class Contribution(BaseModel, validate_by_name=True):
     joined: Thread | None = None
     # A role that is not trusted said it about a person.
     unconfirmed: bool = False
-    properties: dict[str, JsonValue] | None = None
-    observation: Observation = Field(alias="mark")
-    provenance: ProvenanceEntry
+    properties: dict[str, Any] | None = None
+    observation: Observation = field(name="mark")
+    provenance: Source
     placed: Placement | None = None
 
     @property
@@ -180,8 +208,11 @@ class Contribution(BaseModel, validate_by_name=True):
     @property
     def scope(self) -> str:
         """Statements merge with, end and supersede only those of their own scope."""
+        block = self.provenance.document
+        if block is None and self.modality in ("asserted", "planned"):
+            return self.namespace
         limits = [] if self.modality in ("asserted", "planned") else [self.modality + "?" * self.unconfirmed]
-        if (block := self.provenance.document) and not block.properties.keys().isdisjoint(_LIMITING):
+        if block and not block.properties.keys().isdisjoint(_LIMITING):
             limits.append(digest([block.properties.get(name) for name in _LIMITING]))
         # No namespace has an empty level, so none is taken for one of these.
         return "//".join([self.namespace, *limits])

@@ -29,6 +29,7 @@ class Phase(IntEnum):
     REVIEW = 15  # Have a claim that has come back judged against what was said since.
 
 
+_PHASES = tuple(Phase)
 # Each value says where the item's work goes on from.
 _ITEMS = Table("agenda", str)
 _WAITING = Table("agenda-stages", list[int])
@@ -42,7 +43,7 @@ def is_waiting(state: State) -> bool:
 class WorkQueue:
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._items: dict[Phase, dict[str, str]] = {phase: {} for phase in Phase}
+        self._items: dict[Phase, dict[str, str]] = {phase: {} for phase in _PHASES}
         self._stored = (
             {phase for phase in Phase if phase in stored} if (stored := _WAITING.get(step.state, "")) else set()
         )

@@ -9,10 +9,10 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
-from pydantic import BaseModel
+from msgspec import structs
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.identity.entities import Entities
 from factmill.agents.claims.identity.records import keys_under
@@ -26,7 +26,7 @@ from factmill.schemas.curation import ClaimRef, Curation
 _SAME_OCCASION = timedelta(days=30)
 
 
-class _Rule(BaseModel):
+class _Rule(Stored):
     claim: ClaimRef
     pins: bool = False
     # For a speaker's request to forget, the statement whose words its receipt shows.
@@ -38,7 +38,7 @@ class _Rule(BaseModel):
         return [*(source.key for source in self.claim.fragments), *repeats]
 
 
-class _Affected(BaseModel):
+class _Affected(Stored):
     # The id of the claim that it was part of, which may have been by a judge's verdict rather than by its words.
     claim: str | None = None
     # None if it is pinned, and so still in place.
@@ -167,12 +167,12 @@ class Curations:
             if key in rejected:
                 self._drop(key)
                 # Its rulings have gone, so it is judged anew if it comes back.
-                aside = {"placed": None, "joined": None, "awaits_judge": one.has_words}
-                now = _Affected(claim=claims[key], rejected=one.model_copy(update=aside))
+                aside = structs.replace(one, placed=None, joined=None, awaits_judge=one.has_words)
+                now = _Affected(claim=claims[key], rejected=aside)
             else:
                 now = _Affected(claim=claims[key]) if key in pinned else None
                 if key not in live or one.observation.position.pinned != (key in pinned):
-                    one.observation.position = one.observation.position.model_copy(update={"pinned": key in pinned})
+                    one.observation.position = structs.replace(one.observation.position, pinned=key in pinned)
                     CONTRIBUTIONS.put(state, key, one)
                     self._queue.add(Phase.JUDGE, fragment)
             self._note(key, before.get(key), now)
@@ -257,4 +257,4 @@ def _is_news(contribution: Contribution, reference: ClaimRef) -> bool:
     if start is not None:
         return not (reference.valid_at and start == int(reference.valid_at.timestamp()))
     is_later = said_at - (reference.last_said or reference.said_from or said_at) > _SAME_OCCASION
-    return is_later and quote_digest(contribution.provenance) not in reference.quotes
+    return is_later and quote_digest(contribution.provenance.entry) not in reference.quotes

@@ -5,8 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from importlib.resources import files
 
-from pydantic import BaseModel
-
+from factmill.agents.claims.books.tables import Frozen
 from factmill.agents.claims.identity import names
 from factmill.schemas import digest
 
@@ -25,7 +24,7 @@ _DESCRIPTION = re.compile(r"(?:(?P<owner>.+?)['’]s|(?P<pronoun>my|our|your|his
 _LONGEST = 100
 
 
-class Person(BaseModel, frozen=True):
+class Person(Frozen, frozen=True):
     """A speaker, or someone whom a description names. Both fields are digests."""
 
     name: str
@@ -39,7 +38,7 @@ class Person(BaseModel, frozen=True):
         return self.id == other.id if self.id and other.id else self.name == other.name
 
 
-class Description(BaseModel, frozen=True):
+class Description(Frozen, frozen=True):
     role: str
     # Whose brother or accountant it is; None if that is not said, or is shared.
     owner: Person | None = None

@@ -7,6 +7,8 @@ that joins none is published as an entity, with the spellings and properties of 
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.identity import names, properties
 from factmill.agents.claims.identity.entity_rules import EntityRules
@@ -97,7 +99,7 @@ class Entities:
         state = self._state
         if (old := NAMES.get(state, key)) is None:
             return
-        name = old.model_copy(update={"first": "", "shorts": [], "shown": "", "joins": None, "labels": []})
+        name = replace(old, first="", shorts=[], shown="", joins=None, labels=[])
         if earliest := next(MENTIONS.scan(state, f"{key}/"), None):
             name.first = earliest[0].split("/")[1]
             spellings = name.spellings.keys() - placeholders(name.type, name.external_id) or {earliest[1]}
@@ -119,7 +121,7 @@ class Entities:
             for member in keys_under(MEMBERS, state, key):
                 self._queue.add(Phase.NAME, member)
         if _as_others_see(old) != _as_others_see(name):
-            self._mentions.review_shorts(name.model_copy(update={"shorts": sorted({*old.shorts, *name.shorts})}))
+            self._mentions.review_shorts(replace(name, shorts=sorted({*old.shorts, *name.shorts})))
 
     def _labels(self, key: str, name: Name) -> list[str]:
         spelt = {names.spelling_digest(spelling) for spelling in name.spellings}

@@ -9,6 +9,8 @@ import heapq
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import SPEAKER, agree
 from factmill.agents.claims.identity.entity_rules import EntityRules
@@ -151,9 +153,7 @@ def _fullness(key: str, name: Name) -> tuple[bool, int, str]:
 
 def _through(key: str, name: Name) -> Meaning:
     """What joining this name comes to, given what it joins itself."""
-    return (
-        name.joins.model_copy() if name.joins and name.joins.covers(name.first) else Meaning(root=key, shown=name.shown)
-    )
+    return replace(name.joins) if name.joins and name.joins.covers(name.first) else Meaning(root=key, shown=name.shown)
 
 
 def _are_one(key: str, name: Name, other_key: str, other: Name) -> bool:

@@ -2,9 +2,7 @@
 
 from itertools import islice
 
-from pydantic import BaseModel
-
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.identity import properties
 from factmill.agents.claims.identity.entity_rules import EntityRules
@@ -33,7 +31,7 @@ _MOST_FULLER = 20
 _PAGE = 200
 
 
-class _Use(BaseModel):
+class _Use(Stored):
     mention: NameUse
     variant: str
     # The name record that it is counted on.

@@ -8,32 +8,33 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, Field
+from msgspec import to_builtins
 
+from factmill.agents.claims.books.tables import Stored
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import SPEAKER, Description, Person, agree
 from factmill.agents.claims.identity.records import EVER, Bearer, NameUse
 from factmill.schemas import digest
 
 
-class Clues(BaseModel):
+class Clues(Stored):
     accents: str = ""
-    descriptions: list[Description] = Field(default_factory=list)
+    descriptions: list[Description] = []
     # Only a partial name has one, and only its descriptions tell bearers apart: a full name is clue enough.
     speaker: Person | None = None
 
     @classmethod
     def of(cls, use: NameUse) -> "Clues":
         accents = "" if use.external_id else names.with_accents(use.spelling)
-        return cls(accents=accents, descriptions=use.descriptions, speaker=use.speaker)
+        return cls(accents=accents, descriptions=list(use.descriptions), speaker=use.speaker)
 
     @property
     def key(self) -> str:
         """Short, since it only tells apart the variants of one name, and is stored with every mention."""
-        return digest(self.model_dump(exclude_defaults=True))[:12]
+        return digest(to_builtins(self))[:12]
 
 
-class Route(BaseModel):
+class Route(Stored):
     """Mentions go to the name record `key` if they were said before `until`, and else to `later`."""
 
     key: str
@@ -44,7 +45,7 @@ class Route(BaseModel):
         return self.key if rank < self.until else self.later
 
 
-class Variant(BaseModel):
+class Variant(Stored):
     clues: Clues
     first: str
     count: int = 0

@@ -1,10 +1,9 @@
 """What is stored of names. A *name* record gathers mentions; an entity is a name and all the names that join it."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from pydantic import BaseModel, Field, JsonValue
-
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import Description, Person
 from factmill.agents.core.state import State, Table
@@ -16,28 +15,28 @@ EVER = "~"
 HAS_STUDENTS = "students"
 
 
-class NameUse(BaseModel):
+class NameUse(Stored):
     """One fragment's use of a name."""
 
     key: str
     type: str
     kind: names.Kind
     spelling: str
-    aliases: list[str] = Field(default_factory=list)
+    aliases: list[str] = []
     # The keys of names that the fragment shows to be someone else's, and of those it says are this entity's.
-    apart: list[str] = Field(default_factory=list)
-    same: list[str] = Field(default_factory=list)
+    apart: list[str] = []
+    same: list[str] = []
     # For the second of two namesakes in one fragment, the key of the name that they share.
     base: str | None = None
-    descriptions: list[Description] = Field(default_factory=list)
+    descriptions: list[Description] = []
     # Who said it, for a name that many people share.
     speaker: Person | None = None
     # For an organisation, a digest of each relation that a person has to it.
-    links: list[str] = Field(default_factory=list)
+    links: list[str] = []
     external_id: str | None = None
     # The producer gave this spelling with the id, so it outranks those from conversation.
     is_official: bool = False
-    properties: dict[str, JsonValue] = Field(default_factory=dict)
+    properties: dict[str, Any] = {}
     # A correction says exactly which entity it means.
     entity_id: str | None = None
 
@@ -46,7 +45,7 @@ class NameUse(BaseModel):
         return NameUse(key=self.key, type=self.type, kind=self.kind, spelling=self.spelling, base=self.base)
 
 
-class Meaning(BaseModel):
+class Meaning(Stored):
     """A name stands for the entity `root`, called `shown`, in what was said from `since` up to `until`."""
 
     root: str
@@ -58,26 +57,26 @@ class Meaning(BaseModel):
         return self.since <= rank < self.until
 
 
-class Bearer(BaseModel):
+class Bearer(Stored):
     """What tells one bearer of a name from the others."""
 
-    descriptions: list[Description] = Field(default_factory=list)
+    descriptions: list[Description] = []
     has_namesakes: bool = False
     # Set on the record that gathers the mentions which fit several bearers: when the first of those was described.
     unsure_from: str | None = None
 
 
-class Name(BaseModel):
+class Name(Stored):
     type: str
     kind: names.Kind
     # How many mentions give each, so that one goes with the last fragment that gave it.
-    spellings: dict[str, int] = Field(default_factory=dict)
-    aliases: dict[str, int] = Field(default_factory=dict)
-    apart: dict[str, int] = Field(default_factory=dict)
-    same: dict[str, int] = Field(default_factory=dict)
+    spellings: dict[str, int] = {}
+    aliases: dict[str, int] = {}
+    apart: dict[str, int] = {}
+    same: dict[str, int] = {}
     # The rank of its earliest mention, and the keys that `FULLER` lists it under.
     first: str = ""
-    shorts: list[str] = Field(default_factory=list)
+    shorts: list[str] = []
     shown: str = ""
     joins: Meaning | None = None
     # A digest of the entity that was last published under this name's id.
@@ -89,11 +88,11 @@ class Name(BaseModel):
     split: str | None = None
     external_id: str | None = None
     # What `LABELS` lists it under. Version 1 stored none.
-    labels: list[str] = Field(default_factory=list)
+    labels: list[str] = []
     # How many of its mentions were stored since version 1, which recorded no links or descriptions.
     new_mentions: int = 0
     # How many mentions give each property, by a digest of the property's name.
-    properties: dict[str, int] = Field(default_factory=dict)
+    properties: dict[str, int] = {}
 
     @property
     def has_old_mentions(self) -> bool:

@@ -1,11 +1,10 @@
 """Finds the claims that a statement must meet. It decides nothing, so it may run ahead on a draft of the state."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
+from factmill.agents.claims.books.contributions import CONTRIBUTIONS
 from factmill.agents.claims.books.words import word_set
 from factmill.agents.claims.judging.cases import Case, may_bear_on
 from factmill.agents.claims.judging.neighbours import Neighbours
@@ -53,7 +52,8 @@ class Candidates:
         found: dict[str, Scored] = {}
         for is_open in (True, False):
             pool = pool_of(case.contribution.scope, is_open=is_open)
-            if self.neighbours.size(state, pool) <= self.neighbours.has(state, pool, own):
+            size = self.neighbours.size(state, pool)
+            if size == 0 or (size == 1 and self.neighbours.has(state, pool, own)):
                 continue
             nearest = await self.neighbours.search(
                 state,
@@ -96,15 +96,17 @@ def _with_rare_words(case: Case, scored: Iterable[Scored]) -> list[Scored]:
     own.difference_update(word_set(said.provenance.speaker or ""), word_set(said.predicate))
     beside_subject = own - word_set(said.subject)
 
-    def common_with(other: Contribution) -> set[str]:
-        has_one_subject = said.subject_name and said.subject_name == other.subject_name
-        return (beside_subject if has_one_subject else own) & word_set(other.text)
-
-    shared = [(score, other, common_with(other.contribution)) for score, other in scored]
-    counts = Counter(word for *_, common in shared for word in common)
-    rarity = [max((1 / counts[word] for word in common), default=0) for *_, common in shared]
+    counts: dict[str, int] = {}
+    shared = []
+    for score, other in scored:
+        theirs = other.contribution
+        has_one_subject = said.subject_name and said.subject_name == theirs.subject_name
+        shared.append((score, other, common := (beside_subject if has_one_subject else own) & word_set(theirs.text)))
+        for word in common:
+            counts[word] = counts.get(word, 0) + 1
     return [
-        (round(score + _RARE_WORD * rare, 3), other) for (score, other, _), rare in zip(shared, rarity, strict=True)
+        (round(score + _RARE_WORD * (1 / min(map(counts.__getitem__, common)) if common else 0), 3), other)
+        for score, other, common in shared
     ]
 
 

@@ -1,7 +1,8 @@
 """A statement as it comes before the judge, and which pairs of statements need a verdict."""
 
-from dataclasses import dataclass
 from datetime import UTC
+
+from msgspec import Struct
 
 from factmill.agents.claims.books.contributions import Contribution
 from factmill.agents.claims.books.words import word_set, words
@@ -13,8 +14,7 @@ from factmill.schemas.extraction import Status
 _DATE_LENGTHS = {"year": 4, "month": 7}
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True, gc=False):
     key: str
     contribution: Contribution
 

@@ -5,12 +5,12 @@ copy still stands, so that neither a lost cache nor a discarded step changes any
 """
 
 import asyncio
-import base64
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 
-from pydantic import BaseModel
+from msgspec import field
 
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.judging.vectors import Vector, VectorSet, from_bytes
 from factmill.agents.core.embedding import Embedder
 from factmill.agents.core.state import State, Table
@@ -24,21 +24,21 @@ _EMBEDDED_AT_ONCE = 64
 _MOST_STORED = 2000
 
 
-class Pool(BaseModel):
+class Pool(Stored):
     size: int = 0
     # Changes with every change of the members.
     stamp: str = ""
 
 
-class Embedding(BaseModel):
+class Embedding(Stored):
     model: str
-    base64: str
+    vector: bytes = field(name="base64")
 
 
-_POOLS = Table("claim-pool", Pool)
+_POOLS = CompactTable("claim-pool", Pool)
 # pool/claim.
 _MEMBERS = Table("pooled", bool)
-_EMBEDDINGS = Table("vector", Embedding)
+_EMBEDDINGS = CompactTable("vector", Embedding)
 
 
 class _Copy:
@@ -173,9 +173,7 @@ class Neighbours:
 
     def _load(self, state: State, claim: str) -> Vector | None:
         stored = _EMBEDDINGS.get(state, claim)
-        return from_bytes(base64.b64decode(stored.base64)) if stored and stored.model == self._embedder.name else None
+        return from_bytes(stored.vector) if stored and stored.model == self._embedder.name else None
 
     def _store(self, state: State, claim: str, vector: Vector) -> None:
-        _EMBEDDINGS.put(
-            state, claim, Embedding(model=self._embedder.name, base64=base64.b64encode(vector.tobytes()).decode())
-        )
+        _EMBEDDINGS.put(state, claim, Embedding(model=self._embedder.name, vector=vector.tobytes()))

@@ -13,6 +13,8 @@ ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 # A set up to this size is searched exactly. A larger one is first cut down to it, by the signs of the components.
 EXACT_UP_TO = 1024
+# Sorting this many scores takes less time than picking out the best of them first.
+_SORTED_UP_TO = 48
 
 
 def from_bytes(stored: bytes) -> Vector:
@@ -20,8 +22,8 @@ def from_bytes(stored: bytes) -> Vector:
 
 
 def _length(vector: Vector) -> float:
-    wide = vector.astype(np.int64)
-    return math.sqrt(wide @ wide) or 1.0
+    wide = vector.astype(np.float64)
+    return math.sqrt(wide.dot(wide)) or 1.0
 
 
 def _grown(old: NDArray[ScalarT], *shape: int) -> NDArray[ScalarT]:
@@ -66,20 +68,22 @@ class VectorSet:
         """Up to `most` keys whose cosine is `least` or more."""
         if not self._keys:
             return {}
-        rows = self._shortlist(vector)
+        keys = self._keys
+        rows: slice | NDArray[np.intp] = slice(len(keys))
+        if len(keys) > EXACT_UP_TO:
+            rows = self._shortlist(vector)
+            keys = [keys[row] for row in rows.tolist()]
         # Whole numbers, which add up to the same in any order.
         products = np.einsum("ij,j->i", self._vectors[rows], vector, dtype=np.int32)
         scores = products / (self._lengths[rows] * _length(vector))
-        if len(scores) > most:
-            least = max(least, np.partition(scores, -most)[-most])
-        near = scores >= least
-        found = sorted(zip((-scores[near]).tolist(), map(self._keys.__getitem__, rows[near].tolist()), strict=True))
-        return {key: -score for score, key in found[:most]}
+        if len(keys) > _SORTED_UP_TO:
+            near = np.flatnonzero(scores >= np.partition(scores, -min(most, len(keys)))[-min(most, len(keys))])
+            scores, keys = scores[near], [keys[row] for row in near.tolist()]
+        found = sorted(zip((-scores).tolist(), keys, strict=True))
+        return {key: -score for score, key in found[:most] if -score >= least}
 
     def _shortlist(self, vector: Vector) -> NDArray[np.intp]:
-        if (size := len(self._keys)) <= EXACT_UP_TO:
-            return np.arange(size)
-        distances = np.zeros(size, dtype=np.uint16)
+        distances = np.zeros(size := len(self._keys), dtype=np.uint16)
         for words, word in zip(self._signs, signature(vector), strict=True):
             distances += np.bitwise_count(words[:size] ^ word)
         # All that tie for the last place are kept, since their order is an accident.

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
+from factmill.agents.claims.books.tables import Frozen
 from factmill.agents.claims.books.words import WORD, stored_form
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.descriptions import Description
@@ -21,9 +24,18 @@ def describe(mention: NameUse, found: Sequence[Description]) -> None:
 
 def namesake(mention: NameUse, found: Sequence[Description]) -> NameUse:
     """The second Alex of "my brother Alex met your husband Alex"."""
-    key = digest("namesake", mention.key, [one.model_dump() for one in found])
-    fields = mention.model_dump(include={"type", "kind", "spelling", "speaker"})
-    return NameUse(key=key, base=mention.base or mention.key, descriptions=list(found), **fields)
+    key = digest("namesake", mention.key, [_with_defaults(one) for one in found])
+    base = mention.base or mention.key
+    return NameUse(
+        key, mention.type, mention.kind, mention.spelling, base=base, descriptions=list(found), speaker=mention.speaker
+    )
+
+
+def _with_defaults(value: object) -> object:
+    """As stored keys were made from it."""
+    if isinstance(value, Frozen):
+        return {name: _with_defaults(each) for name, each in structs.asdict(value).items()}
+    return value
 
 
 def links(relation: str, person: NameUse) -> list[str]:

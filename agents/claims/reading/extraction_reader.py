@@ -2,11 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Collection
+from datetime import UTC, datetime
 from functools import cached_property
 from math import inf
 from typing import Any
 
-from factmill.agents.claims.books.contributions import Contribution, Observation, Position
+from msgspec.structs import replace
+
+from factmill.agents.claims.books.contributions import Contribution, Observation, Position, Source, Span
 from factmill.agents.claims.identity import names
 from factmill.agents.claims.identity.entities import NameUse
 from factmill.agents.claims.reading import forms, ranks, trust
@@ -22,7 +25,6 @@ from factmill.schemas import (
     Extraction,
     ForgetRequest,
     Ontology,
-    ProvenanceEntry,
     Rejected,
     RelationType,
     Statement,
@@ -155,9 +157,9 @@ class ExtractionReader:
             subject_name=subject.key if subject else None,
             object_name=target.key if target else None,
             sentence=sentence,
-            involved=list(involved)[:_MOST_INVOLVED],
-            terms=form or [f"#{sentence}"],
-            subject_terms=[] if subject else parts[0],
+            involved=tuple(involved)[:_MOST_INVOLVED],
+            terms=tuple(form or [f"#{sentence}"]),
+            subject_terms=() if subject else tuple(parts[0]),
             object_mention=None
             if target
             else next((one for one in mentioned if not subject or one != subject.key), None),
@@ -167,7 +169,7 @@ class ExtractionReader:
 
     def _request(self, request: ForgetRequest) -> None:
         text = request.content[:_LONGEST_CLAIM]
-        found = self._contribution(Statement(evidence=request.evidence), text, subject="", terms=[text], forgets=True)
+        found = self._contribution(Statement(evidence=request.evidence), text, subject="", terms=(text,), forgets=True)
         self._add(found)
 
     def _contribution(
@@ -191,15 +193,15 @@ class ExtractionReader:
                 speaker=self._speaker(fields["subject"], is_request="forgets" in fields),
                 confidence=round(item.confidence * 1000),
             ),
-            provenance=ProvenanceEntry(
+            provenance=Source(
                 source_id=self._source_id,
-                timestamp=extraction.origin.time.replace(microsecond=0),
+                timestamp=_in_seconds(extraction.origin.time),
                 confidence_contribution=item.confidence,
                 context=f"Extracted from text block by {model}",
                 fragment_id=extraction.fragment_id,
                 conversation_id=extraction.conversation_id,
-                said_at=said_at,
-                evidence=[_clipped(evidence) for evidence in item.evidence[:_MOST_QUOTES]],
+                said_at=_in_seconds(said_at),
+                evidence=tuple(map(_clipped, item.evidence[:_MOST_QUOTES])),
                 document=extraction.document,
                 agent_id=extraction.agent_id,
                 speaker=extraction.speaker,
@@ -241,7 +243,7 @@ class ExtractionReader:
         if trust.needs_confirming(found, involved):
             found.unconfirmed = True
             found.modality = "reported" if found.modality in ("asserted", "planned") else found.modality
-            found.observation.position = found.observation.position.model_copy(update={"hedged": True})
+            found.observation.position = replace(found.observation.position, hedged=True)
 
 
 def _position(item: Statement, extraction: Extraction, *, occasion: bool, is_triple: bool) -> Position:
@@ -265,9 +267,13 @@ def _position(item: Statement, extraction: Extraction, *, occasion: bool, is_tri
         occasion=occasion,
         is_triple=is_triple,
         timed=ranks.is_timed(extraction),
-        reliability=(extraction.source_confidence or "F")[0].upper(),
+        reliability=(extraction.source_confidence or "F").upper()[0],
         tier=extraction.tier,
     )
+
+
+def _in_seconds(time: datetime) -> datetime:
+    return time.astimezone(UTC).replace(microsecond=0)
 
 
 def _check(item: Statement, namespace: str) -> None:
@@ -298,10 +304,9 @@ def _repeats(new: Contribution, old: Contribution) -> bool:
     return ours.negated == theirs.negated and known_dates and theirs.ended >= ours.ended
 
 
-def _clipped(evidence: Evidence) -> Evidence:
-    if len(evidence.quote) <= _LONGEST_QUOTE:
-        return evidence
-    return Evidence(start=evidence.start, end=evidence.start + _LONGEST_QUOTE, quote=evidence.quote[:_LONGEST_QUOTE])
+def _clipped(evidence: Evidence) -> Span:
+    end = evidence.end if len(evidence.quote) <= _LONGEST_QUOTE else evidence.start + _LONGEST_QUOTE
+    return Span(evidence.start, end, evidence.quote[:_LONGEST_QUOTE])
 
 
 def _denial(sentence: str, item: Statement) -> str:

@@ -3,10 +3,9 @@
 from typing import Literal, NamedTuple
 
 import structlog
-from pydantic import BaseModel
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Observation, Thread
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored, encode
 from factmill.agents.claims.timelines import confidence
 from factmill.agents.claims.timelines.intervals import moment
 from factmill.agents.core.contract import Step
@@ -25,7 +24,7 @@ _ROOMY = 500_000
 Status = Literal["active", "ended", "superseded", "contested"]
 
 
-class Course(BaseModel):
+class Course(Stored):
     """The part of a claim that only its whole timeline can tell."""
 
     # The contribution whose words the claim shows.
@@ -64,7 +63,7 @@ class Filing(NamedTuple):
     is_ruled: bool
 
 
-class ClaimState(BaseModel):
+class ClaimState(Stored):
     timeline: str
     course: Course
     # How many independent sources give each confidence.
@@ -117,8 +116,9 @@ def check_size(step: Step, contribution: Contribution) -> None:
     limit = step.size_limit(Topic.CLAIMS)
     if limit >= _ROOMY and not (contribution.properties or contribution.provenance.document):
         return
-    shown = {"subject", "predicate", "object", "raw_expression", "attribute", "properties", "provenance"}
-    size = len(contribution.model_dump_json(include=shown).encode()) + _FIXED_SIZE
+    shown = ("subject", "predicate", "object", "raw_expression", "attribute", "properties")
+    size = len(encode({name: getattr(contribution, name) for name in shown})) + _FIXED_SIZE
+    size += len(contribution.provenance.entry.model_dump_json().encode())
     if size > limit:
         raise RecordError(
             ErrorCode.TOO_LARGE,
@@ -209,7 +209,7 @@ def record_of(step: Step, claim_id: str, stored: ClaimState) -> Claim:
         ended_by=ended_by,
         confidence=bounds,
         nato=confidence.nato(course.reliability, count, course.contradicted_by),
-        provenance=[one.provenance for one in latest],
+        provenance=[one.provenance.entry for one in latest],
         source_count=count,
         subject_id=placed.subject_id,
         object_id=placed.object_id,

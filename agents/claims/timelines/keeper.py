@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from pydantic import BaseModel, Field
+from msgspec import field
 
 from factmill.agents.claims.books.contributions import Effect, Observation
-from factmill.agents.claims.books.tables import CompactTable
+from factmill.agents.claims.books.tables import CompactTable, Stored
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.timelines import confidence
 from factmill.agents.claims.timelines.claim_state import (
@@ -28,10 +28,10 @@ from factmill.schemas import digest
 from factmill.schemas.claims import Closing
 
 
-class Supporter(BaseModel, validate_by_name=True):
+class Supporter(Stored, kw_only=True):
     """One source's statements of a claim that has a run. The earliest sets its confidence, so no repeat raises it."""
 
-    statements: int = Field(default=1, alias="marks")
+    statements: int = field(default=1, name="marks")
     first: str
     confidence: int
 
@@ -212,7 +212,7 @@ class Timelines:
         stored = ClaimState(
             timeline=timeline,
             course=self._with_other_claims(_course(interval, ids), interval, ids),
-            sources=Counter(source.confidence for source in _sources(interval).values()),
+            sources=dict(Counter(source.confidence for source in _sources(interval).values())),
             latest=sorted((one.rank, key) for key, one in interval.observations.items())[-MOST_SHOWN:],
             founder=old.founder if old else _founder(interval),
             published=old.published if old else None,

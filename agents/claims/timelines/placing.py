@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution, Placement, Thread
 from factmill.agents.claims.books.words import words
 from factmill.agents.claims.books.work_queue import Phase, WorkQueue
@@ -114,9 +116,14 @@ class Placing:
         old, given = contribution.placed, contribution.observation
         stored = OBSERVATIONS.get(self.state, f"{old.timeline}/{key}") if old else None
         claim = stored.claim if stored else None
-        fields = {"thread": thread.id, "exclusive": thread.exclusive, "occasion": thread.occasion}
-        position = given.position.model_copy(update=fields | {"follows": contribution.joined is not None})
-        observation = given.model_copy(update={"position": position, "claim": claim})
+        position = replace(
+            given.position,
+            thread=thread.id,
+            exclusive=thread.exclusive,
+            occasion=thread.occasion,
+            follows=contribution.joined is not None,
+        )
+        observation = replace(given, position=position, claim=claim)
         if claim:
             # Its words or names may have changed.
             self.timelines.touch(claim)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.books.contributions import Effect, Observation, side_of
 from factmill.agents.claims.timelines.intervals import Date, Interval, dates_of
 
@@ -77,15 +79,13 @@ def _come_true(plan: Observation, word: Observation) -> Observation:
         start, precision = told.start, told.precision
     elif start is not None and start > word.said:
         start = None
-    position = plan.position.model_copy(
-        update={"planned": False, "hedged": False, "start": start, "precision": precision}
-    )
-    return plan.model_copy(update={"position": position, "said": word.said})
+    position = replace(plan.position, planned=False, hedged=False, start=start, precision=precision)
+    return replace(plan, position=position, said=word.said)
 
 
 def _as_latest_word(plan: Observation) -> Observation:
     """Of two dates for one plan, the one given last counts."""
-    return plan.model_copy(update={"position": plan.position.model_copy(update={"corrects": True})})
+    return replace(plan, position=replace(plan.position, corrects=True))
 
 
 def _close(interval: Interval, fate: Effect) -> None:

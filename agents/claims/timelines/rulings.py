@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.books.contributions import Effect, Observation
 from factmill.agents.claims.timelines.claim_state import ClaimState, standing_of
 from factmill.agents.core.state import State, Table
@@ -65,6 +67,6 @@ def _effect(key: str, ruling: Ruling, by: Observation, claim: ClaimState | None)
         return Effect("contests", key, ruling.other, by) if ruling.verdict == "contradicts" and is_open else None
     if claim and position.is_plan and (claim.course.verdict == "fulfils" or not claim.course.planned):
         # The plan has come true, so what it would have done is done.
-        position = position.model_copy(update={"planned": False, "hedged": False, "start": claim.course.start})
-        return Effect(ruling.verdict, key, ruling.other, by.model_copy(update={"position": position}), is_open)
+        position = replace(position, planned=False, hedged=False, start=claim.course.start)
+        return Effect(ruling.verdict, key, ruling.other, replace(by, position=position), is_open)
     return Effect(ruling.verdict, key, ruling.other, by, is_open)

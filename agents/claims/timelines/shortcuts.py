@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from pydantic import BaseModel, Field
+from msgspec import field
 
 from factmill.agents.claims.books.contributions import Effect, Observation, Position
+from factmill.agents.claims.books.tables import Stored
 from factmill.agents.claims.timelines.intervals import Interval, dates_of
 from factmill.agents.claims.timelines.sweep import SortKey, sort_key
 
@@ -20,10 +21,10 @@ _MOST_RUNS = 8
 _TAIL_FROM, _LONGEST_TAIL = 12, 48
 
 
-class Run(BaseModel, validate_by_name=True):
+class Run(Stored):
     """Statements of one claim that say the same. Those between the first and the last decide nothing."""
 
-    position: Position = Field(alias="stance")
+    position: Position = field(name="stance")
     claim: str
     first: str
     last: str
@@ -31,7 +32,7 @@ class Run(BaseModel, validate_by_name=True):
     is_open: bool = False
 
 
-class Tail(BaseModel):
+class Tail(Stored):
     """The statements of the intervals that a later statement could still change."""
 
     keys: list[str]
@@ -40,7 +41,7 @@ class Tail(BaseModel):
     rank: str
     until: int
     # Statements that have come since, and are not yet part of an interval.
-    added: list[str] = Field(default_factory=list)
+    added: list[str] = []
 
     def admits(self, added: Iterable[Observation], kept: Iterable[Observation]) -> bool:
         """Whether all of them lie after everything else, and none can reach back to a finished interval."""

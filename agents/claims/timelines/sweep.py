@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from math import inf
 
+from msgspec.structs import replace
+
 from factmill.agents.claims.books.contributions import Effect, Observation, side_of
 from factmill.agents.claims.timelines import plans
 from factmill.agents.claims.timelines.intervals import Date, Interval, dates_of
@@ -46,8 +48,8 @@ def _with_revisions(facts: dict[str, Observation], effects: Sequence[Effect]) ->
         target, source = facts[effect.target].position, facts.get(effect.source)
         is_repeat = source is not None and source.position.thread == target.thread
         if source and effect.verdict == "replaces" and (is_repeat or target.exclusive):
-            position = source.position.model_copy(update={"corrects" if is_repeat else "revises": True})
-            facts[effect.source] = source.model_copy(update={"position": position})
+            position = replace(source.position, **{"corrects" if is_repeat else "revises": True})
+            facts[effect.source] = replace(source, position=position)
         elif not (is_repeat or (source and target.exclusive and effect.verdict in ("contradicts", "contests"))):
             others.append(effect)
     return others
@@ -57,7 +59,7 @@ def _as_ending(effect: Effect) -> Observation:
     """The other statement, with the date on which it ends this one. An event's date is its start."""
     position = effect.by.position
     end = position.end if position.start is None or effect.by.is_ending else position.start
-    return effect.by.model_copy(update={"position": position.model_copy(update={"start": None, "end": end})})
+    return replace(effect.by, position=replace(position, start=None, end=end))
 
 
 def sort_key(observation: Observation, starts: Iterable[int] = ()) -> SortKey:

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 from factmill.streams.state import packing
@@ -14,12 +15,10 @@ def test_a_value_comes_back_as_it_was_and_is_never_larger():
     assert (pack("g/turn/k", typical), pack("g/result/k", None)) == (typical, None)
 
 
-def test_a_digest_that_is_in_the_key_is_not_stored_again():
-    digests = [sha256(bytes([n])).hexdigest()[:32] for n in range(4)]
-    key, value = "g/mark/" + "/".join(digests), json.dumps(digests).encode()
-
-    assert unpack(key, stored := pack(key, value)) == value
-    assert len(stored) < len(pack("g/mark/k", value)) / 2
+def test_threads_may_pack_at_once():
+    values = [json.dumps(list(range(size))).encode() for size in range(1000, 1200)]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda value: unpack("g/mark/k", pack("g/mark/k", value)), values)) == values
 
 
 def test_the_dictionary_of_stored_values_never_changes():
