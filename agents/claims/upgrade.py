@@ -4,6 +4,7 @@ Every claim keeps its id, its statements and its status. Vectors are made again 
 """
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from msgspec.structs import replace
@@ -46,6 +47,7 @@ class _Ending(BaseModel):
 _ENDINGS, _TOPICS, _MARKS = Table("ending", _Ending), Table("topic", list), Table("mark", _Observation)
 
 
+@cache
 def _table(name: str) -> Table[JsonValue]:
     return Table(name, JsonValue)  # type: ignore[arg-type]
 

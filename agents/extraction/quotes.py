@@ -101,9 +101,12 @@ class SearchableText:
         words = _unaccented(name).split()
         if not words or not all(word.isalpha() and not word.islower() for word in words):
             return None
+        # Every form keeps the first two letters, and most texts that are asked lack even those.
+        if words[0][:2] not in (bare := _unaccented(self.text)):
+            return None
         if likely_languages(self.text) == ("en",) and not in_other_language(self.text):
             return None
-        found = re.search(r"\b" + r"\s+".join(map(_forms, words)) + r"\b", _unaccented(self.text))
+        found = re.search(r"\b" + r"\s+".join(map(_forms, words)) + r"\b", bare)
         return self._evidence(*found.span()) if found else None
 
     def _evidence(self, start: int, end: int) -> Evidence:

@@ -3,17 +3,20 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 import structlog
 from aiokafka import TopicPartition
 
+from factmill.agents.backends.local.embedder import LocalEmbedder
 from factmill.agents.claims.agent import ClaimsAgent
 from factmill.agents.claims.judging.judge import Pair
 from factmill.agents.claims.judging.matcher import version_of
 from factmill.agents.core import clock
 from factmill.agents.llm.tracing import Parents, under
+from factmill.schemas import SetupError, Topic
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.processes.link import Handlers
 from factmill.streams.processes.messages import Briefing
@@ -30,8 +33,8 @@ ResultT = TypeVar("ResultT")
 
 # The rest of a turn, which stays in the worker's own process, costs about this share of what the claims agent does.
 _OTHER_WORK = 2 / 3
-# So with more than these, the worker's own process would be the limit.
-_MOST_PROCESSES = 2
+# With more than these, the worker's own process would be the limit.
+_MOST_PROCESSES = 3
 _LOOK_SECONDS = 0.05
 # A process is started when work has queued for the CPU this long without a break.
 _SHORT_SECONDS = 1.5
@@ -47,6 +50,7 @@ class ClaimsProcesses:
         self._shared = shared
         self._stage, self._agent = stage, stage.agent
         self._stages = stages
+        self._other_work = _OTHER_WORK * any(each.agent.topic is Topic.WORK_FRAGMENTS for each in stages)
         self._most = min(cores - 1, _MOST_PROCESSES)
         self._runs: dict[ClaimsProcess, asyncio.Task[None]] = {}
         # None is the worker's own process.
@@ -97,7 +101,7 @@ class ClaimsProcesses:
         counts = Counter(places.values())
 
         def load(process: ClaimsProcess | None) -> float:
-            return counts[process] + (0 if process else _OTHER_WORK * len(places))
+            return counts[process] + (0 if process else self._other_work * len(places))
 
         while places:
             giver, taker = max(set(places.values()), key=load), min((None, *self.ready), key=load)
@@ -109,14 +113,22 @@ class ClaimsProcesses:
 
     async def _run(self, process: ClaimsProcess) -> None:
         log.info("starting a further process for the claims agent", processes=len(self._runs))
+        loading = asyncio.create_task(self._load_embedder())
         try:
             ending = f"status {await process.run(self._handlers())}"
         except Exception as error:
             ending = whereabouts(error)
         finally:
+            loading.cancel()
             del self._runs[process]
         self._next_start = clock.monotonic() + _AFTER_A_DEATH_SECONDS
         log.warning("a claims process has ended; the worker takes its partitions back", cause=ending)
+
+    async def _load_embedder(self) -> None:
+        """While the process starts, so that it does not then wait. A failure comes again with the first real text."""
+        if isinstance(embedder := self._agent.embedder, LocalEmbedder):
+            with suppress(SetupError):
+                await embedder.embed([])
 
     def _handlers(self) -> Handlers:
         agent, shared = self._agent, self._shared

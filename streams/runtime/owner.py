@@ -34,9 +34,7 @@ from factmill.streams.state.packing import pack
 from factmill.streams.state.recent import RecentValues
 from factmill.streams.state.restore import restore
 
-_COMMIT_INTERVAL_SECONDS = 0.1
-# Transactions cost CPU, and behind a queue for calls or for the CPU, nobody notices a longer wait.
-_CROWDED_INTERVAL_SECONDS, _LONG_QUEUE = 0.5, 10
+_ROOM_SECONDS = 0.1
 # Records written in one transaction, unless a single settlement has more.
 _MOST_WRITES = 5000
 _PACKED_IN_A_TURN = 200
@@ -84,7 +82,8 @@ class Owner:
         self._layout = layout
         self._partition = partition
         self._state = TopicPartition(cluster.settings.state_topic_name(stage.agent.topic), partition.partition)
-        self._most_waiting = max(_MOST_WAITING, 2 * stage.agent.concurrency * stage.agent.batch_size)
+        in_calls = 0 if stage.is_cpu_bound else stage.agent.concurrency * stage.agent.batch_size
+        self._most_waiting = max(_MOST_WAITING, 2 * in_calls)
         self._pacer = worker.pacer if stage.agent.topic is BULK else None
         self._scheduler: Scheduler | None = None
         # Fetched, and not yet let out by the pacer: the end of their range, and the records.
@@ -261,7 +260,7 @@ class Owner:
             async with aclosing(history.read(self._cluster, *span)) as fetches:
                 async for records in fetches:
                     while records and self._next_offset() is None:
-                        await asyncio.sleep(_COMMIT_INTERVAL_SECONDS)
+                        await asyncio.sleep(_ROOM_SECONDS)
                     if records:
                         self.take(self.position, records[-1].offset + 1, records)
             self.take(self.position, self._trimmed, [])
@@ -299,9 +298,7 @@ class Owner:
             elif ended.done():
                 raise ended.result()
             if len(self._settled) < _HURRY_FROM:
-                is_crowded = self.stage.cpu.is_crowded() or self.stage.cpu.backlog >= _LONG_QUEUE
-                interval = _CROWDED_INTERVAL_SECONDS if is_crowded else _COMMIT_INTERVAL_SECONDS
-                await asyncio.sleep(started + interval - clock.monotonic())
+                await asyncio.sleep(started + self.stage.commit_interval - clock.monotonic())
 
     async def _until_ready(self, cache: StateCache) -> None:
         """Scrubs the cache in the first pause after a deletion."""

@@ -15,6 +15,7 @@ log = structlog.get_logger()
 # Unexpected errors in a row that become dead letters. More than these look like a bug that strikes every record.
 MOST_INTERNAL_ERRORS = 5
 _LEAST_SHARE = 50
+_LONG_QUEUE, _VERY_LONG_QUEUE = 10, 100
 
 
 class ErrorStreak:
@@ -74,6 +75,13 @@ class Stage:
     def group_share(self) -> int:
         """The most records of one group that are planned and waiting. The rest are planned as those move on."""
         return max(_LEAST_SHARE, 2 * self.agent.batch_size)
+
+    @property
+    def commit_interval(self) -> float:
+        """In seconds. Transactions cost CPU, and behind a queue for calls or for the CPU, nobody notices a pause."""
+        if self.cpu.backlog - self.cpu.unread >= _VERY_LONG_QUEUE:
+            return 1
+        return 0.5 if self.cpu.is_crowded() or self.cpu.backlog >= _LONG_QUEUE else 0.1
 
     @property
     def is_cpu_bound(self) -> bool:

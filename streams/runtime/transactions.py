@@ -1,12 +1,13 @@
 """A partition's transactional producer."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalOperation, IllegalStateError
 from aiokafka.partitioner import murmur2
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from factmill.agents.core.records import Headers, Output
 from factmill.streams.config.settings import Settings
@@ -16,7 +17,10 @@ from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
 
 # An abandoned transaction hides later records from `read_committed` readers for this long.
 _TIMEOUT_SECONDS = 15
-_SENDS_IN_A_TURN = 200
+_RECORDS_IN_A_TURN = 1000
+
+# A topic and a partition.
+Destination = tuple[str, int]
 
 
 @lru_cache(maxsize=16_384)
@@ -57,11 +61,8 @@ class Transactions:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await producer.begin_transaction()
-                for count, (topic, partition, key, value, headers) in enumerate(self._records(outputs, changes), 1):
-                    sends.append(await producer.send(topic, value, key, partition, headers=list(headers)))
-                    # `send` only queues, and a large transaction must not hold up the calls.
-                    if count % _SENDS_IN_A_TURN == 0:
-                        await asyncio.sleep(0)
+                async for (topic, partition), batch in self._batches(outputs, changes):
+                    sends.append(await producer.send_batch(batch, topic, partition=partition))
                 await producer.send_offsets_to_transaction({self._source: watermark}, self._settings.consumer_group)
                 # `commit_transaction` would succeed after a failed send.
                 for send in sends:
@@ -75,17 +76,36 @@ class Transactions:
             for send in sends:
                 if not send.done():
                     send.add_done_callback(ignore_outcome)
-        return int(stored.offset)
+        return int(stored.offset + batch.record_count() - 1)
+
+    async def _batches(
+        self, outputs: Iterable[Output], changes: Mapping[str, bytes | None]
+    ) -> AsyncIterator[tuple[Destination, BatchBuilder]]:
+        """The state's come last. They are filled here, as `send` would make a future for each record."""
+        filling: dict[Destination, BatchBuilder] = {}
+        for count, (destination, key, value, headers) in enumerate(self._records(outputs, changes), 1):
+            record = {"timestamp": None, "key": key, "value": value, "headers": list(headers)}
+            if (batch := filling.get(destination)) is None or batch.append(**record) is None:
+                if batch:
+                    yield destination, batch
+                # An empty batch takes a record of any size.
+                filling[destination] = self._producer.create_batch()
+                filling[destination].append(**record)
+            # A large transaction must not hold up the calls.
+            if count % _RECORDS_IN_A_TURN == 0:
+                await asyncio.sleep(0)
+        for entry in filling.items():
+            yield entry
 
     def _records(
         self, outputs: Iterable[Output], changes: Mapping[str, bytes | None]
-    ) -> Iterator[tuple[str, int, bytes, bytes | None, Headers]]:
+    ) -> Iterator[tuple[Destination, bytes, bytes | None, Headers]]:
         for output in outputs:
             topic = self._settings.topic_name(output.topic)
             partition = partition_for(output.key, self._layout.partitions[topic])
-            yield topic, partition, output.key, output.value, output.headers
+            yield (topic, partition), output.key, output.value, output.headers
         for key, value in changes.items():
-            yield self._state.topic, self._state.partition, key.encode(), value, ()
+            yield self._state, key.encode(), value, ()
 
     async def close(self) -> None:
         await abandon(self._producer)

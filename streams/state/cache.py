@@ -25,6 +25,7 @@ _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;
+    PRAGMA wal_autocheckpoint = 4000;
     CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL);
     CREATE TABLE IF NOT EXISTS position (only INTEGER PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
 """

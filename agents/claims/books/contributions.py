@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import field
 
-from factmill.agents.claims.books.tables import CompactTable, Frozen, Stored
+from factmill.agents.claims.books.tables import CompactTable, Frozen, Stored, encode
 from factmill.schemas import BlockRef, Precision, ProvenanceEntry, Role, Tier, digest
 from factmill.schemas.claims import Verdict
 from factmill.schemas.extraction import Modality
@@ -154,7 +154,7 @@ class Source(Stored, kw_only=True):
 
     @property
     def entry(self) -> ProvenanceEntry:
-        return ProvenanceEntry.model_validate(self, from_attributes=True)
+        return ProvenanceEntry.model_validate_json(encode(self))
 
 
 class Contribution(Stored, kw_only=True):

@@ -1,5 +1,6 @@
 """A statement as it comes before the judge, and which pairs of statements need a verdict."""
 
+from collections.abc import Iterable
 from datetime import UTC
 
 from msgspec import Struct
@@ -53,6 +54,15 @@ def in_order(a: Case, b: Case) -> tuple[Case, Case]:
         if undoes[0] != undoes[1]:
             return (b, a) if undoes[0] else (a, b)
     return (a, b) if a.rank < b.rank else (b, a)
+
+
+def as_pairs(meetings: Iterable[tuple[Case, Case]]) -> list[tuple[Told, Told]]:
+    """As the judge is shown them. A statement is in many pairs, and is put into words once."""
+    ordered = [in_order(*pair) for pair in meetings]
+    # Not by key, which two revisions of a statement share.
+    cases = {id(case.contribution): case for pair in ordered for case in pair}
+    told = {number: case.told for number, case in cases.items()}
+    return [(told[id(first.contribution)], told[id(second.contribution)]) for first, second in ordered]
 
 
 def repeats(a: Contribution, b: Contribution) -> bool:

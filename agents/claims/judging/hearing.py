@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from factmill.agents.claims.books.contributions import CONTRIBUTIONS, Contribution
 from factmill.agents.claims.judging.candidates import Candidates
-from factmill.agents.claims.judging.cases import Case, are_successive, in_order, repeats
+from factmill.agents.claims.judging.cases import Case, are_successive, as_pairs, in_order, repeats
 from factmill.agents.claims.judging.lookahead import Heard
 from factmill.agents.claims.judging.matcher import Matcher
-from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, standing_of
+from factmill.agents.claims.timelines.claim_state import CLAIM_STATES, OBSERVATIONS, claim_of, standing_of
 from factmill.agents.claims.timelines.placing import Placing
 from factmill.agents.claims.timelines.rulings import Rulings
 from factmill.agents.core.contract import Step
@@ -39,8 +39,7 @@ class Hearing:
             verdicts[case.key], others = await self._prepare(case, only_later=only_later)
             asked += ((case, other) for other in others)
             await self.step.pause()
-        pairs = [(first.told, second.told) for first, second in (in_order(*pair) for pair in asked)]
-        answers = await self.matcher.compare_all(pairs, self.step.delivery.group_id)
+        answers = await self.matcher.compare_all(as_pairs(asked), self.step.delivery.group_id)
         for (case, other), verdict in zip(asked, answers, strict=True):
             verdicts[case.key].append((other, verdict))
         for case in cases:
@@ -54,8 +53,9 @@ class Hearing:
         state = self.step.state
         if not self.candidates.most:
             return [], []
-        own = self._claim_of(case.key)
-        scored = (await self.candidates.stored(state, case, may_store=True, own=own)).values()
+        own = claim_of(state, case.key)
+        found = await self.candidates.stored(state, case, may_store=True, own=own)
+        scored = found.values()
         if only_later:
             return [], self.candidates.chosen(case, (one for one in scored if one[1].rank > case.rank))
         if case.contribution.forgets:
@@ -66,8 +66,9 @@ class Hearing:
         if (ahead := self.heard_ahead.get(case.key)) is not None:
             verdicts += ((one, verdict) for other, verdict in ahead if (one := self._unchanged(other)))
             others = others[:_MUST_MEET]
-        met = {self._claim_of(other.key) for other, _ in verdicts}
-        others = [other for other in others if self._claim_of(other.key) not in met]
+        claims = {other.key: claim for claim, (_, other) in found.items()}
+        met = {claims.get(other.key) or claim_of(state, other.key) for other, _ in verdicts}
+        others = [other for other in others if claims[other.key] not in met]
         # What it was ruled to do before, and its own claim's other date, are not among the nearest claims.
         keys = [ruling.other for ruling in self.rulings.of(case.key) if ruling.is_active]
         shown = {other.key for other in others} | {other.key for other, _ in verdicts}
@@ -76,9 +77,6 @@ class Hearing:
 
     def _case(self, key: str) -> Case | None:
         return Case(key, one) if (one := CONTRIBUTIONS.view(self.step.state, key)) else None
-
-    def _claim_of(self, key: str) -> str | None:
-        return standing.observation.claim if (standing := standing_of(self.step.state, key)) else None
 
     def _unchanged(self, other: Case) -> Case | None:
         stored = self._case(other.key)

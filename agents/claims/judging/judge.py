@@ -30,6 +30,9 @@ class Circumstances:
     kind: str = ""
 
 
+_UNKNOWN = Circumstances()
+
+
 class Told(str):
     """A sentence that carries its circumstances. A judge that only reads sentences can ignore them."""
 
@@ -37,7 +40,7 @@ class Told(str):
 
     def __new__(cls, sentence: str, about: Circumstances | None = None) -> Self:
         told = super().__new__(cls, sentence)
-        told.about = about or getattr(sentence, "about", Circumstances())
+        told.about = about or getattr(sentence, "about", _UNKNOWN)
         return told
 
 

@@ -11,7 +11,7 @@ from factmill.agents.claims.books.contributions import Contribution
 from factmill.agents.claims.books.tables import CompactTable
 from factmill.agents.claims.books.work_queue import is_waiting
 from factmill.agents.claims.judging.candidates import Candidates, pool_of
-from factmill.agents.claims.judging.cases import Case, in_order, repeats
+from factmill.agents.claims.judging.cases import Case, as_pairs, repeats
 from factmill.agents.claims.judging.matcher import Matcher
 from factmill.agents.claims.judging.vectors import VectorSet
 from factmill.agents.core.state import State
@@ -59,7 +59,7 @@ class Lookahead:
         """The tasks are of one group, in order."""
         met = await self._meetings(tasks)
         asked = [(case, other) for case, other in met if not repeats(case.contribution, other.contribution)]
-        pairs = [(first.told, second.told) for first, second in (in_order(*pair) for pair in asked)]
+        pairs = as_pairs(asked)
         heard: dict[str, list[tuple[Case, Verdict | None]]] = {case.key: [] for task in tasks for case in task.cases}
         for (case, other), verdict in zip(
             asked, await self._matcher.compare_all(pairs, tasks[0].group_id), strict=True

@@ -99,11 +99,20 @@ class Standing(NamedTuple):
 
 def standing_of(state: State, key: str) -> Standing | None:
     """Its parts are views, and so must not be changed."""
-    placed = contribution.placed if (contribution := CONTRIBUTIONS.view(state, key)) else None
-    if placed is None or (observation := OBSERVATIONS.view(state, f"{placed.timeline}/{key}")) is None:
+    if (found := _placed(state, key)) is None:
         return None
-    claim = CLAIM_STATES.view(state, observation.claim) if observation.claim else None
-    return Standing(placed.timeline, observation, claim)
+    timeline, observation = found
+    return Standing(timeline, observation, CLAIM_STATES.view(state, observation.claim) if observation.claim else None)
+
+
+def claim_of(state: State, key: str) -> str | None:
+    return found[1].claim if (found := _placed(state, key)) else None
+
+
+def _placed(state: State, key: str) -> tuple[str, Observation] | None:
+    placed = contribution.placed if (contribution := CONTRIBUTIONS.view(state, key)) else None
+    observation = OBSERVATIONS.view(state, f"{placed.timeline}/{key}") if placed else None
+    return (placed.timeline, observation) if placed and observation else None
 
 
 def is_supported(state: State, claim_id: str, stored: ClaimState) -> bool:

@@ -16,6 +16,7 @@ from factmill.agents.claims.timelines.claim_state import (
     ClaimState,
     Course,
     Status,
+    claim_of,
     standing_of,
 )
 from factmill.agents.claims.timelines.intervals import Interval
@@ -227,14 +228,14 @@ class Timelines:
     def _with_other_claims(self, course: Course, interval: Interval, ids: Mapping[Interval, str]) -> Course:
         """Adds the ids of the claims that closed or contest it by a ruling, or that are planned to replace it."""
 
-        def claim_of(key: str) -> str | None:
+        def claim_with(key: str) -> str | None:
             own = next((claim for one, claim in ids.items() if key in one.observations), None)
-            return own or ((standing := standing_of(self._state, key)) and standing.observation.claim) or None
+            return own or claim_of(self._state, key)
 
         if source := course.ruled_by or (interval.expected[1] if interval.expected and course.is_open else None):
-            course.superseded_by = claim_of(source)
+            course.superseded_by = claim_with(source)
         if course.status == "contested" and interval.opposed_by:
-            others = filter(None, map(claim_of, interval.opposed_by))
+            others = filter(None, map(claim_with, interval.opposed_by))
             course.contradicts = tuple(dict.fromkeys([*course.contradicts, *others]))[-MOST_SHOWN:]
             standings = filter(None, (standing_of(self._state, key) for key in interval.opposed_by))
             letters = [one.observation.position.reliability for one in standings]

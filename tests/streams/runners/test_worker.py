@@ -29,7 +29,7 @@ from factmill.streams.operations.status import read_status
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runtime import owner
 from factmill.streams.runtime.transactions import Transactions
-from factmill.streams.state.checkpoint import Checkpoint
+from factmill.streams.state.checkpoint import CHECKPOINT_KEY, Checkpoint
 from tests.support.fake_model import FakeModel
 from tests.support.model_server import ModelServer
 from tests.support.outputs import current, eventually, values
@@ -173,6 +173,41 @@ async def test_a_failed_send_fails_its_whole_transaction(kafka_settings):
 
         assert [record async for record in cluster.read_all(Topic.RECEIPTS)] == []
         assert await cluster.committed() == {}
+
+
+async def test_a_transaction_of_many_batches_keeps_its_order_and_ends_in_its_checkpoint(kafka_settings):
+    settings = kafka_settings.model_copy(update={"max_message_bytes": 10_000})
+    async with Cluster.connect(settings) as cluster:
+        source = TopicPartition(settings.topic_name(Topic.OUTCOMES), 0)
+        state = TopicPartition(settings.state_topic_name(Topic.OUTCOMES), 0)
+        transactions = Transactions(settings, await ensure_pipeline(cluster), source, state)
+        await transactions.fence()
+        said = [str(number).encode().ljust(number % 7 * 1000) for number in range(100)]
+        outputs = [Output(Topic.RECEIPTS, b"k", value) for value in said]
+        changes = {f"key{number}": value for number, value in enumerate(said)}
+        offset = await transactions.commit(Checkpoint(version=1, lineage="l", frontier=1), outputs, changes)
+        await transactions.close()
+
+        async def receipts():
+            return [record.value async for record in cluster.read_all(Topic.RECEIPTS)]
+
+        assert await eventually(receipts) == said
+        assert (await cluster.first_record(state, offset, offset + 1)).key == CHECKPOINT_KEY.encode()
+
+
+async def test_a_partition_that_is_handed_over_opens_again_without_a_rebalance(pipeline, monkeypatch):
+    async with pipeline:
+        await pipeline.send("fragments", note(0))
+        await pipeline.drain()
+        supervisor = pipeline.worker.monitor.supervisor
+        before = dict(supervisor.owners)
+        monkeypatch.setattr(supervisor, "assign", lambda _: pytest.fail("the group was asked"))
+        await supervisor.reopen(before)
+        await pipeline.send("fragments", note(1))
+
+        assert await ids(pipeline) == ["g0", "g1"]
+        assert supervisor.owners.keys() == before.keys()
+        assert set(supervisor.owners.values()).isdisjoint(before.values())
 
 
 async def test_a_deleted_cache_or_one_of_another_cluster_changes_nothing(pipeline, model, tmp_path):
