@@ -25,6 +25,8 @@ _PASSING = (KafkaError, OSError, TimeoutError, CacheError, Unreachable)
 # Each reopening makes the whole group rebalance, and a disk does not empty in a second.
 _DISK_FULL_PAUSE_SECONDS = 10
 _TROUBLE_SHOWN_SECONDS = 30
+# A partition that is being handed over admits nothing, so its groups must not wait for one group's backlog.
+_HANDOVER_SECONDS = 1
 
 
 class PartitionOwner(Protocol):
@@ -146,9 +148,9 @@ class PartitionSupervisor:
             log.warning("fetch failed", cause=type(error).__name__)
 
     async def reopen(self, partitions: Iterable[TopicPartition]) -> None:
-        """Has their owners finish the running calls and end. Each partition then gets a new one."""
+        """Has their owners commit and end. Each partition's new one repeats the calls that were cut off."""
         owners = {self._runs[partition]: self.owners[partition] for partition in partitions if partition in self._runs}
-        await asyncio.gather(*(owner.stop(self._cluster.settings.shutdown_grace) for owner in owners.values()))
+        await asyncio.gather(*(owner.stop(_HANDOVER_SECONDS) for owner in owners.values()))
         if owners:
             await asyncio.wait(owners)
 

@@ -84,8 +84,7 @@ class Candidates:
             if score < self.least_similarity or len(distinct) == self.most:
                 break
             if may_bear_on(case, other, self.ontology):
-                said = other.contribution
-                distinct.setdefault((said.text, said.observation.position.side, said.observation.position.start), other)
+                distinct.setdefault(other.wording, other)
         return list(distinct.values())
 
 

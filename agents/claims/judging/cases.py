@@ -28,6 +28,12 @@ class Case(Struct, frozen=True, gc=False):
         return self.key.partition("/")[0]
 
     @property
+    def wording(self) -> tuple[str, str, int | None]:
+        """Equal for statements of which the judge need see only one."""
+        position = self.contribution.observation.position
+        return self.contribution.text, position.side, position.start
+
+    @property
     def told(self) -> Told:
         one = self.contribution
         position, source = one.observation.position, one.provenance

@@ -73,15 +73,19 @@ class Lookahead:
         listed = ((key.split("/", 2), one) for pool in pools for key, one in _EXPECTED.scan(last.draft, f"{pool}/"))
         waiting = [(number, Case(key, one)) for (_, number, key), one in listed if number < last.number]
         waiting.sort(key=lambda entry: entry[0], reverse=True)
-        expected = {case.key: case for _, case in waiting}
-        sentences = [case.contribution.text for case in (*expected.values(), *(c for t in tasks for c in t.cases))]
+        cases = (*(case for _, case in waiting), *(case for task in tasks for case in task.cases))
+        sentences = list(dict.fromkeys(case.contribution.text for case in cases))
+        # Repeats will be one claim, so only the last counts. Otherwise they would crowd out all that differs.
+        expected: dict[str, Case] = {}
         vectors = dict(zip(sentences, await self._candidates.neighbours.embed(sentences), strict=True))
         met: list[tuple[Case, Case]] = []
         for task in tasks:
             while waiting and waiting[-1][0] < task.number:
                 earlier = waiting.pop()[1]
-                pools[_pool(earlier)].discard(earlier.key)
-                pools[_pool(earlier)].add(earlier.key, vectors[earlier.contribution.text])
+                if (same := f"{_pool(earlier)}{earlier.wording}") not in expected:
+                    pools[_pool(earlier)].add(same, vectors[earlier.contribution.text])
+                if expected.setdefault(same, earlier).rank <= earlier.rank:
+                    expected[same] = earlier
             for case in task.cases:
                 vector = vectors[case.contribution.text]
                 nearest = pools[_pool(case)].nearest(vector, self._candidates.least_cosine, self._candidates.fetched)

@@ -378,3 +378,18 @@ async def test_a_long_retraction_gets_on_while_other_groups_keep_the_partition_b
             assert await eventually(is_retracted, 30)
         finally:
             busy.cancel()
+
+
+async def test_a_handover_does_not_wait_for_a_call_that_hangs(pipeline, model):
+    pipeline.settings = pipeline.settings.model_copy(update={"shutdown_grace": 3600})
+    gate = model.hold("note")
+    async with pipeline:
+        await pipeline.send("fragments", note(0))
+        await eventually(lambda: model.prompts)
+        supervisor = pipeline.worker.monitor.supervisor
+        try:
+            await asyncio.wait_for(supervisor.reopen(dict(supervisor.owners)), 60)
+        finally:
+            gate.set()
+
+        assert await ids(pipeline) == ["g0"]
