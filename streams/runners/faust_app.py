@@ -34,7 +34,7 @@ from factmill.streams.runtime.supervisor import PartitionSupervisor
 
 # The longest that an owner with room again waits to be fetched for.
 _FETCH_MS = 50
-_FETCH_RECORDS = 500
+_FETCH_RECORDS = 250
 _FETCH_BYTES = 512 * 1024
 _REBALANCE_SECONDS = 30
 # How long the event loop may hang before the worker leaves its group.

@@ -40,7 +40,7 @@ _MOST_WRITES = 5000
 _PACKED_IN_A_TURN = 200
 # With this many settlements uncommitted, the next transaction starts without a pause.
 _HURRY_FROM = 500
-# Admission stops at any of these. An agent with many calls may have more waiting, so that its batches fill.
+# Admission stops at any of these. More may wait where the batches of many groups need them.
 _MOST_WAITING = 500
 _MOST_UNCOMMITTED = 2000
 _MOST_UNFINISHED = 10_000
@@ -82,8 +82,6 @@ class Owner:
         self._layout = layout
         self._partition = partition
         self._state = TopicPartition(cluster.settings.state_topic_name(stage.agent.topic), partition.partition)
-        in_calls = 0 if stage.is_cpu_bound else stage.agent.concurrency * stage.agent.batch_size
-        self._most_waiting = max(_MOST_WAITING, 2 * in_calls)
         self._pacer = worker.pacer if stage.agent.topic is BULK else None
         self._scheduler: Scheduler | None = None
         # Fetched, and not yet let out by the pacer: the end of their range, and the records.
@@ -129,7 +127,7 @@ class Owner:
         if self._scheduler is None or self._stopping:
             return None
         full = (
-            self._scheduler.waiting >= self._most_waiting
+            self._scheduler.waiting >= max(_MOST_WAITING, self._scheduler.needed_for_batches)
             or (self._pacer and not self._pacer.has_room(self._partition.partition))
             or len(self._settled) >= _MOST_UNCOMMITTED
             or self._is_full()

@@ -83,6 +83,12 @@ class Scheduler:
         ungrouped = self._groups.get("") if self._agent.topic.is_input else None
         return len(self._unread) + self._calls.waiting - resting + (len(ungrouped.unplanned) if ungrouped else 0)
 
+    @property
+    def needed_for_batches(self) -> int:
+        """How many records must be waiting for the next calls to be full. More would only take memory."""
+        agent = self._agent
+        return 0 if self._stage.is_cpu_bound else 2 * agent.batch_size * min(agent.concurrency, len(self._groups))
+
     def submit(self, record: Record) -> None:
         if not self._unread:
             self._spawn(self._admit())
