@@ -82,7 +82,7 @@ def delay(bench: Bench) -> Iterator[Row]:
 
 def replay(bench: Bench) -> Iterator[Row]:
     """The live records go to the very groups that are being replayed."""
-    size = bench.scaled(50_000)
+    size, most = bench.scaled(50_000), min(_MOST_LIVE, bench.scaled(20_000))
     with bench.trial({}, agents=None) as trial:
         trial.send(size, 200)
         trial.start()
@@ -91,7 +91,7 @@ def replay(bench: Bench) -> Iterator[Row]:
         idle = _live_delays(trial, lambda count: count >= max(150, bench.scaled(1000)))
         began, before = time.monotonic(), len(trial.arrivals)
         trial.replay()
-        during = _live_delays(trial, lambda count: count >= _MOST_LIVE or len(trial.arrivals) - before - count >= size)
+        during = _live_delays(trial, lambda count: count >= most or len(trial.arrivals) - before - count >= size)
         rate = (len(trial.arrivals) - before - len(during)) / (time.monotonic() - began)
     detail = f"{_p99(during) * 1000:.0f} ms of {len(during):,}, {_p99(idle) * 1000:.0f} ms; {rate:.0f}/s replayed"
     yield Row(f"live p99 to the receipt in a replay of {size:,}, to idle", _p99(during) / _p99(idle), detail, at_most=2)
