@@ -21,6 +21,7 @@ from factmill.streams.private_files import private_file, private_folder
 from factmill.streams.state.packing import unpack
 from factmill.streams.state.recent import RecentValues
 
+# Each checkpoint of the log waits for the disk on the event loop, so they come a quarter as often as by default.
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
