@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
-from typing import Generic, Protocol, TypeVar, cast
+from typing import Generic, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 from sortedcontainers import SortedDict
@@ -47,10 +47,10 @@ class Layer:
         return self._below.get(key) if self._below else None
 
     def between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
-        changes = self.changes
-        if isinstance(changes, SortedDict) or len(changes) > _MOST_UNSORTED:
-            changes = self.changes = changes if isinstance(changes, SortedDict) else SortedDict(changes)
-            keys = cast(SortedDict, changes).irange(low, high, (True, False))
+        if len(self.changes) > _MOST_UNSORTED and not isinstance(self.changes, SortedDict):
+            self.changes = SortedDict(self.changes)
+        if isinstance(changes := self.changes, SortedDict):
+            keys = changes.irange(low, high, (True, False))
         else:
             keys = sorted([key for key in changes if low <= key < high])
         mine = {key: changes[key] for key in keys}

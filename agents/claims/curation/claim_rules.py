@@ -17,7 +17,7 @@ from factmill.agents.claims.books.work_queue import Phase, WorkQueue
 from factmill.agents.claims.identity.entities import Entities
 from factmill.agents.claims.identity.records import keys_under
 from factmill.agents.claims.identity.references import Said, quote_digest, stems
-from factmill.agents.claims.timelines.claim_state import OBSERVATIONS
+from factmill.agents.claims.timelines.claim_state import claim_of
 from factmill.agents.core.state import State, Table
 from factmill.schemas import Extraction, Ontology, RejectedClaim, digest
 from factmill.schemas.curation import ClaimRef, Curation
@@ -159,7 +159,7 @@ class Curations:
         before = dict(_AFFECTED.scan(state, f"{fragment}/"))
         live = {key: one for key, one in CONTRIBUTIONS.scan(state, f"{fragment}/") if not one.forgets}
         contributions = {key: one.rejected for key, one in before.items() if one.rejected} | live
-        claims = {key: self._claim_of(key, one) for key, one in live.items()}
+        claims = {key: claim_of(state, key) for key in live}
         claims |= {key: one.claim for key, one in before.items()}
         rejected, pinned = self._verdicts(fragment, contributions, claims)
         for key, one in contributions.items():
@@ -187,11 +187,6 @@ class Curations:
         else:
             _AFFECTED.delete(self._state, key)
         self._change_count((new is not None) - (old is not None))
-
-    def _claim_of(self, key: str, contribution: Contribution) -> str | None:
-        placed = contribution.placed
-        observation = OBSERVATIONS.get(self._state, f"{placed.timeline}/{key}") if placed else None
-        return observation.claim if observation else None
 
     def _verdicts(
         self, fragment: str, contributions: Mapping[str, Contribution], claims: Mapping[str, str | None]

@@ -76,8 +76,8 @@ class VectorSet:
         # Whole numbers, which add up to the same in any order.
         products = np.einsum("ij,j->i", self._vectors[rows], vector, dtype=np.int32)
         scores = products / (self._lengths[rows] * _length(vector))
-        if len(keys) > _SORTED_UP_TO:
-            near = np.flatnonzero(scores >= np.partition(scores, -min(most, len(keys)))[-min(most, len(keys))])
+        if len(keys) > max(most, _SORTED_UP_TO):
+            near = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
             scores, keys = scores[near], [keys[row] for row in near.tolist()]
         found = sorted(zip((-scores).tolist(), keys, strict=True))
         return {key: -score for score, key in found[:most] if -score >= least}
