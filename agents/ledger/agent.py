@@ -250,7 +250,9 @@ class RecordedAgent(Agent[Job[RequestT] | Erasure | Invalid, TaskT, ResultT]):
     def _pass_over(self, job: Job[RequestT], labels: Labels, step: Step) -> None:
         if job.delivery.envelope.replay is None:
             verdict, entry = history.look_up(job, step.state)
-            if verdict not in _REFUSED:
+            if verdict in _REFUSED:
+                history.note_refused(job, labels, step.state)
+            else:
                 history.note_cancelled(job, entry, labels, step.state)
             self.skip(job, step)
 

@@ -6,9 +6,10 @@ from factmill.agents.core.contract import Step
 from factmill.agents.core.records import Delivery
 from factmill.agents.core.state import State
 from factmill.agents.ledger import letters
-from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, Entry, KeyUse, Verdict, judge
+from factmill.agents.ledger.entries import ENTRIES, ERASED, KEYS, Entry, Erased, KeyUse, Verdict, judge
 from factmill.agents.ledger.jobs import Erasure, Invalid, Job
-from factmill.agents.ledger.labels import Labels, is_cut_off
+from factmill.agents.ledger.labels import Labels, cut_offs_of, is_cut_off
+from factmill.agents.ledger.receipts import count_refused
 from factmill.schemas import Topic, digest
 
 # What `has_erased` reads of the state.
@@ -92,6 +93,15 @@ def note_cancelled(job: Job[Any], entry: Entry, labels: Labels, state: State) ->
             entry.labels = entry.labels.with_ids(labels)
         entry.cancelled, entry.latest = labels, origin
         ENTRIES.put(state, job.key, entry)
+
+
+def note_refused(job: Job[Any], labels: Labels, state: State) -> None:
+    """A new record that arrives after its retraction is left, and counted, as if it had been erased."""
+    envelope = job.delivery.envelope
+    limits = cut_offs_of(state, labels, envelope.origin)
+    if limits and envelope.part is None and not (ENTRIES.has(state, job.key) or ERASED.has(state, job.key)):
+        ERASED.put(state, job.key, Erased(revision=0, latest=envelope.origin))
+        count_refused(state, *min(limits.items(), key=lambda limit: limit[1].rank))
 
 
 def resolve_letters(entry: Entry, step: Step) -> None:

@@ -62,8 +62,13 @@ def has_run(state: State, retraction: Retraction, origin: Origin) -> bool:
     return stored is not None and origin.rank <= stored.rank
 
 
-def is_cut_off(state: State, labels: Labels, origin: Origin) -> bool:
+def cut_offs_of(state: State, labels: Labels, origin: Origin) -> dict[str, Origin]:
+    """The retractions that refuse a record, by selector."""
     if _CUT_OFFS.get(state, _ANY) is None:
-        return False
-    limits = (_CUT_OFFS.get(state, key) for key in labels.selectors())
-    return any(limit is not None and origin.rank <= limit.rank for limit in limits)
+        return {}
+    limits = ((key, _CUT_OFFS.get(state, key)) for key in labels.selectors())
+    return {key: limit for key, limit in limits if limit is not None and origin.rank <= limit.rank}
+
+
+def is_cut_off(state: State, labels: Labels, origin: Origin) -> bool:
+    return bool(cut_offs_of(state, labels, origin))

@@ -28,14 +28,22 @@ def count_to_report(state: State, delivery: Delivery, retraction: Retraction, co
     erasing, but only the one from the agent's own topic gets a receipt.
     """
     key, origin = selector(retraction), delivery.envelope.origin
-    earlier = _UNREPORTED.get(state, key)
-    if earlier and abs(earlier.origin.time - origin.time) <= _SAME_REQUEST:
-        count += earlier.count
+    count += _unreported(state, key, origin)
     if delivery.envelope.quiet and delivery.envelope.part is None and count:
         _UNREPORTED.put(state, key, _Unreported(count=count, origin=origin))
     else:
         _UNREPORTED.delete(state, key)
     return count
+
+
+def count_refused(state: State, key: str, origin: Origin) -> None:
+    """Counts a record that a quiet copy got ahead of, for the copy that follows the record on its own topic."""
+    _UNREPORTED.put(state, key, _Unreported(count=_unreported(state, key, origin) + 1, origin=origin))
+
+
+def _unreported(state: State, key: str, origin: Origin) -> int:
+    earlier = _UNREPORTED.get(state, key)
+    return earlier.count if earlier and abs(earlier.origin.time - origin.time) <= _SAME_REQUEST else 0
 
 
 def retraction_receipt(delivery: Delivery, count: int) -> Receipt:

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from factmill.agents.core.state import Table
+from factmill.agents.intake import IntakeAgent
 from factmill.agents.ledger import letters
 from factmill.streams import DirectRunner, Settings
 from tests.contract.turns import retract
@@ -105,6 +106,34 @@ async def test_the_count_includes_what_a_copy_from_another_topic_erased_first(ru
             await runner.drain()
 
         assert sorted(await retraction_counts(runner)) == [0, 1]
+
+
+@pytest.mark.parametrize(("topic", "name"), [("fragments", "extraction"), ("documents", "documents")])
+async def test_the_count_includes_what_a_copy_from_another_topic_got_ahead_of(runner, reader, monkeypatch, topic, name):
+    copy_has_run, forward = asyncio.Event(), IntakeAgent.settle
+
+    async def forward_late(intake, *given):
+        if intake.topic == topic:
+            await copy_has_run.wait()
+        await forward(intake, *given)
+
+    monkeypatch.setattr(IntakeAgent, "settle", forward_late)
+    async with runner:
+        agent = next(agent for agent in agents_of(runner) if agent.name == name)
+        acknowledge = agent.acknowledge
+        monkeypatch.setattr(agent, "acknowledge", lambda *given: acknowledge(*given) or copy_has_run.set())
+        for identifier in ("one", "one", "two"):
+            await runner.send(topic, {"group_id": "g", "id": identifier, "content": "Omar works at Kivo."})
+        # Across topics, only the time in milliseconds says which record was first.
+        await runner.backlog()
+        await asyncio.sleep(0.01)
+        for each in ("links", topic):
+            await runner.send(each, retract(all=True))
+
+        assert sorted(await retraction_counts(runner)) == [0, 2]
+        assert await jobs(runner) == set()
+        await runner.send(topic, retract(all=True))
+        assert sorted(await retraction_counts(runner)) == [0, 0, 2]
 
 
 async def test_a_document_that_names_its_author_is_overtaken_too(runner, reader):

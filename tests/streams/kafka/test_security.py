@@ -134,6 +134,7 @@ async def test_forget_and_status_name_a_missing_delete_right(secured, model):
     settings = secured.model_copy(update={"prefix": "nodelete.", "compaction_lag": 4})
     async with KafkaRunner(settings, model) as runner:
         await runner.send("fragments", {"group_id": "g", "content": "Ines works at Orbel."})
+        await runner.drain()
         done = await factmill(settings, "forget", "--group", "g", "--all", expect=2)
 
         async def warning():
