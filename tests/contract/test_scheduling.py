@@ -27,7 +27,9 @@ async def test_a_hung_call_delays_its_own_group_alone_and_order_holds(runner, mo
         assert [each for each in await extracted_ids(runner) if each[0] == "a"] == [f"a{n}" for n in range(12)]
 
 
-async def test_batches_fill_and_never_mix_groups(runner, model):
+async def test_batches_fill_and_never_mix_groups(runner, model, monkeypatch):
+    planned, plan = [], ExtractionAgent.plan
+    monkeypatch.setattr(ExtractionAgent, "plan", lambda *given: planned.append(given) or plan(*given))
     runner.settings = runner.settings.model_copy(update={"concurrency": 1})
     gate = model.hold("first")
     async with runner:
@@ -36,10 +38,7 @@ async def test_batches_fill_and_never_mix_groups(runner, model):
         for number in range(30):
             await runner.send("fragments", {"group_id": "abc"[number % 3], "content": f"{'abc'[number % 3]} {number}"})
 
-        async def all_are_waiting():
-            return not hasattr(runner, "cluster") or not any((await runner.cluster.lag("fragments")).values())
-
-        await eventually(all_are_waiting)
+        await eventually(lambda: len(planned) == 31)
         gate.set()
         await runner.drain()
 
