@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import aiokafka
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, TopicPartition
 
 from benchmarks.rig.fragments import turn
@@ -74,9 +73,8 @@ async def _create_topics(settings: Settings) -> None:
 
 async def _state_bytes(settings: Settings) -> int:
     async with Cluster.connect(settings) as cluster:
-        counts = await cluster.partition_counts()
-        names = map(settings.state_topic_name, (await cluster.topology()).consumed)
-        partitions = [aiokafka.TopicPartition(name, number) for name in names for number in range(counts[name])]
+        names = [settings.state_topic_name(topic) for topic in (await cluster.topology()).consumed]
+        partitions = await cluster.partitions_named(names)
         reads = cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))
         sizes = {(r.topic, r.key): r.value and len(r.key) + len(r.value) async for records in reads for r in records}
     return sum(filter(None, sizes.values()))

@@ -40,9 +40,7 @@ class Manifest(BaseModel):
     @classmethod
     async def read(cls, cluster: Cluster) -> Self:
         home = archive_partition(cluster.settings, 0)
-        stored = (
-            await cluster.last_value(home, MANIFEST_KEY) if home.topic in await cluster.partition_counts() else None
-        )
+        stored = await cluster.last_value(home, MANIFEST_KEY) if await cluster.has_topic(home.topic) else None
         return cls.model_validate_json(stored) if stored else cls()
 
     def span_before(self, partition: TopicPartition, start: int) -> Span | None:

@@ -19,10 +19,10 @@ _NEVER_SECONDS = 100 * 365 * 86_400
 async def seconds_until_gone(cluster: Cluster) -> float | None:
     """While a worker runs. None if a topic sets no limit, or if this user may not read the settings."""
     with suppress(KafkaError, SetupError):
-        settings, topology, counts = cluster.settings, await cluster.topology(), await cluster.partition_counts()
+        settings, topology = cluster.settings, await cluster.topology()
         names = {settings.prefix + ARCHIVE, *map(settings.state_topic_name, topology.internal)}
         names |= {settings.topic_name(topic) for topic in (*topology.consumed, *topology.outputs)}
-        configs = await topic_configs(cluster, names & counts.keys())
+        configs = await topic_configs(cluster, await cluster.partition_counts(names))
         made_with = _seconds(configs.get(settings.prefix + ARCHIVE, {}), "max.compaction.lag.ms")
         lag = max(made_with, settings.compaction_lag if "compaction_lag" in settings.model_fields_set else 0)
         inputs = set(map(settings.topic_name, topology.inputs))

@@ -110,11 +110,12 @@ class Sweep:
 
     async def _read_erasures(self, swept: Mapping[str, int]) -> dict[str, int]:
         """Returns the ends that it has read to."""
-        cluster, counts = self._cluster, await self._cluster.partition_counts()
+        cluster = self._cluster
         seen: dict[str, int] = {}
         for erasures in self._erasures.values():
             name = cluster.settings.state_topic_name(erasures.agent.topic)
-            partitions = [TopicPartition(name, number) for number in range(counts[name])]
+            count = (await cluster.partition_counts([name]))[name]
+            partitions = [TopicPartition(name, number) for number in range(count)]
             ends = await cluster.ends(partitions)
             seen |= {name_of(partition): end for partition, end in ends.items()}
             async for records in cluster.read(await cluster.starts(partitions), ends):
@@ -168,7 +169,7 @@ class Sweep:
     async def _copy(self, writer: Writer, partition: TopicPartition, cut: int) -> None:
         cluster, manifest = self._cluster, writer.manifest
         start = (await cluster.starts([partition]))[partition]
-        count = (await cluster.partition_counts())[archive_partition(cluster.settings, 0).topic]
+        [count] = (await cluster.partition_counts([archive_partition(cluster.settings, 0).topic])).values()
         new = Span(lies_in=partition.partition % count, first=start, end=start)
         span = manifest.spans.setdefault(name_of(partition), new)
         async for records in cluster.read({partition: span.end}, {partition: cut}):

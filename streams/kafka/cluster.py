@@ -2,21 +2,22 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
 
 from factmill.agents.core import clock
 from factmill.agents.core.records import Record
 from factmill.schemas import SetupError, Topic
-from factmill.schemas.topics import INPUTS, Topology
+from factmill.schemas.topics import BUILT_IN, INPUTS, Topology
 from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.admin import Admin
 from factmill.streams.kafka.connection import Unreachable, connected, connection_options, new_consumer
 
 Offsets = dict[TopicPartition, int]
@@ -46,7 +47,7 @@ def _distance(positions: Offsets, ends: Offsets) -> int:
 @dataclass(frozen=True)
 class Cluster:
     settings: Settings
-    admin: AIOKafkaAdminClient
+    admin: Admin
     # Reads uncommitted, so that its end offsets are high watermarks, past any open transaction.
     _lookup: AIOKafkaConsumer
 
@@ -54,27 +55,32 @@ class Cluster:
     @asynccontextmanager
     async def connect(cls, settings: Settings) -> AsyncIterator[Self]:
         async with (
-            connected(AIOKafkaAdminClient(**connection_options(settings)), settings) as admin,
+            connected(Admin(**connection_options(settings)), settings) as admin,
             connected(new_consumer(settings, isolation_level="read_uncommitted"), settings) as lookup,
         ):
             yield cls(settings, admin, lookup)
 
     @_patient
-    async def partition_counts(self) -> dict[str, int]:
-        """Of every topic. Asking for a topic by name could make the broker create it, with the wrong settings."""
-        topics = await self.admin.describe_topics()
-        return {topic["topic"]: len(topic["partitions"]) for topic in topics if topic["partitions"]}
+    async def partition_counts(self, names: Iterable[str]) -> dict[str, int]:
+        """Leaves out topics that do not exist yet."""
+        return await self.admin.partition_counts(names)
 
+    async def has_topic(self, name: str) -> bool:
+        return name in await self.partition_counts([name])
+
+    @_patient
     async def topology(self) -> Topology:
         """With the inputs of added agents, told by their state topics, so that commands need no plug-in."""
         start = self.settings.state_topic_name(Topic.WORK_FRAGMENTS).removesuffix(Topic.FRAGMENTS)
-        names = sorted(name.removeprefix(start) for name in await self.partition_counts() if name.startswith(start))
+        names = sorted(name.removeprefix(start) for name in await self.admin.topic_names() if name.startswith(start))
         return Topology(tuple(Topic.input(name) for name in names if name not in INPUTS and "." not in name))
 
     async def partitions(self, *topics: Topic) -> list[TopicPartition]:
+        return await self.partitions_named([self.settings.topic_name(topic) for topic in topics])
+
+    async def partitions_named(self, names: Collection[str]) -> list[TopicPartition]:
         """Leaves out topics that do not exist yet."""
-        counts = await self.partition_counts()
-        names = (self.settings.topic_name(topic) for topic in topics)
+        counts = await self.partition_counts(names)
         return [TopicPartition(name, number) for name in names for number in range(counts.get(name, 0))]
 
     @_patient
@@ -108,8 +114,9 @@ class Cluster:
         return {p: max(0, end - committed.get(p, 0)) for p, end in ends.items()}
 
     async def backlog(self) -> int:
-        """The whole pipeline's lag. It is 0 only when every record sent before has taken its full effect."""
-        return sum((await self.lag(*(await self.topology()).consumed)).values())
+        """It is 0 only when every record sent before has taken its full effect. Added agents are counted last."""
+        built_in = sum((await self.lag(*BUILT_IN.consumed)).values())
+        return built_in or sum((await self.lag(*(await self.topology()).consumed)).values())
 
     async def catch_up(
         self,

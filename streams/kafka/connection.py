@@ -17,6 +17,7 @@ from aiokafka.errors import (
 
 from factmill.schemas import SetupError, Topic
 from factmill.streams.config.settings import Settings
+from factmill.streams.kafka.admin import track_only_what_is_used
 from factmill.streams.kafka.fetching import Consumer
 from factmill.streams.kafka.oauth import token_provider
 
@@ -79,7 +80,9 @@ def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
         "auto_offset_reset": "none",
         "fetch_max_wait_ms": _FETCH_WAIT_MS,
     }
-    return Consumer(partial(_record_limit, settings), **connection_options(settings) | defaults | options)
+    consumer = Consumer(partial(_record_limit, settings), **connection_options(settings) | defaults | options)
+    track_only_what_is_used(consumer._client)
+    return consumer
 
 
 def _record_limit(settings: Settings, name: str) -> int | None:
@@ -96,7 +99,9 @@ def new_producer(settings: Settings, **options: Any) -> AIOKafkaProducer:
         "max_request_size": settings.max_message_bytes,
         "max_batch_size": min(BATCH_BYTES, settings.max_message_bytes),
     }
-    return AIOKafkaProducer(**connection_options(settings) | defaults | options)
+    producer = AIOKafkaProducer(**connection_options(settings) | defaults | options)
+    track_only_what_is_used(producer.client)
+    return producer
 
 
 async def connect(client: Any, settings: Settings) -> None:

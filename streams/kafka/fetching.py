@@ -4,17 +4,18 @@
 - Kafka limits a batch's compressed size, so a small batch can unpack to any size. aiokafka unpacks it whole.
 """
 
+import asyncio
 import gzip
 import io
 import struct
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from types import FunctionType, MethodType
 from typing import IO, Any, cast
 
 import cramjam
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.codec import snappy_decode
 from aiokafka.consumer import fetcher
 from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
@@ -42,6 +43,18 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
     def __init__(self, limit: RecordLimit, **options: Any) -> None:
         self._limit = limit
         super().__init__(**options)
+
+    async def beginning_offsets(self, partitions: Collection[TopicPartition]) -> Any:
+        await self._find_leaders(partitions)
+        return await super().beginning_offsets(partitions)
+
+    async def end_offsets(self, partitions: Collection[TopicPartition]) -> Any:
+        await self._find_leaders(partitions)
+        return await super().end_offsets(partitions)
+
+    async def _find_leaders(self, partitions: Collection[TopicPartition]) -> None:
+        """In one request. aiokafka would find one topic's at a time, with a pause after each."""
+        await asyncio.gather(*map(self._client.add_topic, {partition.topic for partition in partitions}))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "_fetcher" and value is not None:

@@ -43,7 +43,7 @@ class Seal:
         """With the inputs' secret. If several workers make one at once, the first on the topic counts."""
         settings = cluster.settings
         partition, secret = TopicPartition(settings.prefix + STATE_KEY, 0), secret or os.urandom(_KEY_BYTES)
-        if partition.topic not in await cluster.partition_counts():
+        if not await cluster.has_topic(partition.topic):
             return cls(secret, partition.topic)
         if create and not (await cluster.ends([partition]))[partition]:
             async with connected(new_producer(settings), settings) as producer:

@@ -170,7 +170,7 @@ def check_quota(settings: Settings) -> None:
 
 async def check_transactions(cluster: Cluster) -> None:
     """Raises Unreachable if the cluster has too few brokers for its own topics, where a producer would time out."""
-    if "__transaction_state" in await cluster.partition_counts():
+    if await cluster.has_topic("__transaction_state"):
         return
     brokers = (await cluster.admin.describe_cluster())["brokers"]
     names = (
@@ -244,7 +244,7 @@ async def adopt_topics(cluster: Cluster, topology: Topology) -> None:
 
 async def _create(cluster: Cluster, wanted: _Wanted) -> None:
     settings = cluster.settings
-    if not (missing := wanted.keys() - (await cluster.partition_counts()).keys()):
+    if not (missing := wanted.keys() - (await cluster.partition_counts(wanted)).keys()):
         return
     check_quota(settings)
     replicas = settings.replication or min(3, len((await cluster.admin.describe_cluster())["brokers"]))
@@ -272,7 +272,7 @@ async def _create(cluster: Cluster, wanted: _Wanted) -> None:
 async def _counts_with(cluster: Cluster, names: set[str]) -> dict[str, int]:
     """Waits for a list that has these topics. Any broker may answer, and one can lag behind the one before."""
     for _ in range(_CREATION_SECONDS * 20):
-        if names <= (counts := await cluster.partition_counts()).keys():
+        if names <= (counts := await cluster.partition_counts(names)).keys():
             return counts
         await asyncio.sleep(0.05)
     raise SetupError(f"The brokers accepted new topics, but did not list them within {_CREATION_SECONDS} s.")

@@ -97,7 +97,7 @@ async def _measure_lag(cluster: Cluster, monitor: "Monitor") -> None:
 async def recent_heartbeats(cluster: Cluster) -> list[Heartbeat]:
     """The last one of each worker that has been heard from lately."""
     partition = TopicPartition(cluster.settings.pipeline_prefix + STATUS, 0)
-    if partition.topic not in await cluster.partition_counts():
+    if not await cluster.has_topic(partition.topic):
         return []
     starts = await cluster.offsets_at([partition], int((clock.unix_time() - _FRESH_SECONDS) * 1000))
     beats = [

@@ -54,7 +54,7 @@ class SpendingReport(BaseModel):
 
 async def read_spending(cluster: Cluster) -> SpendingReport:
     spending, partition = Spending(), _partition(cluster.settings)
-    if partition.topic in await cluster.partition_counts():
+    if await cluster.has_topic(partition.topic):
         async for records in cluster.read(await _start_of_today(cluster), await cluster.ends([partition])):
             spending.merge(_parsed(record.value for record in records))
     dearest = sorted(spending.by_group().items(), key=lambda pair: (-pair[1].cost, -pair[1].tokens, pair[0]))

@@ -84,14 +84,15 @@ class _StateCopies:
         self._cluster = cluster
         self._stack = stack
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="factmill-")))
-        self._counts: dict[str, int] | None = None
+        self._counts: dict[str, int] = {}
         self._layers: dict[TopicPartition | Topic, Layer] = {}
 
     async def layer(self, topic: Topic, key: bytes) -> Layer:
-        cluster = self._cluster
-        if cluster and self._counts is None:
-            self._counts = await cluster.partition_counts()
-        if not cluster or not self._counts or (name := cluster.settings.state_topic_name(topic)) not in self._counts:
+        if not (cluster := self._cluster):
+            return self._layers.setdefault(topic, Layer())
+        if (name := cluster.settings.state_topic_name(topic)) not in self._counts:
+            self._counts[name] = (await cluster.partition_counts([name])).get(name, 0)
+        if not self._counts[name]:
             return self._layers.setdefault(topic, Layer())
         partition = TopicPartition(name, partition_for(key, self._counts[name]))
         if partition not in self._layers:

@@ -106,7 +106,7 @@ async def nudge(cluster: Cluster, names: Sequence[str]) -> None:
 
     A write that is then aborted closes the segment, and `read_committed` readers never see it.
     """
-    settings, counts = cluster.settings, await cluster.partition_counts()
+    settings, partitions = cluster.settings, await cluster.partitions_named(names)
     producer = new_producer(
         settings, transactional_id=f"{settings.consumer_group}.nudge", transaction_timeout_ms=_NUDGE_SECONDS * 1000
     )
@@ -114,7 +114,7 @@ async def nudge(cluster: Cluster, names: Sequence[str]) -> None:
         async with asyncio.timeout(_NUDGE_SECONDS):
             await producer.start()
             await producer.begin_transaction()
-            sends = [await producer.send(name, None, b"!nudge", n) for name in names for n in range(counts[name])]
+            sends = [await producer.send(name, None, b"!nudge", number) for name, number in partitions]
             await asyncio.gather(*sends)
             await producer.abort_transaction()
     finally:

@@ -79,9 +79,7 @@ class Pacer:
             self._adapt(clock.monotonic() - due)
             if full := {number for number, count in self._ahead.items() if count and self._is_counted_out(number)}:
                 with suppress(KafkaError, OSError, TimeoutError, Unreachable):
-                    if not partitions:
-                        counts = await self._cluster.partition_counts()
-                        partitions = [TopicPartition(name, n) for name in self._names for n in range(counts[name])]
+                    partitions = partitions or await self._cluster.partitions_named(self._names)
                     await self._measure([partition for partition in partitions if partition.partition in full])
 
     def _is_full(self, number: int) -> bool:

@@ -188,7 +188,7 @@ async def test_the_state_confirms_no_guess_at_a_forgotten_name(settings, model):
         cluster = runner.cluster
         state = [
             TopicPartition(name, 0)
-            for name in await cluster.partition_counts()
+            for name in await cluster.admin.topic_names()
             if name.startswith(settings.prefix + "state.")
         ]
         left = {

@@ -7,6 +7,7 @@ import tracemalloc
 
 import pytest
 from aiokafka.consumer import fetcher
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.memory_records import MemoryRecords
 from confluent_kafka import Producer
 
@@ -15,6 +16,7 @@ from factmill.streams.broker import EmbeddedBroker
 from factmill.streams.config.settings import Settings
 from factmill.streams.kafka import cluster as cluster_module
 from factmill.streams.kafka.cluster import Cluster
+from factmill.streams.kafka.connection import connected, new_producer
 from factmill.streams.kafka.topics import ensure_pipeline, ensure_topics, topic_configs
 from factmill.streams.runners.kafka import KafkaRunner
 from factmill.streams.runners.worker import Worker
@@ -103,11 +105,30 @@ async def test_too_few_brokers_for_transactions_and_a_broker_that_goes_are_both_
                 await asyncio.wait_for(reading, 60)
 
 
+async def test_a_worker_never_asks_about_all_of_a_shared_clusters_topics(kafka_settings, model, monkeypatch):
+    asked, build = [], MetadataRequest.build
+    monkeypatch.setattr(MetadataRequest, "build", lambda *given: asked.append(given[0]._topics) or build(*given))
+    async with KafkaRunner(kafka_settings.model_copy(update={"model": "openai:fake"}), model) as runner:
+        await runner.send("fragments", {"content": "Ines works at Orbel."})
+        await eventually(lambda: runner.worker.monitor.finished[Topic.OUTCOMES])
+        for partition, owner in runner.worker.monitor.supervisor.owners.items():
+            await owner.purge()
+            if owner.stage.agent.topic.is_internal:
+                assert (await runner.cluster.starts([partition]))[partition] == owner.watermark
+        # As each does every few minutes, even if it has used no topic yet.
+        async with connected(new_producer(kafka_settings), kafka_settings) as producer:
+            assert await producer.client.force_metadata_update()
+
+    assert None not in asked
+    others = {name for names in asked for name in names if not name.startswith(kafka_settings.prefix)}
+    assert others == {"__transaction_state"}
+
+
 async def test_a_broker_that_does_not_list_new_topics_yet_is_waited_for(kafka_settings, monkeypatch):
     true_counts, answers = Cluster.partition_counts, itertools.count()
 
-    async def by_turns(cluster):
-        return {} if next(answers) % 2 else await true_counts(cluster)
+    async def by_turns(cluster, names):
+        return {} if next(answers) % 2 else await true_counts(cluster, names)
 
     monkeypatch.setattr(Cluster, "partition_counts", by_turns)
     async with Cluster.connect(kafka_settings) as cluster:

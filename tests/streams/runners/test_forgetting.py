@@ -4,7 +4,6 @@ import base64
 import json
 
 import pytest
-from aiokafka import TopicPartition
 
 from factmill.schemas import Topic
 from factmill.schemas.topics import COMPACTED, INPUTS, INTERNAL, OUTPUTS
@@ -29,8 +28,7 @@ async def places_with_marker(runner):
     """Reads every record that the broker still has, so compaction must really have run."""
     cluster, settings = runner.cluster, runner.settings
     names = {*map(settings.topic_name, COMPACTED), *map(settings.state_topic_name, INPUTS + INTERNAL)}
-    counts = await cluster.partition_counts()
-    partitions = [TopicPartition(name, number) for name in names for number in range(counts[name])]
+    partitions = await cluster.partitions_named(names)
     found = {
         record.topic.removeprefix(settings.prefix)
         async for records in cluster.read(await cluster.starts(partitions), await cluster.ends(partitions))

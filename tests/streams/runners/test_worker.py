@@ -287,7 +287,7 @@ async def test_an_input_may_gain_partitions_but_a_work_topic_may_not(kafka_setti
             await cluster.admin.create_partitions({name: NewPartitions(3)})
 
             async def has_grown():
-                return (await cluster.partition_counts())[name] == 3
+                return (await cluster.partition_counts([name]))[name] == 3
 
             await eventually(has_grown)
 
