@@ -130,9 +130,9 @@ def document(bench: Bench) -> Iterator[Row]:
 
 def backfill(bench: Bench) -> Iterator[Row]:
     chance = random.Random(1)
-    turns = [turn(-number, 1, chance) for number in range(1, 5001)]
+    turns = [turn(-number, 1, chance) for number in range(1, bench.scaled(5000) + 1)]
     with bench.trial(_ONE_SECOND, agents=None, partitions=1, concurrency=16) as trial:
-        yield _beside(trial, "a backfill of 5,000 turns", "fragments", turns, len(turns))
+        yield _beside(trial, f"a backfill of {len(turns):,} turns", "fragments", turns, len(turns))
 
 
 def _beside(trial: Trial, name: str, topic: str, records: list[dict[str, Any]], size: int) -> Row:

@@ -46,6 +46,8 @@ async def _move(
 def _within(checkpoint: Checkpoint, start: int, end: int) -> Checkpoint:
     if checkpoint.frontier > end:
         # The topic was made anew, so nothing in it has been seen.
-        return checkpoint.model_copy(update={"frontier": start, "unfinished": []})
+        return checkpoint.model_copy(update={"frontier": start, "unfinished": [], "tails": {}})
     unfinished = [(max(first, start), last) for first, last in checkpoint.unfinished if last >= start]
-    return checkpoint.model_copy(update={"frontier": max(checkpoint.frontier, start), "unfinished": unfinished})
+    tails = {key: max(offset, start) for key, offset in checkpoint.tails.items()}
+    frontier = max(checkpoint.frontier, start)
+    return checkpoint.model_copy(update={"frontier": frontier, "unfinished": unfinished, "tails": tails})

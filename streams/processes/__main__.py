@@ -26,9 +26,10 @@ from factmill.streams.monitoring.logs import configure_logging
 from factmill.streams.processes.link import Link
 from factmill.streams.processes.messages import Briefing, OpenPartition, Report
 from factmill.streams.runtime.garbage import collect_garbage_less_often
-from factmill.streams.runtime.owner import Owner, WorkerContext
+from factmill.streams.runtime.owner import Owner
 from factmill.streams.runtime.settling import Settlement
 from factmill.streams.runtime.stage import ErrorStreak, Stage
+from factmill.streams.runtime.worker_context import WorkerContext
 
 _LEAVING_SECONDS = 5
 

@@ -22,10 +22,11 @@ from factmill.streams.processes.link import Handlers
 from factmill.streams.processes.messages import Briefing
 from factmill.streams.processes.remote import ClaimsProcess, RemoteOwner
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.owner import Owner, WorkerContext
+from factmill.streams.runtime.owner import Owner
 from factmill.streams.runtime.settling import FATAL, blame, whereabouts
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.supervisor import PartitionOwner, PartitionSupervisor
+from factmill.streams.runtime.worker_context import WorkerContext
 
 log = structlog.get_logger()
 

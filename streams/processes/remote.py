@@ -90,6 +90,10 @@ class RemoteOwner:
         return max(self._passed_up_to, known.position if known else 0)
 
     @property
+    def first_unread(self) -> int:
+        return self.watermark
+
+    @property
     def oldest_unfinished_ms(self) -> int | None:
         return known.oldest_unfinished_ms if (known := self.process.report.partitions.get(self._number)) else None
 

@@ -31,10 +31,10 @@ from factmill.streams.runtime.cancelling import cancel_and_wait
 from factmill.streams.runtime.cpu_scheduler import CpuScheduler
 from factmill.streams.runtime.housekeeping import keep_archive, keep_house
 from factmill.streams.runtime.lookout import Lookout
-from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.stage import ErrorStreak, Stage
 from factmill.streams.runtime.supervisor import PartitionSupervisor
+from factmill.streams.runtime.worker_context import WorkerContext
 
 log = structlog.get_logger()
 

@@ -17,9 +17,9 @@ from factmill.streams.archive.sweep import Sweep
 from factmill.streams.kafka.cluster import Cluster
 from factmill.streams.kafka.connection import DENIED, Unreachable, abandon, denied, new_producer
 from factmill.streams.kafka.topics import ARCHIVE, adopt_topics, is_kept_for_ever, topic_configs
-from factmill.streams.runtime.owner import WorkerContext
 from factmill.streams.runtime.settling import whereabouts
 from factmill.streams.runtime.supervisor import PartitionSupervisor
+from factmill.streams.runtime.worker_context import WorkerContext
 from factmill.streams.state.cache import sweep
 
 log = structlog.get_logger()

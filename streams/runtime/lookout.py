@@ -90,7 +90,7 @@ class Lookout:
         if behind := [p for p in (self._orders, *inputs) if self._scanned.get(p, 0) < due.get(p, 0)]:
             committed = await self._cluster.committed()
             await self._scan({p: committed.get(p, 0) for p in behind}, due)
-        await self._scan({p: owner.position for p, owner in owners.items() if p in due}, due)
+        await self._scan({p: owner.first_unread for p, owner in owners.items() if p in due}, due)
         return ends
 
     async def _ends(self, partitions: Collection[TopicPartition]) -> Offsets:

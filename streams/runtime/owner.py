@@ -3,35 +3,31 @@
 import asyncio
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Coroutine, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any
 
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from factmill.agents.core import clock
-from factmill.agents.core.contract import AnyAgent
 from factmill.agents.core.records import Record
 from factmill.agents.core.state import Layer
 from factmill.schemas import ErrorCode, RecordError, SetupError, Topic
-from factmill.schemas.topics import BULK, Topology
+from factmill.schemas.topics import BULK
 from factmill.streams.archive import history
-from factmill.streams.archive.contents import Manifest
-from factmill.streams.kafka.cluster import Cluster
-from factmill.streams.kafka.sealing import Seal
 from factmill.streams.kafka.topics import TopicLayout
+from factmill.streams.messages.records import group_key
+from factmill.streams.runtime.admissions import Admissions
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.pacer import Pacer
 from factmill.streams.runtime.scheduler import Scheduler
 from factmill.streams.runtime.settling import Settlement
 from factmill.streams.runtime.stage import Stage
 from factmill.streams.runtime.transactions import Transactions
+from factmill.streams.runtime.worker_context import WorkerContext
 from factmill.streams.state.cache import CacheError, DiskFull, StateCache
 from factmill.streams.state.checkpoint import CHECKPOINT_KEY, STATE_VERSION, Checkpoint, Progress
 from factmill.streams.state.packing import pack
-from factmill.streams.state.recent import RecentValues
 from factmill.streams.state.restore import restore
 
 _ROOM_SECONDS = 0.1
@@ -40,36 +36,9 @@ _MOST_WRITES = 5000
 _PACKED_IN_A_TURN = 200
 # With this many settlements uncommitted, the next transaction starts without a pause.
 _HURRY_FROM = 500
-# Admission stops at any of these. More may wait where the batches of many groups need them.
+# Admission stops at either of these. More may wait where the batches of many groups need them.
 _MOST_WAITING = 500
 _MOST_UNCOMMITTED = 2000
-_MOST_UNFINISHED = 10_000
-_MOST_BYTES = 32 * 1024 * 1024
-_MOST_AHEAD = 25_000
-
-
-class Warnings(Protocol):
-    """What the lookout has seen ahead."""
-
-    set_aside: dict[TopicPartition, set[int]]
-
-    async def before_opening(self, partition: TopicPartition, watermark: int) -> None: ...
-
-
-@dataclass(frozen=True)
-class WorkerContext:
-    """What all of a worker's owners share."""
-
-    cluster: Cluster
-    topology: Topology
-    lookout: Warnings
-    # None in a process that does not read the bulk lane.
-    pacer: Pacer | None
-    seal: Seal
-    # As it was when the worker started.
-    manifest: Manifest
-    on_commit: Callable[[AnyAgent, Sequence[Settlement]], None]
-    recent: RecentValues = field(default_factory=RecentValues)
 
 
 class Owner:
@@ -86,9 +55,8 @@ class Owner:
         self._scheduler: Scheduler | None = None
         # Fetched, and not yet let out by the pacer: the end of their range, and the records.
         self._held: tuple[int, Sequence[Record]] | None = None
-        # Admitted and not yet committed: each offset's size and time.
-        self._admitted: dict[int, tuple[int, int]] = {}
-        self._admitted_bytes = 0
+        # Of the archive and of tails.
+        self._readers: set[asyncio.Task[None]] = set()
         self._settled: deque[Settlement] = deque()
         self._queued_count = self._committed_count = 0
         self._ready = asyncio.Event()
@@ -111,8 +79,13 @@ class Owner:
         return self._progress.position
 
     @property
+    def first_unread(self) -> int:
+        """The agent has seen every record before this offset."""
+        return min([self.position, *self._progress.tails.values()])
+
+    @property
     def oldest_unfinished_ms(self) -> int | None:
-        return next((time_ms for _, time_ms in self._admitted.values()), None)
+        return self._admissions.oldest_ms if self.is_open else None
 
     @property
     def hold(self) -> str | None:
@@ -130,7 +103,7 @@ class Owner:
             self._scheduler.waiting >= max(_MOST_WAITING, self._scheduler.needed_for_batches)
             or (self._pacer and not self._pacer.has_room(self._partition.partition))
             or len(self._settled) >= _MOST_UNCOMMITTED
-            or self._is_full()
+            or self._admissions.is_full
         )
         if self._held and not full:
             self.take(self._progress.position, *self._held)
@@ -138,12 +111,9 @@ class Owner:
         return None if full else self._progress.position
 
     def _is_full(self) -> bool:
-        """Whether more can be admitted only once some unfinished records have finished."""
-        return (
-            len(self._admitted) >= _MOST_UNFINISHED
-            or self._admitted_bytes >= _MOST_BYTES
-            or (bool(self._admitted) and self._progress.position - self._watermark >= _MOST_AHEAD)
-        )
+        """A paused group's tail takes no memory, but it keeps finished records from being deleted."""
+        gate = self.stage.agent.gate
+        return self._admissions.is_full or (gate is not None and self._admissions.would_fill(gate.paused))
 
     def take(self, start: int, end: int, records: Sequence[Record]) -> None:
         """Admits all that lies between two offsets. Anything but the very next range is dropped, and read again."""
@@ -153,15 +123,10 @@ class Owner:
         if self._pacer and (count := self._pacer.let_out(self._partition.partition, records)) < len(records):
             self._held = (end, records[count:])
             records, end = records[:count], records[count].offset
-        needed = self._progress.advance((record.offset for record in records), end)
-        for record in records:
-            if record.offset in needed:
-                self._admitted[record.offset] = (size := record.size, record.timestamp_ms)
-                self._admitted_bytes += size
-                self._scheduler.submit(history.as_grouped(record, self._worker.manifest))
+        finished = self._admissions.take(records, end)
         if self._pacer:
-            self._pacer.note_committed(self._partition.partition, [r.size for r in records if r.offset not in needed])
-        if not needed:
+            self._pacer.note_committed(self._partition.partition, [record.size for record in finished])
+        if len(finished) == len(records):
             self._ready.set()
 
     def review(self, group_id: str) -> None:
@@ -182,14 +147,14 @@ class Owner:
         """Returns after `stop`; raises if the partition must be opened afresh."""
         settings = self._cluster.settings
         transactions = Transactions(settings, self._layout, self._partition, self._state)
-        cache, readers = None, []
+        cache = None
         try:
             await transactions.fence()
             name = f"{self._state.topic}-{self._state.partition}"
             cache = StateCache(settings.data_dir / "state", name, self._worker.seal, self._worker.recent)
             await self._open(transactions, cache)
             if self.position < self._trimmed:
-                readers.append(asyncio.create_task(self._read_archive()))
+                self._start_reader(self._read_archive())
             await self._commit_until_stopped(transactions, cache)
         except CacheError as error:
             if cache and not isinstance(error, DiskFull):
@@ -197,7 +162,7 @@ class Owner:
             raise
         finally:
             scheduler, self._scheduler = self._scheduler, None
-            await cancel_and_wait(readers)
+            await cancel_and_wait(self._readers)
             if scheduler:
                 await scheduler.close()
             if cache:
@@ -209,6 +174,7 @@ class Owner:
         self._stopping = True
         if scheduler := self._scheduler:
             await scheduler.wind_down(grace)
+            await cancel_and_wait(self._readers)
             await scheduler.close()
             if not scheduler.failure.done():
                 scheduler.failure.cancel()
@@ -244,6 +210,13 @@ class Owner:
         if self._pacer:
             self._pacer.note_opened(self._partition.partition)
         self._uncommitted = Layer(cache)
+        self._admissions = Admissions(
+            self._progress,
+            self.stage.group_room,
+            self._submit,
+            self._may_leave,
+            on_tail=lambda scope: self._start_reader(self._admissions.read_tail(scope, self._read_again)),
+        )
         self._scheduler = Scheduler(
             self.stage, self._uncommitted, limit=self._limit, keep=self._keep, is_full=self._is_full
         )
@@ -251,19 +224,40 @@ class Owner:
             self.set_aside(offset)
         self._scheduler.failure.add_done_callback(lambda _: self._ready.set())
 
+    def _submit(self, record: Record) -> None:
+        assert self._scheduler is not None
+        self._scheduler.submit(history.as_grouped(record, self._worker.manifest))
+
+    def _may_leave(self, record: Record) -> bool:
+        """The archive is too slow to read twice. And a producer's key may hold only a part of a group."""
+        if self._pacer or record.offset < self._trimmed:
+            return False
+        return not self.stage.agent.topic.is_input or (bool(record.key) and record.key == group_key(record.value))
+
+    def _start_reader(self, reading: Coroutine[Any, Any, None]) -> None:
+        def note_end(task: asyncio.Task[None]) -> None:
+            self._readers.discard(task)
+            self._ready.set()
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self.abort(error)
+
+        self._readers.add(reader := asyncio.create_task(reading))
+        reader.add_done_callback(note_end)
+
+    def _read_again(self, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        """Only what was trimmed before opening is looked for in the archive, so that nothing expires unnoticed."""
+        span = {self._partition: start}, {self._partition: end}
+        return history.read(self._cluster, *span) if start < self._trimmed else self._cluster.read(*span)
+
     async def _read_archive(self) -> None:
         """Admits what was trimmed from an input topic before this pipeline had read it."""
-        span = {self._partition: self.position}, {self._partition: self._trimmed}
-        try:
-            async with aclosing(history.read(self._cluster, *span)) as fetches:
-                async for records in fetches:
-                    while records and self._next_offset() is None:
-                        await asyncio.sleep(_ROOM_SECONDS)
-                    if records:
-                        self.take(self.position, records[-1].offset + 1, records)
-            self.take(self.position, self._trimmed, [])
-        except Exception as error:
-            self.abort(error)
+        async with aclosing(self._read_again(self.position, self._trimmed)) as fetches:
+            async for records in fetches:
+                while records and self._next_offset() is None:
+                    await asyncio.sleep(_ROOM_SECONDS)
+                if records:
+                    self.take(self.position, records[-1].offset + 1, records)
+        self.take(self.position, self._trimmed, [])
 
     async def _end(self) -> int:
         return (await self._cluster.ends([self._partition]))[self._partition]
@@ -274,6 +268,8 @@ class Owner:
     async def _keep(self, settlement: Settlement) -> None:
         self._uncommitted.changes.update(settlement.changes)
         self._settled.append(settlement)
+        if settlement.finished:
+            self._admissions.note_settled(settlement.offset)
         self._ready.set()
         # A job in many steps must not outrun the commits.
         self._queued_count = place = self._queued_count + 1
@@ -326,8 +322,7 @@ class Owner:
 
         self._uncommitted.changes = {k: v for waiting in self._settled for k, v in waiting.changes.items()}
         self._watermark = checkpoint.watermark
-        sizes = [self._admitted.pop(offset)[0] for offset in finished]
-        self._admitted_bytes -= sum(sizes)
+        sizes = self._admissions.note_committed(finished)
         if self._pacer:
             self._pacer.note_committed(self._partition.partition, sizes)
         self._committed_count += len(batch)

@@ -15,6 +15,7 @@ log = structlog.get_logger()
 # Unexpected errors in a row that become dead letters. More than these look like a bug that strikes every record.
 MOST_INTERNAL_ERRORS = 5
 _LEAST_SHARE = 50
+_LEAST_ROOM, _MOST_ROOM = 250, 5000
 _LONG_QUEUE, _VERY_LONG_QUEUE = 10, 100
 
 
@@ -75,6 +76,12 @@ class Stage:
     def group_share(self) -> int:
         """The most records of one group that are planned and waiting. The rest are planned as those move on."""
         return max(_LEAST_SHARE, 2 * self.agent.batch_size)
+
+    @property
+    def group_room(self) -> int:
+        """The most unsettled records of one group in memory: enough for all of its calls, while one of them is slow."""
+        in_calls = (self.agent.group_concurrency or self.agent.concurrency) * self.agent.batch_size
+        return min(max(3 * in_calls, _LEAST_ROOM), _MOST_ROOM)
 
     @property
     def commit_interval(self) -> float:

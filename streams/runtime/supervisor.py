@@ -14,8 +14,9 @@ from factmill.agents.core.records import Record
 from factmill.streams.kafka.connection import DENIED, Unreachable, denied
 from factmill.streams.kafka.topics import TopicLayout, ensure_pipeline
 from factmill.streams.runtime.cancelling import cancel_and_wait
-from factmill.streams.runtime.owner import Owner, WorkerContext
+from factmill.streams.runtime.owner import Owner
 from factmill.streams.runtime.stage import Stage
+from factmill.streams.runtime.worker_context import WorkerContext
 from factmill.streams.state.cache import CacheError, DiskFull
 
 log = structlog.get_logger()
@@ -39,7 +40,7 @@ class PartitionOwner(Protocol):
     @property
     def watermark(self) -> int: ...
     @property
-    def position(self) -> int: ...
+    def first_unread(self) -> int: ...
     @property
     def oldest_unfinished_ms(self) -> int | None: ...
     @property

@@ -86,7 +86,8 @@ async def test_backpressure_bounds_what_is_admitted_and_drops_nothing(pipeline, 
 
         await eventually(intake_is_done)
         await eventually(lambda: model.prompts)
-        assert 0 < max(len(each._admitted) for each in pipeline.worker.monitor.supervisor.owners.values()) <= 525
+        owners = pipeline.worker.monitor.supervisor.owners.values()
+        assert 0 < max(len(each._admissions._admitted) for each in owners) <= 525
         gate.set()
 
         assert await ids(pipeline) == [f"g{number}" for number in range(1500)]

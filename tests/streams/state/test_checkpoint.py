@@ -15,7 +15,9 @@ def test_each_record_finishes_once_through_gaps_and_crashes(offsets, random):
         progress, admitted = Progress(Checkpoint.parse(stored.model_dump_json().encode())), set()
         while progress.position < 61 and (last_life or random.random() < 0.8):
             end = min(61, progress.position + random.randint(1, 15))
-            admitted |= progress.advance(sorted(o for o in offsets if progress.position <= o < end), end)
+            needed = {o for o in offsets if progress.position <= o < end and progress.needs(o)}
+            progress.advance(needed, end)
+            admitted |= needed
             finished = [offset for offset in sorted(admitted) if last_life or random.random() < 0.5]
             admitted -= set(finished)
             stored = progress.finish(finished)
@@ -29,7 +31,8 @@ def test_each_record_finishes_once_through_gaps_and_crashes(offsets, random):
 def test_a_record_compacted_away_does_not_pin_the_watermark():
     progress = Progress(EMPTY.model_copy(update={"frontier": 9, "unfinished": [(2, 3)]}))
 
-    assert progress.advance([3, 8], 9) == {3}
+    assert (progress.needs(3), progress.needs(8)) == (True, False)
+    progress.advance([3], 9)
     assert progress.finish([3]).watermark == 9
 
 
