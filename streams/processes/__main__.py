@@ -4,6 +4,7 @@ import asyncio
 import signal
 import socket
 import sys
+import time
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
@@ -96,7 +97,8 @@ class _Owners:
             for number, owner in self._owners.items()
             if owner.is_open
         }
-        return Report(partitions, self._stage.cpu.backlog, self._stage.errors.hold if self._stage.errors else None)
+        hold = self._stage.errors.hold if self._stage.errors else None
+        return Report(partitions, self._stage.cpu.backlog, hold, time.process_time())
 
 
 async def _end_with(link: Link) -> None:

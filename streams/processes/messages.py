@@ -37,3 +37,5 @@ class Report(NamedTuple):
     # As `CpuScheduler` and `ErrorStreak` have them.
     backlog: int = 0
     hold: str | None = None
+    # Since the process started.
+    cpu_seconds: float = 0

@@ -43,7 +43,7 @@ _AFTER_A_DEATH_SECONDS = 30
 
 
 class ClaimsProcesses:
-    """None is started until it is needed, so a quiet worker has one process. One that has started stays."""
+    """None is started until it is needed, and an idle one is ended, so a quiet worker has one process."""
 
     def __init__(self, shared: WorkerContext, stage: Stage, stages: Sequence[Stage], cores: int) -> None:
         """`stage` is the claims agent's, and `stages` are all of the worker's."""
@@ -57,6 +57,7 @@ class ClaimsProcesses:
         # None is the worker's own process.
         self._places: dict[TopicPartition, ClaimsProcess | None] = {}
         self._next_start = 0.0
+        self._has_started_one = False
 
     @property
     def ready(self) -> list[ClaimsProcess]:
@@ -80,17 +81,19 @@ class ClaimsProcesses:
                 is_settled = supervisor.is_ready and len(ready) == len(self._runs) and (not moving or moving.done())
                 if is_settled and (misplaced := self._place(owners)):
                     moving = asyncio.create_task(supervisor.reopen(misplaced))
+                elif is_settled and (idle := next((process for process in ready if process.is_idle), None)):
+                    moving = asyncio.create_task(self._retire(idle, supervisor))
                 elif not (is_settled and self._is_short_of_cpu()):
                     short_since = now
                 elif now > max(short_since + _SHORT_SECONDS, self._next_start) and self._has_use_for_more(len(owners)):
-                    process = ClaimsProcess()
+                    process, self._has_started_one = ClaimsProcess(), True
                     self._runs[process] = asyncio.create_task(self._run(process))
         finally:
             await cancel_and_wait([*self._runs.values(), *filter(None, [moving])])
 
     def _is_short_of_cpu(self) -> bool:
         """A backlog reaches the earlier stages first, so the first process is ready by the time that it is needed."""
-        return any(stage.cpu.backlog for stage in ([self._stage] if self._runs else self._stages))
+        return any(stage.cpu.backlog for stage in ([self._stage] if self._has_started_one else self._stages))
 
     def _has_use_for_more(self, partitions: int) -> bool:
         return len(self._runs) < min(self._most, partitions)
@@ -124,6 +127,13 @@ class ClaimsProcesses:
             del self._runs[process]
         self._next_start = clock.monotonic() + _AFTER_A_DEATH_SECONDS
         log.warning("a claims process has ended; the worker takes its partitions back", cause=ending)
+
+    async def _retire(self, process: ClaimsProcess, supervisor: PartitionSupervisor) -> None:
+        run, its_own = self._runs[process], [p for p, place in self._places.items() if place is process]
+        self._places |= dict.fromkeys(its_own)
+        await supervisor.reopen(its_own)
+        await cancel_and_wait([run])
+        log.info("ended an idle claims process", processes=len(self._runs))
 
     async def _load_embedder(self) -> None:
         """While the process starts, so that it does not then wait. A failure comes again with the first real text."""

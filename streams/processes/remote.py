@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from aiokafka import TopicPartition
 
+from factmill.agents.core import clock
 from factmill.agents.core.records import Record
 from factmill.streams.kafka.topics import TopicLayout
 from factmill.streams.processes.link import Handlers, Link
@@ -20,6 +21,8 @@ _REPORT_SECONDS = 0.05
 _LEAVING_SECONDS = 5
 # How many records are passed on after a report that says that there is room.
 _CREDIT = 200
+# A process is idle when this long has passed since it last added a tenth as much to its CPU time.
+_IDLE_SECONDS = 300
 _numbers = itertools.count()
 
 
@@ -32,6 +35,11 @@ class ClaimsProcess:
         self.pid: int | None = None
         self.ready = asyncio.Event()
         self.report = Report({})
+        self._busy_at = clock.monotonic()
+
+    @property
+    def is_idle(self) -> bool:
+        return clock.monotonic() - self._busy_at > _IDLE_SECONDS
 
     async def run(self, handlers: Handlers) -> int:
         """Returns its exit status, if it ends by itself. Cancel this to end it."""
@@ -57,9 +65,12 @@ class ClaimsProcess:
 
     async def _watch(self) -> None:
         await self.ready.wait()
+        spent = 0.0
         with suppress(ConnectionError):
             while True:
                 self.report = await self.link.ask("report")
+                if self.report.cpu_seconds - spent >= _IDLE_SECONDS / 10:
+                    spent, self._busy_at = self.report.cpu_seconds, clock.monotonic()
                 await asyncio.sleep(_REPORT_SECONDS)
 
 

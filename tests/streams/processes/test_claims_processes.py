@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from factmill.schemas import SetupError, Topic
-from factmill.streams.processes import pool
+from factmill.streams.processes import pool, remote
 from factmill.streams.processes.remote import RemoteOwner
 from factmill.streams.runners import kafka
 from factmill.streams.runners.direct import DirectRunner
@@ -96,6 +96,22 @@ async def test_a_fault_of_the_setup_stops_the_worker_and_blames_no_record(pipeli
 
         assert [letter async for letter in pipeline.read("dead-letters")] == []
     assert not any(map(psutil.pid_exists, pids))
+
+
+async def test_idle_processes_end_and_the_worker_takes_their_partitions_back(pipeline, short_of_cpu, monkeypatch):
+    async with pipeline:
+        pids = await eventually(lambda: len(found := other_processes(pipeline)) == 2 and found)
+        await tell(pipeline, [0, 1])
+        await pipeline.drain()
+        monkeypatch.setattr(pool.ClaimsProcesses, "_is_short_of_cpu", lambda _: False)
+        monkeypatch.setattr(remote, "_IDLE_SECONDS", 2)
+        await eventually(lambda: not any(map(psutil.pid_exists, pids)))
+        await tell(pipeline, [3])
+
+        kept, receipts = await memory(pipeline)
+        assert list(receipts.values()) == [1] * len(GROUPS) * 3
+        assert sorted(group for group, said, status in kept if "Graz" in said and status != "active") == GROUPS
+        assert pipeline.worker.monitor.supervisor.reopenings == 0
 
 
 async def test_a_worker_that_keeps_up_starts_none(pipeline, monkeypatch):
